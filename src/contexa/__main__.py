@@ -1,0 +1,3 @@
+from contexa._cli import main
+
+main()

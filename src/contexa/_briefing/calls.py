@@ -1,0 +1,134 @@
+"""What a step's action and output say, in the few words that a reader needs."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from contexa._briefing.text import clean
+
+_FIRST_ARGUMENT = re.compile(r"([\w.:-]+) (?=\w+: )")
+_COMMAND_KEYS = ("command", "cmd", "keystrokes")
+_PATH_KEYS = ("file_path", "path", "filename", "notebook_path", "absolute_path")
+_NEW_TEXT_KEYS = ("new_string", "new_str", "newText", "content", "file_text", "replacement_text", "edits")
+# Settings of the call, or text that the call replaced.
+_UNSHOWN_KEYS = (
+    *("old_string", "old_str", "oldText", "replace_all", "workdir", "timeout", "timeout_ms", "yield_time_ms"),
+    *("max_output_tokens", "duration", "sandbox_permissions", "justification", "prefix_rule", "login", "tty"),
+    *("output_mode", "security_risk", "activeForm", "run_in_background", "instruction"),
+)
+_OTHER_KEYS = (
+    "description",
+    "subject",
+    "todos",
+    "plan",
+    "taskId",
+    "status",
+    "pattern",
+    "limit",
+    "offset",
+    "input",
+)
+# Only known keys start an argument: any other `word: ` at the start of a line may be part of a value.
+_KEY = re.compile(f"\n({'|'.join((*_COMMAND_KEYS, *_PATH_KEYS, *_NEW_TEXT_KEYS, *_UNSHOWN_KEYS, *_OTHER_KEYS))}): ")
+_EDITING_TOOL = re.compile(r"edit|write(?!_?(?:stdin|todos))|replace|patch|^create|insert", re.IGNORECASE)
+_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+_REDIRECTED = re.compile(r"(?:(?<![=<>-])>>? ?|\btee (?:-a )?|\bsed -i\b.{0,400} )([\w./-]+\.[a-z]{1,5})(?![\w(./-])")
+_ASKS_GIT = re.compile(r"git status|git diff(?: --[\w-]+)*(?: -- |\s*(?:$|[|&;>]))|^(?:submit|cat \S+\.patch)$")
+_MODIFIED = re.compile(r"(?m)^(?:diff --git a/| M |\tmodified: +)(\S{1,200})")
+_WRAPPERS = re.compile(
+    r"\A(?:Command: .*\n)?Chunk ID: .*\nWall time: .*\n|^Original token count: \d+\nOutput:\n|\AOBSERVATION:\n"
+    r"|^Process exited with code 0\n|<returncode>0</returncode>"
+    r"|^<(?:output|untrusted_context)>$|</(?:output|untrusted_context)>$"
+    r"|^Process Group PGID: \d+$|<(system-reminder|hook_context)>(?s:.{0,2000}?)</\1>",
+    re.MULTILINE,
+)
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: dict[str, str]  # empty for an action in free text
+    text: str
+
+
+def parse(action: str) -> Call:
+    """Imports write a call as `tool key: value`, with each further argument on a line of its own."""
+    first = _FIRST_ARGUMENT.match(action)
+    if not first:
+        return Call(re.split(r"[\s(]", action.lstrip(), maxsplit=1)[0], {}, action)
+    key, _, rest = action[first.end() :].partition(": ")
+    parts = [key, *_KEY.split(rest)]
+    arguments: dict[str, str] = {}
+    for name, value in zip(parts[::2], parts[1::2], strict=True):
+        arguments.setdefault(name, value)
+    return Call(first[1], arguments, action)
+
+
+def _first(call: Call, keys: Iterable[str]) -> str:
+    return next((call.arguments[key] for key in keys if key in call.arguments), "")
+
+
+def describe(call: Call) -> str:
+    path, command = _first(call, _PATH_KEYS), _first(call, _COMMAND_KEYS)
+    if patched := _PATCHED.findall(call.text):
+        added = re.findall(r"(?m)^\+(.*)", call.text)
+        return f"{call.tool} {', '.join(patched)}: {' '.join(added)}"
+    if command and not path:
+        return f"$ {command}"
+    if not call.arguments:
+        return call.text
+    if "todos" in call.arguments or "plan" in call.arguments:
+        return call.tool
+    skipped = (*_PATH_KEYS, *_COMMAND_KEYS, *_NEW_TEXT_KEYS, *_UNSHOWN_KEYS)
+    rest = [f"{key}: {value}" for key, value in call.arguments.items() if key not in skipped]
+    new_text = _first(call, _NEW_TEXT_KEYS)
+    return " ".join(filter(None, [call.tool, command, path, *rest])) + (new_text and f": {new_text}")
+
+
+def changed_files(call: Call, output: str) -> list[str]:
+    if re.match(r"(?i)\W*(?:tool_use_error|error|the user doesn't want|apply_patch verification failed)", output):
+        return []
+    command, path = _first(call, _COMMAND_KEYS), _first(call, _PATH_KEYS)
+    if patched := _PATCHED.findall(call.text):
+        return patched
+    if _EDITING_TOOL.search(call.tool):
+        if call.arguments:
+            return [path] if path and command != "view" and len(path.split()) < 4 else []
+        return re.findall(r"[\w./-]{1,200}\.[a-z]{1,5}\b", call.text[:300])[:1]
+    # Only the first line: what follows is usually the body of a here-document.
+    line = (command if call.arguments else call.text).partition("\n")[0][:1000]
+    if _ASKS_GIT.search(line):  # git also knows of the files that scripts edited
+        return _MODIFIED.findall(output)[:8] + _REDIRECTED.findall(line)
+    return _REDIRECTED.findall(line)
+
+
+def output_of(observation: str) -> str:
+    """Without the host's wrapping, or blank lines."""
+    text = _WRAPPERS.sub("", clean(observation))
+    return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
+
+
+def open_tasks(calls: Iterable[tuple[str, Call, str]]) -> tuple[str, list[str]]:
+    """The unfinished items of the agent's own to-do list, and the ref of its last change."""
+    tasks: dict[str, list[str]] = {}
+    changed_at = ""
+    for ref, call, output in calls:
+        arguments = call.arguments
+        if listed := arguments.get("todos") or arguments.get("plan"):
+            try:
+                items = [
+                    [str(item.get("content") or item.get("step") or item["description"]), item["status"]]
+                    for item in json.loads(listed)
+                ]
+            except (ValueError, TypeError, KeyError, AttributeError):
+                continue
+            tasks = {str(number): item for number, item in enumerate(items)}
+        elif call.tool == "TaskCreate" and (number := re.search(r"#(\d+)", output)):
+            tasks[number[1]] = [arguments.get("subject", ""), "pending"]
+        elif call.tool == "TaskUpdate" and (task := tasks.get(arguments.get("taskId", "").partition("\n")[0])):
+            task[1] = arguments.get("status", task[1]).partition("\n")[0]
+        else:
+            continue
+        changed_at = ref
+    marks = {"pending": "", "in_progress": " (in progress)"}
+    return changed_at, [text + marks[status] for text, status in tasks.values() if status in tuple(marks)]

@@ -1,0 +1,172 @@
+"""Reads what a briefing may use. The amount grows with the budget, and only as the logarithm of history."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from contexa._briefing.text import CUT
+from contexa._core import checks, history, roadmap
+from contexa._format.documents import Metadata
+from contexa._format.records import Entry
+from contexa._store import Stream, Transaction
+
+_SPANS = 5  # of older history; the oldest takes in all that is left
+_SAMPLES_A_SPAN = 6
+_LONG_TURN = 40
+
+
+class Placed(NamedTuple):
+    """A record, and how many of the branch's steps came before it."""
+
+    position: int
+    entry: Entry
+
+
+class Span(NamedTuple):
+    """A stretch of older history, and some records from it."""
+
+    positions: range
+    samples: list[Placed]
+
+
+class Other(NamedTuple):
+    name: str
+    status: str
+    purpose: str
+    outcome: str  # why it was abandoned, or else its last commit
+
+
+@dataclass
+class Material:
+    branch: str
+    about: Metadata | None
+    reason: str  # why this branch was abandoned
+    step_count: int
+    commit_count: int
+    branch_count: int
+    roadmap: str
+    requests: list[Placed]  # the first, some from ever shorter stretches, then the latest few
+    commits: list[Placed]  # the latest few
+    older_commits: list[Span]  # newest first
+    summary: Placed | None  # the latest commit that rolls progress up
+    inherited: list[Entry]  # the parent's last commits before the fork
+    told: int  # how many steps the commits account for well enough
+    steps: list[Placed]  # the latest
+    older_steps: list[Span]  # newest first, from before `steps`
+    others: list[Other]
+    by_status: dict[str, int]  # how many branches each status has, listed or not
+
+
+def gather(tx: Transaction, branch: str, budget: int) -> Material:
+    checks.branch(tx, branch)
+    survey, log, stream = tx.survey(), history.steps_of(branch), history.commits_of(branch)
+    about, head, commit_head = survey.get(branch), tx.head(log), tx.head(stream)
+    longest, few = max(4000, budget * 4), max(6, budget // 300)
+
+    def commit_at(position: int) -> Placed:
+        commit = history.at(tx, stream, position)
+        return Placed(history.log_length_at(tx, branch, commit), _trimmed(commit, longest * 4))
+
+    def step_at(position: int) -> Placed:
+        return Placed(position, _trimmed(history.at(tx, log, position), longest))
+
+    first_step, first_commit = max(0, head.length - max(100, budget // 40)), max(0, commit_head.length - few)
+    entries = enumerate(tx.read(log, first_step, head.length), first_step)
+    steps = [Placed(position, _trimmed(entry, longest)) for position, entry in entries]
+    commits = [commit_at(position) for position in range(first_commit, commit_head.length)]
+    # Commits tell of the steps that they cover, but one line cannot tell of a very long turn.
+    ends = [0, 0, *(commit.position for commit in commits)]
+    told = ends[-2] if ends[-1] - ends[-2] > _LONG_TURN else ends[-1]
+    parent, forked = history.commits_at_fork(tx, branch, about)
+    inherited = tx.read(history.commits_of(parent), max(0, forked - 3), forked) if parent else ()
+    others, by_status = _others(tx, survey, branch, few, longest)
+    return Material(
+        branch=branch,
+        about=about,
+        reason=_reason(tx, branch, about),
+        step_count=head.length,
+        commit_count=commit_head.length,
+        branch_count=len(survey),
+        roadmap=roadmap.without_title(roadmap.read(tx)),
+        requests=_requests(tx, branch, survey, few, longest * 4),
+        commits=commits,
+        older_commits=[Span(span, [commit_at(span[-1])]) for span in spans(range(first_commit), 1, 3)],
+        summary=commit_at(tx.landmark(stream, commit_head.landmarks - 1)) if commit_head.landmarks else None,
+        inherited=[_trimmed(commit, longest) for commit in inherited],
+        told=told,
+        steps=steps,
+        older_steps=[
+            Span(span, [step_at(at) for at in span[:: max(1, len(span) // _SAMPLES_A_SPAN)]])
+            for span in spans(range(told, first_step), 100, 4, most=3)
+        ],
+        others=others,
+        by_status=by_status,
+    )
+
+
+def spans(positions: range, first: int, growth: int, most: int = _SPANS) -> Iterator[range]:
+    """Ever longer stretches, from the end back to the start."""
+    for index in range(most):
+        if positions:
+            length = len(positions) if index == most - 1 else first * growth**index
+            yield positions[-length:]
+            positions = positions[:-length]
+
+
+def _ends(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest // 2]}\n{CUT}\n{text[-longest // 2 :]}"
+
+
+def _trimmed(entry: Entry, longest: int) -> Entry:
+    if max(map(len, entry.fields)) <= longest:
+        return entry
+    lines = entry.fields[0].count("\n")
+    fields = tuple(_ends(text, longest) for text in entry.fields)
+    return entry._replace(fields=fields, attrs={**entry.attrs, "unread_lines": lines - fields[0].count("\n")})
+
+
+def _requests(tx: Transaction, branch: str, survey: dict[str, Metadata], few: int, longest: int) -> list[Placed]:
+    """A branch that was asked nothing is still at work on what its parent was asked."""
+
+    def request(log: Stream, index: int) -> Placed:
+        position = tx.landmark(log, index)
+        return Placed(position if log.branch == branch else -1, _trimmed(history.at(tx, log, position), longest))
+
+    lineage = [branch]
+    while (parent := survey.get(lineage[-1], {}).get("created_from")) in survey and parent not in lineage:
+        lineage.append(parent)
+    logs = map(history.steps_of, lineage)
+    if not (nearest := next((log for log in logs if tx.head(log).landmarks), None)):
+        return []
+    count = tx.head(nearest).landmarks
+    found: list[Placed] = []
+    older = [span[0] for span in spans(range(1, count - few), 2, 3, most=3)]
+    for index in (*reversed(older), *range(max(0, count - few), count)):
+        found.append(latest := request(nearest, index))
+        # A merge appends its copies, but a request among them may be older than the one before it.
+        if "merged" in latest.entry.attrs and len(found) > 1:
+            found[-2:] = sorted(found[-2:], key=lambda placed: history.moment(placed.entry.time))
+    eldest = next(log for log in map(history.steps_of, reversed(lineage)) if tx.head(log).landmarks)
+    first = request(eldest, 0)
+    return found if first.entry.id in (placed.entry.id for placed in found) else [first, *found]
+
+
+def _reason(tx: Transaction, branch: str, about: Metadata | None) -> str:
+    return str(history.notes(tx, branch).get("abandoned", "")) if about and about["status"] == "abandoned" else ""
+
+
+def _others(
+    tx: Transaction, survey: dict[str, Metadata], branch: str, few: int, longest: int
+) -> tuple[list[Other], dict[str, int]]:
+    by_status: dict[str, list[str]] = {"abandoned": [], "active": [], "merged": []}
+    for name, about in survey.items():
+        if name != branch:
+            by_status.get(about["status"], by_status["active"]).append(name)
+    others = []
+    for status, names in by_status.items():
+        names.sort(key=lambda name: survey[name]["created_at"], reverse=True)
+        for name in names[: few * 2 if status == "abandoned" else few]:
+            last = history.tail(tx, history.commits_of(name), 1)
+            outcome = _reason(tx, name, survey[name]) or (last[0].fields[2] if last else "")
+            others.append(Other(name, status, _ends(survey[name]["purpose"], longest), _ends(outcome, longest)))
+    return others, {status: len(names) for status, names in by_status.items()}

@@ -1,0 +1,110 @@
+"""What `show` has to say about each kind of ref."""
+
+from contexa._briefing import lines
+from contexa._briefing.pages import Listing, Text, window
+from contexa._briefing.text import commit_ref, counted, flat, shortened, step_ref
+from contexa._core import history, refs, roadmap
+from contexa._format.records import Entry
+from contexa._store import Stream, Transaction
+
+_LINE = 160
+_STEPS_UNDER_A_COMMIT = 20
+
+
+def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> Text | Listing:
+    width = min(_LINE, budget // 3)
+    match refs.resolve(tx, ref, current):
+        case refs.One(stream, position):
+            return _record(tx, stream, position)
+        case refs.Stretch(stream, positions):
+            near = window(len(positions), offset, budget)
+            entries = tx.read(stream, positions.start + near.start, positions.start + near.stop)
+            rows = [one_line(stream, entry, width) for entry in entries]
+            what = counted(len(positions), stream.kind[:-1])
+            return Listing(f"# {what} on `{stream.branch}`, oldest first", rows, near.start, len(positions))
+        case refs.Several(candidates):
+            near = window(len(candidates), offset, budget)
+            found = [(stream, history.at(tx, stream, at)) for stream, at in candidates[near.start : near.stop]]
+            rows = [f"{entry.id} {one_line(stream, entry, width // 2)}" for stream, entry in found]
+            return Listing(f"# {len(candidates)} records fit. Show one by its id.", rows, near.start, len(candidates))
+        case refs.Named("branch", name):
+            return _branch(tx, name)
+        case refs.Named("branches"):
+            survey, names = tx.survey(), tx.branches()
+            near = window(len(names), offset, budget)
+            rows = [
+                f"`{flat(name)}`, {flat(about['status'])}: {shortened(flat(about['purpose'][:999]), width)}"
+                for name in names[near.start : near.stop]
+                for about in [survey.get(name, {"status": "active", "purpose": ""})]
+            ]
+            return Listing(f"# {counted(len(names), 'branch')}", rows, near.start, len(names))
+        case _:
+            count = tx.head(roadmap.VERSIONS).length
+            versions = f". Saved versions: roadmap/1 to roadmap/{count}" if count else ""
+            return Text(f"# Roadmap{versions}", [("Text", roadmap.without_title(roadmap.read(tx)))])
+
+
+def one_line(stream: Stream, entry: Entry, width: int) -> str:
+    entry = entry._replace(fields=tuple(text[: width * 20] for text in entry.fields))
+    if stream.kind == "commits":
+        return f"{commit_ref(entry)} {entry.time[:16]} {shortened(flat(entry.fields[2]), width * 2)}"
+    return flat(lines.step(entry, "")(width))
+
+
+def _record(tx: Transaction, stream: Stream, position: int) -> Text:
+    entry = history.at(tx, stream, position)
+    if stream.kind == "roadmaps":
+        return Text(f"# roadmap/{position + 1}, saved {entry.time}", [("Text", entry.fields[0])])
+    if stream.kind == "commits":
+        return _commit(tx, stream.branch, position, entry)
+    return Text(f"# {step_ref(entry)}, {entry.time[:19]}", parts_of_step(entry))
+
+
+def parts_of_step(step: Entry) -> list[tuple[str, str]]:
+    observation, thought, action = step.fields
+    is_request = step.attrs.get("kind") in ("request", "task")
+    return [
+        ("Thought", thought),
+        ("Action", action),
+        ("Request" if is_request else "Observation", observation),
+    ]
+
+
+def _commit(tx: Transaction, branch: str, position: int, commit: Entry) -> Text:
+    covered, log = history.covered_by(tx, branch, position), history.steps_of(branch)
+    title = f"# {'Automatic commit' if commit.attrs.get('auto') else 'Commit'} {commit_ref(commit)} on `{branch}`"
+    title += f", {commit.time[:19]}\n"
+    if covered:
+        title += f"Covers {branch}:{covered.start + 1}" + f"-{covered.stop}" * (len(covered) > 1)
+    else:
+        title += (
+            "Covers no steps" if tx.head(log).length or not commit.attrs.get("covers") else "Its steps were not shared"
+        )
+    last = covered[-_STEPS_UNDER_A_COMMIT:]
+    rows = "\n".join(one_line(log, step, _LINE) for step in tx.read(log, last.start, last.stop))
+    purpose, previous, contribution = commit.fields
+    steps = ("Steps" if last == covered else f"The last {len(last)} steps", rows)
+    return Text(title, [("Contribution", contribution), ("Progress before it", previous), ("Purpose", purpose), steps])
+
+
+def _branch(tx: Transaction, name: str) -> Text:
+    about, stream = history.metadata(tx, name) or {}, history.commits_of(name)
+    facts = [flat(about.get("status", "active"))]
+    facts += [f"from `{flat(about['created_from'])}`"] if about.get("created_from") else []
+    facts += [f"merged into `{flat(about['merged_into'])}`"] if about.get("merged_into") else []
+    steps, commits = tx.head(history.steps_of(name)).length, tx.head(stream).length
+    title = f"# Branch `{name}`, {', '.join(facts)}\n"
+    title += f"{counted(steps, 'step')} ({name}/log), {counted(commits, 'commit')} ({name}/commits)"
+    log = history.steps_of(name)
+    return Text(
+        title,
+        [
+            ("Purpose", about.get("purpose", "")),
+            ("Abandoned because", str(history.notes(tx, name).get("abandoned", ""))),
+            (
+                "Latest commits",
+                "\n".join(one_line(stream, entry, _LINE) for entry in history.tail(tx, stream, 5)),
+            ),
+            ("Latest steps", "\n".join(one_line(log, entry, _LINE) for entry in history.tail(tx, log, 10))),
+        ],
+    )

@@ -1,0 +1,75 @@
+"""The command line. Only this layer prints, or reads the environment."""
+
+import errno
+import io
+import sys
+from importlib import import_module
+
+import click
+
+from contexa import __version__
+from contexa._cli.shell import SHARED_OPTIONS, fail
+from contexa._errors import ContexaError
+
+# A command's module is imported when it runs, so that each starts quickly.
+_COMMANDS = {
+    "Record": {
+        "init": "record",
+        "log": "record",
+        "run": "run",
+        "commit": "record",
+        "import": "record",
+        "roadmap": "record",
+    },
+    "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
+    "Recall": {"status": "recall", "context": "recall", "show": "recall"},
+    "Upkeep": {"doctor": "upkeep", "demo": "demo"},
+}
+_MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _MODULES:
+            return None
+        found = vars(import_module(f"contexa._cli.{_MODULES[name]}")).values()
+        return next(value for value in found if isinstance(value, click.Command) and value.name == name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for area, names in _COMMANDS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(area):
+                formatter.write_dl([(f"{command.name:9}", command.get_short_help_str(70)) for command in commands])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (ContexaError, OSError) as error:
+            if getattr(error, "errno", None) == errno.EPIPE:
+                raise
+            fail(" ".join([str(error), *getattr(error, "__notes__", ())]))
+
+
+@click.group(
+    "contexa",
+    cls=_Commands,
+    params=[*SHARED_OPTIONS.values()],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """Versioned memory for AI agents.
+
+    Try `contexa demo`. Or run `contexa init` in your project, `contexa import` an agent's transcript, and
+    read the briefing with `contexa context`. Wherever a command takes text, - reads it from standard input.
+    """
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    cli(prog_name="contexa")

@@ -1,0 +1,77 @@
+"""Commands for branches."""
+
+import click
+
+from contexa._briefing.text import flat, shortened
+from contexa._cli import overview
+from contexa._cli.shell import TEXT, as_data, command, say, stay_on_branch, workspace
+from contexa._core.history import now
+from contexa._errors import BadInput
+from contexa.workspace import MAIN_BRANCH, GCCWorkspace
+
+
+@command("branch")
+@click.argument("name", required=False)
+@click.argument("purpose", type=TEXT, required=False)
+def branch(name: str | None, purpose: str | None) -> None:
+    """List the branches, or start NAME for a PURPOSE and switch to it."""
+    if name is not None and purpose is None:
+        raise click.UsageError(f'Say what the branch is for: contexa branch {name} "PURPOSE"')
+    ws = workspace()
+    if name is None or purpose is None:
+        found = overview.branches(ws)
+        width = max(len(flat(about["name"])) for about in found)
+        rows = [
+            f"{'*' if about['name'] == ws.current_branch else ' '} {flat(about['name']):{width}}  "
+            f"{about['status']:9}  {shortened(flat(about['purpose']), 80)}"
+            for about in found
+        ]
+        say("\n".join(rows), [{**about, "current": about["name"] == ws.current_branch} for about in found])
+        return
+    parent = ws.current_branch
+    ws.branch(name, purpose)
+    say(f"Created {name} from {parent}. {stay_on_branch(ws)}", {"branch": name, "created_from": parent})
+
+
+@command("switch", shared="json")
+@click.argument("name")
+def switch(name: str) -> None:
+    """Make NAME the current branch."""
+    ws = workspace(pinned=False)
+    ws.switch_branch(name)
+    say(stay_on_branch(ws, even_if_pinned=True), {"branch": name})
+
+
+@command("merge")
+@click.argument("name", required=False)
+@click.option("--into", metavar="TARGET", help="By default, the branch that NAME was started from.")
+@click.option("--summary", "-m", type=TEXT, help="By default, the texts of its commits.")
+def merge(name: str | None, into: str | None, summary: str | None) -> None:
+    """Merge the current branch, or NAME, into its parent, and switch there."""
+    ws = workspace()
+    source = name or ws.current_branch
+    if source == MAIN_BRANCH and not into:
+        raise BadInput("main has no parent to merge into. Name the branch to merge: contexa merge NAME")
+    target = into or _parent(ws, source)
+    started, made = now(), ws.merge(source, summary, target)
+    is_new = made.timestamp >= started
+    outcome = f"Merged {source} into {target} as" if is_new else f"{source} has nothing new since"
+    say(f"{outcome} {made.commit_id}. {stay_on_branch(ws)}", as_data(made))
+
+
+def _parent(ws: GCCWorkspace, name: str) -> str:
+    about = ws.context(name).metadata
+    return about.created_from if about and about.created_from in ws.list_branches() else MAIN_BRANCH
+
+
+@command("abandon")
+@click.argument("reason", type=TEXT)
+def abandon(reason: str) -> None:
+    """Mark the current branch as a dead end, for a REASON, and go back."""
+    ws = workspace()
+    name = ws.current_branch
+    ws.abandon(name, reason)
+    say(
+        f"Abandoned {name}. {stay_on_branch(ws)}",
+        {"abandoned": name, "reason": reason, "branch": ws.current_branch},
+    )

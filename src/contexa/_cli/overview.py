@@ -1,0 +1,47 @@
+"""Facts that the command line prints, and that the library has no public call for."""
+
+from dataclasses import asdict
+from typing import Any
+
+from contexa._core import checks, history, refs
+from contexa._store import Transaction
+from contexa.models import BranchMetadata, CommitRecord, OTARecord
+from contexa.workspace import GCCWorkspace
+
+
+def branches(ws: GCCWorkspace) -> list[dict[str, Any]]:
+    with ws._store.transaction() as tx:
+        return _branches(tx)
+
+
+def _branches(tx: Transaction) -> list[dict[str, Any]]:
+    survey, unknown = tx.survey(), asdict(BranchMetadata("", "", "", ""))
+    found = [{**survey.get(name, unknown), "name": name} for name in tx.branches()]
+    return sorted(found, key=lambda about: history.moment(about["created_at"]))
+
+
+def status(ws: GCCWorkspace) -> dict[str, Any]:
+    branch = ws.current_branch
+    log, stream = history.steps_of(branch), history.commits_of(branch)
+    with ws._store.transaction() as tx:
+        checks.branch(tx, branch)
+        head, last = tx.head(log), history.tail(tx, stream, 1)
+        request = history.at(tx, log, tx.landmark(log, head.landmarks - 1)) if head.landmarks else None
+        return {
+            "branch": branch,
+            "steps": head.length,
+            "uncommitted": head.length - (history.log_length_at(tx, branch, last[0]) if last else 0),
+            "commits": tx.head(stream).length,
+            "request": request.fields[0] if request else None,
+            "last_commit": f"{last[0].id[:8]} {last[0].fields[2]}" if last else None,
+            "branches": _branches(tx),
+        }
+
+
+def record(ws: GCCWorkspace, ref: str) -> OTARecord | CommitRecord | None:
+    with ws._store.transaction() as tx:
+        found = refs.resolve(tx, ref, ws.current_branch)
+        if not isinstance(found, refs.One):
+            return None
+        entry = history.at(tx, *found)
+    return CommitRecord._of(entry) if found.stream.kind == "commits" else OTARecord._of(entry)

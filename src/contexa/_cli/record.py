@@ -1,0 +1,104 @@
+"""Commands that write to memory."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from contexa._briefing.text import clean, counted
+from contexa._cli.shell import TEXT, as_data, command, note, pinned_branch, progress, say, workspace
+from contexa._errors import ContexaError
+from contexa.workspace import GCCWorkspace
+
+
+@command("init", shared="json")
+@click.argument("roadmap", type=TEXT, default="")
+def init(roadmap: str) -> None:
+    """Create a workspace in this folder, with an optional ROADMAP."""
+    ws = GCCWorkspace(os.getcwd())
+    ws.init(roadmap)
+    advice = "Record work with `contexa import`, `log` or `run`, then read it back with `contexa context`."
+    say(f"Created {ws.gcc_dir}\n{advice}", {"path": str(ws.gcc_dir), "branch": ws.current_branch})
+
+
+@command("log")
+@click.argument("text", type=TEXT, default="")
+@click.option("--observation", "-o", type=TEXT, default="", help="What was seen. TEXT is the same.")
+@click.option("--thought", "-t", type=TEXT, default="", help="Why.")
+@click.option("--action", "-a", type=TEXT, default="", help="What was done.")
+@click.option("--request", "-r", is_flag=True, help="TEXT is what the user asked.")
+def log(text: str, observation: str, thought: str, action: str, request: bool) -> None:
+    """Record a step, a note or a request."""
+    if text and observation:
+        raise click.UsageError("Give the observation once: as TEXT or with --observation.")
+    if not (text or observation or thought or action):
+        raise click.UsageError("Give the text to record. To read the log, use `contexa show BRANCH/log`.")
+    if request and (thought or action):
+        raise click.UsageError("A request has no thought or action. Record those as a step of their own.")
+    ws = workspace()
+    step = ws.log_request(text or observation) if request else ws.log_ota(text or observation, thought, action)
+    say(f"Logged {step.origin}:{step.step}", as_data(step))
+
+
+@command("commit")
+@click.argument("message", type=TEXT)
+@click.option("--summary", type=TEXT, help="All progress before this commit, rolled up.")
+@click.option("--roadmap", type=TEXT, help="Add this update to the roadmap.")
+def commit(message: str, summary: str | None, roadmap: str | None) -> None:
+    """Record a milestone that covers the steps since the last one."""
+    made = workspace().commit(message, summary, roadmap)
+    say(f"Committed {made.commit_id} on {made.branch_name}", as_data(made))
+
+
+@command("roadmap", context_settings={"ignore_unknown_options": True})  # a to-do list starts with a hyphen
+@click.argument("text", type=TEXT, required=False)
+@click.option("--append", is_flag=True, help="Add TEXT to the end instead.")
+def roadmap(text: str | None, append: bool) -> None:
+    """Print the roadmap, or rewrite it as TEXT.
+
+    Earlier versions are kept: `contexa show roadmap` lists them.
+    """
+    if text is None and append:
+        raise click.UsageError("Give the TEXT to append.")
+    if text and text.startswith("-") and len(text.split()) == 1:
+        raise click.NoSuchOption(text)
+    ws = workspace()
+    if text is not None:
+        (ws.update_roadmap if append else ws.set_roadmap)(text)
+    current = ws.context().main_roadmap
+    say(clean(current) if text is None else "Updated the roadmap", {"roadmap": current})
+
+
+@command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--format", help="Skip recognising the format from the content.")
+def import_files(files: tuple[Path, ...], format: str | None) -> None:
+    """Add what is new in agents' transcripts.
+
+    Reads Claude Code, Codex, Gemini CLI, SWE-agent, mini-swe-agent, ATIF, and message lists of OpenAI Chat,
+    OpenAI Responses and Anthropic. With --branch, a branch that does not exist is created.
+    """
+    ws, results, lines, failures = workspace(pinned=False), [], [], 0
+    # A subagent's file lies deeper than its parent's, and must come after it to find its branch.
+    for path in sorted(files, key=lambda path: "subagents" in path.parts):
+        try:
+            with progress(f"Importing {path.name}") as report:
+                source = Path("/dev/stdin") if str(path) == "-" else path
+                result = ws.import_transcript(source, branch=pinned_branch(), format=format, progress=report)
+        except ContexaError as error:
+            if len(files) == 1:
+                raise
+            note(f"Error: {error}")
+            failures += 1
+            continue
+        for warning in result.warnings:
+            note(f"Warning: {warning}")
+        results.append({"file": str(path), **asdict(result)})
+        added = f"{counted(result.steps, 'step')} and {counted(result.commits, 'commit')}"
+        made = f"; created {', '.join(result.branches)}" if result.branches else ""
+        news = added if result.steps or result.commits else "nothing new"
+        lines.append(f"{path.name} ({result.format}): {news} on {result.branch}{made}")
+    say("\n".join(lines), results)
+    if failures:
+        raise SystemExit(1)

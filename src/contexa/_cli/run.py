@@ -1,0 +1,102 @@
+"""`contexa run`: a command's output goes to the screen and to memory."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+import click
+
+from contexa._cli.shell import TEXT, as_data, command, note, say, wants_json, workspace
+from contexa._core.checks import LONGEST_FIELD
+from contexa.models import OTARecord
+from contexa.workspace import GCCWorkspace
+
+_KEPT_AT_EACH_END = LONGEST_FIELD // 4
+
+
+@command("run", context_settings={"allow_interspersed_args": False})
+@click.option("--thought", "-t", type=TEXT, default="", help="Why the command is run.")
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+def run(thought: str, words: tuple[str, ...]) -> None:
+    """Run a command, show and record its output, and exit with its code.
+
+    No shell is involved; for pipes, run `sh -c '...'`. With --json the output goes to standard error.
+    """
+    screen = (sys.stderr if wants_json() else sys.stdout).buffer
+
+    def echo(chunk: bytes) -> None:
+        with contextlib.suppress(BrokenPipeError):  # the reader left, but memory still wants the rest
+            while chunk:
+                chunk = chunk[os.write(screen.fileno(), chunk) :]
+
+    step, code = run_and_log(workspace(), words, thought, echo)
+    say("", {**as_data(step), "exit_code": code})
+    if sys.stderr.isatty():
+        note(click.style(f"Logged {step.origin}:{step.step}", dim=True))
+    sys.exit(code)
+
+
+def run_and_log(
+    ws: GCCWorkspace,
+    words: Sequence[str],
+    thought: str,
+    echo: Callable[[bytes], None],
+    cwd: str | None = None,
+    executable: str | None = None,
+) -> tuple[OTARecord, int]:
+    try:
+        process = subprocess.Popen(
+            [executable or words[0], *words[1:]],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=cwd,
+            bufsize=0,
+        )
+    except OSError as error:
+        output, code = f"{words[0]}: {error.strerror}\n", 127 if isinstance(error, FileNotFoundError) else 126
+        note(output.strip())
+    else:
+        with process, _outliving(process):
+            output, code = _collect(process, echo), process.wait()
+        code = code if code >= 0 else 128 - code
+    if code:
+        output += "\n" * (output[-1:] not in ("", "\n")) + f"[exit code {code}]"
+    return ws.log_ota(output, thought, f"$ {shlex.join(words)}"), code
+
+
+@contextlib.contextmanager
+def _outliving(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Stay to record an interrupted command. A terminal sends it Ctrl-C itself; we pass on a request to end."""
+    before = {
+        signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),
+        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: process.terminate()),
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _collect(process: subprocess.Popen[bytes], echo: Callable[[bytes], None]) -> str:
+    assert process.stdout
+    head, tail, tail_size, dropped = bytearray(), deque[bytes](), 0, 0
+    while chunk := process.stdout.read(1 << 16):
+        echo(chunk)
+        if len(head) < _KEPT_AT_EACH_END:
+            head += chunk
+            continue
+        tail.append(chunk)
+        tail_size += len(chunk)
+        while tail_size > _KEPT_AT_EACH_END * 2:
+            size = len(tail.popleft())
+            tail_size, dropped = tail_size - size, dropped + size
+    if dropped:
+        head += f"\n[{dropped:,} bytes were not recorded: the output was too long for one step]\n".encode()
+        note(f"Warning: the middle {dropped:,} bytes of the output were not recorded.")
+    return (head + b"".join(tail)).decode(errors="surrogateescape")

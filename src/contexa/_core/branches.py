@@ -1,0 +1,91 @@
+"""A branch's life: made, then merged or abandoned."""
+
+from dataclasses import asdict
+
+from contexa._core import checks, history, roadmap
+from contexa._core.draft import Draft
+from contexa._errors import BadInput
+from contexa._format.documents import dump_metadata, dump_yaml
+from contexa._format.records import Entry
+from contexa._store import MAIN, METADATA, SHARED, Store, Transaction
+from contexa.models import BranchMetadata
+
+
+def create_workspace(store: Store, project_roadmap: str) -> None:
+    time = history.now()
+    main = BranchMetadata(MAIN, "Primary reasoning trajectory", "", time)
+    store.create({(SHARED, roadmap.NAME): roadmap.page(project_roadmap, time), (MAIN, METADATA): main.to_yaml()})
+
+
+def create(tx: Transaction, name: str, purpose: str, parent: str, time: str = "") -> None:
+    checks.branch(tx, parent)
+    checks.new_name(name, tx.branches())
+    about = BranchMetadata(name, purpose, parent, time or history.now())
+    fork = {"forked_after": tx.head(history.commits_of(parent)).last_id}
+    tx.add_branch(name, {METADATA: about.to_yaml(), history.NOTES: dump_yaml(fork)})
+
+
+def merge(tx: Transaction, source: str, target: str, summary: str | None) -> Entry:
+    if source == target:
+        raise BadInput(f"Branch {source!r} cannot be merged into itself. Name another branch or target.")
+    checks.branch(tx, source)
+    draft, time = Draft(tx, target), history.now()
+    about, notes = history.metadata(tx, source), history.notes(tx, source)
+    earlier = _last_merge(tx, target, notes.get("merges", {}).get(target))
+
+    ids = tx.ids(history.steps_of(source))
+    present = tx.locate(history.steps_of(target), ids)
+    missing: dict[str, int] = {}
+    for position, id in enumerate(ids):
+        if id not in present:
+            missing.setdefault(id, position)
+
+    stream = history.commits_of(source)
+    merged_before = history.find_id(tx, stream, earlier.attrs.get("through")) if earlier else []
+    commits = list(tx.read(stream, merged_before[0] + 1 if merged_before else 0, tx.head(stream).length))
+    if earlier and not missing and not commits and summary in (None, "", earlier.fields[2]):
+        if about and about["status"] != "merged":
+            mark(tx, source, "merged", target, time)
+        return earlier
+
+    if not summary:
+        contributions = " | ".join(commit.fields[2] for commit in commits)
+        summary = f"Merged branch `{source}` ({len(commits)} commits). Contributions: {contributions}"
+    if missing:
+        draft.copy(source, list(missing.values()), next(reversed(missing)), time)
+    previous = f"Merging branch `{source}` with purpose: {about['purpose'] if about else ''}"
+    commit = draft.commit(summary, previous, time, merge=source, through=tx.head(stream).last_id)
+    draft.save()
+    roadmap.add(tx, f"Merged `{source}`: {summary}", time)
+    tx.put(source, history.NOTES, dump_yaml({**notes, "merges": {**notes.get("merges", {}), target: commit.id}}))
+    mark(tx, source, "merged", target, time)
+    return commit
+
+
+def _last_merge(tx: Transaction, target: str, commit_id: object) -> Entry | None:
+    stream = history.commits_of(target)
+    found = history.find_id(tx, stream, commit_id)
+    return history.at(tx, stream, found[0]) if found else None
+
+
+def abandon(tx: Transaction, name: str, reason: str) -> str:
+    """Returns the branch to go back to."""
+    if name == MAIN:
+        raise BadInput("`main` cannot be abandoned. Name the branch of the attempt that failed.")
+    checks.branch(tx, name)
+    notes, about = history.notes(tx, name), history.metadata(tx, name)
+    if (earlier := notes.get("abandoned")) and reason not in str(earlier):
+        reason = f"{earlier}\n\n{reason}"
+    elif earlier:
+        reason = earlier
+    tx.put(name, history.NOTES, dump_yaml({**notes, "abandoned": reason}))
+    mark(tx, name, "abandoned")
+    return history.commits_at_fork(tx, name, about)[0] or MAIN
+
+
+def mark(tx: Transaction, name: str, status: str, merged_into: str = "", time: str = "") -> None:
+    about = history.metadata(tx, name) or asdict(BranchMetadata(name, "", "", history.now()))
+    about["status"] = status
+    if merged_into:
+        about |= {"merged_into": merged_into, "merged_at": time}
+    tx.put(name, METADATA, dump_metadata(about))

@@ -1,0 +1,88 @@
+"""Adding steps and commits to a branch."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from contexa._core import checks, history
+from contexa._format.records import Entry
+from contexa._store import Transaction
+
+NO_COMMITS = "Initial state — no prior commits."
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+class Draft:
+    """The records that one transaction adds to one branch. `save` hands them to the store."""
+
+    def __init__(self, tx: Transaction, branch: str) -> None:
+        checks.branch(tx, branch)
+        self._tx, self.branch, self._log = tx, branch, history.steps_of(branch)
+        head = tx.head(self._log)
+        self._length, self._last_id = head.length, head.last_id
+        self._steps: list[Entry] = []
+        self._commits: list[Entry] = []
+
+    def step(self, fields: tuple[str, str, str], time: str = "", **attrs: Any) -> Entry:
+        self._length += 1
+        entry = Entry(str(self._length), time or history.now(), fields, self._linked(self._last_id, attrs))
+        self._last_id = entry.id
+        self._steps.append(entry)
+        return entry
+
+    def copy(self, source: str, positions: Sequence[int], last_id: str, time: str) -> None:
+        """Take steps from another branch, in ascending order. They keep their ids, numbers and origin."""
+        assert not self._steps
+
+        def copies(previous: str | None) -> Iterator[Entry]:
+            wanted = set(positions)
+            entries = self._tx.read(history.steps_of(source), positions[0], positions[-1] + 1)
+            for position, entry in enumerate(entries, positions[0]):
+                if position in wanted:
+                    yield entry._replace(attrs={**entry.attrs, "prev": previous, "merged": time})
+                    previous = entry.id
+
+        self._tx.append(self._log, copies(self._last_id), merge=(source, time))
+        self._length, self._last_id = self._length + len(positions), last_id
+
+    def commit(self, contribution: str, previous: str | None = None, time: str = "", **attrs: Any) -> Entry:
+        last = self._commits[-1] if self._commits else self._last_stored_commit
+        if self._commits:
+            covered = self._commits[-1].attrs["log"][0]
+        else:
+            covered = history.log_length_at(self._tx, self.branch, last) if last else 0
+        if previous is None:
+            before = last or self._commit_at_fork()
+            previous = before.fields[2] if before else NO_COMMITS
+        attrs = self._linked(last.id if last else None, attrs)
+        attrs["log"] = [self._length, self._last_id]
+        attrs["covers"] = [[self._last_id, self._length - covered]] if self._length > covered else []
+        purpose = self._about["purpose"] if self._about else ""
+        entry = Entry(attrs["id"][:8], time or history.now(), (purpose, previous, contribution), attrs)
+        self._commits.append(entry)
+        return entry
+
+    def save(self) -> None:
+        if self._steps:
+            self._tx.append(self._log, self._steps)
+        if self._commits:
+            self._tx.append(history.commits_of(self.branch), self._commits)
+
+    def _linked(self, previous: str | None, attrs: dict[str, Any]) -> dict[str, Any]:
+        return {"id": new_id(), "on": self.branch, "prev": previous, **attrs}
+
+    @cached_property
+    def _about(self) -> dict[str, Any] | None:
+        return history.metadata(self._tx, self.branch)
+
+    @cached_property
+    def _last_stored_commit(self) -> Entry | None:
+        return next(iter(history.tail(self._tx, history.commits_of(self.branch), 1)), None)
+
+    def _commit_at_fork(self) -> Entry | None:
+        parent, count = history.commits_at_fork(self._tx, self.branch, self._about)
+        return history.at(self._tx, history.commits_of(parent), count - 1) if count else None

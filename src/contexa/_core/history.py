@@ -1,0 +1,105 @@
+"""Reading a branch: its steps, its commits, and which steps each commit covers."""
+
+from bisect import bisect_right
+from datetime import UTC, datetime
+from typing import Any
+
+from contexa._errors import BrokenFile
+from contexa._format.documents import Metadata, load_metadata, load_yaml
+from contexa._format.records import Entry
+from contexa._store import METADATA, Stream, Transaction
+
+NOTES = "branch.yaml"  # other ports drop keys of metadata.yaml that they do not know
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def moment(time: str) -> datetime:
+    """A record's time, in any port's spelling. One that cannot be read comes before all others."""
+    try:
+        parsed = datetime.fromisoformat(time)
+    except ValueError:
+        return datetime.min.replace(tzinfo=UTC)
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def steps_of(branch: str) -> Stream:
+    return Stream(branch, "steps")
+
+
+def commits_of(branch: str) -> Stream:
+    return Stream(branch, "commits")
+
+
+def at(tx: Transaction, stream: Stream, position: int) -> Entry:
+    return next(tx.read(stream, position, position + 1))
+
+
+def tail(tx: Transaction, stream: Stream, last: int | None) -> list[Entry]:
+    length = tx.head(stream).length
+    return list(tx.read(stream, 0 if last is None else max(0, length - last), length))
+
+
+def metadata(tx: Transaction, branch: str) -> Metadata | None:
+    text = tx.get(branch, METADATA)
+    return load_metadata(text, f".GCC/branches/{branch}/{METADATA}") if text else None
+
+
+def notes(tx: Transaction, branch: str) -> dict[str, Any]:
+    path, text = f".GCC/branches/{branch}/{NOTES}", tx.get(branch, NOTES)
+    found = (text and load_yaml(text, path)) or {}
+    if not isinstance(found, dict):
+        raise BrokenFile(path, 1, "expected lines of `key: value`")
+    return found
+
+
+def commits_at_fork(tx: Transaction, branch: str, about: Metadata | None) -> tuple[str, int]:
+    """A branch's parent, and how many of the parent's commits came before the fork."""
+    parent = about["created_from"] if about else ""
+    if not about or parent == branch or "/" in parent or parent in ("", ".", "..") or not tx.has_branch(parent):
+        return "", 0
+    stream, noted = commits_of(parent), notes(tx, branch)
+    if "forked_after" in noted and not noted["forked_after"]:
+        return parent, 0
+    if found := find_id(tx, stream, noted.get("forked_after")):
+        return parent, found[0] + 1
+    return parent, count_until(tx, stream, about["created_at"])
+
+
+def find_id(tx: Transaction, stream: Stream, id: object) -> list[int]:
+    """Ids in files that people edit may be anything."""
+    is_id = isinstance(id, str) and len(id) == 16 and not id.strip("0123456789abcdef")
+    return tx.find(stream, str(id)) if is_id else []
+
+
+def count_until(tx: Transaction, stream: Stream, time: str) -> int:
+    """How many records a stream had at a time. Other ports leave nothing better to go by."""
+
+    def arrival(position: int) -> datetime:
+        entry = at(tx, stream, position)
+        return moment(entry.attrs.get("merged", entry.time))
+
+    return bisect_right(range(tx.head(stream).length), moment(time), key=arrival)
+
+
+def log_length_at(tx: Transaction, branch: str, commit: Entry) -> int:
+    """How many steps this commit and those before it cover."""
+    stream = steps_of(branch)
+    match commit.attrs.get("log"):
+        case [0, _]:
+            return 0
+        case [int(length), str(last_id)]:
+            if 0 < length <= tx.head(stream).length and at(tx, stream, length - 1).id == last_id:
+                return length
+            if found := find_id(tx, stream, last_id):
+                return found[0] + 1
+    return count_until(tx, stream, commit.time)
+
+
+def covered_by(tx: Transaction, branch: str, position: int) -> range:
+    """The positions of the steps that the commit at this position covers."""
+    commits = tx.read(commits_of(branch), max(0, position - 1), position + 1)
+    *before, end = [log_length_at(tx, branch, commit) for commit in commits]
+    return range(before[0] if before else 0, end)

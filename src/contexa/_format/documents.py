@@ -1,0 +1,116 @@
+"""The roadmap and the YAML files. PyYAML is imported on use, since it costs a process a tenth of its time."""
+
+import functools
+import re
+from typing import Any
+
+from contexa._errors import BrokenFile
+
+Metadata = dict[str, Any]
+
+_METADATA_KEYS = ("created_at", "created_from", "merged_at", "merged_into", "name", "purpose", "status")
+# The Zig port never quotes, so its files are often not YAML. Only it writes a bare time in whole seconds.
+_ZIG_METADATA = re.compile(
+    r"name: (?P<name>.*)\npurpose: (?P<purpose>(?s:.*))\ncreated_from: ?(?P<created_from>.*)\n"
+    r"created_at: (?P<created_at>[\d-]{10}T[\d:]{8}Z)\nstatus: (?P<status>\w+)\n"
+    r"merged_into: ?(?:null|(?P<merged_into>.+))?\nmerged_at: ?(?:null|(?P<merged_at>.+))?\s*"
+)
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z](?:[\w ./-]*\w)?", re.ASCII)
+_CONFLICT = re.compile(r"^<{7}(?: .*)?\r?$", re.MULTILINE)
+
+
+def decode_document(data: bytes, path: str) -> str:
+    text = data.decode("utf-8-sig", "replace")
+    # The first line is always ours, so it tells an editor's line endings from those in a user's text.
+    if text[: text.find("\n")].endswith("\r"):
+        text = text.replace("\r\n", "\n")
+    if "<<<<<<<" not in text:
+        return text
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise BrokenFile(path, line, "git left a merge conflict here")
+    return re.sub(r"(?m)^\\(?=\\*<{7})", "", text)
+
+
+def encode_document(text: str) -> bytes:
+    return re.sub(r"(?m)^(?=\\*<{7})", r"\\", text).encode(errors="backslashreplace")
+
+
+def dump_metadata(metadata: Metadata) -> str:
+    """One line a key, because three ports read the file that way."""
+    return "".join(f"{key}: {_scalar(metadata[key])}\n" for key in _METADATA_KEYS)
+
+
+def _scalar(value: object) -> str:
+    if value is None:
+        return "null"
+    text = str(value)
+    if _PLAIN.fullmatch(text):
+        return text
+    if re.fullmatch(r"[\dTZ:.+-]*", text):
+        return f"'{text}'"
+    return '"' + "".join(map(_quoted_character, text)) + '"'
+
+
+def _quoted_character(character: str) -> str:
+    if character.isprintable() and character not in ":#'\"\\":
+        return character
+    code = ord(character)
+    return f"\\x{code:02x}" if code < 0x100 else f"\\U{code:08x}"
+
+
+def load_metadata(text: str, path: str) -> Metadata:
+    return dict(_parsed_metadata(text, path))
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed_metadata(text: str, path: str) -> Metadata:
+    if zig := _ZIG_METADATA.fullmatch(text):
+        return zig.groupdict()
+    import yaml
+
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise _broken_yaml(error, text, path) from None
+    # Nodes, not values: a purpose of `no` or a bare timestamp must stay the text that it is.
+    found = {
+        key.value: value.value
+        for key, value in (root.value if isinstance(root, yaml.MappingNode) else ())
+        if isinstance(key, yaml.ScalarNode) and isinstance(value, yaml.ScalarNode) and not value.tag.endswith(":null")
+    }
+    if "name" not in found:
+        raise BrokenFile(path, 1, "the key `name` is missing")
+    defaults = {"status": "active", "merged_into": None, "merged_at": None}
+    return {key: found.get(key, defaults.get(key, "")) for key in _METADATA_KEYS}
+
+
+def dump_yaml(value: object) -> str:
+    import yaml
+
+    def text_node(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+        # PyYAML folds some line breaks in its other styles, and the text would not read back exactly.
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, None if text.isprintable() else '"')
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    Dumper.add_representer(str, text_node)
+    text = yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=1 << 30)
+    return text.removesuffix("\n...\n").removesuffix("\n") + "\n"
+
+
+def load_yaml(text: str, path: str) -> Any:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError) as error:
+        raise _broken_yaml(error, text, path) from None
+
+
+def _broken_yaml(error: Exception, text: str, path: str) -> BrokenFile:
+    mark = getattr(error, "problem_mark", None)
+    line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    return BrokenFile(path, line + 1, f"this is not valid YAML ({problem})")

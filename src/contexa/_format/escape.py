@@ -1,0 +1,63 @@
+"""Makes any text safe between two labels, for our reader and for those of the seven other ports."""
+
+import re
+
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
+_VISIBLE_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
+_LABEL = (
+    r"\*\*(?:Observation|Thought|Action|Timestamp|Branch Purpose|Previous Progress Summary"
+    r"|This Commit's Contribution)(?=:\*\*)"
+)
+# A backslash goes after each match. The literal is a quick test that spares most text the pattern.
+_BREAKS = (
+    (":**", re.compile(_LABEL)),
+    ("# ", re.compile(r"#(?=# (?:Step|Commit))")),
+    ("\n", re.compile(r"\n(?=##|\*\*|<(?i:[!?]|script|pre|style|textarea)|(?:<{7}|={7}|>{7}|\|{7})(?!\S))")),
+    ("\n\n---", re.compile(r"\n\n(?=---)")),
+)
+_RULE_AT_LINE_END = re.compile(r"---(?=[^\S\n]*$)", re.MULTILINE)
+_FENCE = re.compile(r"(\n {0,3})(`{3,}|~{3,})(.*)")
+_ESCAPED = re.compile(r"\\u\{(|[0-9a-f]{1,4})\}|\\([^\w\s])")
+
+NOTHING = r"\u{}"
+
+
+def escape(text: str) -> str | None:
+    """The escaped form of the text, or None if it is safe as it stands."""
+    protected = text and _protect(text)
+    if protected == text:
+        return None
+    return _protect(text.replace("\\", "\\\\")) if "\\" in text else protected
+
+
+def unescape(text: str) -> str:
+    return _ESCAPED.sub(lambda match: match[2] or (match[1] and chr(int(match[1], 16))), text)
+
+
+def _protect(text: str) -> str:
+    # For ASCII, which most text is, deleting bytes finds control characters far sooner than a pattern does.
+    if not text.isascii() or text.encode().translate(None, _VISIBLE_ASCII):
+        text = _INVISIBLE.sub(lambda match: f"\\u{{{ord(match[0]):x}}}", text)
+    if "---" in text:
+        text = _RULE_AT_LINE_END.sub(r"\\---", text)
+    for literal, pattern in _BREAKS:
+        if literal in text:
+            text = pattern.sub(_add_backslash, text)
+    if ("```" in text or "~~~" in text) and open_fence(text):
+        text = _FENCE.sub(r"\1\\\2\3", text)
+    return text
+
+
+def _add_backslash(match: re.Match[str]) -> str:
+    return match[0] + "\\"
+
+
+def open_fence(text: str) -> str:
+    """The code fence that the lines after the first leave open, or an empty string."""
+    opened = ""
+    for _, fence, rest in _FENCE.findall(text):
+        if not opened:
+            opened = "" if fence[0] == "`" and "`" in rest else fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return opened

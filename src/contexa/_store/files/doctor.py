@@ -1,0 +1,148 @@
+"""Checks every file of a workspace, and repairs what has only one right repair."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from glob import escape, glob
+from itertools import chain
+
+from contexa._errors import BrokenFile
+from contexa._format.documents import dump_metadata, encode_document, load_metadata, load_yaml
+from contexa._format.scan import Torn, Unreadable, scan
+from contexa._store import METADATA, SHARED, Finding, Stream
+from contexa._store.files.folder import LOCAL, SET_ASIDE, Folder, document_path, layout_of, stream_path
+from contexa._store.files.journal import Journal
+from contexa._store.files.reader import Reader
+from contexa._store.files.stream import chunks, line_of
+
+_RUN_FIX = "Run `contexa doctor --fix`."
+
+
+def examine(root: str, transaction: Callable[[], AbstractContextManager[Reader]], fix: bool) -> list[Finding]:
+    findings = list(_links(root))
+    if findings:
+        return findings  # nothing else can be read safely
+    with transaction() as tx:
+        branches = tx.branches()
+        findings += _Doctor(tx, fix).workspace()
+    for branch in branches:
+        with transaction() as tx:  # writers get a turn between branches
+            findings += _Doctor(tx, fix).branch(branch)
+    if kept := [name for name in Folder(root).names(SET_ASIDE) if name != ".gitignore"]:
+        what = f"holds {len(kept)} file(s) that were taken out of memory: unfinished records, or originals of repairs"
+        findings.append(Finding("note", f"{root}/{SET_ASIDE}", what, "Read them, and delete those you do not need."))
+    return findings
+
+
+def _links(root: str) -> Iterator[Finding]:
+    for folder, directories, files in os.walk(root):
+        for path in (os.path.join(folder, name) for name in sorted(directories + files)):
+            if os.path.islink(path):
+                advice = "Contexa follows none. Remove it, or put the real file or folder in its place."
+                yield Finding("problem", path, "is a symbolic link", advice)
+
+
+class _Doctor:
+    def __init__(self, tx: Reader, fix: bool) -> None:
+        self.tx, self.folder, self.fix = tx, tx.folder, fix
+
+    def workspace(self) -> Iterator[Finding]:
+        yield from self._document(SHARED, "main.md")
+        yield from self._stream(Stream(SHARED, "roadmaps"))
+        if self.folder.read("main.md") is None:
+            yield self._repair("main.md", "is missing", [b"# Project Roadmap\n\n"])
+        for draft in glob(f"{escape(self.folder.root)}-{'[0-9a-f]' * 8}.draft"):
+            if self.fix:
+                shutil.rmtree(draft)
+            yield self._tidied(draft, "was left by an interrupted init")
+        if self.folder.is_directory(LOCAL) and not self.folder.read(f"{LOCAL}/.gitignore"):
+            if self.fix:
+                self.folder.make_private_directory(LOCAL)
+            yield self._tidied(self.folder.full(LOCAL), "is not hidden from git")
+
+    def _tidied(self, where: str, what: str) -> Finding:
+        return Finding("fixed", where, what, "") if self.fix else Finding("problem", where, what, _RUN_FIX)
+
+    def branch(self, name: str) -> Iterator[Finding]:
+        yield from self._metadata(name)
+        yield from self._document(name, "branch.yaml")
+        for segment in self.tx.documents(name, "segments"):
+            yield from self._document(name, f"segments/{segment}")
+        yield from self._stream(Stream(name, "steps"))
+        yield from self._stream(Stream(name, "commits"))
+
+    def _document(self, branch: str, name: str) -> Iterator[Finding]:
+        try:
+            text = self.tx.get(branch, name)
+            if text and name.endswith(".yaml"):
+                load_yaml(text, self.folder.full(document_path(branch, name)))
+        except BrokenFile as error:
+            yield _as_finding(error)
+
+    def _metadata(self, branch: str) -> Iterator[Finding]:
+        path = document_path(branch, METADATA)
+        try:
+            text = self.tx.get(branch, METADATA)
+        except BrokenFile as error:
+            yield _as_finding(error)
+            return
+        try:
+            load_metadata(text or "", path)
+        except BrokenFile as error:
+            line, what = (f", line {error.line}", error.problem) if text else ("", "is missing or empty")
+            yield self._repair(path, what, [_salvaged(branch, text or "")], line)
+
+    def _stream(self, stream: Stream) -> Iterator[Finding]:
+        path = stream_path(stream)
+        if not os.path.exists(self.folder.full(path)):
+            return
+        with self.folder.open(path) as file:
+            try:
+                torn = [item for item in scan(layout_of(stream), file) if isinstance(item, Torn)]
+            except Unreadable as error:
+                yield _as_finding(BrokenFile(self.folder.full(path), line_of(file, error.args[0]), error.args[1]))
+                return
+            if torn:
+                starts, stops = [0, *(sum(item) for item in torn)], [*(item.offset for item in torn), file.seek(0, 2)]
+                yield self._repair(
+                    path,
+                    f"has {len(torn)} unfinished record(s), which no call returns",
+                    chain.from_iterable(chunks(file, *whole) for whole in zip(starts, stops, strict=True)),
+                    f", line {line_of(file, torn[0].offset)}",
+                    keep=chain.from_iterable(chunks(file, item.offset, sum(item)) for item in torn),
+                )
+        self.tx.ids(stream)  # a whole pass over the side table, which rebuilds it if it is wrong
+
+    def _repair(
+        self, path: str, what: str, mended: Iterable[bytes], line: str = "", keep: Iterator[bytes] | None = None
+    ) -> Finding:
+        where = self.folder.full(path) + line
+        if not self.fix:
+            return Finding("problem", where, what, _RUN_FIX)
+        original = None if keep else self.folder.read(path)
+        kept = self.folder.set_aside(path, keep or [original or b""]) if keep or original else ""
+        journal = Journal(self.folder, self.tx.stream_file)
+        try:
+            journal.put(path, mended)
+            journal.commit()
+        except BaseException:
+            journal.abort()
+            raise
+        self.tx.close_streams()
+        return Finding("fixed", where, what, kept and f"What it replaced is in {kept}.")
+
+
+def _as_finding(error: BrokenFile) -> Finding:
+    return Finding("problem", f"{error.path}, line {error.line}", error.problem, "Mend the file in an editor.")
+
+
+def _salvaged(branch: str, text: str) -> bytes:
+    """What can be read of broken metadata a line at a time."""
+    found = {key: value.strip().strip("'\"") for key, value in re.findall(r"(?m)^(\w+):(.*)", text)}
+    found = {key: value for key, value in found.items() if value not in ("", "null")}
+    blank = {"purpose": "", "created_from": "", "status": "active", "merged_into": None, "merged_at": None}
+    metadata = {**blank, "created_at": datetime.now(UTC).isoformat(), **found, "name": branch}
+    return encode_document(dump_metadata(metadata))

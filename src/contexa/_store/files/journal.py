@@ -1,0 +1,187 @@
+"""Makes a change to several files all-or-nothing.
+
+Every byte is staged in `.local/journal/` first. Writing the plan there is the point of no return: if the
+process dies after it, the next transaction finishes the change. Other ports may have written in between,
+so that replay goes by record id and never cuts a file back to a saved length.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from io import FileIO
+from typing import Any
+from zlib import crc32
+
+from contexa._errors import Damaged
+from contexa._format.scan import Record, scan
+from contexa._store import Stream
+from contexa._store.files.folder import APPEND, LOCAL, Folder, stream_path, sync_directory
+from contexa._store.files.stream import StreamFile, append_or_undo, chunks, cut_back, warn
+
+DIRECTORY = f"{LOCAL}/journal"
+_PLAN = f"{DIRECTORY}/plan"
+Step = dict[str, Any]
+
+
+class Journal:
+    def __init__(self, folder: Folder, open_stream: Callable[[Stream], StreamFile]) -> None:
+        self._folder, self._open_stream = folder, open_stream
+        self._plan: list[Step] = []
+
+    def append_records(self, stream: Stream, pieces: Iterable[bytes]) -> None:
+        self._stage({"do": "append", "path": stream_path(stream), "stream": stream}, {"": pieces})
+
+    def append_text(self, path: str, data: bytes) -> None:
+        with self._folder.open(path, APPEND) as file:
+            size = file.seek(0, os.SEEK_END)
+        self._stage({"do": "append", "path": path, "size": size}, {"": [data]})
+
+    def put(self, path: str, pieces: Iterable[bytes]) -> None:
+        self._stage({"do": "move", "path": path, "was": self._checksum(path)}, {"": pieces})
+
+    def put_directory(self, path: str, files: dict[str, bytes]) -> None:
+        contents: dict[str, Iterable[bytes]] = {f"/{name}": [data] for name, data in files.items()}
+        sync_directory(self._stage({"do": "move", "path": path, "was": None}, contents))
+
+    def _stage(self, step: Step, files: dict[str, Iterable[bytes]]) -> str:
+        staged = _staged(len(self._plan))
+        for suffix, pieces in files.items():
+            self._folder.write_new(staged + suffix, _gathered(pieces))
+        self._plan.append(step)
+        return self._folder.full(staged)
+
+    def commit(self) -> None:
+        """Appends come first: they need space and may fail, and they alone can be taken back for free."""
+        plan = json.dumps(self._plan).encode()
+        self._folder.write_new(_PLAN, [plan])
+        sync_directory(self._folder.full(DIRECTORY))
+        sync_directory(self._folder.full(LOCAL))
+        with contextlib.ExitStack() as files:
+            appended: list[tuple[FileIO, int, int]] = []
+            try:
+                for staged, step in self._steps("append"):
+                    gap = self._stream_of(step).prepare_to_append() if "stream" in step else b""
+                    target = files.enter_context(self._folder.open(step["path"], APPEND))
+                    source = files.enter_context(self._folder.open(staged))
+                    size, length = target.seek(0, os.SEEK_END), source.seek(0, os.SEEK_END)
+                    appended.append((target, size, size + len(gap) + length))
+                    append_or_undo(target, size, _after(gap, chunks(source, 0, length)), flush=True)
+                for _, step in self._steps("move"):
+                    self._folder.make_directory(step["path"].rpartition("/")[0])
+            except BaseException:
+                self._plan = []  # should the undoing fail, the journal stays and the change is finished later
+                for target, size, end in appended:
+                    cut_back(target, size, end)
+                os.unlink(self._folder.full(_PLAN))
+                raise
+        committed, self._plan = self._plan, []
+        try:
+            self._finish(committed, after_crash=False)
+        except OSError as error:
+            warn(f"The change is saved, and the next call will finish putting it in place: {error}")
+
+    def abort(self) -> None:
+        """Drop what was staged, unless the change has passed the point of no return."""
+        if self._plan or not os.path.lexists(self._folder.full(_PLAN)):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._folder.full(_PLAN))
+            shutil.rmtree(self._folder.full(DIRECTORY), ignore_errors=True)
+
+    def recover(self) -> None:
+        try:
+            self._plan = json.loads(self._folder.read(_PLAN) or b"")
+        except ValueError:
+            self._plan = []  # the plan was never finished, so no file was touched
+        for step in self._plan:
+            paths = [step["path"], stream_path(Stream(*step["stream"])) if "stream" in step else ""]
+            if any(part == ".." or "\\" in part for path in paths for part in path.split("/")):
+                raise Damaged(f"{self._folder.full(DIRECTORY)} leads outside the workspace. Delete it.")
+        for staged, step in self._steps("append"):
+            with contextlib.suppress(FileNotFoundError), self._folder.open(staged) as source:
+                if "stream" in step:
+                    self._replay_records(source, self._stream_of(step))
+                else:
+                    self._replay_text(source.readall(), step)
+        self._finish(self._plan, after_crash=True)
+
+    def _replay_records(self, source: FileIO, target: StreamFile) -> None:
+        gap = target.prepare_to_append()
+        present = set(target.table.ids())
+
+        def missing() -> Iterator[bytes]:
+            start = 0
+            for record in scan(target.layout, source):
+                if isinstance(record, Record):
+                    end = record.offset + record.length
+                    if bytes.fromhex(record.id) not in present:
+                        yield from chunks(source, start, end)
+                    start = end
+
+        append_or_undo(target.file, target.stamp.size, _gathered(_after(gap, missing())), flush=True)
+
+    def _replay_text(self, data: bytes, step: Step) -> None:
+        with self._folder.open(step["path"], APPEND) as target:
+            whole = target.readall()
+            since = whole[step["size"] :]
+            if data not in since:
+                rest = data[len(since) :] if data.startswith(since) else data
+                append_or_undo(target, len(whole), [rest], flush=True)
+
+    def _finish(self, plan: list[Step], *, after_crash: bool) -> None:
+        for index, step in enumerate(plan):
+            source, path = self._folder.full(_staged(index)), step["path"]
+            if "stream" in step:
+                with contextlib.suppress(FileNotFoundError):
+                    self._stream_of(step).refresh(only_grew=True)
+            elif step["do"] == "move" and os.path.lexists(source):
+                if after_crash and self._folder.is_directory(path):
+                    continue  # another port has made that branch since
+                if after_crash and self._checksum(path) not in (step["was"], None):
+                    kept = self._folder.set_aside(path, [self._folder.read(path) or b""])
+                    warn(f"{path} was edited during an interrupted change. The edit is kept in {kept}.")
+                self._folder.make_directory(path.rpartition("/")[0])
+                os.replace(source, self._folder.full(path))
+                sync_directory(os.path.dirname(self._folder.full(path)))
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._folder.full(_PLAN))
+        shutil.rmtree(self._folder.full(DIRECTORY))
+
+    def _steps(self, action: str) -> list[tuple[str, Step]]:
+        return [(_staged(index), step) for index, step in enumerate(self._plan) if step["do"] == action]
+
+    def _stream_of(self, step: Step) -> StreamFile:
+        return self._open_stream(Stream(*step["stream"]))
+
+    def _checksum(self, path: str) -> int | None:
+        checksum = 0
+        try:
+            with self._folder.open(path) as file:
+                for chunk in chunks(file, 0, file.seek(0, os.SEEK_END)):
+                    checksum = crc32(chunk, checksum)
+        except FileNotFoundError:
+            return None
+        return checksum
+
+
+def _staged(index: int) -> str:
+    return f"{DIRECTORY}/{index}"
+
+
+def _after(first: bytes, rest: Iterable[bytes]) -> Iterator[bytes]:
+    if first:
+        yield first
+    yield from rest
+
+
+def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Small pieces joined, so that a long merge is a few large writes."""
+    buffer = bytearray()
+    for piece in pieces:
+        buffer += piece
+        if len(buffer) >= 1 << 18:
+            yield bytes(buffer)
+            buffer.clear()
+    if buffer:
+        yield bytes(buffer)

@@ -1,0 +1,151 @@
+"""The reading half of a transaction on files."""
+
+import contextlib
+import json
+import os
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from io import BytesIO
+from itertools import groupby
+from typing import TypeVar
+
+from contexa._format.documents import Metadata, decode_document, load_metadata
+from contexa._format.records import MERGE_HEADING, Entry
+from contexa._store import METADATA, Head, Stream
+from contexa._store.files.folder import LOCAL, Folder, document_path
+from contexa._store.files.stream import StreamFile, chunks
+from contexa._store.files.table import ID_COLUMN, NUMBER_COLUMN, Stale
+
+T = TypeVar("T")
+_OPEN_STREAMS = 32
+_SURVEY = "branches.json"
+
+
+class Reader:
+    def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO]) -> None:
+        self.folder, self._in_memory = folder, in_memory
+        self._streams: dict[Stream, StreamFile] = {}
+
+    def stream_file(self, stream: Stream) -> StreamFile:
+        file = self._streams.pop(stream, None) or StreamFile(self.folder, stream, self._in_memory)
+        self._streams[stream] = file
+        if len(self._streams) > _OPEN_STREAMS:
+            self._streams.pop(next(iter(self._streams))).close()
+        return file
+
+    def close_streams(self) -> None:
+        while self._streams:
+            self._streams.popitem()[1].close()
+
+    def _using(self, stream: Stream, use: Callable[[StreamFile], T], if_absent: T) -> T:
+        """A clone may have a branch's commits without its log, so an absent file is an empty stream."""
+        try:
+            file = self.stream_file(stream)
+        except FileNotFoundError:
+            return if_absent
+        try:
+            return use(file)
+        except Stale:
+            file.refresh(only_grew=False)
+            return use(file)
+
+    def branches(self) -> list[str]:
+        if not self.folder.is_directory("branches"):
+            return []
+        with os.scandir(self.folder.full("branches")) as entries:
+            return sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+
+    def has_branch(self, name: str) -> bool:
+        return self.folder.is_directory(f"branches/{name}")
+
+    def survey(self) -> dict[str, Metadata]:
+        try:
+            known = dict(json.loads(self.folder.read(f"{LOCAL}/{_SURVEY}") or b"{}"))
+        except (ValueError, TypeError):
+            known = {}
+        current = {}
+        for name in self.branches():
+            path = f"{self.folder.root}/branches/{name}/{METADATA}"
+            try:
+                status = os.lstat(path)
+            except FileNotFoundError:
+                continue
+            stamp = status.st_ctime_ns ^ status.st_mtime_ns << 1 ^ status.st_ino << 2 ^ status.st_size << 40
+            cached = known.get(name)
+            if not cached or cached[0] != stamp:
+                cached = [stamp, load_metadata(self.get(name, METADATA) or "", path)]
+            current[name] = cached
+        if current != known:
+            with contextlib.suppress(OSError):
+                self.folder.write_local(_SURVEY, json.dumps(current).encode())
+        return {name: cached[1] for name, cached in current.items()}
+
+    def head(self, stream: Stream) -> Head:
+        return self._using(stream, StreamFile.head, Head(0, 0, 0, 0, None))
+
+    def read(self, stream: Stream, start: int, stop: int) -> Iterator[Entry]:
+        return self._read(stream, start, stop, ())
+
+    def _read(self, stream: Stream, start: int, stop: int, visiting: tuple[str, ...]) -> Iterator[Entry]:
+        def next_batch(file: StreamFile) -> list[tuple[Entry, int]]:
+            end = min(stop, file.table.length)
+            return file.read(start, end) if start < end else []
+
+        nothing: list[tuple[Entry, int]] = []
+        while start < stop and (batch := self._using(stream, next_batch, nothing)):
+            start += len(batch)
+            for heading, group in groupby(batch, key=lambda pair: pair[1]):
+                entries = [entry for entry, _ in group]
+                yield from self._restored(stream, heading, entries, visiting) if heading else entries
+
+    def _restored(
+        self, stream: Stream, heading: int, copies: list[Entry], visiting: tuple[str, ...]
+    ) -> Iterator[Entry]:
+        """Another port's copies are often damaged, so read their originals where those still exist."""
+        line = MERGE_HEADING.match(b"".join(chunks(self.stream_file(stream).file, heading, heading + 1024)))
+        branch, time = (part.decode(errors="replace") for part in line.groups()) if line else ("", "")
+        source, visiting = Stream(branch, "steps"), (*visiting, stream.branch)
+        is_there = branch not in visiting and branch in self.folder.names("branches")
+        positions = self.locate(source, [copy.id for copy in copies]) if is_there else {}
+        for copy in copies:
+            entry, position = copy, positions.get(copy.id)
+            entry.attrs["on"] = branch
+            if position is not None:
+                entry = next(self._read(source, position, position + 1, visiting))
+            entry.attrs["merged"] = time
+            yield entry
+
+    def ids(self, stream: Stream) -> list[str]:
+        return self._using(stream, lambda file: [id.hex() for id in file.table.ids()], [])
+
+    def locate(self, stream: Stream, ids: Collection[str]) -> dict[str, int]:
+        if len(ids) < 4:
+            return {id: found[0] for id in ids if (found := self.find(stream, id))}
+        wanted = set(map(bytes.fromhex, ids))
+
+        def search(file: StreamFile) -> dict[str, int]:
+            found = [(id.hex(), position) for position, id in enumerate(file.table.ids()) if id in wanted]
+            return dict(reversed(found))
+
+        return self._using(stream, search, {})
+
+    def find(self, stream: Stream, key: int | str) -> list[int]:
+        def search(file: StreamFile) -> list[int]:
+            if isinstance(key, int):
+                return file.table.find(NUMBER_COLUMN, key.to_bytes(8, "little"))
+            near = file.table.find(ID_COLUMN, bytes.fromhex(key[: len(key) // 2 * 2]))
+            return [at for at in near if file.table.rows(at, at + 1)[0].id.hex().startswith(key)]
+
+        return self._using(stream, search, [])
+
+    def landmark(self, stream: Stream, index: int) -> int:
+        table = self.stream_file(stream).table
+        return bisect_right(range(table.length), index, key=lambda at: table.rows(at, at + 1)[0].landmarks)
+
+    def get(self, branch: str, name: str) -> str | None:
+        path = document_path(branch, name)
+        data = self.folder.read(path)
+        return None if data is None else decode_document(data, self.folder.full(path))
+
+    def documents(self, branch: str, folder: str) -> list[str]:
+        return self.folder.names(document_path(branch, folder))

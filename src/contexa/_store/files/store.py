@@ -1,0 +1,193 @@
+"""The file store: creating a workspace, and transactions that write to it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from io import BytesIO
+from itertools import chain
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+from contexa._errors import AlreadyExists, Damaged, NotFound
+from contexa._format.documents import encode_document
+from contexa._format.records import Entry, encode, merge_heading
+from contexa._store import MAIN, Finding, Stream
+from contexa._store.files.folder import (
+    LOCAL,
+    Folder,
+    document_path,
+    layout_of,
+    stream_path,
+    sync_directory,
+    title_of,
+)
+from contexa._store.files.lock import CANNOT_WRITE, Lock
+from contexa._store.files.reader import Reader
+from contexa._store.files.stream import chunks
+
+if TYPE_CHECKING:
+    from contexa._store.files.journal import Journal
+
+
+class FileStore:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._tables_in_memory: dict[Stream, BytesIO] = {}  # of streams whose table cannot be written
+
+    def exists(self) -> bool:
+        return os.path.lexists(self.root)
+
+    def create(self, documents: Mapping[tuple[str, str], str]) -> None:
+        import shutil
+
+        taken = AlreadyExists(f"There is a workspace at {self.root} already. Use it, or choose another folder.")
+        if self.exists():
+            raise taken
+        parent = os.path.dirname(self.root)
+        os.makedirs(parent, exist_ok=True)
+        draft = Folder(f"{self.root}-{os.urandom(4).hex()}.draft")
+        files = {document_path(*key): encode_document(text) for key, text in documents.items()}
+        files |= {document_path(MAIN, name): title for name, title in _empty_streams(MAIN).items()}
+        try:
+            os.mkdir(draft.root)
+            for path, data in files.items():
+                draft.write_new(path, [data])
+            for directory in f"branches/{MAIN}", "branches", "":
+                sync_directory(draft.full(directory))
+            os.rename(draft.root, self.root)
+        except OSError:
+            if self.exists():
+                raise taken from None
+            raise
+        finally:
+            shutil.rmtree(draft.root, ignore_errors=True)
+        try:
+            sync_directory(parent)
+        except OSError:
+            os.rename(self.root, draft.root)
+            shutil.rmtree(draft.root, ignore_errors=True)
+            raise
+
+    def check(self, *, fix: bool) -> list[Finding]:
+        from contexa._store.files.doctor import examine
+
+        return examine(self.root, lambda: self.transaction(durable=True), fix)
+
+    def transaction(self, *, durable: bool = False) -> "FileTransaction":
+        return FileTransaction(Folder(self.root), self._tables_in_memory, durable)
+
+
+def _empty_streams(branch: str) -> dict[str, bytes]:
+    streams = Stream(branch, "steps"), Stream(branch, "commits")
+    return {os.path.basename(stream_path(stream)): title_of(stream) for stream in streams}
+
+
+class FileTransaction(Reader):
+    def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO], durable: bool) -> None:
+        super().__init__(folder, in_memory)
+        self._durable = durable
+        self._changes: list[Callable[[Journal], None]] = []
+        self._lone_record: tuple[Stream, Entry] | None = None
+
+    def __enter__(self) -> Self:
+        if not self.has_branch(MAIN):
+            raise self._no_workspace()
+        self._lock = Lock(self.folder)
+        try:
+            if os.access(f"{self.folder.root}/{LOCAL}/journal", os.W_OK):
+                self._journal().recover()
+                self.close_streams()
+                self.folder = Folder(self.folder.root)
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        try:
+            if error is None and self._changes:
+                self._write()
+        except OSError as failure:
+            if failure.errno in CANNOT_WRITE:
+                failure.add_note(f"Nothing was saved. Make sure {self.folder.root} can be written, and retry.")
+            raise
+        finally:
+            self._close()
+
+    def _close(self) -> None:
+        self._changes.clear()  # they refer to this transaction, and may hold large records
+        try:
+            self.close_streams()
+        finally:
+            self._lock.release()
+
+    def _no_workspace(self) -> Exception:
+        root = self.folder.root
+        if not os.path.isdir(root):
+            return NotFound(f"There is no workspace at {root}. Create one with `contexa init` or init().")
+        if {"index.yaml", "commit.md"} & set(os.listdir(root)):
+            return Damaged(f"{root} belongs to another tool that uses the same name. Work in another folder.")
+        return NotFound(f"{root} has no branches/main. Restore it, or move the folder away and init again.")
+
+    def _journal(self) -> "Journal":
+        from contexa._store.files.journal import Journal  # most processes never need it
+
+        return Journal(self.folder, self.stream_file)
+
+    def _write(self) -> None:
+        lone = self._lone_record if len(self._changes) == 1 else None
+        if self._durable:
+            for stream, file in self._streams.items():
+                if not lone or stream != lone[0]:
+                    os.fsync(file.file.fileno())
+        if lone and (opened := self._streams.get(lone[0])) and opened.stamp.size:
+            opened.append_one(lone[1], flush=self._durable)
+            return
+        journal = self._journal()
+        try:
+            for change in self._changes:
+                change(journal)
+            journal.commit()
+        except BaseException:
+            journal.abort()
+            raise
+
+    def add_branch(self, name: str, documents: Mapping[str, str]) -> None:
+        files = _empty_streams(name) | {path: encode_document(text) for path, text in documents.items()}
+        self._changes.append(lambda journal: journal.put_directory(f"branches/{name}", files))
+
+    def append(self, stream: Stream, entries: Iterable[Entry], merge: tuple[str, str] | None = None) -> None:
+        if isinstance(entries, list) and len(entries) == 1 and not merge:
+            self._lone_record = stream, entries[0]
+
+        def change(journal: "Journal") -> None:
+            heading = [merge_heading(*merge)] if merge else []
+            pieces = chain(heading, (encode(layout_of(stream), entry) for entry in entries))
+            if self.head(stream).size:
+                journal.append_records(stream, pieces)
+            else:
+                journal.put(stream_path(stream), chain([title_of(stream)], pieces))
+
+        self._changes.append(change)
+
+    def replace(self, stream: Stream, entries: Iterable[Entry]) -> None:
+        def rewritten() -> Iterator[bytes]:
+            file, done = self.stream_file(stream), 0
+            places = {position: entry for entry in entries for position in self.find(stream, entry.id)}
+            for position in sorted(places):
+                row = file.table.rows(position, position + 1)[0]
+                yield from chunks(file.file, done, row.offset)
+                yield encode(file.layout, places[position])
+                done = row.offset + row.length
+            yield from chunks(file.file, done, file.stamp.size)
+
+        self._changes.append(lambda journal: journal.put(stream_path(stream), rewritten()))
+
+    def put(self, branch: str, name: str, text: str) -> None:
+        self._changes.append(lambda journal: journal.put(document_path(branch, name), [encode_document(text)]))
+
+    def extend(self, branch: str, name: str, text: str) -> None:
+        path = document_path(branch, name)
+        if os.path.lexists(self.folder.full(path)):
+            self._changes.append(lambda journal: journal.append_text(path, encode_document(text)))
+        else:
+            self.put(branch, name, text)

@@ -1,0 +1,213 @@
+"""One log or commit file, with its side table kept in step with whoever else writes the file."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator
+from io import BytesIO, FileIO
+from typing import Any, BinaryIO
+from zlib import crc32
+
+from contexa._errors import BrokenFile
+from contexa._format.records import STEPS, Entry, Layout, decode, encode, is_landmark
+from contexa._format.scan import Torn, Unreadable, scan
+from contexa._store import Head, Stream
+from contexa._store.files.copies import with_headings
+from contexa._store.files.folder import APPEND, LOCAL, Folder, layout_of, stream_path, write_all
+from contexa._store.files.lock import CANNOT_WRITE
+from contexa._store.files.table import Row, Stale, Stamp, Table
+
+_CHUNK = 1 << 20
+
+
+def chunks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
+    for offset in range(start, stop, _CHUNK):
+        file.seek(offset)
+        yield file.read(min(_CHUNK, stop - offset))
+
+
+def line_of(file: BinaryIO, offset: int) -> int:
+    return 1 + sum(chunk.count(b"\n") for chunk in chunks(file, 0, offset))
+
+
+def warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("contexa").warning(message)
+
+
+def append_or_undo(file: FileIO, size: int, pieces: Iterable[bytes], *, flush: bool) -> None:
+    """Append to a file of `size` bytes. On failure, take back what was written, and only that."""
+    attempted = 0
+    try:
+        for piece in pieces:
+            attempted += len(piece)
+            write_all(file.fileno(), piece)
+        if flush:
+            os.fsync(file.fileno())
+    except BaseException:
+        cut_back(file, size, size + attempted)
+        raise
+
+
+def cut_back(file: FileIO, size: int, our_end: int) -> None:
+    # Three ports do not share our lock. If one has appended meanwhile, its record must stay.
+    if os.fstat(file.fileno()).st_size <= our_end:
+        os.ftruncate(file.fileno(), size)
+
+
+@functools.lru_cache(maxsize=256)
+def _places(stream: Stream) -> tuple[str, str, Layout]:
+    path = stream_path(stream)
+    return path, f"{LOCAL}/{stream.branch[:50]}.{crc32(os.fsencode(path)):08x}.offsets", layout_of(stream)
+
+
+class StreamFile:
+    """Valid while the workspace is locked. Raises FileNotFoundError if there is no such file."""
+
+    def __init__(self, folder: Folder, stream: Stream, in_memory: dict[Stream, BytesIO]) -> None:
+        self.folder, self.stream, self._in_memory = folder, stream, in_memory
+        self.path, table_path, self.layout = _places(stream)
+        self._refusal: OSError | None = None
+        try:
+            self.file = folder.open(self.path, APPEND)
+        except OSError as error:
+            if error.errno not in CANNOT_WRITE:
+                raise
+            self.file, self._refusal = folder.open(self.path), error
+        table: BinaryIO | None = in_memory.get(stream)
+        try:
+            table = table or folder.open(table_path, os.O_RDWR | os.O_CREAT)
+        except OSError:
+            table = BytesIO()
+        except BaseException:
+            self.file.close()
+            raise
+        self.table = Table(table)
+        try:
+            if not (self.table.stamp and self.table.stamp.describes(os.fstat(self.file.fileno()))):
+                self.refresh()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.file.close()
+        if isinstance(self.table.file, BytesIO):
+            self._in_memory[self.stream] = self.table.file
+        else:
+            self.table.file.close()
+
+    @property
+    def stamp(self) -> Stamp:
+        assert self.table.stamp
+        return self.table.stamp
+
+    def head(self) -> Head:
+        stamp, length, last = self.stamp, self.table.length, self.table.last
+        return Head(stamp.epoch, length, last.landmarks, stamp.size, last.id.hex() if length else None)
+
+    def refresh(self, *, only_grew: bool | None = None) -> None:
+        """Take in what was appended or, if earlier bytes changed, start a new epoch."""
+        try:
+            self._index(only_grew)
+        except Unreadable as error:
+            offset, problem = error.args
+            raise BrokenFile(self.folder.full(self.path), line_of(self.file, offset), problem) from None
+        except OSError as error:
+            if error.errno not in CANNOT_WRITE or isinstance(self.table.file, BytesIO):
+                raise
+            self.table.file.close()
+            self.table = Table(BytesIO())  # a full disk must not stop a reader
+            self.refresh()
+
+    def _index(self, only_grew: bool | None) -> None:
+        table, old, status = self.table, self.table.stamp, os.fstat(self.file.fileno())
+        if old and only_grew is None:
+            only_grew = old.size <= status.st_size and self._checksum(0, old.size, 0) == old.file_checksum
+        if old and only_grew:
+            epoch, checksum = old.epoch, self._checksum(old.size, status.st_size, old.file_checksum)
+        else:
+            table.clear()
+            epoch, checksum = int.from_bytes(os.urandom(7)), self._checksum(0, status.st_size, 0)
+        rows: list[Row] = []
+        last, torn_at = table.last, status.st_size
+        found = scan(self.layout, self.file, last.offset + last.length)
+        for item, heading in with_headings(self.folder, found, table.length, (self.stream.branch,)):
+            if isinstance(item, Torn):
+                torn_at = item.offset if item.offset + item.length >= status.st_size else torn_at
+                continue
+            attrs = {**item.attrs, "merged": True} if heading else item.attrs
+            last = self._row(last, item.offset, item.length, item.id, item.label, attrs, heading)
+            rows.append(last)
+            if len(rows) == 4096:
+                table.add(rows, None)
+                rows = []
+        ends_in_newline = b"".join(chunks(self.file, max(0, torn_at - 1), torn_at)) in (b"\n", b"")
+        table.add(rows, _stamp(epoch, status, checksum, torn_at, ends_in_newline))
+
+    def _row(
+        self, last: Row, offset: int, length: int, id: str, label: str, attrs: dict[str, Any], heading: int
+    ) -> Row:
+        number = int(label) if self.layout is STEPS and "merged" not in attrs else 0
+        return Row(offset, length, bytes.fromhex(id), number, last.landmarks + is_landmark(attrs), heading)
+
+    def _checksum(self, start: int, stop: int, checksum: int) -> int:
+        for chunk in chunks(self.file, start, stop):
+            checksum = crc32(chunk, checksum)
+        return checksum
+
+    def read(self, start: int, stop: int) -> list[tuple[Entry, int]]:
+        """Records from `start`, each with its row's heading: at least one, and about a megabyte at most."""
+        rows = self.table.rows(start, min(stop, start + 512))
+        base = rows[0].offset
+        rows = rows[:1] + [row for row in rows[1:] if row.offset + row.length - base <= _CHUNK]
+        if not base <= rows[-1].offset + rows[-1].length <= self.stamp.size:
+            raise Stale
+        data = b"".join(chunks(self.file, base, rows[-1].offset + rows[-1].length))
+        entries = []
+        for row in rows:
+            try:
+                entry = decode(self.layout, data[row.offset - base : row.offset - base + row.length])
+            except ValueError:
+                raise Stale from None
+            if entry.attrs.setdefault("id", row.id.hex()) != row.id.hex():
+                raise Stale
+            if "merged" not in entry.attrs:
+                entry.attrs["on"] = self.stream.branch
+            entries.append((entry, row.heading))
+        return entries
+
+    def prepare_to_append(self) -> bytes:
+        """Set a torn tail aside. Returns what must come first for a record to start on a new line."""
+        if self._refusal:
+            raise self._refusal
+        stamp = self.stamp
+        if stamp.torn_at < stamp.size:
+            kept = self.folder.set_aside(self.path, chunks(self.file, stamp.torn_at, stamp.size))
+            cut_back(self.file, stamp.torn_at, stamp.size)
+            self.refresh()
+            warn(f"{self.folder.full(self.path)} ended in an unfinished record, now kept in {kept}.")
+            return self.prepare_to_append()
+        return b"" if stamp.ends_in_newline else b"\n"
+
+    def append_one(self, entry: Entry, *, flush: bool) -> None:
+        """A single record needs no journal: cut short, it is a torn tail."""
+        gap, record = self.prepare_to_append(), encode(self.layout, entry)
+        old, data = self.stamp, gap + record
+        append_or_undo(self.file, old.size, [data], flush=flush)
+        # The record is safe. If the table cannot follow, the next call catches it up.
+        try:
+            status = os.fstat(self.file.fileno())
+            if status.st_size == old.size + len(data):
+                offset = old.size + len(gap)
+                row = self._row(self.table.last, offset, len(record), entry.id, entry.label, entry.attrs, 0)
+                checksum = crc32(data, old.file_checksum)
+                self.table.add([row], _stamp(old.epoch, status, checksum, status.st_size, True))
+        except OSError:
+            pass
+
+
+def _stamp(epoch: int, status: os.stat_result, checksum: int, torn_at: int, ends_in_newline: bool) -> Stamp:
+    return Stamp(
+        epoch, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, checksum, torn_at, ends_in_newline
+    )

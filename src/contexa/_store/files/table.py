@@ -1,0 +1,107 @@
+"""The side table of a stream: a fixed-size row for each record, then a stamp of the file it describes."""
+
+import os
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+from zlib import crc32
+
+_ROW = struct.Struct("<QQ8sQQQ")
+_STAMP = struct.Struct("<QQqqQIQ?I")  # a stamp, and the checksum of all rows
+_VERSION = 1  # seeds the checksum, so that a table of another version is rebuilt
+_END = _ROW.size + _STAMP.size + 4
+_ROWS_A_CHUNK = 1 << 14
+ID_COLUMN, NUMBER_COLUMN = 16, 24
+
+
+class Row(NamedTuple):
+    offset: int
+    length: int
+    id: bytes
+    number: int  # 0 unless it is a step that was written on this branch
+    landmarks: int  # how many there are up to and including this record
+    heading: int  # for a copy made by another port, the offset of its merge heading
+
+
+class Stamp(NamedTuple):
+    epoch: int
+    size: int
+    modified: int
+    changed: int
+    inode: int
+    file_checksum: int
+    torn_at: int  # equal to `size` unless the file ends in an unfinished record
+    ends_in_newline: bool
+
+    def describes(self, status: os.stat_result) -> bool:
+        return self[1:5] == (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+class Stale(Exception):
+    """The table does not match its file, whatever its stamp says."""
+
+
+_NO_ROW = Row(0, 0, bytes(8), 0, 0, 0)  # leads every table, so that there is always a last row
+
+
+class Table:
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        self.stamp: Stamp | None = None
+        self.length, self.last, self._checksum = 0, _NO_ROW, 0
+        size = file.seek(0, os.SEEK_END)
+        if size >= _END and (size - _END) % _ROW.size == 0:
+            file.seek(size - _END)
+            end = file.read(_END)
+            if crc32(end[:-4], _VERSION).to_bytes(4) == end[-4:]:
+                self.length, self.last = (size - _END) // _ROW.size, Row._make(_ROW.unpack_from(end))
+                fields = _STAMP.unpack_from(end, _ROW.size)
+                self.stamp, self._checksum = Stamp._make(fields[:-1]), fields[-1]
+
+    def clear(self) -> None:
+        self.stamp, self.length, self.last, self._checksum = None, 0, _NO_ROW, 0
+        self.file.truncate(0)
+        self._write(0, _ROW.pack(*_NO_ROW))
+
+    def add(self, rows: list[Row], stamp: Stamp | None) -> None:
+        """Rows and stamp go in one write. Without a stamp, the table is invalid until more is added."""
+        data = b"".join([_ROW.pack(*row) for row in rows])
+        last, checksum = rows[-1] if rows else self.last, crc32(data, self._checksum)
+        if stamp:
+            packed = _STAMP.pack(*stamp, checksum)
+            data += packed + crc32(_ROW.pack(*last) + packed, _VERSION).to_bytes(4)
+        self._write((self.length + 1) * _ROW.size, data)
+        self.length, self.last, self.stamp, self._checksum = self.length + len(rows), last, stamp, checksum
+
+    def _write(self, offset: int, data: bytes) -> None:
+        self.file.seek(offset)
+        while data:
+            data = data[self.file.write(data) :]
+
+    def rows(self, start: int, stop: int) -> list[Row]:
+        self.file.seek((start + 1) * _ROW.size)
+        return [Row._make(row) for row in _ROW.iter_unpack(self.file.read((stop - start) * _ROW.size))]
+
+    def ids(self) -> Iterator[bytes]:
+        for _, chunk in self._chunks():
+            yield from (chunk[at : at + 8] for at in range(ID_COLUMN, len(chunk), _ROW.size))
+
+    def find(self, column: int, prefix: bytes) -> list[int]:
+        positions = []
+        for first, chunk in self._chunks():
+            at = -1
+            while (at := chunk.find(prefix, at + 1)) >= 0:
+                if at % _ROW.size == column:
+                    positions.append(first + at // _ROW.size)
+        return positions
+
+    def _chunks(self) -> Iterator[tuple[int, bytes]]:
+        """Every row. Tables are never flushed, so a whole pass also checks that a power cut spared them."""
+        checksum = 0
+        for first in range(0, self.length, _ROWS_A_CHUNK):
+            self.file.seek((first + 1) * _ROW.size)
+            chunk = self.file.read(min(_ROWS_A_CHUNK, self.length - first) * _ROW.size)
+            checksum = crc32(chunk, checksum)
+            yield first, chunk
+        if checksum != self._checksum:
+            raise Stale

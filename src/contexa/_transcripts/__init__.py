@@ -1,0 +1,1 @@
+"""Other tools' transcripts and message lists, read as requests, steps and replies."""

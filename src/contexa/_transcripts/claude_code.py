@@ -1,0 +1,138 @@
+"""Claude Code: one JSON line for each content block, amid bookkeeping. Subagents have files of their own."""
+
+import re
+from pathlib import Path
+
+from contexa._transcripts.messages import parts_of, read_message
+from contexa._transcripts.run import Json, Recorder, Run, content_text, request_id
+from contexa._transcripts.source import Source, load
+
+_COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
+
+
+def recognise(source: Source) -> bool:
+    return any(
+        ("sessionId" in row or "uuid" in row or "leafUuid" in row)
+        and ("message" in row or row.get("type") == "summary")
+        for row in source.rows
+    )
+
+
+def read(source: Source) -> Run:
+    rows = source.rows
+    talk = [row for row in rows if row.get("type") in ("user", "assistant")]
+    if talk and all(row.get("isSidechain") for row in talk):
+        return _Session(source, rows, agent=str(talk[0].get("agentId") or talk[0].get("uuid"))).read()
+    session = _Session(source, [row for row in rows if not row.get("isSidechain")])
+    session.sidechains = _sidechains(rows)
+    folder = source.path.with_suffix("") / "subagents"
+    session.files = {path.stem.removeprefix("agent-"): path for path in sorted(folder.glob("**/agent-*.jsonl"))}
+    return session.read()
+
+
+def _sidechains(rows: list[Json]) -> dict[str, list[Json]]:
+    """Older versions wrote subagents into the session's own file, each as a chain from a row with no parent."""
+    chains: dict[str, list[Json]] = {}
+    roots: dict[str, str] = {}
+    for row in rows:
+        if row.get("isSidechain"):
+            root = str(row.get("agentId") or roots.get(str(row.get("parentUuid"))) or row.get("uuid"))
+            roots[str(row.get("uuid"))] = root
+            chains.setdefault(root, []).append(row)
+    return chains
+
+
+class _Session:
+    def __init__(self, source: Source, rows: list[Json], agent: str = "") -> None:
+        self.source, self.rows = source, rows
+        session = next((str(row["sessionId"]) for row in rows if row.get("sessionId")), "claude-code")
+        self.recorder = Recorder(session + agent)
+        self.recorder.run.agent = agent
+        self.files: dict[str, Path] = {}
+        self.sidechains: dict[str, list[Json]] = {}
+        self._seen: set[str] = set()
+        self._purposes: dict[str, str] = {}
+        self._command: tuple[str, str] | None = None
+        self._queue: list[str] = []
+        self._attaches_queued = any("queued_command" in str(row.get("attachment", ""))[:40] for row in rows)
+
+    def read(self) -> Run:
+        self.source.each(self.rows, self._row)
+        run = self.recorder.finish(may_grow=True)
+        for agent in [*self.files, *self.sidechains]:
+            self._subagent(agent, "")
+        return run
+
+    def _row(self, row: Json) -> None:
+        uuid, kind = str(row.get("uuid") or ""), row.get("type")
+        if uuid in self._seen and uuid:
+            return
+        self._seen.add(uuid)
+        if kind == "user":
+            self._user(row, uuid)
+        elif kind == "assistant":
+            self._assistant(row)
+        elif kind == "attachment" and row["attachment"].get("type") == "queued_command":
+            self.recorder.at(row.get("timestamp"))
+            read_message(self.recorder, {"role": "user", "content": row["attachment"].get("prompt")}, uuid)
+        elif kind == "queue-operation" and not self._attaches_queued:
+            self._queued(row)
+
+    def _queued(self, row: Json) -> None:
+        """In some versions, what the user types while the agent works is in no other row."""
+        if row.get("operation") == "enqueue":
+            self._queue.append(content_text(row.get("content")))
+        elif row.get("operation") == "popAll":
+            self._queue.clear()
+        elif self._queue and (text := self._queue.pop(0)) and row.get("operation") == "remove":
+            self.recorder.at(row.get("timestamp"))
+            read_message(self.recorder, {"role": "user", "content": text})
+
+    def _user(self, row: Json, uuid: str) -> None:
+        message, recorder = {**row["message"], "role": "user"}, self.recorder
+        parts = parts_of(message.get("content"))
+        results = [part for part in parts if part.get("type") == "tool_result"]
+        text = content_text([part for part in parts if part.get("type") != "tool_result"])
+        if row.get("isMeta"):
+            return
+        if not results and not text.startswith("[Request interrupted"):
+            recorder.end_turn()
+        recorder.at(row.get("timestamp"))
+        if row.get("isCompactSummary"):
+            recorder.summary(text, uuid)
+        elif text.startswith("[Request interrupted"):
+            read_message(recorder, {"role": "user", "content": results})
+            recorder.interrupt()
+        elif text.lstrip().startswith("<command-"):
+            # It is a request only if the model answers it; `/exit` and its like are for the host.
+            self._command = " ".join(value.strip() for _, value in _COMMAND.findall(text)).strip(), uuid
+        else:
+            self._command = None
+            read_message(recorder, message, request_id(str(row.get("promptId") or ""), text) or uuid)
+        if results and isinstance(outcome := row.get("toolUseResult"), dict) and "agentId" in outcome:
+            self._subagent(str(outcome["agentId"]), self._purposes.get(results[0].get("tool_use_id"), ""))
+
+    def _assistant(self, row: Json) -> None:
+        message = {**row["message"], "role": "assistant"}
+        if message.get("model") == "<synthetic>" or row.get("isApiErrorMessage"):
+            return
+        if self._command:
+            self.recorder.request(*self._command)
+            self._command = None
+        self.recorder.at(row.get("timestamp"))
+        parts, stop = parts_of(message.get("content")), message.get("stop_reason")
+        announces = not stop and content_text(parts[-1:]).rstrip().endswith(":")
+        read_message(self.recorder, message, more_follows=stop == "tool_use" or announces)
+        for part in parts:
+            if part.get("name") in ("Agent", "Task"):
+                self._purposes[part["id"]] = str(part["input"].get("description", ""))
+
+    def _subagent(self, agent: str, purpose: str) -> None:
+        beside = self.source.path.parent / f"agent-{agent}.jsonl"
+        path = self.files.pop(agent, None) or (beside if agent.isalnum() and beside.is_file() else None)
+        source = load(path, self.source.warnings) if path and not self.recorder.run.agent else self.source
+        rows = self.sidechains.pop(agent, []) if source is self.source else source.rows
+        if rows and not agent.startswith(("acompact", "aprompt_suggestion")):  # the host's own helpers
+            run = _Session(source, rows, agent).read()
+            run.purpose = purpose
+            self.recorder.run.events.append(run)

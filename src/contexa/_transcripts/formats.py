@@ -1,0 +1,39 @@
+"""Recognises a transcript's format from its content."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from contexa._errors import BadInput
+from contexa._transcripts import atif, claude_code, codex, gemini_cli, lists
+from contexa._transcripts.run import Run
+from contexa._transcripts.source import Source, load
+
+# The most particular come first: each of the last five is also a list of messages.
+FORMATS: dict[str, tuple[Callable[[Source], bool], Callable[[Source], Run]]] = {
+    "atif": (atif.recognise, atif.read),
+    "codex": (codex.recognise, codex.read),
+    "gemini-cli": (gemini_cli.recognise, gemini_cli.read),
+    "claude-code": (claude_code.recognise, claude_code.read),
+    "swe-agent": (lists.is_swe_agent, lists.read_swe_agent),
+    "mini-swe-agent": (lists.is_mini_swe_agent, lists.read_mini_swe_agent),
+    "anthropic": (lists.is_anthropic, lists.read),
+    "openai-responses": (lists.is_responses, lists.read),
+    "openai-chat": (lists.is_chat, lists.read),
+}
+
+
+def read(path: Path, format: str | None) -> Run:
+    known = f"Contexa reads {', '.join(sorted(FORMATS))}."
+    if format is not None and format not in FORMATS:
+        raise BadInput(f"There is no format {format!r}. {known}")
+    source = load(path, [])
+    recognised = next((name for name, (recognise, _) in FORMATS.items() if recognise(source)), None)
+    name = format or recognised
+    if not name:
+        raise BadInput(f"{path} is not a transcript in a format that we know. {known}")
+    run = FORMATS[name][1](source)
+    if not run.events and name != recognised:
+        advice = f"It looks like {recognised}; leave the format out." if recognised else known
+        raise BadInput(f"{path} holds nothing in the format {name}. {advice}")
+    run.format, run.warnings = name, source.warnings
+    return run

@@ -1,0 +1,239 @@
+"""The library's one entry point."""
+
+import copy
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from contexa._core import branches, checks, history, roadmap
+from contexa._core.draft import Draft
+from contexa._store import MAIN, Store
+from contexa._store.files.store import FileStore
+from contexa.models import BranchMetadata, CommitRecord, ContextResult, OTARecord
+
+if TYPE_CHECKING:
+    from contexa._transcripts.importer import ImportResult
+
+__all__ = ["GCC_DIR", "MAIN_BRANCH", "GCCWorkspace"]
+
+MAIN_BRANCH = MAIN
+GCC_DIR = ".GCC"
+_SMALL_LOG = 1 << 20  # in bytes; `context` reads one of this size at once
+
+
+class GCCWorkspace:
+    """The memory in a project's `.GCC/` folder, seen from one current branch.
+
+    A step survives a killed process once `log_ota` returns. With `durable=True` it survives a power cut too,
+    as commits always do. `count_tokens` replaces the cautious estimate that budgets are measured with.
+    """
+
+    def __init__(
+        self,
+        project_root: str | os.PathLike[str],
+        *,
+        durable: bool = False,
+        count_tokens: Callable[[str], int] | None = None,
+    ) -> None:
+        self.root = Path(project_root)
+        self.gcc_dir = self.root / GCC_DIR
+        self._store: Store = FileStore(str(self.gcc_dir.absolute()))
+        self._durable, self._count_tokens = durable, count_tokens
+        self._current_branch = MAIN
+
+    def init(self, project_roadmap: str = "") -> None:
+        """Create the workspace. Raises FileExistsError if there is one."""
+        checks.text(project_roadmap, "The roadmap")
+        branches.create_workspace(self._store, project_roadmap)
+        self._current_branch = MAIN
+
+    def load(self) -> None:
+        """Open the workspace on `main`. Raises FileNotFoundError if there is none."""
+        self.switch_branch(MAIN)
+
+    @property
+    def current_branch(self) -> str:
+        return self._current_branch
+
+    def switch_branch(self, name: str) -> None:
+        checks.name(name)
+        with self._store.transaction() as tx:
+            checks.branch(tx, name)
+        self._current_branch = name
+
+    def on(self, branch: str) -> Self:
+        """A second handle with its own current branch. Give each thread or agent one."""
+        handle = copy.copy(self)
+        handle.switch_branch(branch)
+        return handle
+
+    def list_branches(self) -> list[str]:
+        if not self._store.exists():
+            return []
+        with self._store.transaction() as tx:
+            return tx.branches()
+
+    def log_ota(self, observation: str, thought: str, action: str) -> OTARecord:
+        """Record a step. Its text reads back exactly."""
+        checks.step(observation, thought, action)
+        return self._log((observation, thought, action))
+
+    def log_request(self, text: str) -> OTARecord:
+        """Record what the user asked. The latest request leads the briefing."""
+        checks.filled(text, "A request")
+        return self._log((text, "", ""), kind="request")
+
+    def _log(self, fields: tuple[str, str, str], **attrs: str) -> OTARecord:
+        with self._store.transaction(durable=self._durable) as tx:
+            draft = Draft(tx, self._current_branch)
+            step = draft.step(fields, **attrs)
+            draft.save()
+        return OTARecord._of(step)
+
+    def commit(
+        self, contribution: str, previous_summary: str | None = None, update_roadmap: str | None = None
+    ) -> CommitRecord:
+        """Record a milestone that covers the steps since the last one."""
+        checks.filled(contribution, "Contribution")
+        checks.text(previous_summary or "", "The previous summary")
+        checks.text(update_roadmap or "", "The roadmap update")
+        with self._store.transaction(durable=True) as tx:
+            draft = Draft(tx, self._current_branch)
+            commit = draft.commit(contribution, previous_summary)
+            draft.save()
+            if update_roadmap:
+                roadmap.add(tx, update_roadmap, commit.time)
+        return CommitRecord._of(commit)
+
+    def branch(self, name: str, purpose: str) -> Self:
+        """Start a branch from the current one's latest commit, and switch to it."""
+        checks.name(name)
+        checks.filled(purpose, "Branch purpose", checks.LONGEST_NOTE)
+        with self._store.transaction(durable=True) as tx:
+            branches.create(tx, name, purpose, self._current_branch)
+        self._current_branch = name
+        return self
+
+    def merge(self, branch_name: str, summary: str | None = None, target: str = MAIN_BRANCH) -> CommitRecord:
+        """Bring the steps that `target` lacks into it, commit them there, and switch to it."""
+        checks.name(branch_name)
+        checks.name(target)
+        checks.text(summary or "", "The summary")
+        with self._store.transaction(durable=True) as tx:
+            commit = branches.merge(tx, branch_name, target, summary)
+        self._current_branch = target
+        return CommitRecord._of(commit)
+
+    def abandon(self, branch_name: str, reason: str) -> None:
+        """Mark a dead end, which briefings then name with its reason. From on it, go back to its parent."""
+        checks.name(branch_name)
+        checks.filled(reason, "The reason", checks.LONGEST_NOTE)
+        with self._store.transaction(durable=True) as tx:
+            parent = branches.abandon(tx, branch_name, reason)
+        if self._current_branch == branch_name:
+            self._current_branch = parent
+
+    def update_roadmap(self, content: str) -> None:
+        """Add to the end of the roadmap."""
+        checks.text(content, "The roadmap update")
+        with self._store.transaction(durable=True) as tx:
+            roadmap.add(tx, content)
+
+    def set_roadmap(self, text: str) -> None:
+        """Rewrite the roadmap. `show("roadmap")` lists the earlier versions."""
+        checks.text(text, "The roadmap")
+        with self._store.transaction(durable=True) as tx:
+            roadmap.rewrite(tx, text)
+
+    def steps(self, branch: str | None = None, *, last: int | None = None) -> list[OTARecord]:
+        """A branch's steps, oldest first."""
+        checks.at_least(last or 0, 0, "last")
+        branch = self._named(branch)
+        with self._store.transaction() as tx:
+            checks.branch(tx, branch)
+            return [OTARecord._of(step) for step in history.tail(tx, history.steps_of(branch), last)]
+
+    def commits(self, branch: str | None = None, *, last: int | None = None) -> list[CommitRecord]:
+        """A branch's commits, oldest first."""
+        checks.at_least(last or 0, 0, "last")
+        branch = self._named(branch)
+        with self._store.transaction() as tx:
+            checks.branch(tx, branch)
+            return [CommitRecord._of(commit) for commit in history.tail(tx, history.commits_of(branch), last)]
+
+    def context(self, branch: str | None = None, k: int = 1) -> ContextResult:
+        """The roadmap, the last `k` commits and the steps, as records and with no limit on size."""
+        checks.at_least(k, 1, "k")
+        branch = self._named(branch)
+        log = history.steps_of(branch)
+        with self._store.transaction() as tx:
+            checks.branch(tx, branch)
+            head, about = tx.head(log), history.metadata(tx, branch)
+            result = ContextResult(
+                branch,
+                k,
+                [CommitRecord._of(commit) for commit in history.tail(tx, history.commits_of(branch), k)],
+                [OTARecord._of(step) for step in history.tail(tx, log, None if head.size < _SMALL_LOG else 5)],
+                roadmap.read(tx),
+                BranchMetadata(**about) if about else None,
+            )
+
+        def all_steps() -> list[OTARecord]:
+            with self._store.transaction() as tx:
+                return [OTARecord._of(step) for step in tx.read(log, 0, head.length)]
+
+        if len(result.ota_records) < head.length:
+            result._defer(head.length, all_steps)
+        return result
+
+    def brief(self, budget: int = 2000, *, branch: str | None = None) -> str:
+        """What an agent with an empty context needs to carry on, in at most `budget` tokens."""
+        from contexa._briefing import compose, material
+
+        checks.at_least(budget, compose.SMALLEST_BUDGET, "A briefing's budget")
+        branch = self._named(branch)
+        with self._store.transaction() as tx:
+            found = material.gather(tx, branch, budget)
+        return compose.compose(found, budget, self._counter())
+
+    def show(self, ref: str, *, offset: int = 0, budget: int = 2000) -> str:
+        """One page of anything that has a ref. A page that is not the last ends with the next offset."""
+        from contexa._briefing import pages, show
+
+        checks.at_least(budget, pages.SMALLEST_PAGE, "A page's budget")
+        with self._store.transaction() as tx:
+            view = show.view(tx, ref, self._current_branch, offset, budget)
+        return pages.page(view, ref, offset, budget, self._counter())
+
+    def import_transcript(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        branch: str | None = None,
+        format: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "ImportResult":
+        """Add what is new in an agent's transcript. A `branch` that does not exist is created.
+
+        `progress` is called with the number of events done, and of all.
+        """
+        from contexa._transcripts import formats, importer
+
+        target = self._named(branch)
+        with self._store.transaction() as tx:
+            if not tx.has_branch(target):
+                checks.new_name(target, tx.branches())
+        run = formats.read(Path(path), format)
+        return importer.Importer(self._store, progress).add(run, branch, self._current_branch)
+
+    def _named(self, branch: str | None) -> str:
+        if not branch:
+            return self._current_branch
+        checks.name(branch)
+        return branch
+
+    def _counter(self) -> Callable[[str], int]:
+        from contexa._briefing.tokens import estimate_tokens
+
+        return self._count_tokens or estimate_tokens
