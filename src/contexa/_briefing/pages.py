@@ -1,10 +1,9 @@
 """One page of a long text or a long list, and where the next begins."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 from typing import NamedTuple
 
-from contexa._briefing.text import CountTokens, clean, fenced, fit
+from contexa._briefing.text import CountTokens, clean, fenced, fit, shortened
 from contexa._errors import BadInput
 
 SMALLEST_PAGE = 100
@@ -68,18 +67,20 @@ def _text_page(view: Text, ref: str, offset: int, budget: int, count: CountToken
 def _listing_page(view: Listing, ref: str, offset: int, budget: int, count: CountTokens) -> str | None:
     """A negative offset asks for the page that ends that many lines from the end: -1 is the last page."""
 
-    def render(number: int) -> str:
+    def render(number: int, width: int = 1 << 30) -> str:
         begin = len(view.lines) - number if offset < 0 else 0
         start, stop = view.first + begin, view.first + begin + number
         earlier = [f"[{start:,} earlier: show {clean(ref)} offset={start - view.total - 1}]"] * (start > 0)
         later = [f"[{view.total - stop:,} more: show {clean(ref)} offset={stop}]"] * (stop < view.total)
-        return "\n".join([clean(view.title), *earlier, *view.lines[begin : begin + number], *later]) + "\n"
+        lines = [shortened(line, width) for line in view.lines[begin : begin + number]]
+        return "\n".join([clean(view.title), *earlier, *lines, *later]) + "\n"
 
-    fits: Callable[[int], bool] = lambda number: count(render(number)) <= budget  # noqa: E731
-    if fits(len(view.lines)):
-        return render(len(view.lines))
-    number = bisect_right(range(1, len(view.lines)), False, key=lambda number: not fits(number))
-    return render(number) if number and fits(number) else None
+    if count(whole := render(len(view.lines))) <= budget:
+        return whole
+    number = bisect_right(range(1, len(view.lines)), budget, key=lambda number: count(render(number)))
+    if number and count(part := render(number)) <= budget:
+        return part
+    return fit(lambda width: render(min(1, len(view.lines)), width), budget, count, shortest=12)
 
 
 def window(total: int, offset: int, budget: int) -> range:

@@ -51,7 +51,7 @@ def commit(message: str, summary: str | None, roadmap: str | None) -> None:
     say(f"Committed {made.commit_id} on {made.branch_name}", as_data(made))
 
 
-@command("roadmap", context_settings={"ignore_unknown_options": True})  # a to-do list starts with a hyphen
+@command("roadmap")
 @click.argument("text", type=TEXT, required=False)
 @click.option("--append", is_flag=True, help="Add TEXT to the end instead.")
 def roadmap(text: str | None, append: bool) -> None:
@@ -61,8 +61,6 @@ def roadmap(text: str | None, append: bool) -> None:
     """
     if text is None and append:
         raise click.UsageError("Give the TEXT to append.")
-    if text and text.startswith("-") and len(text.split()) == 1:
-        raise click.NoSuchOption(text)
     ws = workspace()
     if text is not None:
         (ws.update_roadmap if append else ws.set_roadmap)(text)

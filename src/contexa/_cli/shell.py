@@ -17,6 +17,7 @@ from contexa.models import CommitRecord, OTARecord
 from contexa.workspace import GCCWorkspace
 
 _TERMINAL = "terminal"
+_LITERAL = "\0"
 
 
 def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
@@ -37,11 +38,19 @@ SHARED_OPTIONS = {
 }
 
 
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Text may start like a list item. No option does, so hide its hyphen from the parser."""
+        if ctx.allow_interspersed_args:
+            args = [_LITERAL + word if re.match(r"-\s", word) else word for word in args]
+        return super().parse_args(ctx, args)
+
+
 def command(
     name: str, *, shared: str = "branch json", **settings: Any
 ) -> Callable[[Callable[..., None]], click.Command]:
     def build(function: Callable[..., None]) -> click.Command:
-        built: click.Command = click.command(name, **settings)(function)
+        built: click.Command = click.command(name, cls=_Command, **settings)(function)
         built.params += [SHARED_OPTIONS[option] for option in shared.split()]
         return built
 
@@ -53,7 +62,7 @@ class _Text(click.ParamType):  # type: ignore[type-arg]
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if value != "-" or ctx is None:
-            return value
+            return value.removeprefix(_LITERAL)
         if ctx.meta.get("read stdin"):
             self.fail("only one text can come from standard input.", param, ctx)
         ctx.meta["read stdin"] = True

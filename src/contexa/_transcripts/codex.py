@@ -18,18 +18,18 @@ def recognise(source: Source) -> bool:
 def read(source: Source, inherited: frozenset[str] = frozenset(), ancestors: tuple[Path, ...] = ()) -> Run:
     meta = next((row.get("payload") for row in source.rows if row.get("type") == "session_meta"), None)
     meta = meta if isinstance(meta, dict) else {}
-    recorder, turn = Recorder(str(meta.get("id") or "codex")), ""
+    recorder, turn, in_turn = Recorder(str(meta.get("id") or "codex")), "", False
     if isinstance(meta.get("source"), dict) and "subagent" in meta["source"]:
         recorder.run.agent = recorder.session
 
     def read_row(row: Json) -> None:
-        nonlocal turn
+        nonlocal turn, in_turn
         kind, item = row.get("type"), row.get("payload") or {}
         if kind == "session_meta":
             recorder.session = str(item.get("id"))  # a fork starts with a copy of its parent's rollout
         elif kind == "event_msg" and item.get("type") in ("task_started", "task_complete"):
             recorder.end_turn()
-            turn = str(item.get("turn_id") or "")
+            turn, in_turn = str(item.get("turn_id") or ""), item["type"] == "task_started"
         elif kind == "event_msg" and item.get("type") == "turn_aborted":
             recorder.interrupt()
         elif kind == "compacted":
@@ -41,9 +41,11 @@ def read(source: Source, inherited: frozenset[str] = frozenset(), ancestors: tup
                 item = {**item, "content": _typed_parts(item)}
             host_id = request_id(turn, content_text(item.get("content"))) if item.get("role") == "user" else ""
             read_message(recorder, item, host_id, more_follows=item.get("phase") == "commentary")
+            if item.get("phase") == "final_answer":
+                recorder.end_turn()
 
     source.each(source.rows, read_row)
-    run = recorder.finish(may_grow=True)
+    run = recorder.run if in_turn else recorder.finish(may_grow=True)
     own = [event for event in run.events if isinstance(event, Event)]
     known = inherited | {event.id for event in own}
     run.events = []

@@ -170,6 +170,10 @@ class Recorder:
             self.run.events.append(Event("step", self._id("notice", "", text), self.time, observation=text))
 
     def summary(self, text: str, host_id: str = "") -> None:
+        """A host may log the model's summary as a message first. It is no reply to the user."""
+        if not self._unfinished:
+            text = "\n\n".join([text, *(words for _, words in self._words if words not in text)])
+            self._words = []
         if text.strip():
             self.run.events.append(Event("summary", self._id("summary", host_id, text), self.time, thought=text))
 

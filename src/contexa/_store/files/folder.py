@@ -111,6 +111,12 @@ class Folder:
             with contextlib.suppress(FileExistsError):
                 os.mkdir(f"{self.root}/{path}")
 
+    def remove_directory(self, path: str) -> None:
+        import shutil
+
+        self._directories = {""}
+        shutil.rmtree(self.full(path))
+
     def make_private_directory(self, path: str) -> None:
         """One that never shows in `git status`."""
         self.make_directory(path)

@@ -8,7 +8,6 @@ so that replay goes by record id and never cuts a file back to a saved length.
 import contextlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
 from typing import Any
@@ -87,7 +86,8 @@ class Journal:
         if self._plan or not os.path.lexists(self._folder.full(_PLAN)):
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(self._folder.full(_PLAN))
-            shutil.rmtree(self._folder.full(DIRECTORY), ignore_errors=True)
+            with contextlib.suppress(OSError):
+                self._folder.remove_directory(DIRECTORY)
 
     def recover(self) -> None:
         try:
@@ -146,7 +146,7 @@ class Journal:
                 sync_directory(os.path.dirname(self._folder.full(path)))
         with contextlib.suppress(FileNotFoundError):
             os.unlink(self._folder.full(_PLAN))
-        shutil.rmtree(self._folder.full(DIRECTORY))
+        self._folder.remove_directory(DIRECTORY)
 
     def _steps(self, action: str) -> list[tuple[str, Step]]:
         return [(_staged(index), step) for index, step in enumerate(self._plan) if step["do"] == action]

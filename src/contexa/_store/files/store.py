@@ -22,7 +22,7 @@ from contexa._store.files.folder import (
 )
 from contexa._store.files.lock import CANNOT_WRITE, Lock
 from contexa._store.files.reader import Reader
-from contexa._store.files.stream import chunks
+from contexa._store.files.stream import chunks, warn
 
 if TYPE_CHECKING:
     from contexa._store.files.journal import Journal
@@ -62,10 +62,8 @@ class FileStore:
             shutil.rmtree(draft.root, ignore_errors=True)
         try:
             sync_directory(parent)
-        except OSError:
-            os.rename(self.root, draft.root)
-            shutil.rmtree(draft.root, ignore_errors=True)
-            raise
+        except OSError as error:
+            warn(f"The workspace is made, but may not survive a power cut yet: {error}")
 
     def check(self, *, fix: bool) -> list[Finding]:
         from contexa._store.files.doctor import examine

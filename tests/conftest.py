@@ -1,0 +1,66 @@
+import json
+import os
+import subprocess
+import sys
+import venv
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from contexa import GCCWorkspace
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("CONTEXA_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def files(tmp_path):
+    """A workspace in files, for tests that look at them."""
+    workspace = GCCWorkspace(tmp_path)
+    workspace.init("Ship the parser")
+    return workspace
+
+
+@pytest.fixture
+def ws(files):
+    return files
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def run(*arguments, input=b"", code=0, cwd=tmp_path, env=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "contexa", *map(str, arguments)],
+            input=input,
+            capture_output=True,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            timeout=120,
+        )
+        done.out, done.err = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.err
+        assert done.returncode == code, done.err
+        return done
+
+    run.json = lambda *arguments, **options: json.loads(run(*arguments, "--json", **options).out)
+    return run
+
+
+@pytest.fixture(scope="session")
+def old_python(request):
+    """An interpreter whose `contexa` is 1.1.2."""
+    home = request.config.cache.mkdir("contexa-1.1.2") / f"{sys.version_info.minor}"
+    python = home / "bin/python"
+    if not (home / "ready").exists():
+        venv.create(home, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "contexa==1.1.2"], check=True, cwd=home)
+        (home / "ready").touch()
+    return python

@@ -1,0 +1,183 @@
+"""Fails each write, flush and rename of each operation in turn: with an error, for good, and with a real kill."""
+
+import contextlib
+import errno
+import itertools
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from helpers import log_file, observations
+
+from contexa import GCCWorkspace
+from contexa._store.files.table import Table
+
+OPERATIONS = {
+    "init": lambda ws: ws.init("Plan"),
+    "log": lambda ws: ws.log_ota("Tests pass only if the cache is off", "t", "a"),
+    "commit": lambda ws: ws.commit("Tests pass only if the cache is off"),
+    "commit with roadmap": lambda ws: ws.commit("Done", update_roadmap="Next: release it"),
+    "branch": lambda ws: ws.branch("new", "Try"),
+    "merge": lambda ws: ws.merge("side"),
+    "abandon": lambda ws: ws.abandon("side", "Too slow"),
+    "set roadmap": lambda ws: ws.set_roadmap("Another plan"),
+    "update roadmap": lambda ws: ws.update_roadmap("One more thing"),
+}
+
+
+def prepared(root, operation):
+    ws = GCCWorkspace(root, durable=True)
+    if operation != "init":
+        ws.init("Plan")
+        ws.log_ota("on main", "", "")
+        side = ws.on("main").branch("side", "Try")
+        for number in range(3):
+            side.log_ota(f"on side {number}", "", "")
+        side.commit("Tried")
+    return ws
+
+
+def state(root):
+    ws = GCCWorkspace(root)
+    if not ws.gcc_dir.exists():
+        return None
+    views = [repr(ws.context(name, k=99)) + ws.show(name) for name in ws.list_branches()] + [ws.show("roadmap")]
+    return re.sub(r"\d{4}-\d\d-\d\dT[\d:.+]+|\b[0-9a-f]{8}\b", "*", "\n".join(views))
+
+
+@contextlib.contextmanager
+def failing(at, how):
+    """Counts the calls that change the disk. The one numbered `at` does half its write, if any, and fails."""
+    calls, reached = itertools.count(), []
+
+    def wrap(name, real):
+        def call(*arguments, **options):
+            number = next(calls)
+            needs_space = name not in ("unlink", "rmdir", "ftruncate")
+            if number == at or (number > at and (how == "dead disk" or (how == "full disk" and needs_space))):
+                reached.append(name)
+                if number == at and name in ("write", "_write"):
+                    real(*arguments[:-1], arguments[-1][: len(arguments[-1]) // 2])
+                if how == "kill":
+                    os.kill(os.getpid(), signal.SIGKILL)
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return real(*arguments, **options)
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "write", "fsync", "rename", "replace", "mkdir", "unlink", "rmdir", "ftruncate":
+            patch.setattr(os, name, wrap(name, getattr(os, name)))
+        patch.setattr(Table, "_write", wrap("_write", Table._write))
+        yield reached
+
+
+def attempt(ws, operation, at, how):
+    """Whether the fault was reached, and whether the call returned."""
+    if how == "kill":
+        if not (child := os.fork()):
+            try:
+                with failing(at, how):
+                    OPERATIONS[operation](ws)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert code in (0, -signal.SIGKILL)
+        return bool(code), not code
+    with failing(at, how) as reached:
+        try:
+            OPERATIONS[operation](ws)
+        except OSError:
+            return True, False
+    return bool(reached), True
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("how", ["one error", "full disk", "dead disk", "kill"])
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_an_operation_is_all_or_nothing_and_can_be_retried(tmp_path, operation, how):
+    before = state(prepared(tmp_path / "before", operation).root)
+    OPERATIONS[operation](whole := prepared(tmp_path / "after", operation))
+    after = state(whole.root)
+    for at in itertools.count():
+        ws = prepared(tmp_path / str(at), operation)
+        reached, returned = attempt(ws, operation, at, how)
+        allowed = [after] if returned else [before] if how in ("one error", "full disk") else [before, after]
+        found = state(ws.root)
+        assert found in allowed, f"after failing call {at}"
+        if found == before:
+            OPERATIONS[operation](ws)
+            assert state(ws.root) == after, f"on retrying after call {at}"
+        assert all(finding.state != "problem" for finding in ws._store.check(fix=True))
+        if not reached:
+            break
+    assert at >= 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_what_another_port_writes_after_a_killed_merge_is_kept(tmp_path):
+    theirs = (
+        "### Step 9 — 2099-01-01T00:00:00+00:00\n**Observation:** theirs\n\n**Thought:** t\n\n**Action:** a\n\n---\n"
+    )
+    for at in itertools.count():
+        ws = prepared(tmp_path / str(at), "merge")
+        reached, _ = attempt(ws, "merge", at, "kill")
+        with log_file(ws).open("a") as file:
+            file.write(theirs)
+        ws.merge("side")
+        assert sorted(observations(ws)) == ["on main", "on side 0", "on side 1", "on side 2", "theirs"]
+        assert len(ws.commits()) == 1
+        if not reached:
+            break
+
+
+def test_a_record_cut_at_any_byte_is_set_aside_and_reported(files, caplog):
+    files.log_ota("whole", "t", "a")
+    intact = log_file(files).read_bytes()
+    files.log_ota("潮 cut\n---\nshort", "t", "a")
+    record = log_file(files).read_bytes()[len(intact) :]
+    for length in range(1, len(record) - 1):
+        shutil.rmtree(files.gcc_dir / ".set-aside", ignore_errors=True)
+        log_file(files).write_bytes(intact + record[:length])
+        assert observations(files) == ["whole"], length
+        caplog.clear()
+        assert files.log_ota("next", "t", "a").step == 2
+        assert observations(files) == ["whole", "next"]
+        assert [path.read_bytes() for path in (files.gcc_dir / ".set-aside").glob("*.md")] == [record[:length]]
+        assert "unfinished record" in caplog.text
+
+
+def test_a_real_limit_on_file_size_does_not_shorten_a_commit(files):
+    files.commit("x" * 5000)
+    script = "import sys, contexa; contexa.GCCWorkspace(sys.argv[1]).commit('Tests pass only if ' * 999)"
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))  # noqa: E731
+    before = (files.gcc_dir / "branches/main/commit.md").read_bytes()
+    done = subprocess.run([sys.executable, "-B", "-c", script, files.root], preexec_fn=limit, capture_output=True)
+    assert b"File too large" in done.stderr
+    assert (files.gcc_dir / "branches/main/commit.md").read_bytes() == before
+
+
+def test_a_commit_is_flushed_with_the_steps_that_it_covers(files, monkeypatch):
+    flushed = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.append(os.fstat(descriptor).st_ino))
+    files.log_ota("step", "", "")
+    assert flushed == []
+    files.commit("Done")
+    assert flushed == [log_file(files).stat().st_ino, (files.gcc_dir / "branches/main/commit.md").stat().st_ino]
+
+
+def test_a_journal_that_came_with_a_clone_cannot_write_outside(files, tmp_path):
+    journal = files.gcc_dir / ".local/journal"
+    journal.mkdir(parents=True)
+    (journal / "0").write_text("planted")
+    (journal / "plan").write_text(json.dumps([{"do": "move", "path": "../outside", "was": None}]))
+    with pytest.raises(ValueError, match="outside the workspace"):
+        files.steps()
+    assert not (tmp_path / "outside").exists()

@@ -1,0 +1,100 @@
+import fcntl
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from helpers import observations
+
+from contexa._store.files import lock
+
+WORKER = """
+import sys
+from contexa import GCCWorkspace
+
+name, main = sys.argv[2], GCCWorkspace(sys.argv[1])
+own = main.on("main").branch(name, "Parallel work")
+for number in range(20):
+    own.log_ota(f"{name} own {number}", "t", "a")
+    main.log_ota(f"{name} main {number}", "t", "a")
+    if number % 10 == 9:
+        own.commit(f"{name} {number}")
+        main.merge(name)
+"""
+OLD_WRITER = """
+import sys
+from contexa import GCCWorkspace
+
+for number in range(60):
+    GCCWorkspace(sys.argv[1]).log_ota(f"old main {number}", "t", "a")
+"""
+
+
+def test_processes_threads_a_reader_and_1_1_2_lose_nothing(files, old_python):
+    names = [f"p{number}" for number in range(16)] + [f"t{number}" for number in range(4)]
+    done = threading.Event()
+
+    def in_thread(name):
+        main, own = files.on("main"), files.on("main").branch(name, "Parallel work")
+        for number in range(20):
+            own.log_ota(f"{name} own {number}", "t", "a")
+            main.log_ota(f"{name} main {number}", "t", "a")
+            if number % 10 == 9:
+                own.commit(f"{name} {number}")
+                main.merge(name)
+
+    def poll():
+        seen = []
+        while not done.is_set():
+            refs = [step.ref for step in files.steps()]
+            assert refs[: len(seen)] == seen
+            seen = refs
+            files.brief(300)
+
+    processes = [subprocess.Popen([sys.executable, "-c", WORKER, files.root, name]) for name in names[:16]]
+    processes.append(subprocess.Popen([old_python, "-I", "-c", OLD_WRITER, files.root]))
+    with ThreadPoolExecutor(5) as pool:
+        reader, writers = pool.submit(poll), [pool.submit(in_thread, name) for name in names[16:]]
+        codes = [process.wait() for process in processes]
+        errors = [writer.exception() for writer in writers]
+        done.set()
+        reader.result()
+    assert (codes, errors) == ([0] * 17, [None] * 4)
+    expected = [f"{name} {place} {number}" for name in names for place in ("own", "main") for number in range(20)]
+    assert sorted(observations(files)) == sorted(expected + [f"old main {number}" for number in range(60)])
+    for name in names:
+        assert observations(files, name) == [f"{name} own {number}" for number in range(20)]
+    assert all((step.origin == "main") == ("main" in step.observation) for step in files.steps())
+    assert len(files.commits()) == files.context().main_roadmap.count("Merged `") == 40
+    assert files._store.check(fix=False) == []
+
+
+def test_a_lock_has_a_deadline_and_dies_with_its_holder(files, monkeypatch):
+    script = (
+        "import sys, contexa\nwith contexa.GCCWorkspace(sys.argv[1])._store.transaction(): print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script, files.root], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
+        holder.stdout.readline()
+        with monkeypatch.context() as patch, pytest.raises(TimeoutError, match="Try again"):
+            patch.setattr(lock, "DEADLINE_SECONDS", 0.1)
+            files.log_ota("refused", "", "")
+        holder.kill()
+    files.log_ota("accepted", "", "")
+    assert observations(files) == ["accepted"]
+
+
+def test_the_other_ports_lock_is_honoured_and_never_created(files, monkeypatch):
+    files.commit("Done")
+    assert not (files.gcc_dir / ".lock").exists()
+    monkeypatch.setattr(lock, "DEADLINE_SECONDS", 0.1)
+    with (files.gcc_dir / ".lock").open("w") as theirs, pytest.raises(TimeoutError):
+        fcntl.flock(theirs, fcntl.LOCK_EX)
+        files.commit("Blocked")
+
+
+def test_no_lock_is_held_while_a_callers_code_runs(files):
+    files._count_tokens = lambda text: len(files.steps()) + len(text) // 4
+    assert "Ship the parser" in files.brief()

@@ -1,0 +1,83 @@
+import pytest
+import yaml
+from helpers import fields, filled_texts, fresh_workspace, log_file, step_fields, texts
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contexa import BranchMetadata, GCCWorkspace
+from contexa._format import scan
+
+
+@given(st.lists(step_fields, min_size=1, max_size=5))
+def test_steps_read_back_exactly_on_their_branch_and_after_a_merge(steps):
+    with fresh_workspace() as ws:
+        ws.branch("side", "Try")
+        logged = [ws.log_ota(*step) for step in steps]
+        ws.merge("side")
+        for table in (ws.gcc_dir / ".local").glob("*.offsets"):
+            table.unlink()
+        for branch in "side", "main":
+            assert [fields(step) for step in ws.steps(branch)] == steps
+            assert [step.ref for step in ws.steps(branch)] == [step.ref for step in logged]
+
+
+@given(filled_texts, texts, filled_texts, filled_texts)
+def test_commits_purposes_and_reasons_read_back_exactly(contribution, previous, purpose, reason):
+    from contexa._core import history
+
+    with fresh_workspace() as ws:
+        made = ws.branch("side", purpose).commit(contribution, previous)
+        ws.abandon("side", reason)
+        context = GCCWorkspace(ws.root).context("side")
+        assert context.commits == [made]
+        assert (made.this_commit_contribution, made.previous_progress_summary) == (contribution, previous)
+        assert made.branch_purpose == context.metadata.purpose == purpose
+        with ws._store.transaction() as tx:
+            assert history.notes(tx, "side")["abandoned"] == reason
+
+
+@given(texts.filter(lambda text: not any("\ud800" <= character <= "\udfff" for character in text)))
+def test_the_roadmap_reads_back_exactly(text):
+    with fresh_workspace() as ws:
+        ws.set_roadmap(text)
+        ws.update_roadmap(text)
+        assert ws.context().main_roadmap.endswith(f"\n\n{text}\n\n{text}\n")
+
+
+@given(texts)
+def test_metadata_is_yaml_with_one_line_a_key(text):
+    about = BranchMetadata("no", text, "1.10", "2026-01-01T00:00:00Z", merged_into="null")
+    assert len(about.to_yaml().splitlines()) == 7
+    assert BranchMetadata.from_yaml(about.to_yaml()) == about
+    assert yaml.safe_load(about.to_yaml()) == vars(about)
+
+
+def test_safe_text_is_written_as_it_is(files):
+    text = '  indented\n\n\tC:\\new\\table\n```py\nprint("\\n")\n```'
+    files.log_ota(text, "A\r\nB", "ls")
+    assert f"**Observation:** {text}\n\n**Thought:** A\\u{{d}}\nB\n" in log_file(files).read_text()
+
+
+def test_a_log_can_be_logged(files):
+    files.log_ota("first", "thought", "action")
+    pasted = log_file(files).read_text()
+    files.log_ota(pasted, pasted, pasted)
+    assert [fields(step) for step in files.steps()][1:] == [(pasted, pasted, pasted)]
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 150])
+def test_records_are_found_wherever_a_read_ends(files, monkeypatch, chunk):
+    refs = [files.log_ota("x" * number, "t", "a").ref for number in range(12)]
+    monkeypatch.setattr(scan, "_CHUNK", chunk)
+    monkeypatch.setattr(scan, "_LONGEST_HEADER", 200)
+    next((files.gcc_dir / ".local").glob("*.offsets")).unlink()
+    assert [step.ref for step in files.steps()] == refs
+
+
+def test_a_field_of_64_megabytes_is_kept_whole_and_shown_in_part(ws):
+    output = "0123456789abcde\n" * (4 << 20) + "the verdict"
+    ws.log_ota(output, "", "build")
+    assert ws.steps()[0].observation == output
+    briefing = ws.brief()
+    assert "the verdict" in briefing
+    assert "cut: show main:1" in briefing

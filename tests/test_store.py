@@ -1,0 +1,85 @@
+"""The contract of the store protocol."""
+
+import pytest
+
+from contexa._format.records import Entry
+from contexa._store import SHARED, Stream
+
+LOG = Stream("main", "steps")
+
+
+@pytest.fixture
+def store(ws):
+    return ws._store
+
+
+def entry(number, text="text", **attrs):
+    return Entry(
+        str(number), "2026-01-01T00:00:00+00:00", (text, "", "a"), {"id": f"{number:02}" * 8, "on": "main", **attrs}
+    )
+
+
+def test_a_stream_grows_within_one_epoch(store):
+    with store.transaction() as tx:
+        tx.append(LOG, [entry(1)])
+    with store.transaction() as tx:
+        before = tx.head(LOG)
+        tx.append(LOG, (entry(number, "\0\ud800") for number in (2, 3)))
+    with store.transaction() as tx:
+        assert (tx.head(LOG).epoch, tx.head(LOG).length, tx.head(LOG).last_id) == (before.epoch, 3, entry(3).id)
+        assert list(tx.read(LOG, 1, 99)) == [entry(2, "\0\ud800"), entry(3, "\0\ud800")]
+
+
+def test_records_are_found_by_id_prefix_number_and_landmark(store):
+    entries = [entry(1), entry(2, kind="request"), entry(3, merged="then"), entry(4), entry(5, kind="request")]
+    with store.transaction() as tx:
+        tx.append(LOG, entries)
+    with store.transaction() as tx:
+        ids = tx.ids(LOG)
+        assert ids == [each.id for each in entries]
+        assert tx.locate(LOG, [*ids, "f" * 16]) == {id: position for position, id in enumerate(ids)}
+        assert tx.locate(LOG, ids[3:4]) == {ids[3]: 3}
+        assert (tx.find(LOG, "0404040"), tx.find(LOG, "0404041"), tx.find(LOG, 4), tx.find(LOG, 3)) == (
+            [3],
+            [],
+            [3],
+            [],
+        )
+        assert [tx.landmark(LOG, index) for index in range(tx.head(LOG).landmarks)] == [1, 4]
+
+
+def test_replacing_keeps_the_order_and_starts_an_epoch(store):
+    with store.transaction() as tx:
+        tx.append(LOG, [entry(1), entry(2), entry(3)])
+    with store.transaction() as tx:
+        before = tx.head(LOG)
+        tx.replace(LOG, [entry(2, "longer than it was")])
+    with store.transaction() as tx:
+        assert [each.fields[0] for each in tx.read(LOG, 0, 3)] == ["text", "longer than it was", "text"]
+        assert tx.head(LOG).epoch != before.epoch
+
+
+def test_documents_and_branches(store):
+    with store.transaction() as tx:
+        tx.add_branch("side", {"metadata.yaml": "name: side\n"})
+        tx.put("main", "folder/a.yaml", "1\n")
+        tx.extend(SHARED, "main.md", "more")
+    with store.transaction() as tx:
+        assert tx.branches() == list(tx.survey()) == ["main", "side"]
+        assert (tx.get("main", "folder/a.yaml"), tx.get("side", "folder/a.yaml")) == ("1\n", None)
+        assert tx.documents("main", "folder") == ["a.yaml"]
+        assert tx.get(SHARED, "main.md").endswith("Ship the parser\nmore")
+
+
+def test_a_failure_anywhere_undoes_the_whole_transaction(store):
+    def failing():
+        yield entry(1)
+        raise KeyError
+
+    with pytest.raises(KeyError), store.transaction() as tx:
+        tx.add_branch("side", {})
+        tx.extend(SHARED, "main.md", "more")
+        tx.append(LOG, failing())
+    with store.transaction() as tx:
+        assert (tx.branches(), tx.head(LOG).length) == (["main"], 0)
+        assert "more" not in tx.get(SHARED, "main.md")
