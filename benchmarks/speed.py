@@ -35,7 +35,8 @@ PEAK = """
 import re, sys, time, contexa
 ws, start = contexa.GCCWorkspace(sys.argv[1]), time.perf_counter()
 exec(sys.argv[2])
-print(time.perf_counter() - start, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e6)
+kibibytes = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(time.perf_counter() - start, kibibytes * 1024 / 1e6)
 """
 
 
@@ -145,9 +146,12 @@ def reads(table, folder, small, large):
             ws.merge(f"part-{number}", f"Part {number} is done")
         for step in STEPS[:100]:
             ws.log_ota(*step)
-    table.ratio("A briefing after 2,000 merges against 20", many.brief, few.brief, 31, "")
     paths = [f"{path}" for path in many.gcc_dir.glob("branches/*/metadata.yaml")]
-    table.ratio("The same briefing against a `stat` of each branch", many.brief, lambda: [*map(os.stat, paths)], 31, "")
+
+    def with_stats():
+        return few.brief(), [*map(os.stat, paths)]
+
+    table.ratio("A briefing after 2,000 merges against one after 20 and 2,000 `stat`s", many.brief, with_stats, 51, "1")
 
 
 def large_logs(table, folder):

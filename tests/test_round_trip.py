@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contexa import BranchMetadata, GCCWorkspace
-from contexa._format import scan
+from contexa._format import escape, scan
 
 
 @given(st.lists(step_fields, min_size=1, max_size=5))
@@ -50,6 +50,11 @@ def test_metadata_is_yaml_with_one_line_a_key(text):
     assert len(about.to_yaml().splitlines()) == 7
     assert BranchMetadata.from_yaml(about.to_yaml()) == about
     assert yaml.safe_load(about.to_yaml()) == vars(about)
+
+
+@given(texts)
+def test_the_quick_test_for_safe_text_misses_nothing(text):
+    assert (escape.escape(text) is None) == (escape._protect(text) == text)
 
 
 def test_safe_text_is_written_as_it_is(files):

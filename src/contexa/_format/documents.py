@@ -8,7 +8,7 @@ from contexa._errors import BrokenFile
 
 Metadata = dict[str, Any]
 
-_METADATA_KEYS = ("created_at", "created_from", "merged_at", "merged_into", "name", "purpose", "status")
+METADATA_KEYS = ("created_at", "created_from", "merged_at", "merged_into", "name", "purpose", "status")
 # The Zig port never quotes, so its files are often not YAML. Only it writes a bare time in whole seconds.
 _ZIG_METADATA = re.compile(
     r"name: (?P<name>.*)\npurpose: (?P<purpose>(?s:.*))\ncreated_from: ?(?P<created_from>.*)\n"
@@ -38,7 +38,7 @@ def encode_document(text: str) -> bytes:
 
 def dump_metadata(metadata: Metadata) -> str:
     """One line a key, because three ports read the file that way."""
-    return "".join(f"{key}: {_scalar(metadata[key])}\n" for key in _METADATA_KEYS)
+    return "".join(f"{key}: {_scalar(metadata[key])}\n" for key in METADATA_KEYS)
 
 
 def _scalar(value: object) -> str:
@@ -82,7 +82,7 @@ def _parsed_metadata(text: str, path: str) -> Metadata:
     if "name" not in found:
         raise BrokenFile(path, 1, "the key `name` is missing")
     defaults = {"status": "active", "merged_into": None, "merged_at": None}
-    return {key: found.get(key, defaults.get(key, "")) for key in _METADATA_KEYS}
+    return {key: found.get(key, defaults.get(key, "")) for key in METADATA_KEYS}
 
 
 def dump_yaml(value: object) -> str:

@@ -3,6 +3,11 @@
 import re
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
+# Deleting all other bytes is far quicker than any pattern, and leaves little for `_SUSPECT` to search.
+_HARMLESS = bytes(
+    byte for byte in (9, *range(0x20, 0x7F), *range(0x80, 0x100)) if byte not in b"*#-`~<=>|\xc2\xe2\xed\xef"
+)
+_SUSPECT = re.compile(rb"\*\*|##|---|```|~~~|\n(?:<|={7}|>{7}|\|{7})|[^\n -~]")
 _VISIBLE_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
 _LABEL = (
     r"\*\*(?:Observation|Thought|Action|Timestamp|Branch Purpose|Previous Progress Summary"
@@ -24,7 +29,9 @@ NOTHING = r"\u{}"
 
 def escape(text: str) -> str | None:
     """The escaped form of the text, or None if it is safe as it stands."""
-    protected = text and _protect(text)
+    if not _SUSPECT.search(text.encode(errors="surrogatepass").translate(None, _HARMLESS)):
+        return None
+    protected = _protect(text)
     if protected == text:
         return None
     return _protect(text.replace("\\", "\\\\")) if "\\" in text else protected
@@ -35,7 +42,6 @@ def unescape(text: str) -> str:
 
 
 def _protect(text: str) -> str:
-    # For ASCII, which most text is, deleting bytes finds control characters far sooner than a pattern does.
     if not text.isascii() or text.encode().translate(None, _VISIBLE_ASCII):
         text = _INVISIBLE.sub(lambda match: f"\\u{{{ord(match[0]):x}}}", text)
     if "---" in text:

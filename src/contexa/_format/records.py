@@ -77,8 +77,12 @@ def encode(layout: Layout, entry: Entry) -> bytes:
     if any(escapes):
         fields = tuple(safe or text for safe, text in zip(escapes, fields, strict=True))
         marked = {**marked, "escaped": [index for index, safe in enumerate(escapes) if safe]}
-    attrs = _UNSAFE_IN_COMMENT.sub(lambda match: f"\\u{ord(match[0]):04x}", _to_json(marked))
+    attrs = _UNSAFE_IN_COMMENT.sub(_as_json_escape, _to_json(marked))
     return markdown(layout, entry.label, entry.time, fields, f"<!-- gcc {attrs} -->\n").encode()
+
+
+def _as_json_escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
 
 
 def decode(layout: Layout, data: bytes) -> Entry:

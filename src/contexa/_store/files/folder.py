@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from io import FileIO
 
 from contexa._errors import Damaged
@@ -104,6 +104,21 @@ class Folder:
 
     def names(self, path: str) -> list[str]:
         return sorted(os.listdir(f"{self.root}/{path}")) if self.is_directory(path) else []
+
+    def statuses(self, path: str, file: str) -> Iterator[tuple[str, os.stat_result]]:
+        """The status of one file in each folder under `path`. From a descriptor, each lookup is shorter."""
+        names, full = self.names(path), self.full(path)
+        directory = os.open(full, os.O_RDONLY) if os.stat in os.supports_dir_fd else None
+        prefix = f"{full}/" if directory is None else ""
+        try:
+            for name in names:
+                try:
+                    yield name, os.lstat(f"{prefix}{name}/{file}", dir_fd=directory)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+        finally:
+            if directory is not None:
+                os.close(directory)
 
     def make_directory(self, path: str) -> None:
         if not self.is_directory(path):

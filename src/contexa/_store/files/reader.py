@@ -9,7 +9,7 @@ from io import BytesIO
 from itertools import groupby
 from typing import TypeVar
 
-from contexa._format.documents import Metadata, decode_document, load_metadata
+from contexa._format.documents import METADATA_KEYS, Metadata, decode_document, load_metadata
 from contexa._format.records import MERGE_HEADING, Entry
 from contexa._store import METADATA, Head, Stream
 from contexa._store.files.folder import LOCAL, Folder, document_path
@@ -59,26 +59,23 @@ class Reader:
         return self.folder.is_directory(f"branches/{name}")
 
     def survey(self) -> dict[str, Metadata]:
+        """Parsed metadata is kept beside a stamp of its file, so that an unchanged branch costs one `stat`."""
         try:
             known = dict(json.loads(self.folder.read(f"{LOCAL}/{_SURVEY}") or b"{}"))
         except (ValueError, TypeError):
             known = {}
-        current = {}
-        for name in self.branches():
-            path = f"{self.folder.root}/branches/{name}/{METADATA}"
-            try:
-                status = os.lstat(path)
-            except FileNotFoundError:
-                continue
-            stamp = status.st_ctime_ns ^ status.st_mtime_ns << 1 ^ status.st_ino << 2 ^ status.st_size << 40
-            cached = known.get(name)
-            if not cached or cached[0] != stamp:
-                cached = [stamp, load_metadata(self.get(name, METADATA) or "", path)]
-            current[name] = cached
-        if current != known:
+        rows = {}
+        for name, status in self.folder.statuses("branches", METADATA):
+            stamp = status.st_ctime_ns + status.st_ino + (status.st_size << 32)
+            row = known.get(name)
+            if not row or row[-1] != stamp:
+                about = load_metadata(self.get(name, METADATA) or "", self.folder.full(document_path(name, METADATA)))
+                row = [*(about[key] for key in METADATA_KEYS), stamp]
+            rows[name] = row
+        if rows != known:
             with contextlib.suppress(OSError):
-                self.folder.write_local(_SURVEY, json.dumps(current).encode())
-        return {name: cached[1] for name, cached in current.items()}
+                self.folder.write_local(_SURVEY, json.dumps(rows).encode())
+        return {name: dict(zip(METADATA_KEYS, row, strict=False)) for name, row in rows.items()}
 
     def head(self, stream: Stream) -> Head:
         return self._using(stream, StreamFile.head, Head(0, 0, 0, 0, None))
