@@ -1,6 +1,9 @@
 """What the benchmarks share: timing in turns, a Markdown table, and steps that look like an agent's."""
 
+import json
 import os
+import re
+import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -52,3 +55,36 @@ class Table:
 
     def cost(self, name, seconds, megabytes, target=""):
         self.row(name, f"{megabytes:.0f} MB", target, f"{seconds:.2g} s")
+
+
+def recorded_runs(folder):
+    """Each `*.jsonl` file is a run, and each line a step: `kind`, `observation`, `thought` and `action`."""
+    runs = {path.stem: json_lines(path) for path in sorted(Path(folder).glob("*.jsonl"))}
+    return runs or sys.exit(f"There are no .jsonl files in {folder}.")
+
+
+def json_lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines() if line.strip()]
+
+
+def replay(ws, step):
+    if step["kind"] == "request":
+        return ws.log_request(step["observation"])
+    return ws.log_ota(step["observation"], step["thought"], step["action"])
+
+
+def whole_text(step):
+    return f"{step['thought']}\n{step['action']}\n{step['observation']}"
+
+
+def needed_names(run, done):
+    """The file names and compound identifiers in the next ten actions that the run had met before."""
+
+    def names(text):
+        files = re.findall(r"[\w-]{2,}\.(?:c|css|go|h|html|js|json|md|py|rs|sh|toml|tsx?|txt|xml|ya?ml)\b", text)
+        symbols = [word for word in re.findall(r"\w{6,}", text) if re.search("[a-z][A-Z][a-z]|[^_]_[^_]", word)]
+        return {"files": set(files), "symbols": set(symbols)}
+
+    arguments = (re.sub(r"(?m)^\w+: ", "", step["action"].partition(" ")[2]) for step in run[done : done + 10])
+    met = names("\n".join(map(whole_text, run[:done])))
+    return {kind: found & met[kind] for kind, found in names("\n".join(arguments)).items()}

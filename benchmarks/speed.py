@@ -154,6 +154,22 @@ def reads(table, folder, small, large):
     table.ratio("A briefing after 2,000 merges against one after 20 and 2,000 `stat`s", many.brief, with_stats, 51, "1")
 
 
+def searching(table, large):
+    bare = sqlite3.connect(large.root / "bare.db")
+    bare.execute("CREATE VIRTUAL TABLE steps USING fts5(text, tokenize='porter unicode61')")
+    with bare:
+        bare.executemany("INSERT INTO steps VALUES (?)", ([step.to_markdown()] for step in large.steps()))
+    start = time.perf_counter()
+    large.search("anything")
+    built, logs = time.perf_counter() - start, sum(path.stat().st_size for path in large.gcc_dir.rglob("*.md"))
+    size = (large.gcc_dir / ".local/search.sqlite").stat().st_size
+    table.row("Search index against the logs, at 100,000 steps", f"{size / logs:.2f}", "≤ 1", f"built in {built:.0f} s")
+    for name, words in ("a question", "default encoding error file name"), ("a rare word", "zipfile"):
+        query = "SELECT rowid, text FROM steps WHERE steps MATCH ? ORDER BY rank LIMIT 10", [" OR ".join(words.split())]
+        pair = lambda words=words: large.search(words), lambda query=query: bare.execute(*query).fetchall()
+        table.ratio(f"Search for {name} against a bare FTS5 table", *pair, 21, "≤ 2")
+
+
 def large_logs(table, folder):
     for count in 100_000, 1_000_000:
         ws = GCCWorkspace(folder / str(count))
@@ -174,7 +190,7 @@ def large_logs(table, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out contexa 1.1.2 and the million-step log")
+    parser.add_argument("--quick", action="store_true", help="leave out search, contexa 1.1.2 and the million-step log")
     quick, table = parser.parse_args().quick, Table()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -184,6 +200,7 @@ def main():
         os.sync()
         writes(table, folder, small, large)
         if not quick:
+            searching(table, large)
             against_1_1_2(table, folder)
             large_logs(table, folder)
 

@@ -3,16 +3,19 @@
 import copy
 import os
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from contexa._core import branches, checks, history, roadmap
+from contexa._core import branches, checks, corrections, history, refs, roadmap, segments
 from contexa._core.draft import Draft
-from contexa._store import MAIN, Store
+from contexa._format.records import Entry
+from contexa._store import MAIN, Store, Stream
 from contexa._store.files.store import FileStore
 from contexa.models import BranchMetadata, CommitRecord, ContextResult, OTARecord
 
 if TYPE_CHECKING:
+    from contexa._search.hits import Hit
     from contexa._transcripts.importer import ImportResult
 
 __all__ = ["GCC_DIR", "MAIN_BRANCH", "GCCWorkspace"]
@@ -38,7 +41,8 @@ class GCCWorkspace:
     ) -> None:
         self.root = Path(project_root)
         self.gcc_dir = self.root / GCC_DIR
-        self._store: Store = FileStore(str(self.gcc_dir.absolute()))
+        self._home = str(self.gcc_dir.absolute())
+        self._store: Store = FileStore(self._home)
         self._durable, self._count_tokens = durable, count_tokens
         self._current_branch = MAIN
 
@@ -92,16 +96,29 @@ class GCCWorkspace:
         return OTARecord._of(step)
 
     def commit(
-        self, contribution: str, previous_summary: str | None = None, update_roadmap: str | None = None
+        self,
+        contribution: str,
+        previous_summary: str | None = None,
+        update_roadmap: str | None = None,
+        *,
+        corrects: str | None = None,
     ) -> CommitRecord:
-        """Record a milestone that covers the steps since the last one."""
+        """Record a milestone that covers the steps since the last one.
+
+        In briefings, a `previous_summary` stands for all earlier commits, and this commit for the one it `corrects`.
+        """
         checks.filled(contribution, "Contribution")
         checks.text(previous_summary or "", "The previous summary")
         checks.text(update_roadmap or "", "The roadmap update")
         with self._store.transaction(durable=True) as tx:
             draft = Draft(tx, self._current_branch)
-            commit = draft.commit(contribution, previous_summary)
+            wrong = corrections.target(tx, corrects, self._current_branch) if corrects else None
+            attrs: dict[str, Any] = {"corrects": wrong.id} if wrong else {}
+            attrs |= {"progress": True} if previous_summary and previous_summary.strip() else {}
+            commit = draft.commit(contribution, previous_summary, **attrs)
             draft.save()
+            if wrong:
+                corrections.note(tx, wrong, commit)
             if update_roadmap:
                 roadmap.add(tx, update_roadmap, commit.time)
         return CommitRecord._of(commit)
@@ -146,21 +163,56 @@ class GCCWorkspace:
         with self._store.transaction(durable=True) as tx:
             roadmap.rewrite(tx, text)
 
-    def steps(self, branch: str | None = None, *, last: int | None = None) -> list[OTARecord]:
-        """A branch's steps, oldest first."""
-        checks.at_least(last or 0, 0, "last")
-        branch = self._named(branch)
-        with self._store.transaction() as tx:
-            checks.branch(tx, branch)
-            return [OTARecord._of(step) for step in history.tail(tx, history.steps_of(branch), last)]
+    def set_metadata(self, segment: str, value: object) -> None:
+        """Keep a named value on the current branch. Branches inherit it, and a merge brings it back."""
+        checks.name(segment, "Segment name")
+        text = segments.encoded(value)
+        with self._store.transaction(durable=True) as tx:
+            checks.branch(tx, self._current_branch)
+            segments.put(tx, self._current_branch, segment, text)
 
-    def commits(self, branch: str | None = None, *, last: int | None = None) -> list[CommitRecord]:
-        """A branch's commits, oldest first."""
-        checks.at_least(last or 0, 0, "last")
-        branch = self._named(branch)
+    def get_metadata(self, segment: str) -> Any:
+        """Raises FileNotFoundError, naming the segments that there are, if this is not one."""
+        checks.name(segment, "Segment name")
         with self._store.transaction() as tx:
-            checks.branch(tx, branch)
-            return [CommitRecord._of(commit) for commit in history.tail(tx, history.commits_of(branch), last)]
+            return segments.get(tx, self._current_branch, segment)
+
+    def steps(
+        self,
+        branch: str | None = None,
+        *,
+        last: int | None = None,
+        first: int | None = None,
+        before: str | None = None,
+        after: str | None = None,
+    ) -> list[OTARecord]:
+        """A branch's steps, oldest first. To scroll, take the `last` few `before` a ref or the `first` `after` one."""
+        found = self._records(history.steps_of(self._named(branch)), last, first, before, after)
+        return list(map(OTARecord._of, found))
+
+    def commits(
+        self,
+        branch: str | None = None,
+        *,
+        last: int | None = None,
+        first: int | None = None,
+        before: str | None = None,
+        after: str | None = None,
+    ) -> list[CommitRecord]:
+        """A branch's commits, oldest first. They scroll as steps do."""
+        found = self._records(history.commits_of(self._named(branch)), last, first, before, after)
+        return list(map(CommitRecord._of, found))
+
+    def _records(
+        self, stream: Stream, last: int | None, first: int | None, before: str | None, after: str | None
+    ) -> list[Entry]:
+        checks.at_least(last or 0, 0, "last")
+        checks.at_least(first or 0, 0, "first")
+        with self._store.transaction() as tx:
+            checks.branch(tx, stream.branch)
+            positions = refs.positions_between(tx, stream, after, before)[:first]
+            start = positions.start if last is None else max(positions.start, positions.stop - last)
+            return list(tx.read(stream, start, positions.stop))
 
     def context(self, branch: str | None = None, k: int = 1) -> ContextResult:
         """The roadmap, the last `k` commits and the steps, as records and with no limit on size."""
@@ -187,15 +239,16 @@ class GCCWorkspace:
             result._defer(head.length, all_steps)
         return result
 
-    def brief(self, budget: int = 2000, *, branch: str | None = None) -> str:
-        """What an agent with an empty context needs to carry on, in at most `budget` tokens."""
+    def brief(self, budget: int = 2000, *, branch: str | None = None, query: str | None = None) -> str:
+        """What a fresh agent needs to carry on, in at most `budget` tokens; a quarter goes to a `query`'s matches."""
         from contexa._briefing import compose, material
 
         checks.at_least(budget, compose.SMALLEST_BUDGET, "A briefing's budget")
         branch = self._named(branch)
         with self._store.transaction() as tx:
             found = material.gather(tx, branch, budget)
-        return compose.compose(found, budget, self._counter())
+        matches = list(map(str, self.search(query, limit=max(3, budget // 200)))) if query and query.strip() else None
+        return compose.compose(found, matches, budget, self._counter())
 
     def show(self, ref: str, *, offset: int = 0, budget: int = 2000) -> str:
         """One page of anything that has a ref. A page that is not the last ends with the next offset."""
@@ -205,6 +258,30 @@ class GCCWorkspace:
         with self._store.transaction() as tx:
             view = show.view(tx, ref, self._current_branch, offset, budget)
         return pages.page(view, ref, offset, budget, self._counter())
+
+    def search(
+        self,
+        query: str,
+        *,
+        branch: str | None = None,
+        limit: int = 10,
+        kind: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "list[Hit]":
+        """The best matches on all branches, or on one.
+
+        `kind` is step, request, commit, roadmap, metadata or branch. A time without a zone is in UTC.
+        `progress` is called with the number of records indexed, and of all that were new.
+        """
+        from contexa._search import hits, request
+
+        checks.at_least(limit, 1, "limit")
+        words, only = request.understood(query, branch and self._named(branch), kind, since, until)
+        with self._store.transaction() as tx:
+            checks.branch(tx, branch or MAIN)
+        return hits.search(self._store, self._home, words, only, limit, progress) if words.terms else []
 
     def import_transcript(
         self,

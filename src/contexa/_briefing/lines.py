@@ -5,19 +5,10 @@ from collections.abc import Callable
 
 from contexa._briefing import calls, names
 from contexa._briefing.material import Other, Placed
-from contexa._briefing.text import (
-    clean,
-    commit_ref,
-    counted,
-    excerpt,
-    fenced,
-    flat,
-    quoted,
-    shortened,
-    step_ref,
-)
+from contexa._briefing.text import commit_ref, counted, excerpt, fenced, quoted, shortened, step_ref
 from contexa._format.escape import open_fence
 from contexa._format.records import Entry
+from contexa._format.showing import clean, flat
 
 Render = Callable[[int], str]
 
@@ -81,7 +72,7 @@ def prose(text: str, root: str) -> str:
 def commit(entry: Entry, root: str, lead: str = "") -> Render:
     text = prose(entry.fields[2], root) if entry.attrs.get("auto") else entry.fields[2]
     text = re.sub(r"\AMerged branch (`.+?`) \(\d+ commits\)\. Contributions:", r"Merged \1:", text)
-    verb = " replied:" if entry.attrs.get("auto") else ""
+    verb = " replied:" if entry.attrs.get("auto") else " (a correction)" if "corrects" in entry.attrs else ""
     body = flat(text)
     # A long reply ends in what is left to do, or in a question that the next request answers.
     return lambda length: f"- {lead}{commit_ref(entry)}{verb} {shortened(body, length, 0.3 * (length > 300))}"
@@ -89,7 +80,7 @@ def commit(entry: Entry, root: str, lead: str = "") -> Render:
 
 def summary(entry: Entry, root: str) -> Render:
     if not entry.attrs.get("auto"):
-        return line(f"- Up to {commit_ref(entry)}:", entry.fields[1], 0.3)
+        return line(f"- Before {commit_ref(entry)}:", entry.fields[1], 0.3)
     # A host's summary opens with a preamble and closes with orders to its own model.
     text = re.split(r"(?m)^Summary:$", entry.fields[1])[-1]
     text = re.split(r"\n(?:If you need specific details|Please continue the conversation)", text)[0]

@@ -1,11 +1,12 @@
 """Reads what a briefing may use. The amount grows with the budget, and only as the logarithm of history."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from contexa._briefing.text import CUT
-from contexa._core import checks, history, roadmap
+from contexa._core import checks, corrections, history, roadmap, segments
 from contexa._format.documents import Metadata
 from contexa._format.records import Entry
 from contexa._store import Stream, Transaction
@@ -53,6 +54,7 @@ class Material:
     told: int  # how many steps the commits account for well enough
     steps: list[Placed]  # the latest
     older_steps: list[Span]  # newest first, from before `steps`
+    segments: list[str]
     others: list[Other]
     by_status: dict[str, int]  # how many branches each status has, listed or not
 
@@ -61,47 +63,74 @@ def gather(tx: Transaction, branch: str, budget: int) -> Material:
     checks.branch(tx, branch)
     survey, log, stream = tx.survey(), history.steps_of(branch), history.commits_of(branch)
     about, head, commit_head = survey.get(branch), tx.head(log), tx.head(stream)
+    lineage = history.lineage(tx, branch, survey)
     longest, few = max(4000, budget * 4), max(6, budget // 300)
 
     def commit_at(position: int) -> Placed:
         commit = history.at(tx, stream, position)
-        return Placed(history.log_length_at(tx, branch, commit), _trimmed(commit, longest * 4))
+        return Placed(history.log_length_at(tx, branch, commit), trimmed(_as_corrected(tx, commit), longest * 4))
 
     def step_at(position: int) -> Placed:
-        return Placed(position, _trimmed(history.at(tx, log, position), longest))
+        return Placed(position, trimmed(history.at(tx, log, position), longest))
 
     first_step, first_commit = max(0, head.length - max(100, budget // 40)), max(0, commit_head.length - few)
     entries = enumerate(tx.read(log, first_step, head.length), first_step)
-    steps = [Placed(position, _trimmed(entry, longest)) for position, entry in entries]
-    commits = [commit_at(position) for position in range(first_commit, commit_head.length)]
+    steps = [Placed(position, trimmed(entry, longest)) for position, entry in entries]
+    summary_at = tx.landmark(stream, commit_head.landmarks - 1) if commit_head.landmarks else None
+    summary = None if summary_at is None else commit_at(summary_at)
+    # A host's summary knows only its own session, so it stands beside earlier commits and not for them.
+    rolled_up = summary_at if summary_at and summary and not summary.entry.attrs.get("auto") else 0
+    commits = [commit_at(position) for position in range(max(first_commit, rolled_up), commit_head.length)]
     # Commits tell of the steps that they cover, but one line cannot tell of a very long turn.
     ends = [0, 0, *(commit.position for commit in commits)]
     told = ends[-2] if ends[-1] - ends[-2] > _LONG_TURN else ends[-1]
     parent, forked = history.commits_at_fork(tx, branch, about)
-    inherited = tx.read(history.commits_of(parent), max(0, forked - 3), forked) if parent else ()
+    inherited = _inherited(tx, history.commits_of(parent), forked) if forked else []
     others, by_status = _others(tx, survey, branch, few, longest)
     return Material(
         branch=branch,
         about=about,
-        reason=_reason(tx, branch, about),
+        reason=history.abandon_reason(tx, branch, about),
         step_count=head.length,
         commit_count=commit_head.length,
         branch_count=len(survey),
         roadmap=roadmap.without_title(roadmap.read(tx)),
-        requests=_requests(tx, branch, survey, few, longest * 4),
+        requests=_requests(tx, lineage, few, longest * 4),
         commits=commits,
-        older_commits=[Span(span, [commit_at(span[-1])]) for span in spans(range(first_commit), 1, 3)],
-        summary=commit_at(tx.landmark(stream, commit_head.landmarks - 1)) if commit_head.landmarks else None,
-        inherited=[_trimmed(commit, longest) for commit in inherited],
+        older_commits=[Span(span, [commit_at(span[-1])]) for span in spans(range(rolled_up, first_commit), 1, 3)],
+        summary=summary,
+        inherited=[trimmed(_as_corrected(tx, commit), longest) for commit in inherited],
         told=told,
         steps=steps,
         older_steps=[
             Span(span, [step_at(at) for at in span[:: max(1, len(span) // _SAMPLES_A_SPAN)]])
             for span in spans(range(told, first_step), 100, 4, most=3)
         ],
+        segments=list(segments.owners(tx, lineage)),
         others=others,
         by_status=by_status,
     )
+
+
+def _as_corrected(tx: Transaction, commit: Entry) -> Entry:
+    """A correction takes the place of what it corrects, also where a merge commit repeats that text."""
+    latest = corrections.latest(tx, commit)
+    text = latest.fields[2]
+    if (source := latest.attrs.get("merge")) and isinstance(source, str) and "/" not in source and source != "..":
+        for wrong in corrections.corrected_on(tx, source):
+            text = text.replace(wrong.fields[2], f"[corrected by {corrections.latest(tx, wrong).id[:8]}]")
+    if latest.id != commit.id and "progress" in commit.attrs:  # the summary given with it still stands
+        return latest._replace(fields=(*commit.fields[:2], text), attrs={**latest.attrs, "progress": True})
+    return latest._replace(fields=(*latest.fields[:2], text))
+
+
+def _inherited(tx: Transaction, stream: Stream, forked: int) -> list[Entry]:
+    """The parent's last commits before the fork, led by its last summary."""
+    places = range(tx.head(stream).landmarks)
+    summaries = bisect_left(places, forked, key=lambda index: tx.landmark(stream, index))
+    start = tx.landmark(stream, summaries - 1) if summaries else 0
+    positions = dict.fromkeys([start] * bool(summaries) + list(range(max(start, forked - 3), forked)))
+    return [history.at(tx, stream, position) for position in positions]
 
 
 def spans(positions: range, first: int, growth: int, most: int = _SPANS) -> Iterator[range]:
@@ -117,7 +146,7 @@ def _ends(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest // 2]}\n{CUT}\n{text[-longest // 2 :]}"
 
 
-def _trimmed(entry: Entry, longest: int) -> Entry:
+def trimmed(entry: Entry, longest: int) -> Entry:
     if max(map(len, entry.fields)) <= longest:
         return entry
     lines = entry.fields[0].count("\n")
@@ -125,16 +154,13 @@ def _trimmed(entry: Entry, longest: int) -> Entry:
     return entry._replace(fields=fields, attrs={**entry.attrs, "unread_lines": lines - fields[0].count("\n")})
 
 
-def _requests(tx: Transaction, branch: str, survey: dict[str, Metadata], few: int, longest: int) -> list[Placed]:
+def _requests(tx: Transaction, lineage: list[str], few: int, longest: int) -> list[Placed]:
     """A branch that was asked nothing is still at work on what its parent was asked."""
 
     def request(log: Stream, index: int) -> Placed:
         position = tx.landmark(log, index)
-        return Placed(position if log.branch == branch else -1, _trimmed(history.at(tx, log, position), longest))
+        return Placed(position if log.branch == lineage[0] else -1, trimmed(history.at(tx, log, position), longest))
 
-    lineage = [branch]
-    while (parent := survey.get(lineage[-1], {}).get("created_from")) in survey and parent not in lineage:
-        lineage.append(parent)
     logs = map(history.steps_of, lineage)
     if not (nearest := next((log for log in logs if tx.head(log).landmarks), None)):
         return []
@@ -151,10 +177,6 @@ def _requests(tx: Transaction, branch: str, survey: dict[str, Metadata], few: in
     return found if first.entry.id in (placed.entry.id for placed in found) else [first, *found]
 
 
-def _reason(tx: Transaction, branch: str, about: Metadata | None) -> str:
-    return str(history.notes(tx, branch).get("abandoned", "")) if about and about["status"] == "abandoned" else ""
-
-
 def _others(
     tx: Transaction, survey: dict[str, Metadata], branch: str, few: int, longest: int
 ) -> tuple[list[Other], dict[str, int]]:
@@ -167,6 +189,8 @@ def _others(
         names.sort(key=lambda name: survey[name]["created_at"], reverse=True)
         for name in names[: few * 2 if status == "abandoned" else few]:
             last = history.tail(tx, history.commits_of(name), 1)
-            outcome = _reason(tx, name, survey[name]) or (last[0].fields[2] if last else "")
+            outcome = history.abandon_reason(tx, name, survey[name]) or (
+                _as_corrected(tx, last[0]).fields[2] if last else ""
+            )
             others.append(Other(name, status, _ends(survey[name]["purpose"], longest), _ends(outcome, longest)))
     return others, {status: len(names) for status, names in by_status.items()}

@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-from contexa._briefing.text import CountTokens, clean, fenced, fit, shortened
+from contexa._briefing.text import CountTokens, fenced, fit, shortened
 from contexa._errors import BadInput
+from contexa._format.showing import clean
 
 SMALLEST_PAGE = 100
 

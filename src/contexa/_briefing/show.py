@@ -1,10 +1,12 @@
 """What `show` has to say about each kind of ref."""
 
-from contexa._briefing import lines
+from contexa._briefing import calls, lines
+from contexa._briefing.material import trimmed
 from contexa._briefing.pages import Listing, Text, window
-from contexa._briefing.text import commit_ref, counted, flat, shortened, step_ref
-from contexa._core import history, refs, roadmap
+from contexa._briefing.text import commit_ref, counted, shortened, step_ref
+from contexa._core import corrections, history, refs, roadmap, segments
 from contexa._format.records import Entry
+from contexa._format.showing import flat
 from contexa._store import Stream, Transaction
 
 _LINE = 160
@@ -19,8 +21,11 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
         case refs.Stretch(stream, positions):
             near = window(len(positions), offset, budget)
             entries = tx.read(stream, positions.start + near.start, positions.start + near.stop)
-            rows = [one_line(stream, entry, width) for entry in entries]
+            width = max(width, min(budget * 2 // max(1, len(near)), 2000))  # a few records get more room each
+            rows = [one_line(stream, entry, width, _mark(tx, stream, entry)) for entry in entries]
             what = counted(len(positions), stream.kind[:-1])
+            if len(positions) < (total := tx.head(stream).length):
+                what = f"{stream.kind.capitalize()} {positions.start + 1}-{positions.stop} of {total}"
             return Listing(f"# {what} on `{stream.branch}`, oldest first", rows, near.start, len(positions))
         case refs.Several(candidates):
             near = window(len(candidates), offset, budget)
@@ -29,6 +34,9 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             return Listing(f"# {len(candidates)} records fit. Show one by its id.", rows, near.start, len(candidates))
         case refs.Named("branch", name):
             return _branch(tx, name)
+        case refs.Named("segment", branch, name):
+            text, owner = segments.text(tx, branch, name)
+            return Text(f"# Metadata `{name}`, set on `{owner}`", [("YAML", text)])
         case refs.Named("branches"):
             survey, names = tx.survey(), tx.branches()
             near = window(len(names), offset, budget)
@@ -37,18 +45,26 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
                 for name in names[near.start : near.stop]
                 for about in [survey.get(name, {"status": "active", "purpose": ""})]
             ]
-            return Listing(f"# {counted(len(names), 'branch')}", rows, near.start, len(names))
+            return Listing(f"# {counted(len(names), 'branch')}; on `{current}`", rows, near.start, len(names))
         case _:
             count = tx.head(roadmap.VERSIONS).length
             versions = f". Saved versions: roadmap/1 to roadmap/{count}" if count else ""
             return Text(f"# Roadmap{versions}", [("Text", roadmap.without_title(roadmap.read(tx)))])
 
 
-def one_line(stream: Stream, entry: Entry, width: int) -> str:
-    entry = entry._replace(fields=tuple(text[: width * 20] for text in entry.fields))
+def _mark(tx: Transaction, stream: Stream, entry: Entry) -> str:
+    fixed = corrections.latest(tx, entry) if stream.kind == "commits" else entry
+    return f" (CORRECTED by {commit_ref(fixed)})" if fixed is not entry else ""
+
+
+def one_line(stream: Stream, entry: Entry, width: int, mark: str = "") -> str:
+    entry = trimmed(entry, width * 10)
     if stream.kind == "commits":
-        return f"{commit_ref(entry)} {entry.time[:16]} {shortened(flat(entry.fields[2]), width * 2)}"
-    return flat(lines.step(entry, "")(width))
+        before = f" Before it: {shortened(flat(entry.fields[1]), width)}" if "progress" in entry.attrs else ""
+        return f"{commit_ref(entry)} {entry.time[:16]}{mark} {shortened(flat(entry.fields[2]), width * 2)}{before}"
+    said = flat(lines.step(entry, "")(width))
+    result = calls.output_of(entry.fields[0]) if entry.fields[2] else ""
+    return f"{said} ⇒ {shortened(flat(result), width // 2, 0.6)}" if result else said
 
 
 def _record(tx: Transaction, stream: Stream, position: int) -> Text:
@@ -80,6 +96,10 @@ def _commit(tx: Transaction, branch: str, position: int, commit: Entry) -> Text:
         title += (
             "Covers no steps" if tx.head(log).length or not commit.attrs.get("covers") else "Its steps were not shared"
         )
+    if (fixed := corrections.latest(tx, commit)).id != commit.id:
+        title += f"\nCORRECTED by {commit_ref(fixed)}"
+    if wrong := commit.attrs.get("corrects"):
+        title += f"\nCorrects {wrong[:8]}"
     last = covered[-_STEPS_UNDER_A_COMMIT:]
     rows = "\n".join(one_line(log, step, _LINE) for step in tx.read(log, last.start, last.stop))
     purpose, previous, contribution = commit.fields

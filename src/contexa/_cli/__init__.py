@@ -20,9 +20,10 @@ _COMMANDS = {
         "commit": "record",
         "import": "record",
         "roadmap": "record",
+        "metadata": "record",
     },
     "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
-    "Recall": {"status": "recall", "context": "recall", "show": "recall"},
+    "Recall": {"status": "recall", "context": "recall", "show": "recall", "search": "recall"},
     "Upkeep": {"doctor": "upkeep", "demo": "demo"},
 }
 _MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()}

@@ -2,11 +2,12 @@
 
 import click
 
-from contexa._briefing.text import flat, shortened
+from contexa._briefing.text import shortened
 from contexa._cli import overview
 from contexa._cli.shell import TEXT, as_data, command, say, stay_on_branch, workspace
 from contexa._core.history import now
 from contexa._errors import BadInput
+from contexa._format.showing import flat
 from contexa.workspace import MAIN_BRANCH, GCCWorkspace
 
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from contexa._core import checks, history, refs
-from contexa._store import Transaction
+from contexa._core import checks, history, refs, segments
+from contexa._store import Stream, Transaction
 from contexa.models import BranchMetadata, CommitRecord, OTARecord
 from contexa.workspace import GCCWorkspace
 
@@ -36,6 +36,18 @@ def status(ws: GCCWorkspace) -> dict[str, Any]:
             "last_commit": f"{last[0].id[:8]} {last[0].fields[2]}" if last else None,
             "branches": _branches(tx),
         }
+
+
+def segment_names(ws: GCCWorkspace) -> list[str]:
+    with ws._store.transaction() as tx:
+        return list(segments.owners(tx, history.lineage(tx, ws.current_branch)))
+
+
+def stretch(ws: GCCWorkspace, stream: Stream, count: int, before: str | None, after: str | None) -> tuple[range, int]:
+    """The positions of `count` records next to a ref, or at the end; and how many there are in all."""
+    with ws._store.transaction() as tx:
+        between = refs.positions_between(tx, stream, after, before)
+        return between[:count] if after else between[-count:], tx.head(stream).length
 
 
 def record(ws: GCCWorkspace, ref: str) -> OTARecord | CommitRecord | None:

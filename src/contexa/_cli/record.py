@@ -6,9 +6,12 @@ from pathlib import Path
 
 import click
 
-from contexa._briefing.text import clean, counted
+from contexa._briefing.text import counted
+from contexa._cli import overview
 from contexa._cli.shell import TEXT, as_data, command, note, pinned_branch, progress, say, workspace
-from contexa._errors import ContexaError
+from contexa._errors import BadInput, BrokenFile, ContexaError
+from contexa._format.documents import dump_yaml, load_yaml
+from contexa._format.showing import clean
 from contexa.workspace import GCCWorkspace
 
 
@@ -43,11 +46,14 @@ def log(text: str, observation: str, thought: str, action: str, request: bool) -
 
 @command("commit")
 @click.argument("message", type=TEXT)
-@click.option("--summary", type=TEXT, help="All progress before this commit, rolled up.")
+@click.option(
+    "--summary", type=TEXT, help="All progress before this commit, rolled up. It stands for the earlier commits."
+)
 @click.option("--roadmap", type=TEXT, help="Add this update to the roadmap.")
-def commit(message: str, summary: str | None, roadmap: str | None) -> None:
+@click.option("--corrects", metavar="REF", help="An earlier commit that this one replaces in briefings.")
+def commit(message: str, summary: str | None, roadmap: str | None, corrects: str | None) -> None:
     """Record a milestone that covers the steps since the last one."""
-    made = workspace().commit(message, summary, roadmap)
+    made = workspace().commit(message, summary, roadmap, corrects=corrects)
     say(f"Committed {made.commit_id} on {made.branch_name}", as_data(made))
 
 
@@ -66,6 +72,35 @@ def roadmap(text: str | None, append: bool) -> None:
         (ws.update_roadmap if append else ws.set_roadmap)(text)
     current = ws.context().main_roadmap
     say(clean(current) if text is None else "Updated the roadmap", {"roadmap": current})
+
+
+@command("metadata")
+@click.argument("segment", required=False)
+@click.argument("value", type=TEXT, required=False)
+@click.option("--refresh", is_flag=True, help="Fill file_structure and env_config from the project.")
+def metadata(segment: str | None, value: str | None, refresh: bool) -> None:
+    """List the metadata segments, print SEGMENT, or set it to a YAML VALUE."""
+    if refresh and segment:
+        raise click.UsageError("--refresh takes no segment.")
+    ws = workspace()
+    if refresh:
+        from contexa._project.describe import describe
+
+        for name, described in (found := describe(ws.root)).items():
+            ws.set_metadata(name, described)
+        say(f"Set {' and '.join(found)} on {ws.current_branch}", found)
+    elif segment is None:
+        names = overview.segment_names(ws)
+        say(clean("\n".join(names)) or "There are no segments yet. Try `contexa metadata --refresh`.", names)
+    elif value is None:
+        say(clean(dump_yaml(stored := ws.get_metadata(segment))), stored)
+    else:
+        try:
+            parsed = load_yaml(value, "")
+        except BrokenFile as error:
+            raise BadInput(f"VALUE, line {error.line}: {error.problem}. Put plain text in quotes.") from None
+        ws.set_metadata(segment, parsed)
+        say(f"Set {segment} on {ws.current_branch}", {segment: parsed})
 
 
 @command("import")

@@ -4,8 +4,9 @@ import sys
 
 import click
 
-from contexa._briefing.text import clean, counted
+from contexa._briefing.text import counted
 from contexa._cli.shell import command, say, unopened_workspace
+from contexa._format.showing import clean
 
 
 @command("doctor", shared="json")

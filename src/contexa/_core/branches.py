@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from contexa._core import checks, history, roadmap
+from contexa._core import checks, corrections, history, roadmap, segments
 from contexa._core.draft import Draft
 from contexa._errors import BadInput
 from contexa._format.documents import dump_metadata, dump_yaml
@@ -43,13 +43,17 @@ def merge(tx: Transaction, source: str, target: str, summary: str | None) -> Ent
     stream = history.commits_of(source)
     merged_before = history.find_id(tx, stream, earlier.attrs.get("through")) if earlier else []
     commits = list(tx.read(stream, merged_before[0] + 1 if merged_before else 0, tx.head(stream).length))
-    if earlier and not missing and not commits and summary in (None, "", earlier.fields[2]):
+    shared = notes.get("segments", {})
+    is_news = segments.bring_back(tx, source, target, shared) or missing or commits
+    notes |= {"segments": shared} if shared else {}
+    if earlier and not is_news and summary in (None, "", earlier.fields[2]):
         if about and about["status"] != "merged":
             mark(tx, source, "merged", target, time)
         return earlier
 
     if not summary:
-        contributions = " | ".join(commit.fields[2] for commit in commits)
+        wrong = {commit.id for commit in corrections.corrected_on(tx, source)}
+        contributions = " | ".join(commit.fields[2] for commit in commits if commit.id not in wrong)
         summary = f"Merged branch `{source}` ({len(commits)} commits). Contributions: {contributions}"
     if missing:
         draft.copy(source, list(missing.values()), next(reversed(missing)), time)

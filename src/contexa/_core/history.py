@@ -55,6 +55,18 @@ def notes(tx: Transaction, branch: str) -> dict[str, Any]:
     return found
 
 
+def abandon_reason(tx: Transaction, branch: str, about: Metadata | None) -> str:
+    return str(notes(tx, branch).get("abandoned", "")) if about and about["status"] == "abandoned" else ""
+
+
+def lineage(tx: Transaction, branch: str, survey: dict[str, Metadata] | None = None) -> list[str]:
+    """The branch, its parent, and so on."""
+    survey, names = survey or tx.survey(), [branch]
+    while (parent := survey.get(names[-1], {}).get("created_from")) in survey and parent not in names:
+        names.append(parent)
+    return names
+
+
 def commits_at_fork(tx: Transaction, branch: str, about: Metadata | None) -> tuple[str, int]:
     """A branch's parent, and how many of the parent's commits came before the fork."""
     parent = about["created_from"] if about else ""

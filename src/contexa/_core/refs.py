@@ -7,7 +7,7 @@ from contexa._core import checks, history, roadmap
 from contexa._errors import NotFound
 from contexa._store import Stream, Transaction
 
-FORMS = "a step's or commit's id, BRANCH, BRANCH:N, BRANCH:N-M, BRANCH/log, BRANCH/commits, branches or roadmap"
+FORMS = "an id, BRANCH, BRANCH:N, BRANCH:N-M, BRANCH/log, BRANCH/commits, metadata/NAME, branches or roadmap"
 
 
 class One(NamedTuple):
@@ -27,8 +27,9 @@ class Stretch(NamedTuple):
 
 
 class Named(NamedTuple):
-    kind: Literal["roadmap", "branches", "branch"]
-    name: str = ""
+    kind: Literal["roadmap", "branches", "branch", "segment"]
+    branch: str = ""
+    segment: str = ""
 
 
 def resolve(tx: Transaction, ref: str, current: str) -> One | Several | Stretch | Named:
@@ -42,6 +43,8 @@ def resolve(tx: Transaction, ref: str, current: str) -> One | Several | Stretch 
         return Named("branch", ref)
     if version := re.fullmatch(r"roadmap/(\d{1,18})", ref):
         return One(roadmap.VERSIONS, _stretch(tx, roadmap.VERSIONS, ref, version[1], version[1]).positions[0])
+    if segment := re.fullmatch(r"(?:([^/]+)/)?metadata/([^/]+)", ref):
+        return Named("segment", _branch(segment[1] or current, branches), segment[2])
     if listing := re.fullmatch(r"([^/]+)/(?:(log|commits)(?:/(\d{1,18})-(\d{1,18}))?)?", ref):
         branch = _branch(listing[1], branches)
         if not listing[2]:
@@ -70,6 +73,18 @@ def with_id(tx: Transaction, prefix: str, branches: list[str]) -> list[One]:
             if found and len(prefix) == 16:
                 return list(found.values())
     return list(found.values())
+
+
+def positions_between(tx: Transaction, stream: Stream, after: str | None, before: str | None) -> range:
+    """For scrolling: the records of a stream that lie strictly between two refs."""
+
+    def position(ref: str) -> int:
+        found = resolve(tx, ref, stream.branch)
+        if isinstance(found, One) and (places := tx.find(stream, history.at(tx, *found).id)):
+            return places[0]
+        raise NotFound(f"{ref!r} is not one of the {stream.kind} of {stream.branch!r}. Give a ref from that branch.")
+
+    return range(position(after) + 1 if after else 0, position(before) if before else tx.head(stream).length)
 
 
 def _only(found: list[One]) -> One | Several:

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Any
 
-from contexa._errors import BrokenFile
+from contexa._errors import BadInput, BrokenFile
 
 Metadata = dict[str, Any]
 
@@ -96,7 +96,10 @@ def dump_yaml(value: object) -> str:
         pass
 
     Dumper.add_representer(str, text_node)
-    text = yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=1 << 30)
+    try:
+        text = yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=1 << 30)
+    except yaml.YAMLError:
+        raise BadInput("YAML cannot hold this value. Use text, numbers, booleans, lists and dicts.") from None
     return text.removesuffix("\n...\n").removesuffix("\n") + "\n"
 
 

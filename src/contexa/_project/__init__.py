@@ -1,0 +1,1 @@
+"""The code that the memory is about."""

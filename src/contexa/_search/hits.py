@@ -1,0 +1,163 @@
+"""From a query to ranked hits."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from contexa._core import corrections
+from contexa._errors import Damaged
+from contexa._format.records import Entry
+from contexa._format.showing import clean
+from contexa._search import index as embedded
+from contexa._search import snippet, sources
+from contexa._search.index import Filter, Match, Source
+from contexa._search.words import Query
+from contexa._store import Store, Transaction
+from contexa.models import CommitRecord, OTARecord
+
+_CANDIDATES = 500
+# What explains a step is often in the step beside it, so a match gains a little from its better neighbour.
+_FROM_A_NEIGHBOUR = 0.15
+# In a conversation, a short remark leans far more on those around it. By distance:
+_FROM_REMARKS = {-1: 0.5, 1: 0.35, -2: 0.25, 2: 0.15}
+_READ, _FOR_CLOSENESS = 20, 0.6  # the best few are read, and gain for having the words in one passage
+_ALIKE, _FOR_A_REPEAT, _CHECKED_FOR_REPEATS = 0.7, 0.7, 40
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`show(hit.ref, offset=hit.offset)` opens it at the match."""
+
+    ref: str
+    kind: str
+    branch: str
+    snippet: str
+    score: float
+    offset: int
+    mark: str  # empty, or that its branch was abandoned or that a later commit corrects it
+    record: OTARecord | CommitRecord | str = field(repr=False)  # the text itself, where there is no record
+
+    def __str__(self) -> str:
+        if isinstance(self.record, OTARecord):
+            name = f"{self.record.origin}:{self.record.step}"
+        else:
+            name = f"{self.ref[:8]} (commit on {self.branch})" if self.kind == "commit" else self.ref
+        offset = f" offset={self.offset}" if self.offset > 2000 else ""
+        return " ".join(clean(f"{name}{offset} {self.mark and f'[{self.mark}]'} {self.snippet}").split())
+
+
+def search(
+    store: Store, root: str, query: Query, only: Filter, limit: int, progress: Callable[[int, int], None] | None
+) -> list[Hit]:
+    most = max(_CANDIDATES, limit * 5)
+    for attempt in range(3):
+        try:
+            with embedded.opened(root, in_memory=attempt == 2) as index:  # as on a full disk
+                sources.catch_up(store, index, progress)
+                matches = index.matches(query, only, most) or index.matches(query, only, most, as_prefixes=True)
+            break
+        except embedded.Spoiled as error:
+            if attempt == 2:
+                raise Damaged(f"Search needs an SQLite with FTS5, and this one failed: {error}") from error
+            embedded.delete(root)
+    with store.transaction() as tx:
+        hits: dict[str, Hit] = {}
+        for hit in _Hits(tx, query).best_first(matches):
+            if hit.ref not in hits:
+                hits[hit.ref] = hit
+            if len(hits) == limit:
+                break
+    return list(hits.values())
+
+
+def _with_neighbours(matches: list[Match]) -> list[Match]:
+    steps = {(match.source.branch, match.position): match for match in matches if match.source.kind == "steps"}
+
+    def lent(match: Match) -> float:
+        around = {at: steps.get((match.source.branch, match.position + at)) for at in _FROM_REMARKS}
+        near = {at: other for at, other in around.items() if other}
+        remarks = {at: other for at, other in near.items() if other.is_remark}
+        is_conversation = match.is_remark and len(remarks) > len(around) / 2
+        talk = sum(other.score * _FROM_REMARKS[at] for at, other in remarks.items()) if is_conversation else 0
+        return max([talk, *(other.score * _FROM_A_NEIGHBOUR for at, other in near.items() if abs(at) == 1)])
+
+    scored = [
+        match._replace(score=match.score + lent(match)) if match.source.kind == "steps" else match for match in matches
+    ]
+    return sorted(scored, key=lambda match: -match.score)
+
+
+def _parts(source: Source, entry: Entry) -> list[str]:
+    """In the order that `show` gives them, so that an offset holds there."""
+    if source.kind == "commits":
+        return [entry.fields[2], entry.fields[1] * ("progress" in entry.attrs)]
+    return [entry.fields[1], entry.fields[2], entry.fields[0]]
+
+
+class _Hits:
+    def __init__(self, tx: Transaction, query: Query) -> None:
+        self._tx, self._needles = tx, snippet.needles(query)
+        self._seen: set[str] = set()
+        self._abandoned = {name for name, about in tx.survey().items() if about["status"] == "abandoned"}
+
+    def best_first(self, matches: list[Match]) -> Iterator[Hit]:
+        """An agent in a loop says one thing many times. Its repeats give way to hits that say something else."""
+        queue = [
+            (-match.score * (1 + _FOR_CLOSENESS * self._closeness(match) if rank < _READ else 1), rank, match, False)
+            for rank, match in enumerate(_with_neighbours(matches))
+        ]
+        heapq.heapify(queue)
+        earlier: list[set[str]] = []
+        while queue:
+            negated, rank, match, is_repeat = heapq.heappop(queue)
+            if not sources.stream_of(match.source):
+                yield self._document(match.source, -negated)
+                continue
+            entry = self._entry(match)
+            if not entry or (entry.id in self._seen and not is_repeat):
+                continue  # edited since it was indexed, or a merged copy
+            self._seen.add(entry.id)
+            words = set(" ".join(text[:1000] for text in entry.fields).split())
+            is_checked = not is_repeat and match.source.kind == "steps" and len(self._seen) <= _CHECKED_FOR_REPEATS
+            if is_checked and any(len(words & other) > _ALIKE * len(words | other) for other in earlier):
+                heapq.heappush(queue, (negated * _FOR_A_REPEAT, rank, match, True))
+            else:
+                earlier.append(words)
+                yield from self._records(match.source, entry, -negated)
+
+    def _entry(self, match: Match) -> Entry | None:
+        stream = sources.stream_of(match.source)
+        entry = next(self._tx.read(stream, match.position, match.position + 1), None) if stream else None
+        return entry if entry and entry.id == match.id else None
+
+    def _closeness(self, match: Match) -> float:
+        entry = self._entry(match)
+        parts = _parts(match.source, entry) if entry else [sources.document_text(self._tx, match.source)]
+        return snippet.best_passage("\n".join(parts)[:100_000], self._needles)[1]
+
+    def _records(self, source: Source, entry: Entry, score: float) -> Iterator[Hit]:
+        """A correction comes before what it corrects, whether or not it has the words itself."""
+        branch = entry.attrs["on"]
+        mark = "abandoned" if branch in self._abandoned else ""
+        if source.kind == "commits":
+            if (fixed := corrections.latest(self._tx, entry)).id != entry.id:
+                yield from self._records(Source(fixed.attrs["on"], "commits"), fixed, score)
+                mark = ", ".join(filter(None, [mark, f"corrected by {fixed.id[:8]}"]))
+        record = CommitRecord._of(entry) if source.kind == "commits" else OTARecord._of(entry)
+        text, offset = self._passage(_parts(source, entry))
+        yield Hit(entry.id, sources.kind_of(source, entry), branch, text, score, offset, mark, record)
+
+    def _document(self, source: Source, score: float) -> Hit:
+        whole = sources.document_text(self._tx, source)
+        refs = {"roadmap": "roadmap", "branch": f"{source.branch}/"}
+        ref, (text, offset) = refs.get(source.kind, f"{source.branch}/metadata/{source.name}"), self._passage([whole])
+        mark = "abandoned" if source.branch in self._abandoned else ""
+        return Hit(ref, source.kind, source.branch, text, score, offset, mark, whole)
+
+    def _passage(self, parts: list[str]) -> tuple[str, int]:
+        whole = "\n".join(parts)
+        start = snippet.best_passage(whole, self._needles)[0] if len(whole) > snippet.WIDTH else 0
+        text = " ".join(clean(whole[start : start + snippet.WIDTH]).split())
+        joints = sum(start > len("\n".join(parts[:count])) for count in range(1, len(parts)))
+        before, after = whole[:start].strip(), whole[start + snippet.WIDTH :].strip()
+        return f"{'…' * bool(before)}{text}{'…' * bool(after)}", start - joints

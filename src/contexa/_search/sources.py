@@ -1,0 +1,95 @@
+"""Keeps an index in step with the workspace. The workspace is locked only while a small batch is read."""
+
+from collections.abc import Callable
+from zlib import crc32
+
+from contexa._core import history, roadmap, segments
+from contexa._format.records import Entry
+from contexa._search.index import Cursor, Index, Indexed, Source
+from contexa._search.words import for_index
+from contexa._store import SHARED, Store, Stream, Transaction
+
+KINDS = ("step", "request", "commit", "roadmap", "metadata", "branch")
+_LONGEST_REMARK = 500
+_BATCH_RECORDS, _BATCH_CHARACTERS = 500, 4 << 20
+
+
+def stream_of(source: Source) -> Stream | None:
+    if source.kind == "steps":
+        return history.steps_of(source.branch)
+    return history.commits_of(source.branch) if source.kind == "commits" else None
+
+
+def document_text(tx: Transaction, source: Source) -> str:
+    if source.kind == "roadmap":
+        return roadmap.without_title(roadmap.read(tx))
+    if source.kind == "metadata":
+        return segments.own_text(tx, source.branch, source.name) or ""
+    about = history.metadata(tx, source.branch) or {}
+    return f"{about.get('purpose', '')}\n{history.abandon_reason(tx, source.branch, about)}"
+
+
+def kind_of(source: Source, entry: Entry) -> str:
+    if source.kind == "commits":
+        return "commit"
+    return "request" if entry.attrs.get("kind") in ("request", "task") else "step"
+
+
+def _indexed(source: Source, entry: Entry) -> Indexed:
+    kind, (first, second, third) = kind_of(source, entry), entry.fields
+    if kind == "commit":  # unless it was given, the previous summary repeats the commit before
+        said, seen = f"{third}\n{second if 'progress' in entry.attrs else ''}", ""
+    else:
+        said, seen = (f"{second}\n{third}", first) if (second or third) else (first, "")
+    is_remark = not third and len(first) + len(second) <= _LONGEST_REMARK
+    return Indexed(entry.id, kind, history.moment(entry.time).timestamp(), is_remark, for_index(said), for_index(seen))
+
+
+def _present(tx: Transaction) -> tuple[dict[Source, Cursor], dict[Source, str]]:
+    cursors: dict[Source, Cursor] = {}
+    documents, survey = [Source(SHARED, "roadmap")], tx.survey()
+    for branch in tx.branches():
+        for stream in history.steps_of(branch), history.commits_of(branch):
+            if (head := tx.head(stream)).length:
+                cursors[Source(*stream)] = Cursor(head.epoch, head.length)
+        documents += [Source(branch, "metadata", name) for name in segments.own_names(tx, branch)]
+    texts = {source: document_text(tx, source) for source in documents}
+    for branch, about in survey.items():
+        if about["created_from"]:
+            texts[Source(branch, "branch")] = about["purpose"] + "\n" + history.abandon_reason(tx, branch, about)
+    return cursors | {source: Cursor(crc32(text.encode(errors="replace")), 1) for source, text in texts.items()}, texts
+
+
+def catch_up(store: Store, index: Index, progress: Callable[[int, int], None] | None) -> None:
+    with store.transaction() as tx:
+        present, texts = _present(tx)
+    known = index.cursors()
+    if changed := {s: at for s, at in known.items() if s not in present or present[s].epoch != at.epoch}:
+        index.drop(changed)
+        known = index.cursors()
+    behind = {source: known[source].length if source in known else 0 for source in present}
+    done, total = 0, sum(max(0, present[source].length - start) for source, start in behind.items())
+    for source, start in behind.items():
+        epoch, stop = present[source]
+        while start < stop:
+            if stream := stream_of(source):
+                batch = [_indexed(source, entry) for entry in _batch(store, stream, epoch, start, stop)]
+            else:
+                batch = [Indexed("", source.kind, 0, False, for_index(f"{source.name}\n{texts[source]}"), "")]
+            if not batch:
+                break  # it was rewritten meanwhile; the next query takes it in
+            index.add(source, Cursor(epoch, start), batch)
+            start, done = start + len(batch), done + len(batch)
+            if progress:
+                progress(done, total)
+
+
+def _batch(store: Store, stream: Stream, epoch: int, start: int, stop: int) -> list[Entry]:
+    entries, size = [], 0
+    with store.transaction() as tx:
+        if tx.head(stream).epoch == epoch:
+            for entry in tx.read(stream, start, min(stop, start + _BATCH_RECORDS)):
+                entries.append(entry)
+                if (size := size + sum(map(len, entry.fields))) > _BATCH_CHARACTERS:
+                    break
+    return entries
