@@ -49,7 +49,7 @@ class Hit:
 def search(
     store: Store, root: str, query: Query, only: Filter, limit: int, progress: Callable[[int, int], None] | None
 ) -> list[Hit]:
-    most = max(_CANDIDATES, limit * 5)
+    most = max(limit * 5, min(_CANDIDATES, 50 * len(query.terms) ** 2))  # one word leaves little to reorder
     for attempt in range(3):
         try:
             with embedded.opened(root, in_memory=attempt == 2) as index:  # as on a full disk
@@ -97,6 +97,7 @@ def _parts(source: Source, entry: Entry) -> list[str]:
 class _Hits:
     def __init__(self, tx: Transaction, query: Query) -> None:
         self._tx, self._needles = tx, snippet.needles(query)
+        self._entries: dict[str, Entry] = {}
         self._seen: set[str] = set()
         self._abandoned = {name for name, about in tx.survey().items() if about["status"] == "abandoned"}
 
@@ -126,11 +127,13 @@ class _Hits:
                 yield from self._records(match.source, entry, -negated)
 
     def _entry(self, match: Match) -> Entry | None:
-        stream = sources.stream_of(match.source)
-        entry = next(self._tx.read(stream, match.position, match.position + 1), None) if stream else None
-        return entry if entry and entry.id == match.id else None
+        if match.id not in self._entries and (stream := sources.stream_of(match.source)):
+            self._entries |= {entry.id: entry for entry in self._tx.read(stream, match.position, match.position + 1)}
+        return self._entries.get(match.id)
 
     def _closeness(self, match: Match) -> float:
+        if len(self._needles) == 1:
+            return 1
         entry = self._entry(match)
         parts = _parts(match.source, entry) if entry else [sources.document_text(self._tx, match.source)]
         return snippet.best_passage("\n".join(parts)[:100_000], self._needles)[1]
@@ -139,10 +142,10 @@ class _Hits:
         """A correction comes before what it corrects, whether or not it has the words itself."""
         branch = entry.attrs["on"]
         mark = "abandoned" if branch in self._abandoned else ""
-        if source.kind == "commits":
-            if (fixed := corrections.latest(self._tx, entry)).id != entry.id:
-                yield from self._records(Source(fixed.attrs["on"], "commits"), fixed, score)
-                mark = ", ".join(filter(None, [mark, f"corrected by {fixed.id[:8]}"]))
+        fixed = corrections.latest(self._tx, entry) if source.kind == "commits" else entry
+        if fixed is not entry:
+            yield from self._records(Source(fixed.attrs["on"], "commits"), fixed, score)
+            mark = ", ".join(filter(None, [mark, f"corrected by {fixed.id[:8]}"]))
         record = CommitRecord._of(entry) if source.kind == "commits" else OTARecord._of(entry)
         text, offset = self._passage(_parts(source, entry))
         yield Hit(entry.id, sources.kind_of(source, entry), branch, text, score, offset, mark, record)

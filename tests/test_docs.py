@@ -1,0 +1,28 @@
+import re
+import subprocess
+import sys
+
+import pytest
+from helpers import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def test_the_command_page_matches_the_help():
+    subprocess.run([sys.executable, REPOSITORY / "tools/make_command_page.py", "--check"], check=True)
+
+
+def test_the_readmes_python_runs(tmp_path):
+    code = re.search(r"(?s)```python\n(.*?)```", PAGES[0].read_text())[1]
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "ABANDONED: It prints a blank line." in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
