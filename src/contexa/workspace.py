@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 from contexa._core import branches, checks, corrections, history, refs, roadmap, segments
 from contexa._core.draft import Draft
 from contexa._format.records import Entry
-from contexa._store import MAIN, Store, Stream
+from contexa._light import settings, spool
+from contexa._store import MAIN, Store, Stream, Transaction
 from contexa._store.files.store import FileStore
 from contexa.models import BranchMetadata, CommitRecord, ContextResult, OTARecord
 
@@ -45,6 +47,9 @@ class GCCWorkspace:
         self._store: Store = FileStore(self._home)
         self._durable, self._count_tokens = durable, count_tokens
         self._current_branch = MAIN
+        self._spool = spool.folder(self._home)
+        self._agent = ""  # the session that this handle works for
+        self._worktree = self.root.absolute()
 
     def init(self, project_roadmap: str = "") -> None:
         """Create the workspace. Raises FileExistsError if there is one."""
@@ -62,7 +67,7 @@ class GCCWorkspace:
 
     def switch_branch(self, name: str) -> None:
         checks.name(name)
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             checks.branch(tx, name)
         self._current_branch = name
 
@@ -75,7 +80,7 @@ class GCCWorkspace:
     def list_branches(self) -> list[str]:
         if not self._store.exists():
             return []
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             return tx.branches()
 
     def log_ota(self, observation: str, thought: str, action: str) -> OTARecord:
@@ -86,10 +91,10 @@ class GCCWorkspace:
     def log_request(self, text: str) -> OTARecord:
         """Record what the user asked. The latest request leads the briefing."""
         checks.filled(text, "A request")
-        return self._log((text, "", ""), kind="request")
+        return self._log((text, "", ""), kind="request", **({"agent": self._agent} if self._agent else {}))
 
     def _log(self, fields: tuple[str, str, str], **attrs: str) -> OTARecord:
-        with self._store.transaction(durable=self._durable) as tx:
+        with self._transaction(durable=self._durable) as tx:
             draft = Draft(tx, self._current_branch)
             step = draft.step(fields, **attrs)
             draft.save()
@@ -110,7 +115,7 @@ class GCCWorkspace:
         checks.filled(contribution, "Contribution")
         checks.text(previous_summary or "", "The previous summary")
         checks.text(update_roadmap or "", "The roadmap update")
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             draft = Draft(tx, self._current_branch)
             wrong = corrections.target(tx, corrects, self._current_branch) if corrects else None
             attrs: dict[str, Any] = {"corrects": wrong.id} if wrong else {}
@@ -127,7 +132,7 @@ class GCCWorkspace:
         """Start a branch from the current one's latest commit, and switch to it."""
         checks.name(name)
         checks.filled(purpose, "Branch purpose", checks.LONGEST_NOTE)
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             branches.create(tx, name, purpose, self._current_branch)
         self._current_branch = name
         return self
@@ -137,7 +142,7 @@ class GCCWorkspace:
         checks.name(branch_name)
         checks.name(target)
         checks.text(summary or "", "The summary")
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             commit = branches.merge(tx, branch_name, target, summary)
         self._current_branch = target
         return CommitRecord._of(commit)
@@ -146,7 +151,7 @@ class GCCWorkspace:
         """Mark a dead end, which briefings then name with its reason. From on it, go back to its parent."""
         checks.name(branch_name)
         checks.filled(reason, "The reason", checks.LONGEST_NOTE)
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             parent = branches.abandon(tx, branch_name, reason)
         if self._current_branch == branch_name:
             self._current_branch = parent
@@ -154,27 +159,27 @@ class GCCWorkspace:
     def update_roadmap(self, content: str) -> None:
         """Add to the end of the roadmap."""
         checks.text(content, "The roadmap update")
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             roadmap.add(tx, content)
 
     def set_roadmap(self, text: str) -> None:
         """Rewrite the roadmap. `show("roadmap")` lists the earlier versions."""
         checks.text(text, "The roadmap")
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             roadmap.rewrite(tx, text)
 
     def set_metadata(self, segment: str, value: object) -> None:
         """Keep a named value on the current branch. Branches inherit it, and a merge brings it back."""
         checks.name(segment, "Segment name")
         text = segments.encoded(value)
-        with self._store.transaction(durable=True) as tx:
+        with self._transaction(durable=True) as tx:
             checks.branch(tx, self._current_branch)
             segments.put(tx, self._current_branch, segment, text)
 
     def get_metadata(self, segment: str) -> Any:
         """Raises FileNotFoundError, naming the segments that there are, if this is not one."""
         checks.name(segment, "Segment name")
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             return segments.get(tx, self._current_branch, segment)
 
     def steps(
@@ -208,7 +213,7 @@ class GCCWorkspace:
     ) -> list[Entry]:
         checks.at_least(last or 0, 0, "last")
         checks.at_least(first or 0, 0, "first")
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             checks.branch(tx, stream.branch)
             positions = refs.positions_between(tx, stream, after, before)[:first]
             start = positions.start if last is None else max(positions.start, positions.stop - last)
@@ -219,7 +224,7 @@ class GCCWorkspace:
         checks.at_least(k, 1, "k")
         branch = self._named(branch)
         log = history.steps_of(branch)
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             checks.branch(tx, branch)
             head, about = tx.head(log), history.metadata(tx, branch)
             result = ContextResult(
@@ -232,7 +237,7 @@ class GCCWorkspace:
             )
 
         def all_steps() -> list[OTARecord]:
-            with self._store.transaction() as tx:
+            with self._transaction() as tx:
                 return [OTARecord._of(step) for step in tx.read(log, 0, head.length)]
 
         if len(result.ota_records) < head.length:
@@ -245,8 +250,9 @@ class GCCWorkspace:
 
         checks.at_least(budget, compose.SMALLEST_BUDGET, "A briefing's budget")
         branch = self._named(branch)
-        with self._store.transaction() as tx:
-            found = material.gather(tx, branch, budget)
+        with self._transaction() as tx:
+            found = material.gather(tx, branch, budget, self._agent)
+        found.warning = spool.failure_notice(self._home)
         matches = list(map(str, self.search(query, limit=max(3, budget // 200)))) if query and query.strip() else None
         return compose.compose(found, matches, budget, self._counter())
 
@@ -255,7 +261,7 @@ class GCCWorkspace:
         from contexa._briefing import pages, show
 
         checks.at_least(budget, pages.SMALLEST_PAGE, "A page's budget")
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             view = show.view(tx, ref, self._current_branch, offset, budget)
         return pages.page(view, ref, offset, budget, self._counter())
 
@@ -279,7 +285,7 @@ class GCCWorkspace:
 
         checks.at_least(limit, 1, "limit")
         words, only = request.understood(query, branch and self._named(branch), kind, since, until)
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             checks.branch(tx, branch or MAIN)
         return hits.search(self._store, self._home, words, only, limit, progress) if words.terms else []
 
@@ -298,11 +304,21 @@ class GCCWorkspace:
         from contexa._transcripts import formats, importer
 
         target = self._named(branch)
-        with self._store.transaction() as tx:
+        with self._transaction() as tx:
             if not tx.has_branch(target):
                 checks.new_name(target, tx.branches())
         run = formats.read(Path(path), format)
-        return importer.Importer(self._store, progress).add(run, branch, self._current_branch)
+        return importer.Importer(self._store, settings.load(self._home), progress).add(
+            run, branch, self._current_branch
+        )
+
+    def _transaction(self, *, durable: bool = False) -> AbstractContextManager[Transaction]:
+        """Every call first takes in what hooks have captured."""
+        if os.access(self._spool, os.F_OK):
+            from contexa._capture.drain import drain
+
+            drain(self._store, self._home)
+        return self._store.transaction(durable=durable)
 
     def _named(self, branch: str | None) -> str:
         if not branch:

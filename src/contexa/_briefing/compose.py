@@ -32,10 +32,11 @@ class _Briefing:
             (step_ref(step), call, step.fields[0]) for step, call in zip(steps, parsed, strict=True)
         )
         requests = [flat(step_ref(placed.entry)) for placed in material.requests] or [""]
+        is_first = len(requests) < 2 or material.requests[0].position <= material.requests[-1].position
         headings = {
             "title": "",
             "latest": f"## Latest request ({requests[-1]})",
-            "first": f"## First request ({requests[0]})",
+            "first": f"## {'First' if is_first else 'Other'} request ({requests[0]})",
             "roadmap": "## Roadmap",
             "tasks": f"## Still to do, by the agent's own list ({tasks_at})",
             "progress": "## Progress",
@@ -102,6 +103,8 @@ class _Briefing:
             self.offer("footer", (0,), lambda _: footer if sheet.budget >= 400 else brief_footer, sheet.room // 4)
         else:
             self.offer("footer", (0,), lambda _: "Nothing is logged on this branch yet.", sheet.room // 4)
+        if of.warning:
+            self.offer("title", (0.5,), lines.line("Warning:", of.warning), sheet.share(0.05, 50))
         if of.requests:
             render = lines.request(of.requests[-1].entry)
             # Word for word if that leaves room for the rest.

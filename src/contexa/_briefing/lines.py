@@ -72,7 +72,15 @@ def prose(text: str, root: str) -> str:
 def commit(entry: Entry, root: str, lead: str = "") -> Render:
     text = prose(entry.fields[2], root) if entry.attrs.get("auto") else entry.fields[2]
     text = re.sub(r"\AMerged branch (`.+?`) \(\d+ commits\)\. Contributions:", r"Merged \1:", text)
-    verb = " replied:" if entry.attrs.get("auto") else " (a correction)" if "corrects" in entry.attrs else ""
+    if entry.attrs.get("auto") and "merge" in entry.attrs:
+        text = f"Subagent `{entry.attrs['merge']}` answered: {text}"
+    verb = (
+        " replied:"
+        if entry.attrs.get("auto") and "merge" not in entry.attrs
+        else " (a correction)"
+        if "corrects" in entry.attrs
+        else ""
+    )
     body = flat(text)
     # A long reply ends in what is left to do, or in a question that the next request answers.
     return lambda length: f"- {lead}{commit_ref(entry)}{verb} {shortened(body, length, 0.3 * (length > 300))}"

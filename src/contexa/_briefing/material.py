@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from contexa._briefing.text import CUT
@@ -14,6 +14,7 @@ from contexa._store import Stream, Transaction
 _SPANS = 5  # of older history; the oldest takes in all that is left
 _SAMPLES_A_SPAN = 6
 _LONG_TURN = 40
+_SEARCHED_REQUESTS = 200
 
 
 class Placed(NamedTuple):
@@ -56,10 +57,12 @@ class Material:
     older_steps: list[Span]  # newest first, from before `steps`
     segments: list[str]
     others: list[Other]
+    warning: str = field(default="", kw_only=True)
     by_status: dict[str, int]  # how many branches each status has, listed or not
 
 
-def gather(tx: Transaction, branch: str, budget: int) -> Material:
+def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Material:
+    """Where several agents share the branch, the latest request is that of `agent`."""
     checks.branch(tx, branch)
     survey, log, stream = tx.survey(), history.steps_of(branch), history.commits_of(branch)
     about, head, commit_head = survey.get(branch), tx.head(log), tx.head(stream)
@@ -95,7 +98,7 @@ def gather(tx: Transaction, branch: str, budget: int) -> Material:
         commit_count=commit_head.length,
         branch_count=len(survey),
         roadmap=roadmap.without_title(roadmap.read(tx)),
-        requests=_requests(tx, lineage, few, longest * 4),
+        requests=_requests(tx, lineage, few, longest * 4, agent),
         commits=commits,
         older_commits=[Span(span, [commit_at(span[-1])]) for span in spans(range(rolled_up, first_commit), 1, 3)],
         summary=summary,
@@ -154,7 +157,7 @@ def trimmed(entry: Entry, longest: int) -> Entry:
     return entry._replace(fields=fields, attrs={**entry.attrs, "unread_lines": lines - fields[0].count("\n")})
 
 
-def _requests(tx: Transaction, lineage: list[str], few: int, longest: int) -> list[Placed]:
+def _requests(tx: Transaction, lineage: list[str], few: int, longest: int, agent: str) -> list[Placed]:
     """A branch that was asked nothing is still at work on what its parent was asked."""
 
     def request(log: Stream, index: int) -> Placed:
@@ -172,6 +175,9 @@ def _requests(tx: Transaction, lineage: list[str], few: int, longest: int) -> li
         # A merge appends its copies, but a request among them may be older than the one before it.
         if "merged" in latest.entry.attrs and len(found) > 1:
             found[-2:] = sorted(found[-2:], key=lambda placed: history.moment(placed.entry.time))
+    recent = (request(nearest, index) for index in range(count - 1, max(-1, count - _SEARCHED_REQUESTS), -1))
+    if agent and (own := next((placed for placed in recent if placed.entry.attrs.get("agent") == agent), None)):
+        found = [*(placed for placed in found if placed.entry.id != own.entry.id), own]
     eldest = next(log for log in map(history.steps_of, reversed(lineage)) if tx.head(log).landmarks)
     first = request(eldest, 0)
     return found if first.entry.id in (placed.entry.id for placed in found) else [first, *found]

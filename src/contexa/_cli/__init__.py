@@ -24,6 +24,7 @@ _COMMANDS = {
     },
     "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
     "Recall": {"status": "recall", "context": "recall", "show": "recall", "search": "recall"},
+    "Agents": {"setup": "agents", "mcp": "agents"},
     "Upkeep": {"doctor": "upkeep", "demo": "demo"},
 }
 _MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()}

@@ -10,7 +10,7 @@ from contexa.workspace import GCCWorkspace
 
 
 def branches(ws: GCCWorkspace) -> list[dict[str, Any]]:
-    with ws._store.transaction() as tx:
+    with ws._transaction() as tx:
         return _branches(tx)
 
 
@@ -23,7 +23,7 @@ def _branches(tx: Transaction) -> list[dict[str, Any]]:
 def status(ws: GCCWorkspace) -> dict[str, Any]:
     branch = ws.current_branch
     log, stream = history.steps_of(branch), history.commits_of(branch)
-    with ws._store.transaction() as tx:
+    with ws._transaction() as tx:
         checks.branch(tx, branch)
         head, last = tx.head(log), history.tail(tx, stream, 1)
         request = history.at(tx, log, tx.landmark(log, head.landmarks - 1)) if head.landmarks else None
@@ -39,19 +39,19 @@ def status(ws: GCCWorkspace) -> dict[str, Any]:
 
 
 def segment_names(ws: GCCWorkspace) -> list[str]:
-    with ws._store.transaction() as tx:
+    with ws._transaction() as tx:
         return list(segments.owners(tx, history.lineage(tx, ws.current_branch)))
 
 
 def stretch(ws: GCCWorkspace, stream: Stream, count: int, before: str | None, after: str | None) -> tuple[range, int]:
     """The positions of `count` records next to a ref, or at the end; and how many there are in all."""
-    with ws._store.transaction() as tx:
+    with ws._transaction() as tx:
         between = refs.positions_between(tx, stream, after, before)
         return between[:count] if after else between[-count:], tx.head(stream).length
 
 
 def record(ws: GCCWorkspace, ref: str) -> OTARecord | CommitRecord | None:
-    with ws._store.transaction() as tx:
+    with ws._transaction() as tx:
         found = refs.resolve(tx, ref, ws.current_branch)
         if not isinstance(found, refs.One):
             return None

@@ -6,20 +6,20 @@ from pathlib import Path
 
 import click
 
+from contexa import _opening
 from contexa._briefing.text import counted
 from contexa._cli import overview
 from contexa._cli.shell import TEXT, as_data, command, note, pinned_branch, progress, say, workspace
 from contexa._errors import BadInput, BrokenFile, ContexaError
 from contexa._format.documents import dump_yaml, load_yaml
 from contexa._format.showing import clean
-from contexa.workspace import GCCWorkspace
 
 
 @command("init", shared="json")
 @click.argument("roadmap", type=TEXT, default="")
 def init(roadmap: str) -> None:
     """Create a workspace in this folder, with an optional ROADMAP."""
-    ws = GCCWorkspace(os.getcwd())
+    ws = _opening.new_workspace_at(os.getcwd())
     ws.init(roadmap)
     advice = "Record work with `contexa import`, `log` or `run`, then read it back with `contexa context`."
     say(f"Created {ws.gcc_dir}\n{advice}", {"path": str(ws.gcc_dir), "branch": ws.current_branch})

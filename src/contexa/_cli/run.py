@@ -13,6 +13,8 @@ import click
 
 from contexa._cli.shell import TEXT, as_data, command, note, say, wants_json, workspace
 from contexa._core.checks import LONGEST_FIELD
+from contexa._light import settings
+from contexa._light.secrets import scrub, scrub_call
 from contexa.models import OTARecord
 from contexa.workspace import GCCWorkspace
 
@@ -49,6 +51,7 @@ def run_and_log(
     cwd: str | None = None,
     executable: str | None = None,
 ) -> tuple[OTARecord, int]:
+    chosen = settings.load(ws._home)
     try:
         process = subprocess.Popen(
             [executable or words[0], *words[1:]],
@@ -66,7 +69,8 @@ def run_and_log(
         code = code if code >= 0 else 128 - code
     if code:
         output += "\n" * (output[-1:] not in ("", "\n")) + f"[exit code {code}]"
-    return ws.log_ota(output, thought, f"$ {shlex.join(words)}"), code
+    output, action = scrub_call(output, f"$ {shlex.join(words)}", chosen)
+    return ws.log_ota(output, scrub(thought, chosen), action), code
 
 
 @contextlib.contextmanager

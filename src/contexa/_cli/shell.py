@@ -11,12 +11,10 @@ from typing import Any, NoReturn
 
 import click
 
-from contexa._errors import NotFound
-from contexa._store.files import position
+from contexa import _opening
 from contexa.models import CommitRecord, OTARecord
 from contexa.workspace import GCCWorkspace
 
-_TERMINAL = "terminal"
 _LITERAL = "\0"
 
 
@@ -80,30 +78,19 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("json"))
 
 
-def unopened_workspace() -> GCCWorkspace:
-    root = position.find_root(os.getcwd())
-    if root is None:
-        raise NotFound("There is no .GCC/ here or in a folder above. Run `contexa init` in your project.")
-    return GCCWorkspace(root)
-
-
 def workspace(*, pinned: bool = True) -> GCCWorkspace:
-    ws = unopened_workspace()
+    ws = _opening.workspace_at(os.getcwd())
     if pinned and (branch := pinned_branch()):
         ws.switch_branch(branch)
-    elif branch := position.remembered_branch(str(ws.gcc_dir), _TERMINAL):
-        try:
-            ws.switch_branch(branch)
-        except NotFound:
-            note(f"Branch {branch!r} is gone, so you are on main.")
-            position.remember_branch(str(ws.gcc_dir), _TERMINAL, "")
+    elif notice := _opening.resume(ws):
+        note(notice)
     return ws
 
 
 def stay_on_branch(ws: GCCWorkspace, *, even_if_pinned: bool = False) -> str:
     """Remember the workspace's branch for the next command. Returns a sentence that says where that will be."""
     if not pinned_branch() or even_if_pinned:
-        position.remember_branch(str(ws.gcc_dir), _TERMINAL, ws.current_branch)
+        _opening.remember(ws)
     if pinned_branch() in (None, ws.current_branch):
         return f"Now on {ws.current_branch}."
     return f"Commands stay on {pinned_branch()} while it is pinned."

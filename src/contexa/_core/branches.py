@@ -1,6 +1,7 @@
 """A branch's life: made, then merged or abandoned."""
 
 from dataclasses import asdict
+from typing import Any
 
 from contexa._core import checks, corrections, history, roadmap, segments
 from contexa._core.draft import Draft
@@ -25,7 +26,8 @@ def create(tx: Transaction, name: str, purpose: str, parent: str, time: str = ""
     tx.add_branch(name, {METADATA: about.to_yaml(), history.NOTES: dump_yaml(fork)})
 
 
-def merge(tx: Transaction, source: str, target: str, summary: str | None) -> Entry:
+def merge(tx: Transaction, source: str, target: str, summary: str | None, **attrs: Any) -> Entry:
+    """An automatic merge, of a subagent's work, is no news for the roadmap."""
     if source == target:
         raise BadInput(f"Branch {source!r} cannot be merged into itself. Name another branch or target.")
     checks.branch(tx, source)
@@ -58,9 +60,10 @@ def merge(tx: Transaction, source: str, target: str, summary: str | None) -> Ent
     if missing:
         draft.copy(source, list(missing.values()), next(reversed(missing)), time)
     previous = f"Merging branch `{source}` with purpose: {about['purpose'] if about else ''}"
-    commit = draft.commit(summary, previous, time, merge=source, through=tx.head(stream).last_id)
+    commit = draft.commit(summary, previous, time, merge=source, through=tx.head(stream).last_id, **attrs)
     draft.save()
-    roadmap.add(tx, f"Merged `{source}`: {summary}", time)
+    if not attrs.get("auto"):
+        roadmap.add(tx, f"Merged `{source}`: {summary}", time)
     tx.put(source, history.NOTES, dump_yaml({**notes, "merges": {**notes.get("merges", {}), target: commit.id}}))
     mark(tx, source, "merged", target, time)
     return commit

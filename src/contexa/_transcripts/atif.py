@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from contexa._transcripts.run import Json, Recorder, Run, content_text
+from contexa._light.wire import content_text
+from contexa._transcripts.run import Json, Recorder, Run
 from contexa._transcripts.source import Source, load
 
 _LAST_CALLS = ("finish", "submit", "mark_task_complete")

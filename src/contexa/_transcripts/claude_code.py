@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from contexa._transcripts.messages import parts_of, read_message
-from contexa._transcripts.run import Json, Recorder, Run, content_text, request_id
+from contexa._light.wire import content_text
+from contexa._transcripts.messages import parts_of, read_message, typed_text
+from contexa._transcripts.run import Json, Recorder, Run, request_id
 from contexa._transcripts.source import Source, load
 
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
@@ -46,8 +47,9 @@ class _Session:
     def __init__(self, source: Source, rows: list[Json], agent: str = "") -> None:
         self.source, self.rows = source, rows
         session = next((str(row["sessionId"]) for row in rows if row.get("sessionId")), "claude-code")
-        self.recorder = Recorder(session + agent)
-        self.recorder.run.agent = agent
+        self.recorder = Recorder(agent or session)
+        self.recorder.run.agent, self.recorder.knows_requests = agent, not agent
+        self._prompt = self._answered = ""
         self.files: dict[str, Path] = {}
         self.sidechains: dict[str, list[Json]] = {}
         self._seen: set[str] = set()
@@ -68,13 +70,15 @@ class _Session:
         if uuid in self._seen and uuid:
             return
         self._seen.add(uuid)
+        self._prompt = str(row.get("promptId") or self._prompt)
         if kind == "user":
             self._user(row, uuid)
         elif kind == "assistant":
             self._assistant(row)
         elif kind == "attachment" and row["attachment"].get("type") == "queued_command":
             self.recorder.at(row.get("timestamp"))
-            read_message(self.recorder, {"role": "user", "content": row["attachment"].get("prompt")}, uuid)
+            text = content_text(row["attachment"].get("prompt"))
+            read_message(self.recorder, {"role": "user", "content": text}, request_id(self._prompt, text) or uuid)
         elif kind == "queue-operation" and not self._attaches_queued:
             self._queued(row)
 
@@ -99,16 +103,17 @@ class _Session:
             recorder.end_turn()
         recorder.at(row.get("timestamp"))
         if row.get("isCompactSummary"):
-            recorder.summary(text, uuid)
+            recorder.summary(text, str(row.get("promptId") or uuid))
         elif text.startswith("[Request interrupted"):
             read_message(recorder, {"role": "user", "content": results})
             recorder.interrupt()
         elif text.lstrip().startswith("<command-"):
             # It is a request only if the model answers it; `/exit` and its like are for the host.
-            self._command = " ".join(value.strip() for _, value in _COMMAND.findall(text)).strip(), uuid
+            typed = " ".join(value.strip() for _, value in _COMMAND.findall(text)).strip()
+            self._command = typed, request_id(str(row.get("promptId") or ""), typed) or uuid
         else:
             self._command = None
-            read_message(recorder, message, request_id(str(row.get("promptId") or ""), text) or uuid)
+            read_message(recorder, message, request_id(str(row.get("promptId") or ""), typed_text(text)) or uuid)
         if results and isinstance(outcome := row.get("toolUseResult"), dict) and "agentId" in outcome:
             self._subagent(str(outcome["agentId"]), self._purposes.get(results[0].get("tool_use_id"), ""))
 
@@ -116,6 +121,9 @@ class _Session:
         message = {**row["message"], "role": "assistant"}
         if message.get("model") == "<synthetic>" or row.get("isApiErrorMessage"):
             return
+        if self._answered not in ("", message.get("id")):
+            self.recorder.end_turn()  # a hook or a notice made it go on after its reply
+        self._answered = str(message.get("id")) if message.get("stop_reason") == "end_turn" else ""
         if self._command:
             self.recorder.request(*self._command)
             self._command = None
@@ -128,6 +136,8 @@ class _Session:
                 self._purposes[part["id"]] = str(part["input"].get("description", ""))
 
     def _subagent(self, agent: str, purpose: str) -> None:
+        if self.source.alone:
+            return
         beside = self.source.path.parent / f"agent-{agent}.jsonl"
         path = self.files.pop(agent, None) or (beside if agent.isalnum() and beside.is_file() else None)
         source = load(path, self.source.warnings) if path and not self.recorder.run.agent else self.source

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from contexa._transcripts.messages import parts_of, read_message
-from contexa._transcripts.run import Event, Json, Recorder, Run, content_text, request_id
+from contexa._light.wire import content_text
+from contexa._transcripts.messages import parts_of, read_message, typed_text
+from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
 from contexa._transcripts.source import Source, load
 
 _SPAWNED = re.compile(r'\{"agent_id": ?"([\w-]+)"')
@@ -34,12 +35,14 @@ def read(source: Source, inherited: frozenset[str] = frozenset(), ancestors: tup
             recorder.interrupt()
         elif kind == "compacted":
             recorder.at(row.get("timestamp"))
-            recorder.summary(content_text(item.get("message")))
+            recorder.summary(content_text(item.get("message")), turn)
         elif kind == "response_item":
             recorder.at(row.get("timestamp"))
             if item.get("role") == "user":
                 item = {**item, "content": _typed_parts(item)}
-            host_id = request_id(turn, content_text(item.get("content"))) if item.get("role") == "user" else ""
+            host_id = (
+                request_id(turn, typed_text(content_text(item.get("content")))) if item.get("role") == "user" else ""
+            )
             read_message(recorder, item, host_id, more_follows=item.get("phase") == "commentary")
             if item.get("phase") == "final_answer":
                 recorder.end_turn()
@@ -52,7 +55,9 @@ def read(source: Source, inherited: frozenset[str] = frozenset(), ancestors: tup
     for event in own:
         if event.id not in inherited and not (inherited and event.action.startswith("spawn_agent") and event.pending):
             run.events.append(event)
-            spawned = _SPAWNED.match(event.observation) if "spawn_agent" in event.action[:40] else None
+            spawned = (
+                _SPAWNED.match(event.observation) if "spawn_agent" in event.action[:40] and not source.alone else None
+            )
             if spawned and (path := _rollout_of(spawned[1], source.path)) and path not in (*ancestors, source.path):
                 child = read(load(path, source.warnings), known, (*ancestors, source.path))
                 child.agent = spawned[1]

@@ -1,7 +1,8 @@
 """Gemini CLI: one JSON document, or JSON lines in which a message is written again each time it changes."""
 
+from contexa._light.wire import action_text, as_text, content_text
 from contexa._transcripts.messages import parts_of, read_message
-from contexa._transcripts.run import Json, Recorder, Run, as_text, content_text
+from contexa._transcripts.run import Json, Recorder, Run, text_key
 from contexa._transcripts.source import Source, load
 
 
@@ -13,6 +14,11 @@ def response_text(response: Json) -> str:
     if isinstance(response, dict) and len(response) == 1 and response.keys() & {"output", "error"}:
         return content_text(next(iter(response.values())))
     return as_text(response)
+
+
+def call_key(action: str, failed: bool) -> str:
+    """Its hooks give a call no id, and never see some failures. Their arguments may come in another order."""
+    return text_key("\n".join(sorted(action.replace(" ", "\n", 1).split("\n")))) + "!" * failed
 
 
 def read(source: Source) -> Run:
@@ -36,7 +42,7 @@ def read(source: Source) -> Run:
                 if "<state_snapshot>" in text:
                     recorder.summary(text, str(message.get("id", "")))
                 elif not _is_preamble(message, messages):
-                    read_message(recorder, {"role": "user", "content": typed}, str(message.get("id", "")))
+                    read_message(recorder, {"role": "user", "content": typed})
         elif message["type"] == "gemini":
             _read_model(recorder, message)
 
@@ -45,7 +51,7 @@ def read(source: Source) -> Run:
     run = recorder.finish(may_grow=True)
     if header.get("kind") == "subagent":
         run.agent = recorder.session
-    elif recorder.session.replace("-", "").isalnum():
+    elif recorder.session.replace("-", "").isalnum() and not source.alone:
         for path in sorted((source.path.parent / recorder.session).glob("*.json*")):
             run.events.append(child := read(load(path, source.warnings)))
             child.agent = child.agent or path.stem
@@ -66,8 +72,12 @@ def _read_model(recorder: Recorder, message: Json) -> None:
         if "text" in part:
             (recorder.think if part.get("thought") else recorder.say)(content_text(part))
     for call in message.get("toolCalls") or ():
+        if call.get("status") in ("validating", "scheduled", "awaiting_approval", "executing"):
+            recorder.say_more()
+            continue  # its id depends on how it ends
         recorder.at(call.get("timestamp"))
-        recorder.call(call.get("id"), str(call.get("name")), call.get("args"))
+        name, failed = str(call.get("name")), call.get("status") in ("error", "cancelled")
+        recorder.call(call.get("id"), name, call.get("args"), key=call_key(action_text(name, call.get("args")), failed))
         if parts := parts_of(call.get("result")):
             texts = [
                 response_text(part["functionResponse"].get("response"))

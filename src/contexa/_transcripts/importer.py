@@ -8,6 +8,8 @@ from typing import Any
 from contexa._core import branches, checks, history
 from contexa._core.draft import Draft
 from contexa._format.records import Entry, derived_id
+from contexa._light.secrets import scrub, scrub_call
+from contexa._light.settings import Settings
 from contexa._store import Store, Transaction
 from contexa._transcripts.run import Event, Run
 
@@ -37,9 +39,10 @@ def _all_events(run: Run) -> Iterator[Event]:
 
 
 class Importer:
-    def __init__(self, store: Store, progress: Callable[[int, int], None] | None = None) -> None:
-        self._store, self._progress = store, progress
+    def __init__(self, store: Store, settings: Settings, progress: Callable[[int, int], None] | None) -> None:
+        self._store, self._settings, self._progress = store, settings, progress
         self._done = self._total = 0
+        self._captured: set[str] = set()
 
     def add(self, run: Run, branch: str | None, current: str) -> ImportResult:
         target = branch or current
@@ -48,6 +51,9 @@ class Importer:
             self._total += 1
             for text in event.observation, event.thought, event.action:
                 checks.text(text, "A message in the transcript")
+            scrub_event(event, self._settings)
+        if run.session:
+            self._captured = self._captured_by_hooks([event.id for event in _all_events(run)])
         if run.agent and not branch and not self._is_the_main_run(run, target):
             self._result.branch = branch_of(run.agent)
             self._add_subagent(run, target)
@@ -55,6 +61,16 @@ class Importer:
             self._open(target, f"An imported {run.format} run", current)
             self._add_events(run, target, "request")
         return self._result
+
+    def _captured_by_hooks(self, ids: list[str]) -> set[str]:
+        """Hooks record on whichever branch the agent was on, so what they caught may be on any."""
+        captured = set()
+        with self._store.transaction() as tx:
+            for branch in tx.branches():
+                for stream in history.steps_of(branch), history.commits_of(branch):
+                    found = tx.locate(stream, ids).items()
+                    captured |= {id for id, position in found if "live" in history.at(tx, stream, position).attrs}
+        return captured
 
     def _is_the_main_run(self, run: Run, target: str) -> bool:
         """A subagent's file, imported by itself where there is no other work, is the work."""
@@ -75,7 +91,11 @@ class Importer:
             return
         name = branch_of(run.agent)
         task = next((event.observation for event in events if event.kind == "request"), "")
-        self._open(name, run.purpose[:200] or " ".join(task[:200].split()) or "A subagent's work", parent)
+        self._open(
+            name,
+            scrub(run.purpose, self._settings)[:200] or " ".join(task[:200].split()) or "A subagent's work",
+            parent,
+        )
         self._add_events(run, name, "task")
         # Its parent saw only its answer, which is in the parent's log already, so no steps are copied.
         with self._store.transaction(durable=True) as tx:
@@ -89,39 +109,59 @@ class Importer:
             if isinstance(event, Event):
                 batch.append(event)
             if isinstance(event, Run) or len(batch) == _BATCH:
-                self._write(batch, branch, request_kind, run.agent)
+                self._write(batch, branch, request_kind, run.agent or run.session)
                 batch = []
             if isinstance(event, Run):
                 self._add_subagent(event, branch)
-        self._write(batch, branch, request_kind, run.agent)
+        self._write(batch, branch, request_kind, run.agent or run.session)
 
     def _write(self, events: list[Event], branch: str, request_kind: str, agent: str) -> None:
-        if not events:
+        self._done += len(events)
+        if not (events := [event for event in events if event.id not in self._captured]):
             return
         with self._store.transaction(durable=True) as tx:
-            if completed := _reconcile(tx, branch, events):
-                tx.replace(history.steps_of(branch), completed)
+            complete_pending(tx, branch, events)
         with self._store.transaction(durable=True) as tx:
             steps, commits = record(tx, branch, events, request_kind, agent)
         self._result.steps += steps
         self._result.commits += commits
-        self._done += len(events)
         if self._progress:
             self._progress(self._done, self._total)
 
 
 def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Entry]:
     """Renames events whose ids other steps have. Returns the stored calls whose results have now come."""
-    log, completed = history.steps_of(branch), []
-    present = tx.locate(log, [event.id for event in events])
-    for event in events:
-        if event.kind == "step" and event.id in present and not event.pending:
-            stored = history.at(tx, log, present[event.id])
+    completed = []
+    for stream in history.steps_of(branch), history.commits_of(branch):
+        present = tx.locate(stream, [event.id for event in events])
+        for event in (event for event in events if event.id in present and not event.pending):
+            stored = history.at(tx, stream, present[event.id])
             if stored.attrs.pop("pending", False):
                 completed.append(stored._replace(fields=(event.observation, *stored.fields[1:])))
-            elif (stored.fields[0], stored.fields[2]) != (event.observation, event.action):
-                event.id = derived_id(event.id, event.observation, event.action)  # another run that began alike
+            elif not event.live and _is_another(event, stored):
+                event.id = derived_id(event.id, event.observation, event.thought, event.action)
     return completed
+
+
+def _is_another(event: Event, stored: Entry) -> bool:
+    """Two runs that began alike share ids, and so do a reply and words that had looked like one."""
+    if event.kind == "step":
+        theirs, ours = stored.fields[0] + stored.fields[2], event.observation + event.action
+    elif event.kind in ("turn", "reply"):
+        theirs, ours = stored.fields[2] or stored.fields[1], event.thought
+    else:
+        return False
+    return theirs != ours and "revision" not in stored.attrs and "[REDACTED" not in theirs + ours
+
+
+def scrub_event(event: Event, settings: Settings) -> None:
+    event.observation, event.action = scrub_call(event.observation, event.action, settings)
+    event.thought = scrub(event.thought, settings)
+
+
+def complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None:
+    if completed := _reconcile(tx, branch, events):
+        tx.replace(history.steps_of(branch), completed)
 
 
 def record(tx: Transaction, branch: str, events: list[Event], request_kind: str, agent: str) -> tuple[int, int]:
@@ -133,7 +173,7 @@ def record(tx: Transaction, branch: str, events: list[Event], request_kind: str,
         if event.id in present:
             continue
         present.add(event.id)
-        attrs: dict[str, Any] = {"id": event.id}
+        attrs: dict[str, Any] = {"id": event.id, "live": True} if event.live else {"id": event.id}
         if event.kind == "turn":
             draft.commit(event.thought, None, event.time, auto=True, **attrs)
         elif event.kind == "summary":
@@ -142,7 +182,7 @@ def record(tx: Transaction, branch: str, events: list[Event], request_kind: str,
             if event.kind != "step":
                 attrs["kind"] = request_kind if event.kind == "request" else event.kind
             attrs |= {"pending": True} if event.pending else {}
-            attrs |= {"agent": agent} if agent and not steps else {}
+            attrs |= {"agent": agent} if agent and (not steps or event.kind == "request") else {}
             draft.step((event.observation, event.thought, event.action), event.time, **attrs)
         commits += event.kind in ("turn", "summary")
         steps += event.kind not in ("turn", "summary")

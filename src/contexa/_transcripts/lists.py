@@ -2,8 +2,9 @@
 
 import re
 
+from contexa._light.wire import content_text
 from contexa._transcripts.messages import parts_of, read_message
-from contexa._transcripts.run import Event, Json, Recorder, Run, content_text
+from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source
 
 _SHELL_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)\s*?\n(.*?)\n```", re.DOTALL)
@@ -19,7 +20,8 @@ def messages_in(source: Source) -> list[Json]:
         found = asked + [message for key in keys for message in document[key]]
     else:
         found = source.values
-    return [message for message in found if isinstance(message, dict)]
+    messages = [message for message in found if isinstance(message, dict)]
+    return [{**m, "role": m["role"].strip().lower()} if isinstance(m.get("role"), str) else m for m in messages]
 
 
 def is_responses(source: Source) -> bool:

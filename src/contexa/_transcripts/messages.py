@@ -5,7 +5,8 @@ Their shapes do not clash, so one reader serves all three, and the hosts whose t
 
 import re
 
-from contexa._transcripts.run import Json, Recorder, as_text, content_text
+from contexa._light.wire import as_text, content_text
+from contexa._transcripts.run import Json, Recorder
 
 _HOST_TAGS = (
     "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|local-command-caveat|local-command-stdout"
@@ -39,6 +40,10 @@ def typed_text(text: str) -> str:
     return text if (start, end) == (0, len(text)) else text[start:end].strip()
 
 
+def is_notice(text: str) -> bool:
+    return bool(_NOTICE.match(text))
+
+
 def parts_of(content: Json) -> list[Json]:
     parts = content if isinstance(content, list) else [content] if content else []
     return [part if isinstance(part, dict) else {"type": "text", "text": as_text(part)} for part in parts]
@@ -59,6 +64,8 @@ def read_message(recorder: Recorder, message: Json, host_id: str = "", *, more_f
         recorder.result(message.get("call_id") or message.get("id"), content_text(message.get("output")))
     elif kind.endswith("_call"):
         _read_call_item(recorder, message, kind)
+    elif role not in (None, "system", "developer"):
+        recorder.notice(content_text(message.get("content")))
 
 
 def _read_call_item(recorder: Recorder, item: Json, kind: str) -> None:
@@ -84,7 +91,7 @@ def _read_user(recorder: Recorder, message: Json, host_id: str) -> None:
         return
     typed = []
     for text in filter(None, map(typed_text, texts)):
-        if _NOTICE.match(text):
+        if is_notice(text):
             recorder.notice(text)
         else:
             typed.append(text)

@@ -1,12 +1,13 @@
 """Turns a conversation, told one message at a time, into the events that memory keeps."""
 
-import json
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from contexa._format.records import derived_id
+from contexa._light.secrets import scrub
+from contexa._light.wire import action_text, is_recall
 
 Json = Any
 
@@ -22,52 +23,17 @@ class Event:
     thought: str = ""
     action: str = ""
     pending: bool = False  # a call whose result has not come
+    live: bool = False  # from a hook
 
 
 @dataclass
 class Run:
     events: list["Event | Run"] = field(default_factory=list)  # a nested run is a subagent's
     agent: str = ""  # the host's id for a subagent
+    session: str = ""
     purpose: str = ""
     format: str = ""
     warnings: list[str] = field(default_factory=list)
-
-
-def action_text(tool: str, arguments: Json) -> str:
-    """`tool key: value`, with each further argument on its own line, and text not hidden in JSON escapes."""
-    if isinstance(arguments, str):
-        try:
-            parsed = json.loads(arguments)
-        except ValueError:
-            parsed = None
-        if not isinstance(parsed, dict):
-            return f"{tool} {arguments}".strip(" ")
-        arguments = parsed
-    if not isinstance(arguments, dict):
-        return tool if arguments is None else f"{tool} {as_text(arguments)}"
-    lines = "\n".join(f"{key}: {as_text(value)}" for key, value in arguments.items())
-    return f"{tool} {lines}" if lines else tool
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def content_text(content: Json) -> str:
-    """A message's content, in any provider's shape. A part that is not text leaves its name."""
-    if content is None:
-        return ""
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(content_text, content)))
-    if not isinstance(content, dict):
-        return as_text(content)
-    for key in "text", "refusal":
-        if isinstance(content.get(key), str):
-            return str(content[key])
-    kind = str(content.get("type") or next(iter(content), ""))
-    if any(word in kind for word in ("image", "audio", "file", "document", "inlineData", "screenshot")):
-        return f"[{kind}]"
-    return as_text(content)
 
 
 def iso_time(value: Json) -> str:
@@ -84,7 +50,26 @@ def iso_time(value: Json) -> str:
 
 def request_id(turn: str, text: str) -> str:
     """A turn keeps its id when a host copies it into another session, but it may take several requests."""
-    return turn and turn + derived_id(text)
+    return turn and turn + text_key(text)
+
+
+def text_key(text: str) -> str:
+    """The same for a hook, which sees only scrubbed text, as for an import."""
+    return derived_id(scrub(text).strip())
+
+
+def event_key(kind: str, session: str, host_id: str) -> str:
+    """With its count among events of the same key, this gives an event's id."""
+    # Long ids are random, and stay the same when a host copies history into a new session.
+    return derived_id(kind, "" if len(host_id) >= 20 else session, host_id)
+
+
+def ending_key(session: str, request: str) -> str:
+    return derived_id("ending", request or session)
+
+
+def event_id(key: str, count: int = 1) -> str:
+    return derived_id(key, str(count))
 
 
 class Recorder:
@@ -94,7 +79,7 @@ class Recorder:
     """
 
     def __init__(self, session: str = "", *, salt: str = "") -> None:
-        self.run = Run()
+        self.run = Run(session=session)
         self.session = session
         self.time = ""
         self._chain = salt
@@ -104,25 +89,33 @@ class Recorder:
         self._latest_calls: deque[Event] = deque()
         self._worked = self._unfinished = self._written = False
         self._said_with_call = ""
-        self._anchor = ""  # the latest request or call, which the reply after it is named by
+        self._anchor = ""  # the latest request, which names the replies to it
+        self.knows_requests = True  # false where a hook would not have seen them
+        self._recalls: set[str] = set()
 
     def at(self, time: Json) -> None:
         self.time = iso_time(time) or self.time
 
     def _id(self, kind: str, host_id: str, text: str = "") -> str:
-        # Long ids are random, and stay the same when a host copies history into a new session.
-        scope = "" if self.session and len(host_id) >= 20 else self.session or self._chain
-        key = derived_id(kind, scope, host_id, "" if host_id and self.session else text)
-        self._seen[key] += 1
+        key = (
+            event_key(kind, self.session, host_id or text_key(text))
+            if self.session
+            else derived_id(kind, self._chain, host_id, text)
+        )
         self._chain = key
-        return derived_id(key, str(self._seen[key]))
+        return self._counted(key)
+
+    def _counted(self, key: str) -> str:
+        self._seen[key] += 1
+        return event_id(key, self._seen[key])
 
     def request(self, text: str, host_id: str = "") -> None:
         if text.strip():
             self.end_turn()
-            self._anchor, self._worked = self._id("request", host_id, text), False
+            id, self._worked = self._id("request", host_id, text), False
+            self._anchor = id if self.knows_requests else ""
             self._latest_calls.clear()
-            self.run.events.append(Event("request", self._anchor, self.time, observation=text))
+            self.run.events.append(Event("request", id, self.time, observation=text))
 
     def think(self, text: str) -> None:
         if text.strip() and (False, text) not in self._words[-2:]:
@@ -133,12 +126,21 @@ class Recorder:
             self._words.append((True, text))
             self._unfinished = more_follows
 
-    def call(self, host_id: Json, tool: str, arguments: Json, *, written: bool = False) -> Event:
+    def say_more(self) -> None:
+        """What was said so far leads up to a call."""
+        self._unfinished = bool(self._words)
+
+    def call(self, host_id: Json, tool: str, arguments: Json, *, written: bool = False, key: str = "") -> None:
         """The result of a call that was `written` in the model's text comes back as a user message."""
         action, host_id = action_text(tool, arguments), str(host_id or "")
+        if is_recall(action) and host_id:
+            self._recalls.add(host_id)
+            self.say_more()
+            return
+        self._recalls.discard(host_id)
         thought = "\n\n".join(text for _, text in self._words)
-        self._anchor = self._id("call", host_id, thought + action)
-        step = Event("step", self._anchor, self.time, thought=thought, action=action or "(a call with no name)")
+        id = self._id("call", key or host_id, thought + action)
+        step = Event("step", id, self.time, thought=thought, action=action or "(a call with no name)")
         step.pending = True
         if self._words:
             self._latest_calls.clear()
@@ -147,7 +149,6 @@ class Recorder:
         self._waiting.setdefault(host_id, deque()).append(step)
         self._latest_calls.append(step)
         self.run.events.append(step)
-        return step
 
     @property
     def expects_written_result(self) -> bool:
@@ -155,6 +156,8 @@ class Recorder:
 
     def result(self, host_id: Json, text: str) -> None:
         """Without an id, it answers the first open call of the latest message."""
+        if str(host_id) in self._recalls:
+            return
         calls = self._waiting.get(str(host_id)) if host_id else self._latest_calls
         if not calls:
             self.notice(text)
@@ -192,11 +195,14 @@ class Recorder:
         said = "\n\n".join(text for aloud, text in self._words if aloud)
         is_commit = self._worked and said and not self._unfinished
         rest = "\n\n".join(text for aloud, text in self._words if not (aloud and is_commit))
-        if rest:
-            self.run.events.append(Event("reply", self._id("reply", "", self._anchor + rest), self.time, thought=rest))
-        if is_commit:
-            self.run.events.append(Event("turn", self._id("turn", "", self._anchor + said), self.time, thought=said))
-            self._worked = False
+        if said or rest:
+            key = ending_key(self.session, self._anchor) if self.session else derived_id(self._chain, said, rest)
+            id = self._counted(key) if said and not self._unfinished else self._id("aside", "", self._anchor + rest)
+            if rest:
+                self.run.events.append(Event("reply", derived_id(id) if is_commit else id, self.time, thought=rest))
+            if is_commit:
+                self.run.events.append(Event("turn", id, self.time, thought=said))
+                self._worked = False
         self._words, self._unfinished = [], False
 
     def finish(self, *, may_grow: bool = False) -> Run:

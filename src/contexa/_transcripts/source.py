@@ -1,5 +1,6 @@
 """A transcript file, as the JSON values in it."""
 
+import contextlib
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,6 +16,7 @@ class Source(NamedTuple):
     path: Path
     values: list[Json]  # one for a JSON document, or one a line
     warnings: list[str]
+    alone: bool = False  # leave out the files of its subagents
 
     @property
     def rows(self) -> list[dict[str, Json]]:
@@ -64,6 +66,21 @@ def load(path: Path, warnings: list[str]) -> Source:
             else:
                 warnings.append(f"{path}: line {number} is not JSON and was passed over.")
     return Source(path, values, warnings)
+
+
+def load_tail(path: Path, size: int) -> Source:
+    """The whole lines among the last `size` bytes of a file of JSON lines, after its first line."""
+    with path.open("rb") as file:
+        first = file.readline(size)
+        if start := max(0, path.stat().st_size - size - len(first)):
+            file.seek(start + len(first))
+            file.readline()
+        lines = [first, *file.read(size).split(b"\n")]
+    values = []
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            values.append(json.loads(line))
+    return Source(path, values, [], alone=True)
 
 
 def _broken(path: Path, error: json.JSONDecodeError) -> BadInput:

@@ -25,9 +25,9 @@ if sys.platform == "win32":
     import filelock
 
     class Lock:
-        def __init__(self, folder: Folder) -> None:
+        def __init__(self, folder: Folder, path: str = _OURS) -> None:
             folder.make_private_directory(LOCAL)
-            self._lock = filelock.FileLock(folder.full(_OURS))
+            self._lock = filelock.FileLock(folder.full(path))
             try:
                 self._lock.acquire(DEADLINE_SECONDS)
             except filelock.Timeout:
@@ -42,12 +42,12 @@ else:
     class Lock:
         """Held from construction. Fresh descriptors make threads exclude each other as processes do."""
 
-        def __init__(self, folder: Folder) -> None:
+        def __init__(self, folder: Folder, path: str = _OURS) -> None:
             self._held: list[int] = []
             try:
-                self._take(folder, _open_ours(folder))
+                self._take(folder, _open_ours(folder, path))
                 # Never created here: a leftover `.lock` stalls the TypeScript and Elixir ports.
-                if os.access(f"{folder.root}/{_OTHER_PORTS}", os.F_OK):
+                if path == _OURS and os.access(f"{folder.root}/{_OTHER_PORTS}", os.F_OK):
                     self._take(folder, _open_existing(folder, _OTHER_PORTS))
             except BaseException:
                 self.release()
@@ -69,14 +69,12 @@ else:
                 fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may share the descriptor
                 os.close(descriptor)
 
-    def _open_ours(folder: Folder) -> int | None:
-        if (descriptor := _open_existing(folder, _OURS)) is not None:
+    def _open_ours(folder: Folder, path: str) -> int | None:
+        if (descriptor := _open_existing(folder, path)) is not None:
             return descriptor
-        if not folder.is_directory("branches"):
-            raise FileNotFoundError(folder.root)
         try:
             folder.make_private_directory(LOCAL)
-            return folder.descriptor(_OURS, os.O_RDWR | os.O_CREAT)
+            return folder.descriptor(path, os.O_RDWR | os.O_CREAT)
         except OSError as error:
             if error.errno in CANNOT_WRITE:
                 return None  # a read-only workspace can still be read

@@ -1,0 +1,104 @@
+"""Moves the spool into the store.
+
+Spooled events are first resolved into one batch, saved in one move. Applying a batch goes by id, so a drain that
+is killed at any point can be run again.
+"""
+
+import contextlib
+import json
+import os
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from contexa._capture import sessions
+from contexa._capture.resolve import Change, Resolver
+from contexa._core import branches, checks, history
+from contexa._errors import Busy, ContexaError
+from contexa._light import settings, spool
+from contexa._light.secrets import scrub
+from contexa._store import MAIN, Store
+from contexa._store.files.folder import LOCAL, Folder
+from contexa._store.files.lock import Lock
+from contexa._transcripts import importer
+from contexa._transcripts.run import Event
+
+LOCK = f"{LOCAL}/spool-lock"
+_BATCH = "batch"
+_EVENTS_A_BATCH = 500
+
+
+def drain(store: Store, home: str) -> None:
+    """What cannot be stored now stays in the spool, and must not stop the call that came by."""
+    try:
+        lock = Lock(Folder(home), LOCK)
+        try:
+            while batch := _saved_batch(home) or _new_batch(home):
+                _apply(store, home, batch)
+            with contextlib.suppress(OSError):
+                os.rmdir(spool.folder(home))
+        finally:
+            lock.release()
+    except Busy:
+        raise
+    except (ContexaError, OSError) as error:
+        with contextlib.suppress(ContexaError, OSError):
+            spool.note_failure(home, scrub(f"Captured steps are waiting in the spool: {error}"))
+
+
+def _saved_batch(home: str) -> Any:
+    try:
+        return json.loads(Folder(home).read(f"{spool.SPOOL}/{_BATCH}") or b"null")
+    except ValueError:
+        return None  # a power cut; the events that it was made of are still there
+
+
+def _new_batch(home: str) -> Any:
+    folder, resolver, changes = Folder(home), Resolver(home), list[Change]()
+    names = [name for name in folder.names(spool.SPOOL) if name.endswith(".json")][:_EVENTS_A_BATCH]
+    if not names:
+        return None
+    chosen = settings.load(home)
+    for name in names:
+        data = folder.read(f"{spool.SPOOL}/{name}") or b""
+        try:
+            changes += resolver.changes(json.loads(data))
+        except (ValueError, KeyError, TypeError):
+            spool.note_failure(home, f"A captured event was unreadable. It is in {folder.set_aside(name, [data])}")
+    for event in filter(None, (change.event for change in changes)):
+        importer.scrub_event(event, chosen)
+        event.observation, event.action = (
+            event.observation[: checks.LONGEST_FIELD],
+            event.action[: checks.LONGEST_FIELD],
+        )
+    batch = {
+        "names": names,
+        "changes": [[*change[:4], change.event and asdict(change.event)] for change in changes],
+        "sessions": {key: asdict(session) for key, session in resolver.sessions.items()},
+    }
+    folder.write_local(f"spool/{_BATCH}", json.dumps(batch).encode())
+    return batch
+
+
+def _apply(store: Store, home: str, batch: Any) -> None:
+    for (do, branch, agent, parent), group in groupby(batch["changes"], key=lambda change: change[:4]):
+        events = [Event(**change[4]) for change in group]
+        with store.transaction() as tx:
+            if not tx.has_branch(branch):  # a subagent's, or one that git has taken away
+                purpose = events[0].observation if do == "open" else "Work that hooks captured"
+                branches.create(tx, branch, purpose, parent if parent and tx.has_branch(parent) else MAIN)
+        if do == "record":
+            with store.transaction() as tx:
+                importer.complete_pending(tx, branch, events)
+            with store.transaction(durable=True) as tx:
+                importer.record(tx, branch, events, "task" if parent else "request", agent)
+        elif do == "close":
+            with store.transaction(durable=True) as tx:
+                about = history.metadata(tx, branch)
+                if branch != parent and tx.has_branch(parent) and about and about["status"] != "abandoned":
+                    branches.merge(tx, branch, parent, events[0].thought or "It gave no answer.", auto=True)
+    for key, session in batch["sessions"].items():
+        sessions.save(home, key, sessions.Session(**session))
+    for name in (*batch["names"], _BATCH):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(Folder(home).full(f"{spool.SPOOL}/{os.path.basename(name)}"))

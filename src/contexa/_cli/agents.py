@@ -1,0 +1,98 @@
+"""Commands that connect agents."""
+
+import difflib
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from contexa import _opening
+from contexa._briefing.text import counted
+from contexa._cli.shell import command, note, pinned_branch, progress, say, wants_json
+from contexa._errors import ContexaError, NotFound
+from contexa._hooks.payloads import CLIENTS
+from contexa.workspace import GCCWorkspace
+
+
+@command("setup", shared="json")
+@click.argument("client", type=click.Choice(CLIENTS))
+@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--remove", is_flag=True, help="Take the hooks and the server out again. Memory stays.")
+@click.option("--share-logs", is_flag=True, help="Let git track the raw logs, and not only commits and the roadmap.")
+@click.option(
+    "--import/--no-import", "wants_import", default=None, help="Import this project's past transcripts, or do not ask."
+)
+def setup(client: str, dry_run: bool, remove: bool, share_logs: bool, wants_import: bool | None) -> None:
+    """Make a coding agent remember its work in this project."""
+    from contexa._setup import clients, edits
+
+    try:
+        ws = _opening.workspace_at(os.getcwd())
+    except NotFound:
+        ws = _opening.new_workspace_at(os.getcwd())
+    project, is_new = ws._worktree, not remove and not ws._store.exists()
+    if not is_new and not remove:
+        ws.load()
+    planned = edits.for_client(client, project, remove=remove)
+    planned |= {} if remove else edits.for_logs(ws.gcc_dir, share=share_logs)
+    rows = [f"{'Would create' if dry_run else 'Created'} {ws.gcc_dir}"] * is_new
+    if is_new and not dry_run:
+        ws.init()
+    for path, content in planned.items():
+        rows.append(_preview(path, content) if dry_run else _written(path, content))
+    rows = rows or ["There was nothing to change."]
+    past = [] if remove else sorted(clients.CLIENTS[client].transcripts(project), key=os.path.getmtime)
+    imported = 0
+    if past and not dry_run:
+        if wants_import is None and sys.stdin.isatty() and not wants_json():
+            wants_import = click.confirm(
+                f"Import this project's {counted(len(past), 'past transcript')}?", True, err=True
+            )
+        imported = _import(ws, past) if wants_import else 0
+        offer = f"To import {counted(len(past), 'past transcript')}: contexa setup {client} --import"
+        rows.append(f"Imported {counted(imported, 'step')}." if wants_import else offer)
+    approvals = "" if remove else clients.CLIENTS[client].approvals
+    data = {"changed": list(map(str, planned)), "dry_run": dry_run, "to_approve": approvals, "imported_steps": imported}
+    say("\n".join([*rows, approvals]).strip(), data | {"past_transcripts": list(map(str, past))})
+
+
+def _preview(path: Path, content: bytes | None) -> str:
+    old, new = (
+        (data or b"").decode(errors="replace").splitlines()
+        for data in (path.read_bytes() if path.exists() else None, content)
+    )
+    return "\n".join(difflib.unified_diff(old, new, str(path), str(path), lineterm=""))
+
+
+def _written(path: Path, content: bytes | None) -> str:
+    if content is None:
+        path.unlink()
+        return f"Removed {path}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    target = path.resolve()
+    draft = target.with_name(f"{target.name}.{os.getpid()}.draft")
+    draft.write_bytes(content)
+    if target.exists():
+        draft.chmod(target.stat().st_mode)
+    draft.replace(target)
+    return f"Wrote {path}"
+
+
+def _import(ws: GCCWorkspace, paths: list[Path]) -> int:
+    steps = 0
+    for path in paths:
+        try:
+            with progress(f"Importing {path.name}") as report:
+                steps += ws.import_transcript(path, progress=report).steps
+        except ContexaError as error:
+            note(f"Warning: {error}")
+    return steps
+
+
+@command("mcp", shared="branch")
+def mcp() -> None:
+    """Serve the seven memory tools to one MCP client, on standard input and output."""
+    from contexa._mcp.server import serve_stdio
+
+    serve_stdio(pinned_branch())

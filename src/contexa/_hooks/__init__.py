@@ -1,0 +1,80 @@
+"""`contexa-hook CLIENT`. It always exits 0, since a host takes any other code as a reason to stop its agent."""
+
+import json
+import os
+import signal
+import sys
+
+from contexa._hooks import payloads
+from contexa._light import place, settings, spool
+from contexa._light.secrets import scrub, scrub_call
+from contexa._light.wire import is_recall
+
+DEADLINE_SECONDS = 8
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that nothing on the way takes it for an error to carry on from."""
+
+
+def _give_up(*_: object) -> None:
+    raise _OutOfTime(f"it took more than {DEADLINE_SECONDS} seconds; another process may hold the workspace")
+
+
+def main() -> None:
+    client, found, event = "".join(sys.argv[1:2]), None, ""
+    if client not in payloads.CLIENTS:
+        print(f"Usage: contexa-hook {' | '.join(payloads.CLIENTS)}. `contexa setup` registers it.", file=sys.stderr)
+        return
+    try:
+        if hasattr(signal, "alarm"):
+            signal.signal(signal.SIGALRM, _give_up)
+            signal.alarm(DEADLINE_SECONDS)
+        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        event = payload["hook_event_name"]
+        # An agent may have changed to a folder outside its project.
+        starts = payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR")
+        if found := next(filter(None, (place.find(start) for start in starts if start)), None):
+            _answer(event, _handle(client, payload, *found))
+    except BaseException as error:
+        if hasattr(signal, "alarm"):
+            signal.alarm(0)
+        _report(client, event, error, found)
+
+
+def _handle(client: str, payload: dict[str, object], root: str, worktree: str) -> dict[str, object]:
+    event, home = payload["hook_event_name"], os.path.join(root, ".GCC")
+    if event in ("PreToolUse", "BeforeTool"):
+        return payloads.with_session(client, payload)
+    captured = payloads.read(client, payload)
+    if not captured or is_recall(str(captured["action"])):
+        return {}
+    try:
+        chosen = settings.load(home)  # if they are broken, nothing is captured: it might hold a secret
+        captured["text"], captured["action"] = scrub_call(str(captured["text"]), str(captured["action"]), chosen)
+        spool.add(home, captured | {"worktree": worktree, "branch": os.environ.get("CONTEXA_BRANCH", "")})
+    except Exception as error:
+        if captured["kind"] != "start":
+            raise
+        spool.note_failure(home, scrub(str(error)))
+    if captured["kind"] in ("start", "stop", "summary"):
+        from contexa._hooks import recall
+
+        return recall.after(captured, worktree)
+    return {}
+
+
+def _answer(event: str, output: dict[str, object]) -> None:
+    if output:
+        print(json.dumps({"hookSpecificOutput": {"hookEventName": event, **output}}), flush=True)
+
+
+def _report(client: str, event: str, error: BaseException, found: tuple[str, str] | None) -> None:
+    problem = scrub(f"The {client} hook failed at {event or 'reading its input'}: {error or type(error).__name__}")
+    try:
+        if found := found or place.find(os.getcwd()):
+            if event in ("SessionStart", "SubagentStart"):
+                _answer(event, {"additionalContext": f"{problem[:500]} Memory is not available; run `contexa doctor`."})
+            spool.note_failure(os.path.join(found[0], ".GCC"), problem)
+    except Exception:
+        print(problem, file=sys.stderr)

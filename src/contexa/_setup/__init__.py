@@ -1,0 +1,1 @@
+"""Connecting a coding agent to a project's memory."""

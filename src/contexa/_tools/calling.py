@@ -1,0 +1,59 @@
+"""Schemas from the catalogue's signatures, and calls from a model's arguments."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple, get_args
+
+from contexa._core import checks
+from contexa._errors import BadInput
+from contexa._light.wire import as_text
+from contexa._tools.catalogue import TOOLS
+from contexa.workspace import GCCWorkspace
+
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean"}
+_FUNCTIONS = {function.__name__: function for function in TOOLS}
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
+
+
+def tools() -> list[Tool]:
+    return [_described(name) for name in _FUNCTIONS]
+
+
+def _described(name: str) -> Tool:
+    properties, required = {}, []
+    for parameter in list(inspect.signature(_FUNCTIONS[name]).parameters.values())[1:]:
+        kind, *said = get_args(parameter.annotation) or [parameter.annotation]
+        properties[parameter.name] = {"type": _JSON_TYPES[kind]} | ({"description": said[0]} if said else {})
+        required += [parameter.name] * (parameter.default is parameter.empty)
+    schema = {"type": "object", "properties": properties} | ({"required": required} if required else {})
+    return Tool(name, _FUNCTIONS[name].__doc__ or "", schema)
+
+
+def call(ws: GCCWorkspace, name: str, arguments: Mapping[str, Any]) -> str:
+    if name not in _FUNCTIONS:
+        raise BadInput(f"There is no tool {name[:40]!r}. {checks.suggestion(name, list(_FUNCTIONS))}")
+    schema = _described(name).parameters
+    given, known = {key: value for key, value in arguments.items() if value is not None}, schema["properties"]
+    if unknown := [key for key in given if key not in known]:
+        raise BadInput(f"{name} has no argument {unknown[0][:40]!r}. It takes {', '.join(known)}.")
+    if missing := [key for key in schema.get("required", ()) if key not in given]:
+        raise BadInput(f"{name} needs the argument {missing[0]!r}.")
+    function: Any = _FUNCTIONS[name]
+    return str(function(ws, **{key: _typed(key, value, known[key]["type"]) for key, value in given.items()}))
+
+
+def _typed(key: str, value: object, kind: str) -> object:
+    """Models often quote a number, or give a list for text."""
+    text = as_text(value)
+    if kind == "string":
+        return text
+    if kind == "boolean" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if kind == "integer" and text.removeprefix("-").isdecimal() and len(text) < 19:
+        return int(text)
+    raise BadInput(f"{key} must be {'true or false' if kind == 'boolean' else 'a whole number'}.")
