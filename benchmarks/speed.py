@@ -154,6 +154,29 @@ def reads(table, folder, small, large):
     table.ratio("A briefing after 2,000 merges against one after 20 and 2,000 `stat`s", many.brief, with_stats, 51, "1")
 
 
+def capturing(table, large):
+    payloads = (
+        json.dumps(
+            {
+                "hook_event_name": "PostToolUse",
+                "session_id": "run",
+                "tool_name": "Bash",
+                "tool_use_id": os.urandom(12).hex(),
+            }
+            | {"tool_input": {"command": action}, "tool_response": {"stdout": seen}}
+        ).encode()
+        for seen, _, action in itertools.cycle(STEPS)
+    )
+
+    def process(*command):
+        return lambda: subprocess.run(command, input=next(payloads), cwd=large.root, check=True)
+
+    before = large.steps(last=1)[0].step
+    hook = process(Path(sys.executable).with_name("contexa-hook"), "claude-code")
+    table.ratio("A hook's capture against `python -c pass`", hook, process(sys.executable, "-c", "pass"), 51, "≤ 3")
+    assert large.steps(last=1)[0].step == before + 51, "the hook did not write"
+
+
 def searching(table, large):
     bare = sqlite3.connect(large.root / "bare.db")
     bare.execute("CREATE VIRTUAL TABLE steps USING fts5(text, tokenize='porter unicode61')")
@@ -199,6 +222,7 @@ def main():
         reads(table, folder, small, large)
         os.sync()
         writes(table, folder, small, large)
+        capturing(table, large)
         if not quick:
             searching(table, large)
             against_1_1_2(table, folder)

@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -52,6 +54,24 @@ def cli(tmp_path):
 
     run.json = lambda *arguments, **options: json.loads(run(*arguments, "--json", **options).out)
     return run
+
+
+@pytest.fixture(scope="session")
+def node_modules(request):
+    """The real coding agents and the official TypeScript MCP client, at the versions in clients/package.json."""
+    if not shutil.which("npm"):
+        missing("npm")
+    home, wanted = request.config.cache.mkdir("clients"), (Path(__file__).parent / "clients/package.json").read_text()
+    if not (home / "ready").exists() or (home / "package.json").read_text() != wanted:
+        (home / "package.json").write_text(wanted)
+        options = "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"
+        subprocess.run(["npm", "install", *options], check=True, cwd=home)
+        (home / "ready").touch()
+    return home / "node_modules"
+
+
+def missing(program):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed; .ci/run shows how to get it")
 
 
 @pytest.fixture(scope="session")

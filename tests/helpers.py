@@ -1,6 +1,8 @@
 import contextlib
 import functools
+import os
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -85,3 +87,10 @@ def pages(ws, ref, budget=2000):
             return
         assert int(more[1]) > offset
         offset = int(more[1])
+
+
+def git(folder, *arguments, check=True):
+    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env={**os.environ, "GIT_EDITOR": "true"})
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done.stdout

@@ -117,3 +117,10 @@ def test_what_1_1_2_logs_about_logs_and_conflicts_stays_text(old_python, files):
     ]
     drive(old_python, files.root, [["log_ota", text, "t", "a"] for text in texts])
     assert observations(files) == ["first", *texts]
+
+
+def test_headings_and_quoted_conflicts_from_1_1_2_are_text(old_python, files):
+    guide, conflict = "README:\n### Step 1 - Install\npip install x", "was:\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x"
+    drive(old_python, files.root, [["log_ota", guide, "t", "a"], ["commit", "Done", None, conflict]])
+    assert observations(files) == [guide]
+    assert conflict in files.context().main_roadmap

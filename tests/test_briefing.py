@@ -154,3 +154,14 @@ def test_a_log_pages_both_ways(ws):
     assert seen == [str(n) for n in range(1, 121)]
     with pytest.raises(ValueError, match="past the end"):
         ws.show("main/log", offset=120)
+
+
+def test_a_roadmap_update_after_a_merge_is_shown(ws):
+    ws.branch("side", "Try").merge("side")
+    ws.update_roadmap("- [ ] URGENT")
+    assert "URGENT" in ws.brief()
+
+
+def test_progress_is_inherited_through_a_branch_without_commits(ws):
+    ws.commit("The base")
+    assert "The base" in ws.branch("outer", "Plan").branch("inner", "Detail").brief()

@@ -110,3 +110,26 @@ def test_the_demo_does_its_job_and_leaves_nothing(cli, tmp_path):
     briefing = cli("demo").out
     assert all(text in briefing for text in ("ABANDONED", "Merged `spare-cents`", "ZeroDivisionError"))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_run_does_not_wait_for_what_the_command_left_running(cli, files):
+    child = int(cli("run", "--", "sh", "-c", "sleep 600 & echo $!").out)
+    os.kill(child, signal.SIGKILL)
+    assert files.steps()[0].observation == f"{child}\n"
+
+
+def test_typed_metadata_keeps_what_only_looks_like_a_number(cli, files):
+    cli("metadata", "s", "{python: 3.10, zip: 01234, country: NO, port: 80, on: true, 2020-01-01: x}")
+    assert files.get_metadata("s") == {
+        "python": "3.10",
+        "zip": "01234",
+        "country": "NO",
+        "port": 80,
+        "on": True,
+        "2020-01-01": "x",
+    }
+
+
+def test_the_newest_session_is_imported_last(cli, files):
+    cli("import", *(SAMPLES / "agents" / client / "transcript.jsonl" for client in ("codex", "claude-code")))
+    assert files.steps()[-1].action.startswith("exec_command")

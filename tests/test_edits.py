@@ -4,10 +4,9 @@ import errno
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
-from helpers import log_file, observations
+from helpers import git, log_file, observations
 
 from contexa import GCCWorkspace
 
@@ -71,22 +70,17 @@ def test_a_commit_keeps_its_steps_when_an_earlier_step_is_deleted(files):
     assert "2 records fit" in files.show(f"main:{files.log_ota('e', '', '').step}")
 
 
-def git(ws, *arguments, check=True):
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
-    return subprocess.run(command, cwd=ws.root, check=check, capture_output=True, text=True).stdout
-
-
 def test_git_replaces_files_and_its_conflicts_are_reported(files):
-    git(files, "init", "-b", "trunk")
+    git(files.root, "init", "-b", "trunk")
     for text, switch in ("base", ["-c", "other"]), ("theirs", ["trunk"]), ("ours", None):
         files.log_ota(text, "", "")
-        git(files, "add", ".")
-        git(files, "commit", "-m", text)
+        git(files.root, "add", ".")
+        git(files.root, "commit", "-m", text)
         if switch:
-            git(files, "switch", *switch)
+            git(files.root, "switch", *switch)
     assert observations(files) == ["base", "ours"]
-    assert ".local" not in git(files, "ls-files")
-    git(files, "merge", "other", check=False)
+    assert ".local" not in git(files.root, "ls-files")
+    git(files.root, "merge", "other", check=False)
     line = 1 + [text.startswith("<<<<<<<") for text in log_file(files).read_text().split("\n")].index(True)
     before = log_file(files).read_bytes()
     for call in files.brief, lambda: files.log_ota("x", "", ""):
@@ -154,3 +148,12 @@ def test_a_branch_without_its_log_still_works(worked):
     assert "were not shared" in worked.show(worked.commits()[0].ref)
     assert worked.log_ota("fresh", "", "").step == 1
     assert observations(worked) == ["fresh"]
+
+
+@pytest.mark.parametrize(
+    "edited", ["NOTE wrong\n**Observation:**", "**Observation**:", "**Observation:** x\n### Step 9 — NOTE\n"]
+)
+def test_a_clumsy_edit_hides_no_record(files, edited):
+    ref = files.log_ota("seen", "t", "a").ref
+    log_file(files).write_text(log_file(files).read_text().replace("**Observation:**", edited))
+    assert [(step.ref, "seen" in step.observation, step.action) for step in files.steps()] == [(ref, True, "a")]

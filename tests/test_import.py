@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from helpers import SAMPLES, fields, fresh_workspace
+from helpers import SAMPLES, fields, fresh_workspace, log_file
 
 AGENTS = SAMPLES / "agents"
 CHAT = [
@@ -139,7 +139,7 @@ def test_two_runs_that_begin_alike_both_keep_their_results(ws, tmp_path):
     other = [*CHAT[:3], {**CHAT[3], "content": "b.py"}]
     for messages in CHAT, other, other:
         ws.import_transcript(saved(tmp_path / "run", messages))
-    assert [step.observation for step in ws.steps()] == ["List the files", "  a.py\r\n", "b.py"]
+    assert [step.observation for step in ws.steps()] == ["List the files", "  a.py\r\n", "List the files", "b.py"]
 
 
 def test_parallel_calls_get_their_own_results_and_a_repeated_id_is_no_duplicate(ws, tmp_path):
@@ -276,3 +276,19 @@ def test_a_long_import_reports_progress(ws, tmp_path):
     ws.import_transcript(saved(tmp_path / "run", CHAT[2:4] * 2500), progress=lambda *report: reports.append(report))
     assert reports == [(2000, 2500), (2500, 2500)]
     assert len(ws.steps()) == 2500
+
+
+def test_importing_again_does_not_undo_an_edit(files, tmp_path):
+    files.import_transcript(saved(tmp_path / "run", CHAT))
+    log_file(files).write_text(log_file(files).read_text().replace("a.py", "XXX"))
+    assert files.import_transcript(tmp_path / "run").steps == 0
+
+
+def test_talk_about_a_call_is_no_call(ws, tmp_path):
+    talk = [
+        CHAT[1],
+        {"role": "assistant", "content": "They look like `<function=ls>`."},
+        {"role": "User", "content": "Next"},
+    ]
+    ws.import_transcript(saved(tmp_path / "run", talk))
+    assert [step.kind for step in ws.steps()] == ["request", "reply", "request"]

@@ -53,7 +53,7 @@ class GCCWorkspace:
 
     def init(self, project_roadmap: str = "") -> None:
         """Create the workspace. Raises FileExistsError if there is one."""
-        checks.text(project_roadmap, "The roadmap")
+        checks.text(f"{project_roadmap}", "The roadmap")
         branches.create_workspace(self._store, project_roadmap)
         self._current_branch = MAIN
 
@@ -114,7 +114,7 @@ class GCCWorkspace:
         """
         checks.filled(contribution, "Contribution")
         checks.text(previous_summary or "", "The previous summary")
-        checks.text(update_roadmap or "", "The roadmap update")
+        checks.text(f"{update_roadmap}", "The roadmap update")
         with self._transaction(durable=True) as tx:
             draft = Draft(tx, self._current_branch)
             wrong = corrections.target(tx, corrects, self._current_branch) if corrects else None
@@ -158,7 +158,7 @@ class GCCWorkspace:
 
     def update_roadmap(self, content: str) -> None:
         """Add to the end of the roadmap."""
-        checks.text(content, "The roadmap update")
+        checks.text(content := f"{content}", "The roadmap update")  # 1.1.2 takes any value here
         with self._transaction(durable=True) as tx:
             roadmap.add(tx, content)
 

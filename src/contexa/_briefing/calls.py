@@ -34,6 +34,9 @@ _KEY = re.compile(f"\n({'|'.join((*_COMMAND_KEYS, *_PATH_KEYS, *_NEW_TEXT_KEYS, 
 _EDITING_TOOL = re.compile(r"edit|write(?!_?(?:stdin|todos))|replace|patch|^create|insert", re.IGNORECASE)
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _REDIRECTED = re.compile(r"(?:(?<![=<>-])>>? ?|\btee (?:-a )?|\bsed -i\b.{0,400} )([\w./-]+\.[a-z]{1,5})(?![\w(./-])")
+_REFUSED = re.compile(
+    r"(?i)\W*(?:output\W+)?(?:tool_use_error|error|permission denied|the user doesn't want|apply_patch verification)"
+)
 _ASKS_GIT = re.compile(r"git status|git diff(?: --[\w-]+)*(?: -- |\s*(?:$|[|&;>]))|^(?:submit|cat \S+\.patch)$")
 _MODIFIED = re.compile(r"(?m)^(?:diff --git a/| M |\tmodified: +)(\S{1,200})")
 _WRAPPERS = re.compile(
@@ -86,7 +89,7 @@ def describe(call: Call) -> str:
 
 
 def changed_files(call: Call, output: str) -> list[str]:
-    if re.match(r"(?i)\W*(?:tool_use_error|error|the user doesn't want|apply_patch verification failed)", output):
+    if _REFUSED.match(output):
         return []
     command, path = _first(call, _COMMAND_KEYS), _first(call, _PATH_KEYS)
     if patched := _PATCHED.findall(call.text):
@@ -97,6 +100,7 @@ def changed_files(call: Call, output: str) -> list[str]:
         return re.findall(r"[\w./-]{1,200}\.[a-z]{1,5}\b", call.text[:300])[:1]
     # Only the first line: what follows is usually the body of a here-document.
     line = (command if call.arguments else call.text).partition("\n")[0][:1000]
+    line = re.sub(r"'[^']*[ >][^']*'|\"[^\"]*[ >][^\"]*\"", "''", line)
     if _ASKS_GIT.search(line):  # git also knows of the files that scripts edited
         return _MODIFIED.findall(output)[:8] + _REDIRECTED.findall(line)
     return _REDIRECTED.findall(line)

@@ -49,7 +49,8 @@ def roadmap(text: str, longest: int) -> Render:
     plan, mark, rest = text.partition("\n## Update (")
     recent = (mark + rest)[-longest:]
     updates = [body.partition("\n")[2].strip() for body in recent.split("\n## Update (")[len(rest) < longest :]]
-    notes = [f"Update: {update}" for update in updates if update and not update.startswith("Merged `")]
+    updates = [update.partition("\n\n")[2] if update.startswith("Merged `") else update for update in updates]
+    notes = [f"Update: {update}" for update in updates if update]
     if len(plan) > longest:
         plan = excerpt(plan, longest, 0.5, "roadmap")
     if len(rest) >= longest:

@@ -1,5 +1,6 @@
 """Reads what a briefing may use. The amount grows with the budget, and only as the logarithm of history."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -87,7 +88,7 @@ def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Materi
     # Commits tell of the steps that they cover, but one line cannot tell of a very long turn.
     ends = [0, 0, *(commit.position for commit in commits)]
     told = ends[-2] if ends[-1] - ends[-2] > _LONG_TURN else ends[-1]
-    parent, forked = history.commits_at_fork(tx, branch, about)
+    parent, forked = history.inherited_commits(tx, branch, about)
     inherited = _inherited(tx, history.commits_of(parent), forked) if forked else []
     others, by_status = _others(tx, survey, branch, few, longest)
     return Material(
@@ -121,7 +122,8 @@ def _as_corrected(tx: Transaction, commit: Entry) -> Entry:
     text = latest.fields[2]
     if (source := latest.attrs.get("merge")) and isinstance(source, str) and "/" not in source and source != "..":
         for wrong in corrections.corrected_on(tx, source):
-            text = text.replace(wrong.fields[2], f"[corrected by {corrections.latest(tx, wrong).id[:8]}]")
+            whole_item = rf"(?:(?<=Contributions: )|(?<= \| )){re.escape(wrong.fields[2])}(?= \| |\Z)"
+            text = re.sub(whole_item, f"[corrected by {corrections.latest(tx, wrong).id[:8]}]", text)
     if latest.id != commit.id and "progress" in commit.attrs:  # the summary given with it still stands
         return latest._replace(fields=(*commit.fields[:2], text), attrs={**latest.attrs, "progress": True})
     return latest._replace(fields=(*latest.fields[:2], text))

@@ -26,6 +26,7 @@ from contexa.workspace import GCCWorkspace
 def setup(client: str, dry_run: bool, remove: bool, share_logs: bool, wants_import: bool | None) -> None:
     """Make a coding agent remember its work in this project."""
     from contexa._setup import clients, edits
+    from contexa._transcripts.source import oldest_first
 
     try:
         ws = _opening.workspace_at(os.getcwd())
@@ -42,7 +43,7 @@ def setup(client: str, dry_run: bool, remove: bool, share_logs: bool, wants_impo
     for path, content in planned.items():
         rows.append(_preview(path, content) if dry_run else _written(path, content))
     rows = rows or ["There was nothing to change."]
-    past = [] if remove else sorted(clients.CLIENTS[client].transcripts(project), key=os.path.getmtime)
+    past = [] if remove else oldest_first(clients.CLIENTS[client].transcripts(project))
     imported = 0
     if past and not dry_run:
         if wants_import is None and sys.stdin.isatty() and not wants_json():

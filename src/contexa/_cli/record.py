@@ -10,8 +10,8 @@ from contexa import _opening
 from contexa._briefing.text import counted
 from contexa._cli import overview
 from contexa._cli.shell import TEXT, as_data, command, note, pinned_branch, progress, say, workspace
-from contexa._errors import BadInput, BrokenFile, ContexaError
-from contexa._format.documents import dump_yaml, load_yaml
+from contexa._errors import ContexaError
+from contexa._format.documents import dump_yaml, typed_yaml
 from contexa._format.showing import clean
 
 
@@ -95,10 +95,7 @@ def metadata(segment: str | None, value: str | None, refresh: bool) -> None:
     elif value is None:
         say(clean(dump_yaml(stored := ws.get_metadata(segment))), stored)
     else:
-        try:
-            parsed = load_yaml(value, "")
-        except BrokenFile as error:
-            raise BadInput(f"VALUE, line {error.line}: {error.problem}. Put plain text in quotes.") from None
+        parsed = typed_yaml(value, "VALUE")
         ws.set_metadata(segment, parsed)
         say(f"Set {segment} on {ws.current_branch}", {segment: parsed})
 
@@ -107,14 +104,15 @@ def metadata(segment: str | None, value: str | None, refresh: bool) -> None:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--format", help="Skip recognising the format from the content.")
 def import_files(files: tuple[Path, ...], format: str | None) -> None:
-    """Add what is new in agents' transcripts.
+    """Add what is new in agents' transcripts, oldest first.
 
     Reads Claude Code, Codex, Gemini CLI, SWE-agent, mini-swe-agent, ATIF, and message lists of OpenAI Chat,
     OpenAI Responses and Anthropic. With --branch, a branch that does not exist is created.
     """
     ws, results, lines, failures = workspace(pinned=False), [], [], 0
-    # A subagent's file lies deeper than its parent's, and must come after it to find its branch.
-    for path in sorted(files, key=lambda path: "subagents" in path.parts):
+    from contexa._transcripts.source import oldest_first
+
+    for path in oldest_first(files):
         try:
             with progress(f"Importing {path.name}") as report:
                 source = Path("/dev/stdin") if str(path) == "-" else path

@@ -1,11 +1,14 @@
 """`contexa run`: a command's output goes to the screen and to memory."""
 
 import contextlib
+import math
 import os
+import select
 import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
@@ -87,10 +90,24 @@ def _outliving(process: subprocess.Popen[bytes]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _collect(process: subprocess.Popen[bytes], echo: Callable[[bytes], None]) -> str:
+def _output(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
+    """Until the command ends. A server that it left running may hold the pipe open for ever."""
     assert process.stdout
+    ended = math.inf
+    while time.monotonic() < ended + 1:
+        if process.poll() is not None:
+            ended = min(ended, time.monotonic())
+        if os.name != "posix" or select.select([process.stdout], [], [], 0.1)[0]:
+            if not (chunk := process.stdout.read(1 << 16)):
+                return
+            yield chunk
+        elif ended < math.inf:
+            return
+
+
+def _collect(process: subprocess.Popen[bytes], echo: Callable[[bytes], None]) -> str:
     head, tail, tail_size, dropped = bytearray(), deque[bytes](), 0, 0
-    while chunk := process.stdout.read(1 << 16):
+    for chunk in _output(process):
         echo(chunk)
         if len(head) < _KEPT_AT_EACH_END:
             head += chunk

@@ -38,10 +38,13 @@ SHARED_OPTIONS = {
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Text may start like a list item. No option does, so hide its hyphen from the parser."""
+        """Text may start with a hyphen, as a list item does. No option holds a space, so hide it from the parser."""
         if ctx.allow_interspersed_args:
-            args = [_LITERAL + word if re.match(r"-\s", word) else word for word in args]
-        return super().parse_args(ctx, args)
+            args = [_LITERAL + word if re.match(r"-[^=]*\s", word) else word for word in args]
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise click.UsageError(f"{error.format_message()} If it is text, put -- before it.", ctx) from None
 
 
 def command(
@@ -98,7 +101,7 @@ def stay_on_branch(ws: GCCWorkspace, *, even_if_pinned: bool = False) -> str:
 
 def say(text: str, data: object) -> None:
     if wants_json():
-        click.echo(json.dumps(data, ensure_ascii=False, indent=2, default=str))
+        click.echo(json.dumps(data, ensure_ascii=False, indent=2, default=str, skipkeys=True))
     elif text:
         click.echo(
             _highlighted(text) if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text,

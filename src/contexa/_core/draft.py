@@ -84,5 +84,5 @@ class Draft:
         return next(iter(history.tail(self._tx, history.commits_of(self.branch), 1)), None)
 
     def _commit_at_fork(self) -> Entry | None:
-        parent, count = history.commits_at_fork(self._tx, self.branch, self._about)
+        parent, count = history.inherited_commits(self._tx, self.branch, self._about)
         return history.at(self._tx, history.commits_of(parent), count - 1) if count else None

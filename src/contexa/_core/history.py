@@ -80,6 +80,17 @@ def commits_at_fork(tx: Transaction, branch: str, about: Metadata | None) -> tup
     return parent, count_until(tx, stream, about["created_at"])
 
 
+def inherited_commits(tx: Transaction, branch: str, about: Metadata | None) -> tuple[str, int]:
+    """The same, for the nearest ancestor that had any commits then."""
+    seen = {branch}
+    while True:
+        branch, count = commits_at_fork(tx, branch, about)
+        if count or not branch or branch in seen:
+            return branch, count
+        about = metadata(tx, branch)
+        seen.add(branch)
+
+
 def find_id(tx: Transaction, stream: Stream, id: object) -> list[int]:
     """Ids in files that people edit may be anything."""
     is_id = isinstance(id, str) and len(id) == 16 and not id.strip("0123456789abcdef")

@@ -1,6 +1,8 @@
 """The roadmap and the YAML files. PyYAML is imported on use, since it costs a process a tenth of its time."""
 
+import contextlib
 import functools
+import json
 import re
 from typing import Any
 
@@ -26,7 +28,12 @@ def decode_document(data: bytes, path: str) -> str:
         text = text.replace("\r\n", "\n")
     if "<<<<<<<" not in text:
         return text
-    if conflict := _CONFLICT.search(text):
+    updates = text.find("\n## Update (")
+    for conflict in _CONFLICT.finditer(text):
+        if 0 <= updates < conflict.start() and not text.startswith(
+            ("\n## Update (", "\n\n## Update ("), conflict.end()
+        ):
+            continue  # other ports do not escape a conflict that an update quotes
         line = text.count("\n", 0, conflict.start()) + 1
         raise BrokenFile(path, line, "git left a merge conflict here")
     return re.sub(r"(?m)^\\(?=\\*<{7})", "", text)
@@ -98,6 +105,7 @@ def dump_yaml(value: object) -> str:
     Dumper.add_representer(str, text_node)
     try:
         text = yaml.dump(value, Dumper=Dumper, allow_unicode=True, sort_keys=False, width=1 << 30)
+        yaml.safe_load(text)
     except yaml.YAMLError:
         raise BadInput("YAML cannot hold this value. Use text, numbers, booleans, lists and dicts.") from None
     return text.removesuffix("\n...\n").removesuffix("\n") + "\n"
@@ -110,6 +118,30 @@ def load_yaml(text: str, path: str) -> Any:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError) as error:
         raise _broken_yaml(error, text, path) from None
+
+
+def typed_yaml(text: str, what: str) -> Any:
+    """YAML as a person types it. Only what JSON would write the same way is not text, so `3.10` and `no` stay."""
+    import yaml
+
+    def value(node: yaml.Node) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            with contextlib.suppress(ValueError):
+                if not node.style and json.dumps(parsed := json.loads(node.value), allow_nan=False) == node.value:
+                    return parsed
+            return node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [value(item) for item in node.value]
+        return {str(key.value): value(item) for key, item in node.value}
+
+    try:
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
+            raise BadInput(f"{what} uses a YAML alias. Write the value out, or put plain text in quotes.")
+        root = yaml.compose(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        broken = _broken_yaml(error, text, what)
+        raise BadInput(f"{what}, line {broken.line}: {broken.problem}. Put plain text in quotes.") from None
+    return value(root) if root else ""
 
 
 def _broken_yaml(error: Exception, text: str, path: str) -> BrokenFile:

@@ -105,6 +105,8 @@ def decode(layout: Layout, data: bytes) -> Entry:
             rest = before
         fields.append(text.removeprefix(" ").removesuffix("\n") if found else "")
     fields.reverse()
+    if rest.strip():  # an edit above the first label, or a label that is misspelt
+        fields[0] = f"{rest.strip()}\n{fields[0]}".removesuffix("\n")
     if attrs:
         escaped = attrs.pop("escaped", ())
         fields = [unescape(text) if index in escaped else text for index, text in enumerate(fields)]

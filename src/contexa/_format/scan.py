@@ -60,7 +60,7 @@ def scan(layout: Layout, file: BinaryIO, start: int = 0) -> Iterator[Record | He
             yield _torn(opened[0], b"".join(pieces))
             opened, pieces = None, []
         if not opened:
-            if not header or not layout.labels[0].encode().startswith(_first_label(layout, header)):
+            if not header or not _starts_a_record(layout, header):
                 yield from _between_records(layout, offset, block)
                 continue
             opened = offset, header
@@ -97,15 +97,18 @@ def _blocks(layout: Layout, file: BinaryIO, start: int) -> Iterator[tuple[int, b
             return
 
 
-def _first_label(layout: Layout, header: re.Match[bytes]) -> bytes:
-    """What stands where the first label belongs; a comment that was cut short counts as nothing."""
-    text = header.string[header.end() : header.end() + len(layout.labels[0])]
-    return b"" if b"<!-- gcc".startswith(text[:8]) else text
+def _starts_a_record(layout: Layout, header: re.Match[bytes]) -> bool:
+    """Or is it a heading in a note? A record may have been cut short, or edited above its first label."""
+    text, labels = header.string[header.end() :], [label.encode() for label in layout.labels]
+    is_cut = labels[0].startswith(text) or b"<!-- gcc".startswith(text[:8])
+    return header["attrs"] is not None or is_cut or any(label in text for label in labels)
 
 
 def _follows(layout: Layout, unfinished: re.Match[bytes], header: re.Match[bytes]) -> bool:
     """Whether the header starts the next record. A pasted log is older than the step that quotes it."""
-    if unfinished["attrs"] is not None or _first_label(layout, unfinished) != layout.labels[0].encode():
+    if not header_time(header)[:4].isdigit() and header["attrs"] is None:
+        return False
+    if unfinished["attrs"] is not None or not unfinished.string.startswith(layout.labels[0].encode(), unfinished.end()):
         return True
     is_next = layout is COMMITS or int(header["label"]) - int(unfinished["label"]) in (0, 1)
     return is_next and header_time(header) > header_time(unfinished)
@@ -124,7 +127,7 @@ def _end_of_record(layout: Layout, block: bytes, *, ours: bool) -> int:
 def _record(layout: Layout, offset: int, header: re.Match[bytes], data: bytes) -> Record:
     _refuse_conflict(offset, data, may_be_text=header["attrs"] is None)
     try:
-        if _first_label(layout, header) != layout.labels[0].encode():
+        if data.startswith(b"<!-- gcc", header.end()):
             raise ValueError("the comment is not closed")
         attrs = attributes(header)
     except ValueError:

@@ -36,7 +36,8 @@ _ASSIGNMENT = (
     r"(?P<value>(?(quote)[^\"'\n\\]{4,4000}|[^\s\"'`,;&\\]{4,4000}))"
 )
 _PLACEHOLDER = (
-    r"(?i)^[$<{%\[(*.…]|\$\{|\{\{|xxxx|\*\*\*|\.\.\.|example|your[_ -]|[_-]here$|changeme|placeholder|redacted|^dummy|^fake"
+    r"(?i)^[$<{%\[(*.…),; ]|\$\{|\{\{|xxxx|\*\*\*|\.\.\.|example|your[_ -]|[_-]here$"
+    r"|changeme|placeholder|redacted|^dummy|^fake"
     r"|^(?:pass|password|passwd|pwd|secret|token|test|none|null|true|false|string|required|optional|undefined)$"
 )
 _CODE = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+[)\]}:]*$|[\w.]+[(\[{<]|[A-Za-z_]+[)\]}:>.]+$|[~./]"

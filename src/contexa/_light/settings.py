@@ -27,11 +27,13 @@ def load(home: str) -> Settings:
     except ValueError as error:
         raise BrokenFile(path, getattr(error, "lineno", 1), f"this is not valid JSON ({error})") from None
     known = vars(settings)
-    for key, value in found.items() if isinstance(found, dict) else [(found, None)]:
-        if not isinstance(key, str) or key not in known:
+    if not isinstance(found, dict):
+        raise BrokenFile(path, 1, "expected a JSON object")
+    for key, value in found.items():
+        if key not in known:
             raise BrokenFile(path, 1, f"{key!r} is not a setting; there are {', '.join(known)}")
         is_list = isinstance(known[key], list)
-        if type(value) is not type(known[key]) or (is_list and not all(isinstance(item, str) for item in value)):
+        if type(value) is not type(known[key]) or (is_list and {*map(type, value)} - {str}):
             raise BrokenFile(path, 1, f"{key} must be {'a list of strings' if is_list else 'true or false'}")
         known[key] = value
     for pattern in settings.secret_patterns:

@@ -70,7 +70,7 @@ def serve_stdio(pinned: str | None) -> None:
 
     async def serve() -> None:
         server = build(run)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
 
     anyio.run(serve)

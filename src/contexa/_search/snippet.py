@@ -22,7 +22,7 @@ def _folded(text: str) -> str:
 
 
 def needles(query: Query) -> list[str]:
-    return list(dict.fromkeys(_folded("".join(term) if len(term) > 1 else _stem(term[0])) for term in query.terms))
+    return list(dict.fromkeys(_folded("".join(term) if len(term) > 1 else _stem(term[0][:40])) for term in query.terms))
 
 
 def best_passage(text: str, wanted: list[str]) -> tuple[int, float]:
@@ -30,7 +30,9 @@ def best_passage(text: str, wanted: list[str]) -> tuple[int, float]:
     folded, matches, weights = _folded(text), [], {}
     for needle in wanted:
         at, found = -1, 0
-        while found < _MOST_MATCHES and (at := folded.find(needle, at + 1)) >= 0:
+        for _ in range(_MOST_MATCHES):
+            if (at := folded.find(needle, at + 1)) < 0:
+                break
             if at == 0 or text[at].isupper() or not (needle.isascii() and folded[at - 1].isalpha()):
                 matches.append((at, needle))
                 found += 1

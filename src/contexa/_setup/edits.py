@@ -49,12 +49,15 @@ def for_logs(home: Path, *, share: bool) -> Edits:
 def _in_json(edit: Callable[[Any], None]) -> Callable[[str, Path], str]:
     def how(text: str, path: Path) -> str:
         try:
-            settings, original = json.loads((text.strip() and text) or "{}"), json.loads((text.strip() and text) or "{}")
+            settings, original = (
+                json.loads((text.strip() and text) or "{}"),
+                json.loads((text.strip() and text) or "{}"),
+            )
             edit(settings)
         except json.JSONDecodeError as error:
             raise BadInput(
-                f"{path}, line {error.lineno}: this is not plain JSON ({error.msg}), and rewriting it would lose "
-                "something. Mend it or take out its comments, then run setup again."
+                f"{path}, line {error.lineno}: this is not plain JSON ({error.msg}), and rewriting it "
+                "would lose something. Mend it or take out its comments, then run setup again."
             ) from None
         except (AttributeError, TypeError):
             raise BadInput(

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from contexa._briefing.text import shortened
 from contexa._core import checks
-from contexa._errors import BadInput, BrokenFile
-from contexa._format.documents import load_yaml
+from contexa._errors import BadInput
+from contexa._format.documents import typed_yaml
 from contexa._format.showing import flat
 from contexa.workspace import MAIN_BRANCH, GCCWorkspace
 
@@ -50,10 +50,7 @@ def commit(
     if corrects:
         ws.show(corrects, budget=RESULT_TOKENS)  # so that a wrong ref is refused before anything is written
     if segment:
-        try:
-            ws.set_metadata(segment, load_yaml(value, ""))
-        except BrokenFile as error:
-            raise BadInput(f"value, line {error.line}: {error.problem}. Put plain text in quotes.") from None
+        ws.set_metadata(segment, typed_yaml(value, "value"))
     made = ws.commit(message, progress or None, corrects=corrects or None)
     if roadmap:
         ws.set_roadmap(roadmap)

@@ -42,7 +42,7 @@ def read(source: Source, ancestors: tuple[Path, ...] = ()) -> Run:
     steps = document.get("steps") or []
     source.each(steps, read_step)
     source.each(steps[-1:], lambda step: _hand_in(main, step))
-    run, sidechain = main.finish(), side.finish()
+    run, sidechain = main.finish(may_grow=True), side.finish(may_grow=True)
     if sidechain.events:
         sidechain.agent = session or "sidechain"
         run.events.append(sidechain)
@@ -56,7 +56,7 @@ def _read_agent(recorder: Recorder, step: Json, text: str, results: list[Json]) 
     calls = step.get("tool_calls") or []
     recorder.think(content_text(step.get("reasoning_content")))
     if not (calls and text == f"Executed {calls[0].get('function_name')} {calls[0].get('tool_call_id')}"):
-        recorder.say(text)
+        recorder.say(text, more_follows=(step.get("extra") or {}).get("stop_reason") == "tool_use")
     for call in calls:
         recorder.call(call.get("tool_call_id"), str(call.get("function_name")), call.get("arguments"))
     if results and not calls:

@@ -31,7 +31,10 @@ def read(path: Path, format: str | None) -> Run:
     name = format or recognised
     if not name:
         raise BadInput(f"{path} is not a transcript in a format that we know. {known}")
-    run = FORMATS[name][1](source)
+    try:
+        run = FORMATS[name][1](source)
+    except (AttributeError, TypeError) as error:
+        raise BadInput(f"{path} does not have the shape of a {name} transcript ({error}).") from error
     if not run.events and name != recognised:
         advice = f"It looks like {recognised}; leave the format out." if recognised else known
         raise BadInput(f"{path} holds nothing in the format {name}. {advice}")

@@ -121,6 +121,8 @@ class Importer:
             return
         with self._store.transaction(durable=True) as tx:
             complete_pending(tx, branch, events)
+            if not agent:
+                _tell_runs_apart(tx, branch, events)
         with self._store.transaction(durable=True) as tx:
             steps, commits = record(tx, branch, events, request_kind, agent)
         self._result.steps += steps
@@ -137,21 +139,33 @@ def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Entry]
         for event in (event for event in events if event.id in present and not event.pending):
             stored = history.at(tx, stream, present[event.id])
             if stored.attrs.pop("pending", False):
+                stored.attrs["sum"] = _digest(event)
                 completed.append(stored._replace(fields=(event.observation, *stored.fields[1:])))
             elif not event.live and _is_another(event, stored):
                 event.id = derived_id(event.id, event.observation, event.thought, event.action)
     return completed
 
 
+def _digest(event: Event) -> str:
+    return derived_id(event.observation, event.action, "" if event.action else event.thought)[:4]
+
+
 def _is_another(event: Event, stored: Entry) -> bool:
-    """Two runs that began alike share ids, and so do a reply and words that had looked like one."""
-    if event.kind == "step":
-        theirs, ours = stored.fields[0] + stored.fields[2], event.observation + event.action
-    elif event.kind in ("turn", "reply"):
-        theirs, ours = stored.fields[2] or stored.fields[1], event.thought
-    else:
-        return False
-    return theirs != ours and "revision" not in stored.attrs and "[REDACTED" not in theirs + ours
+    """Two runs that began alike share ids, and so do a reply and words that had looked like one.
+
+    It goes by a digest from the time of the import, since someone may have edited the text.
+    """
+    differs = stored.attrs.get("sum", _digest(event)) != _digest(event)
+    return differs and "[REDACTED" not in "".join((*stored.fields, event.observation, event.action, event.thought))
+
+
+def _tell_runs_apart(tx: Transaction, branch: str, events: list[Event]) -> None:
+    """Without a session, the same first request has the same id. What follows it tells whose it is."""
+    log = history.steps_of(branch)
+    if len(events) > 1 and events[0].kind == "request" and (found := tx.find(log, events[0].id)):
+        following = next(tx.read(log, found[0] + 1, found[0] + 2), None)
+        if following and following.id != events[1].id and "sum" in following.attrs:
+            events[0].id = derived_id(events[0].id, events[1].id)
 
 
 def scrub_event(event: Event, settings: Settings) -> None:
@@ -173,7 +187,9 @@ def record(tx: Transaction, branch: str, events: list[Event], request_kind: str,
         if event.id in present:
             continue
         present.add(event.id)
-        attrs: dict[str, Any] = {"id": event.id, "live": True} if event.live else {"id": event.id}
+        attrs: dict[str, Any] = (
+            {"id": event.id, "live": True} if event.live else {"id": event.id, "sum": _digest(event)}
+        )
         if event.kind == "turn":
             draft.commit(event.thought, None, event.time, auto=True, **attrs)
         elif event.kind == "summary":

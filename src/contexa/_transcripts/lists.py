@@ -7,7 +7,7 @@ from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source
 
-_SHELL_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)\s*?\n(.*?)\n```", re.DOTALL)
+_SHELL_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*?)(?:\n```|\Z)", re.DOTALL)
 
 
 def messages_in(source: Source) -> list[Json]:

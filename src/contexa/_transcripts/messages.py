@@ -20,9 +20,9 @@ _NOTICE = re.compile(
 )
 # Models without tool calling write a call in the text. Only these marks are taken for one.
 _WRITTEN_CALL = re.compile(
-    r"<function=(?P<function>[\w.-]+)>(?P<parameters>.*?)(?:</function>|\Z)"
-    r"|```mswea_bash_command\s*?\n(?P<command>.*?)(?:\n```|\Z)",
-    re.DOTALL,
+    r"^[ \t]*<function=(?P<function>[\w.-]+)>(?P<parameters>.*?)(?:</function>|\Z)"
+    r"|```mswea_bash_command[ \t\r]*\n(?P<command>.*?)(?:\n```|\Z)",
+    re.DOTALL | re.MULTILINE,
 )
 _PARAMETER = re.compile(r"<parameter=([\w.-]+)>(.*?)(?:</parameter>|\Z)", re.DOTALL)
 _THINKING = re.compile(r"\s*<think>(.*?)</think>", re.DOTALL)

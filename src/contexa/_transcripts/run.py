@@ -207,6 +207,7 @@ class Recorder:
 
     def finish(self, *, may_grow: bool = False) -> Run:
         """Words that a live session has yet to act on are left to become that action's thought."""
-        if not may_grow or (any(aloud for aloud, _ in self._words) and not self._unfinished):
+        said = "".join(text for aloud, text in self._words if aloud).rstrip()
+        if not (self._unfinished or said.endswith(":")) and (said or not may_grow):
             self.end_turn()
         return self.run

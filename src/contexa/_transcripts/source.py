@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -56,6 +57,8 @@ def load(path: Path, warnings: list[str]) -> Source:
         lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
         if len(lines) == 1 or lines[0][1].strip() in ("{", "["):
             raise _broken(path, error) from None
+    except ValueError as error:
+        raise BadInput(f"{path} cannot be read as JSON: {error}") from None
     values = []
     for number, line in lines:
         try:
@@ -66,6 +69,20 @@ def load(path: Path, warnings: list[str]) -> Source:
             else:
                 warnings.append(f"{path}: line {number} is not JSON and was passed over.")
     return Source(path, values, warnings)
+
+
+def oldest_first(paths: Iterable[Path]) -> list[Path]:
+    """By the last time in each, so that the newest session leads the briefing; subagents after their parents."""
+
+    def key(path: Path) -> tuple[bool, bytes]:
+        if not path.is_file():
+            return False, b""
+        with path.open("rb") as file:
+            is_subagent = "subagents" in path.parts or b'{"subagent"' in file.read(2000).replace(b" ", b"")
+            file.seek(max(0, path.stat().st_size - (1 << 18)))
+            return is_subagent, max(re.findall(rb'"timestamp": ?"([\d:.T-]+)', file.read()), default=b"")
+
+    return sorted(paths, key=key)
 
 
 def load_tail(path: Path, size: int) -> Source:

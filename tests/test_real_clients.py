@@ -1,0 +1,126 @@
+"""The real coding agents, each with a throw-away home, an empty environment, a dummy key and a scripted model."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import git
+from scripted_model import Reply, serving
+
+from contexa import GCCWorkspace
+
+CODEX_CONFIG = """\
+model = "mock-model"
+model_provider = "mock"
+check_for_update_on_startup = false
+model_auto_compact_token_limit = 50000
+web_search = "disabled"
+analytics.enabled = false
+feedback.enabled = false
+features = {{ apps = false, plugins = false, remote_plugin = false, daemon_auto_start = false, daemon_updates = false }}
+model_providers.mock = {{ name = "mock", base_url = "{url}/v1", env_key = "MOCK_KEY", wire_api = "responses" }}
+projects."{project}".trust_level = "trusted"
+"""
+GEMINI_SETTINGS = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "tools": {"useRipgrep": False},
+}
+
+
+def claude_code(modules, home, project, url):
+    quiet = (
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "DISABLE_TELEMETRY",
+        "DISABLE_ERROR_REPORTING",
+        "DISABLE_AUTOUPDATER",
+    )
+    environment = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CONFIG_DIR": str(home / ".claude")}
+    program = next(modules.glob("@anthropic-ai/claude-code-*/claude"))
+    approved = "--settings", '{"enableAllProjectMcpServers": true}', "--allowedTools", "Bash,mcp__contexa"
+    command = [program, *approved, "--permission-mode", "default", "-p"]
+    return command, environment | dict.fromkeys(quiet, "1"), ("Bash", "command"), "mcp__contexa__"
+
+
+def codex(modules, home, project, url):
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url, project=project))
+    command = [modules / ".bin/codex", "exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"]
+    return command, {"CODEX_HOME": str(home / ".codex"), "MOCK_KEY": "dummy"}, ("exec_command", "cmd"), "mcp__contexa__"
+
+
+def gemini_cli(modules, home, project, url):
+    (home / ".gemini").mkdir()
+    (home / ".gemini/settings.json").write_text(json.dumps(GEMINI_SETTINGS))
+    environment = {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    command = [modules / ".bin/gemini", "-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p"]
+    return command, environment, ("run_shell_command", "command"), "mcp_contexa_"
+
+
+CLIENTS = {"claude-code": claude_code, "codex": codex, "gemini-cli": gemini_cli}
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_after_setup_the_agent_remembers(node_modules, tmp_path, client):
+    home, project = tmp_path / "home", tmp_path / "project"
+    home.mkdir()
+    project.mkdir()
+    git(project, "init")
+    bare = {"HOME": str(home), "PATH": f"{Path(shutil.which('node')).resolve().parent}:/usr/bin:/bin"}
+    ws = GCCWorkspace(project)
+
+    def setup(*options):
+        command = [sys.executable, "-m", "contexa", "setup", client, "--json", *options]
+        return json.loads(subprocess.run(command, cwd=project, env=bare, check=True, capture_output=True).stdout)
+
+    setup()
+    with serving() as model:
+        command, environment, (shell, argument), ours = CLIENTS[client](node_modules, home, project, model.url)
+
+        def converse(prompt, *script):
+            model.script[:], model.requests[:] = script, []
+            options = {"cwd": project, "env": bare | environment, "stdin": subprocess.DEVNULL, "timeout": 240}
+            done = subprocess.run([*command, prompt], capture_output=True, text=True, **options)
+            assert (done.returncode, model.script) == (0, []), done.stdout + done.stderr
+            return list(model.requests)
+
+        requests = converse(
+            "Find the magic number",
+            Reply("It may be a product.", shell, {argument: "echo $((6 * 707))"}),
+            Reply("", ours + "branch", {"name": "verify", "purpose": "Check it another way"}),
+            Reply("", shell, {argument: "echo $((4000 + 242))"}),
+            Reply("The magic number is 4242."),
+        )
+        assert "Created `verify` from `main`" in requests[2]
+        request, step = ws.steps()
+        assert (request.observation, step.thought) == ("Find the magic number", "It may be a product.")
+        assert ["4242" in step.observation for step in (step, *ws.steps("verify"))] == [True, True]
+        assert "The magic number is 4242." in ws.commits("verify")[0].this_commit_contribution
+
+        first = converse("What next?", Reply("Nothing."))[0]
+        assert all(
+            text in first for text in ("# Memory: on `verify`", "Find the magic number", "The magic number is 4242.")
+        )
+
+        if client != "gemini-cli":  # which has no hook after a compaction
+            last = converse(
+                "Go on",
+                Reply("", shell, {argument: "echo $((1000 + 111))"}),
+                Reply("", shell, {argument: "echo $((2000 + 222))"}, input_tokens=990_000),
+                Reply("<summary>We echoed.</summary>"),
+                Reply("Finished."),
+            )[-1]
+            assert "We echoed" in last
+            assert "echo $((2000 + 222))" in last.rpartition("# Memory: on `verify`")[2]
+            assert any("We echoed" in commit.previous_progress_summary for commit in ws.commits("verify"))
+
+    commits = len(ws.commits()) + len(ws.commits("verify"))
+    imported = setup("--import")
+    assert imported["past_transcripts"]
+    assert (imported["imported_steps"], len(ws.commits()) + len(ws.commits("verify"))) == (0, commits)
+    assert "capture failed" not in ws.brief()

@@ -1,0 +1,86 @@
+import json
+import sys
+
+import pytest
+from helpers import stored_bytes
+
+from contexa._light.secrets import MARK, scrub
+
+# Put together here, so that no scanner takes this file for a leak.
+BODY = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6uX9b"
+KEYS = ["sk-ant-api03-" + BODY, "sk-proj-" + BODY, "sk-" + BODY, "ghp_" + BODY[:36], "github_pat_" + BODY, "hf_" + BODY]
+KEYS += [
+    "AKIA" + BODY.upper()[:16],
+    "AIza" + BODY[:35],
+    "xoxb-1234-" + BODY,
+    "sk_live_" + BODY,
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}",
+]
+
+
+@pytest.mark.parametrize("key", KEYS, ids=lambda key: key[:8])
+def test_providers_keys_go(key):
+    assert scrub(f'use "{key}", or\\n{key}') == f'use "{MARK}", or\\n{MARK}'
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("postgres://app:{}@db:5432/x", "s3cr3t"),
+        ("redis://:{}@cache", "p@ss"),
+        ("export DB_PASSWORD={}", "correcthorse"),
+        ("AWS_SECRET_ACCESS_KEY={}", BODY),
+        ('{{"password": "{}"}}', "open sesame"),
+        ("password: {}\nuser: app", "hunter2"),
+        ("api_key = '{}'", "4f9a81c2d7e34b60"),
+        ("mysql --password {} db", "hunter2"),
+        ("https://api.test/v1?access_token={}&page=2", BODY),
+        ("curl -H 'Authorization: Bearer {}'", BODY),
+        ("-----BEGIN RSA PRIVATE" + " KEY-----{}-----END RSA PRIVATE KEY-----", f"\n{BODY}\n{BODY}==\n"),
+        ("-----BEGIN PRIVATE" + " KEY-----{}\n[output cut]", f"\n{BODY}\n{BODY}"),
+    ],
+)
+def test_secrets_in_context_go_and_the_context_stays(template, secret):
+    assert scrub(template.format(secret)) == template.format(MARK) == scrub(template.format(MARK))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b, id 123e4567-e89b-12d3-a456-426614174000",
+        "task-run_integration_suite_for_every_backend_2024 risk-assessment-of-the-entire-system-2024",
+        "API_KEY=your-key-here TOKEN=$GITHUB_TOKEN password=<password> secret: ${{ secrets.NPM }}",
+        "token = get_token(user)\npassword: str\nself.api_key = config.api_key\nconnect(password=password)",
+        "max_tokens=40960000 if token == 'abc12345def': pass",
+        'password = os.environ["DB_PASSWORD"]; getpass("Password: "); TOKEN = "GITHUB_TOKEN"',
+        "postgres://user:password@host and http://localhost:8080/a@b",
+        f"signature: {BODY * 4} nextPageToken={BODY}",
+    ],
+)
+def test_hashes_names_placeholders_and_code_stay(text):
+    assert scrub(text) == text
+
+
+def test_run_and_import_scrub_and_log_ota_does_not(cli, files, tmp_path):
+    cli("run", "--", "echo", KEYS[0])
+    (tmp_path / "chat").write_text(json.dumps([{"role": "user", "content": f"Use {KEYS[0]}"}]))
+    cli("import", "chat")
+    assert BODY not in str(stored_bytes(files.gcc_dir))
+    assert files.log_ota(KEYS[0], "", "") == files.steps()[-1]
+
+
+def test_users_add_patterns_exclude_paths_or_turn_it_off(cli, files):
+    settings = files.gcc_dir / "settings.json"
+    settings.write_bytes(json.dumps({"secret_patterns": [r"ACME-\d+"], "exclude_paths": [".env"]}).encode("utf-8-sig"))
+    (files.root / ".env").write_text("PLAIN=words")
+    cli("run", "--", "echo", "ACME-42", ".environment")
+    cli("run", "--", "cat", "./.env")
+    settings.write_text('{"scrub": false}')
+    cli("run", "--", sys.executable, "-c", f"print('{KEYS[0]}')")
+    assert [step.observation for step in files.steps()] == [
+        f"{MARK} .environment\n",
+        "[REDACTED: the path is excluded]",
+        f"{KEYS[0]}\n",
+    ]
+    settings.write_text('{"scrubb": false}')
+    assert "'scrubb' is not a setting" in cli("run", "--", "true", code=1).err

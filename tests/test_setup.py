@@ -1,0 +1,69 @@
+import json
+import re
+import shutil
+import tomllib
+
+import pytest
+from helpers import SAMPLES, git, stored_bytes
+
+from contexa import GCCWorkspace
+
+THEIR_HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo é"}]}]}, "theme": "dark"}
+THEIRS = {
+    "claude-code": {".claude/settings.json": THEIR_HOOKS, ".mcp.json": {"mcpServers": {"other": {"command": "x"}}}},
+    "codex": {".codex/hooks.json": THEIR_HOOKS, ".codex/config.toml": '# mine\n[mcp_servers.other]\ncommand = "x"\n'},
+    "gemini-cli": {".gemini/settings.json": THEIR_HOOKS},
+}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HOME", str(path := tmp_path_factory.mktemp("home")))
+    for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME":
+        monkeypatch.delenv(name, raising=False)
+    return path
+
+
+@pytest.mark.parametrize("client", THEIRS)
+def test_setup_can_be_previewed_repeated_and_undone_without_a_trace(cli, tmp_path, client):
+    for name, content in THEIRS[client].items():
+        text = content if isinstance(content, str) else json.dumps(content, indent=4, ensure_ascii=False) + "\n"
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    before = stored_bytes(tmp_path)
+    assert "contexa-hook" in cli("setup", client, "--dry-run").out
+    assert stored_bytes(tmp_path) == before
+    assert "approve" in cli("setup", client).out
+    after = stored_bytes(tmp_path)
+    assert "nothing to change" in cli("setup", client).out
+    assert stored_bytes(tmp_path) == after
+    if client == "codex":
+        assert list(tomllib.loads(after[".codex/config.toml"].decode("utf-8-sig"))["mcp_servers"]) == [
+            "other",
+            "contexa",
+        ]
+    cli("setup", client, "--remove")
+    assert {name: data for name, data in stored_bytes(tmp_path).items() if ".GCC" not in name} == before
+
+
+def test_settings_that_cannot_be_rewritten_safely_are_refused(cli, tmp_path):
+    (tmp_path / ".mcp.json").write_text('{\n// mine\n"mcpServers": {}}')
+    assert ".mcp.json, line 2" in cli("setup", "claude-code", code=1).err
+    assert [path.name for path in tmp_path.iterdir()] == [".mcp.json"]
+
+
+def test_logs_stay_out_of_git_unless_shared(cli, tmp_path):
+    git(tmp_path, "init")
+    for options, shared in ([], False), (["--share-logs"], True), ([], True):
+        cli("setup", "codex", *options)
+        untracked = git(tmp_path, "status", "--short", "-uall")
+        assert ("log.md" in untracked, "commit.md" in untracked, ".local" in untracked) == (shared, True, False)
+
+
+def test_past_transcripts_are_offered(cli, tmp_path, home):
+    folder = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(tmp_path))
+    folder.mkdir(parents=True)
+    shutil.copy(SAMPLES / "agents/claude-code/transcript.jsonl", folder)
+    assert "1 past transcript: contexa setup claude-code --import" in cli("setup", "claude-code").out
+    cli("setup", "claude-code", "--import")
+    assert "> Go on" in GCCWorkspace(tmp_path).brief()
