@@ -81,6 +81,22 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class ChatHandler(Handler):
+    def do_POST(self):
+        self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        reply = self.server.script.pop(0) if self.server.script else Reply("Done.")
+        function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        calls = (
+            {"tool_calls": [{"id": uuid.uuid4().hex, "type": "function", "function": function}]} if reply.tool else {}
+        )
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(
+            json.dumps({"choices": [{"message": {"role": "assistant", "content": reply.text, **calls}}]}).encode()
+        )
+
+
 @contextlib.contextmanager
 def serving(handler=Handler):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:

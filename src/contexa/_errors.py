@@ -36,3 +36,24 @@ class BrokenFile(Damaged):
 
 class Busy(ContexaError, TimeoutError):
     """Another process held the workspace past the deadline."""
+
+
+class MissingExtra(ContexaError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class needing_extra:
+    """Around imports that only an extra provides."""
+
+    def __init__(self, extra: str) -> None:
+        self._extra = extra
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, ModuleNotFoundError):
+            raise MissingExtra(
+                f"This needs the `{self._extra}` extra, for {error.name}. In Contexa's folder, run: "
+                f"pip install '.[{self._extra}]'"
+            ) from error

@@ -79,8 +79,13 @@ class CommitRecord(_Stored):
 
     @property
     def automatic(self) -> bool:
-        """Whether Contexa made the commit, from a reply or a summary in a transcript."""
+        """Whether Contexa made the commit, from an agent's reply, a host's summary or a window's fold."""
         return bool(self._attr("auto", False))
+
+    @property
+    def warning(self) -> str:
+        """Empty, or what the commit had to be made without, and why."""
+        return str(self._attr("warning", ""))
 
     def to_markdown(self) -> str:
         fields = self.branch_purpose, self.previous_progress_summary, self.this_commit_contribution

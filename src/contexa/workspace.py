@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from contexa._core import branches, checks, corrections, history, refs, roadmap, segments
+from contexa._core import branches, checks, corrections, history, refs, roadmap, segments, summaries
 from contexa._core.draft import Draft
 from contexa._format.records import Entry
 from contexa._light import settings, spool
@@ -32,6 +32,7 @@ class GCCWorkspace:
 
     A step survives a killed process once `log_ota` returns. With `durable=True` it survives a power cut too,
     as commits always do. `count_tokens` replaces the cautious estimate that budgets are measured with.
+    A `summarizer`, from prompt to text, writes the summaries that commits and merges are not given.
     """
 
     def __init__(
@@ -39,13 +40,14 @@ class GCCWorkspace:
         project_root: str | os.PathLike[str],
         *,
         durable: bool = False,
+        summarizer: Callable[[str], str] | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> None:
         self.root = Path(project_root)
         self.gcc_dir = self.root / GCC_DIR
         self._home = str(self.gcc_dir.absolute())
         self._store: Store = FileStore(self._home)
-        self._durable, self._count_tokens = durable, count_tokens
+        self._durable, self._summarizer, self._count_tokens = durable, summarizer, count_tokens
         self._current_branch = MAIN
         self._spool = spool.folder(self._home)
         self._agent = ""  # the session that this handle works for
@@ -115,12 +117,30 @@ class GCCWorkspace:
         checks.filled(contribution, "Contribution")
         checks.text(previous_summary or "", "The previous summary")
         checks.text(f"{update_roadmap}", "The roadmap update")
+        return self._commit(contribution, previous_summary, update_roadmap, corrects)
+
+    def _commit(
+        self,
+        contribution: str,
+        previous: str | None,
+        update_roadmap: str | None,
+        corrects: str | None = None,
+        **attrs: Any,
+    ) -> CommitRecord:
+        stream, summarised = history.commits_of(self._current_branch), None
+        if self._summarizer and previous is None and not corrects:
+            with self._transaction() as tx:
+                prompt, summarised = summaries.rolling_prompt(tx, stream.branch), tx.head(stream).length
+            previous, failure = summaries.ask(self._summarizer, prompt) if prompt else (None, {})
+            attrs |= failure
         with self._transaction(durable=True) as tx:
-            draft = Draft(tx, self._current_branch)
-            wrong = corrections.target(tx, corrects, self._current_branch) if corrects else None
-            attrs: dict[str, Any] = {"corrects": wrong.id} if wrong else {}
-            attrs |= {"progress": True} if previous_summary and previous_summary.strip() else {}
-            commit = draft.commit(contribution, previous_summary, **attrs)
+            draft = Draft(tx, stream.branch)
+            if previous and summarised:  # others may have committed while the model wrote
+                previous = "\n".join([previous, *(late.fields[2] for late in tx.read(stream, summarised, 1 << 62))])
+            wrong = corrections.target(tx, corrects, stream.branch) if corrects else None
+            attrs |= {"corrects": wrong.id} if wrong else {}
+            attrs |= {"progress": True} if previous and previous.strip() else {}
+            commit = draft.commit(contribution, previous, **attrs)
             draft.save()
             if wrong:
                 corrections.note(tx, wrong, commit)
@@ -142,8 +162,14 @@ class GCCWorkspace:
         checks.name(branch_name)
         checks.name(target)
         checks.text(summary or "", "The summary")
+        failure: dict[str, str] = {}
+        if self._summarizer and not summary:
+            with self._transaction() as tx:
+                is_news = branches.has_news(tx, branch_name, target)
+                prompt = summaries.merge_prompt(tx, branch_name, target)
+            summary, failure = summaries.ask(self._summarizer, prompt) if is_news else (None, {})
         with self._transaction(durable=True) as tx:
-            commit = branches.merge(tx, branch_name, target, summary)
+            commit = branches.merge(tx, branch_name, target, summary, **failure)
         self._current_branch = target
         return CommitRecord._of(commit)
 

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from contexa._briefing import calls, lines, names
 from contexa._briefing.lines import Render
-from contexa._briefing.material import Material, Placed, Span, spans
+from contexa._briefing.material import Material, Placed, Span, is_hosts_summary, spans
 from contexa._briefing.sheet import Place, Sheet
 from contexa._briefing.text import CUT, CountTokens, counted, shortened, step_ref
 from contexa._format.records import Entry
@@ -64,7 +64,7 @@ class _Briefing:
         self._last_commit(share(0.07, 40))
         if matches is not None:
             self._matches(matches, share(0.25, 60))
-        if self.of.summary and not self.of.summary.entry.attrs.get("auto"):
+        if self.of.summary and not is_hosts_summary(self.of.summary.entry):
             self.offer(*self._summary(self.of.summary), share(0.1, 40))
         self._steps(self.recent[:2], 80)
         if len(self.of.requests) > 1:
@@ -131,7 +131,7 @@ class _Briefing:
             self.offer(*next(self._inherited()), tokens)
 
     def _commit(self, placed: Placed, index: float) -> Offer:
-        is_summary = placed.entry.attrs.get("auto") and "progress" in placed.entry.attrs
+        is_summary = is_hosts_summary(placed.entry)
         render = (lines.summary if is_summary else lines.commit)(placed.entry, self.root)
         return "progress", (placed.position, 0, index), render
 
@@ -210,7 +210,7 @@ class _Briefing:
     def _summary(self, placed: Placed) -> Offer:
         ids = [commit.entry.id for commit in self.of.commits]
         index = ids.index(placed.entry.id) + 1 if placed.entry.id in ids else 0
-        order = index if placed.entry.attrs.get("auto") else index - 0.5
+        order = index if is_hosts_summary(placed.entry) else index - 0.5
         return "progress", (placed.position, 0, order), lines.summary(placed.entry, self.root)
 
     def _earlier_requests(self) -> Iterator[Offer]:

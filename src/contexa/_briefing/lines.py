@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from contexa._briefing import calls, names
-from contexa._briefing.material import Other, Placed
+from contexa._briefing.material import Other, Placed, is_hosts_summary
 from contexa._briefing.text import commit_ref, counted, excerpt, fenced, quoted, shortened, step_ref
 from contexa._format.escape import open_fence
 from contexa._format.records import Entry
@@ -77,7 +77,7 @@ def commit(entry: Entry, root: str, lead: str = "") -> Render:
         text = f"Subagent `{entry.attrs['merge']}` answered: {text}"
     verb = (
         " replied:"
-        if entry.attrs.get("auto") and "merge" not in entry.attrs
+        if entry.attrs.get("auto") and not entry.attrs.keys() & {"merge", "fold"}
         else " (a correction)"
         if "corrects" in entry.attrs
         else ""
@@ -88,7 +88,7 @@ def commit(entry: Entry, root: str, lead: str = "") -> Render:
 
 
 def summary(entry: Entry, root: str) -> Render:
-    if not entry.attrs.get("auto"):
+    if not is_hosts_summary(entry):
         return line(f"- Before {commit_ref(entry)}:", entry.fields[1], 0.3)
     # A host's summary opens with a preamble and closes with orders to its own model.
     text = re.split(r"(?m)^Summary:$", entry.fields[1])[-1]

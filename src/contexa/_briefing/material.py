@@ -83,7 +83,7 @@ def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Materi
     summary_at = tx.landmark(stream, commit_head.landmarks - 1) if commit_head.landmarks else None
     summary = None if summary_at is None else commit_at(summary_at)
     # A host's summary knows only its own session, so it stands beside earlier commits and not for them.
-    rolled_up = summary_at if summary_at and summary and not summary.entry.attrs.get("auto") else 0
+    rolled_up = summary_at if summary_at and summary and not is_hosts_summary(summary.entry) else 0
     commits = [commit_at(position) for position in range(max(first_commit, rolled_up), commit_head.length)]
     # Commits tell of the steps that they cover, but one line cannot tell of a very long turn.
     ends = [0, 0, *(commit.position for commit in commits)]
@@ -114,6 +114,10 @@ def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Materi
         others=others,
         by_status=by_status,
     )
+
+
+def is_hosts_summary(commit: Entry) -> bool:
+    return bool(commit.attrs.get("auto")) and "progress" in commit.attrs and "fold" not in commit.attrs
 
 
 def _as_corrected(tx: Transaction, commit: Entry) -> Entry:

@@ -100,6 +100,8 @@ def _commit(tx: Transaction, branch: str, position: int, commit: Entry) -> Text:
         title += f"\nCORRECTED by {commit_ref(fixed)}"
     if wrong := commit.attrs.get("corrects"):
         title += f"\nCorrects {wrong[:8]}"
+    if warning := commit.attrs.get("warning"):
+        title += f"\n{warning}"
     last = covered[-_STEPS_UNDER_A_COMMIT:]
     rows = "\n".join(one_line(log, step, _LINE) for step in tx.read(log, last.start, last.stop))
     purpose, previous, contribution = commit.fields

@@ -4,7 +4,7 @@ import click
 
 from contexa._briefing.text import shortened
 from contexa._cli import overview
-from contexa._cli.shell import TEXT, as_data, command, say, stay_on_branch, workspace
+from contexa._cli.shell import TEXT, as_data, command, say, stay_on_branch, summarising_workspace, workspace
 from contexa._core.history import now
 from contexa._errors import BadInput
 from contexa._format.showing import flat
@@ -49,7 +49,7 @@ def switch(name: str) -> None:
 @click.option("--summary", "-m", type=TEXT, help="By default, the texts of its commits.")
 def merge(name: str | None, into: str | None, summary: str | None) -> None:
     """Merge the current branch, or NAME, into its parent, and switch there."""
-    ws = workspace()
+    ws = summarising_workspace()
     source = name or ws.current_branch
     if source == MAIN_BRANCH and not into:
         raise BadInput("main has no parent to merge into. Name the branch to merge: contexa merge NAME")
@@ -57,7 +57,7 @@ def merge(name: str | None, into: str | None, summary: str | None) -> None:
     started, made = now(), ws.merge(source, summary, target)
     is_new = made.timestamp >= started
     outcome = f"Merged {source} into {target} as" if is_new else f"{source} has nothing new since"
-    say(f"{outcome} {made.commit_id}. {stay_on_branch(ws)}", as_data(made))
+    say(f"{outcome} {made.commit_id}. {stay_on_branch(ws)} {made.warning}".strip(), as_data(made))
 
 
 def _parent(ws: GCCWorkspace, name: str) -> str:

@@ -9,7 +9,17 @@ import click
 from contexa import _opening
 from contexa._briefing.text import counted
 from contexa._cli import overview
-from contexa._cli.shell import TEXT, as_data, command, note, pinned_branch, progress, say, workspace
+from contexa._cli.shell import (
+    TEXT,
+    as_data,
+    command,
+    note,
+    pinned_branch,
+    progress,
+    say,
+    summarising_workspace,
+    workspace,
+)
 from contexa._errors import ContexaError
 from contexa._format.documents import dump_yaml, typed_yaml
 from contexa._format.showing import clean
@@ -52,9 +62,12 @@ def log(text: str, observation: str, thought: str, action: str, request: bool) -
 @click.option("--roadmap", type=TEXT, help="Add this update to the roadmap.")
 @click.option("--corrects", metavar="REF", help="An earlier commit that this one replaces in briefings.")
 def commit(message: str, summary: str | None, roadmap: str | None, corrects: str | None) -> None:
-    """Record a milestone that covers the steps since the last one."""
-    made = workspace().commit(message, summary, roadmap, corrects=corrects)
-    say(f"Committed {made.commit_id} on {made.branch_name}", as_data(made))
+    """Record a milestone that covers the steps since the last one.
+
+    If CONTEXA_SUMMARY_MODEL names a model, it writes the summary of earlier progress.
+    """
+    made = summarising_workspace().commit(message, summary, roadmap, corrects=corrects)
+    say(f"Committed {made.commit_id} on {made.branch_name}. {made.warning}".strip(), as_data(made))
 
 
 @command("roadmap")

@@ -90,6 +90,19 @@ def workspace(*, pinned: bool = True) -> GCCWorkspace:
     return ws
 
 
+def summarising_workspace() -> GCCWorkspace:
+    ws = workspace()
+    if model := os.environ.get("CONTEXA_SUMMARY_MODEL"):
+
+        def summarise(prompt: str) -> str:
+            from contexa.adapters.openai import summarizer
+
+            return summarizer(model)(prompt)
+
+        ws._summarizer = summarise
+    return ws
+
+
 def stay_on_branch(ws: GCCWorkspace, *, even_if_pinned: bool = False) -> str:
     """Remember the workspace's branch for the next command. Returns a sentence that says where that will be."""
     if not pinned_branch() or even_if_pinned:
@@ -159,4 +172,4 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 def as_data(record: OTARecord | CommitRecord) -> dict[str, object]:
     if isinstance(record, OTARecord):
         return {"ref": record.ref, "origin": record.origin, "kind": record.kind, **asdict(record)}
-    return {"ref": record.ref, "automatic": record.automatic, **asdict(record)}
+    return {"ref": record.ref, "automatic": record.automatic, "warning": record.warning, **asdict(record)}

@@ -69,6 +69,15 @@ def merge(tx: Transaction, source: str, target: str, summary: str | None, **attr
     return commit
 
 
+def has_news(tx: Transaction, source: str, target: str) -> bool:
+    """Whether a merge would bring commits that the target has not been told of."""
+    checks.branch(tx, source)
+    checks.branch(tx, target)
+    earlier = _last_merge(tx, target, history.notes(tx, source).get("merges", {}).get(target))
+    told = earlier.attrs.get("through") if earlier else None
+    return source != target and tx.head(history.commits_of(source)).last_id != told
+
+
 def _last_merge(tx: Transaction, target: str, commit_id: object) -> Entry | None:
     stream = history.commits_of(target)
     found = history.find_id(tx, stream, commit_id)

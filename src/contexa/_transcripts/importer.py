@@ -141,7 +141,7 @@ def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Entry]
             if stored.attrs.pop("pending", False):
                 stored.attrs["sum"] = _digest(event)
                 completed.append(stored._replace(fields=(event.observation, *stored.fields[1:])))
-            elif not event.live and _is_another(event, stored):
+            elif not event.live and is_another(event, stored):
                 event.id = derived_id(event.id, event.observation, event.thought, event.action)
     return completed
 
@@ -150,7 +150,7 @@ def _digest(event: Event) -> str:
     return derived_id(event.observation, event.action, "" if event.action else event.thought)[:4]
 
 
-def _is_another(event: Event, stored: Entry) -> bool:
+def is_another(event: Event, stored: Entry) -> bool:
     """Two runs that began alike share ids, and so do a reply and words that had looked like one.
 
     It goes by a digest from the time of the import, since someone may have edited the text.

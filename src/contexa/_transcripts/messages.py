@@ -104,8 +104,8 @@ def _read_assistant(recorder: Recorder, message: Json, more_follows: bool) -> No
     calls = [*(message.get("tool_calls") or ()), *filter(None, [message.get("function_call")])]
     for part in parts:
         kind = str(part.get("type"))
-        if kind == "thinking":
-            recorder.think(content_text(part.get("thinking")))
+        if kind in ("thinking", "reasoning"):
+            recorder.think(content_text(part.get(kind) or part.get("summary")))
         elif kind.endswith("tool_use"):
             recorder.call(part.get("id"), str(part.get("name")), part.get("input"))
         elif kind.endswith("tool_result"):

@@ -24,6 +24,7 @@ class Event:
     action: str = ""
     pending: bool = False  # a call whose result has not come
     live: bool = False  # from a hook
+    call: str = ""  # the provider's id for a call
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Recorder:
         self.run = Run(session=session)
         self.session = session
         self.time = ""
-        self._chain = salt
+        self.chain = salt
         self._seen: Counter[str] = Counter()
         self._words: list[tuple[bool, str]] = []  # since the last call; true where it was said aloud
         self._waiting: dict[str, deque[Event]] = {}
@@ -100,9 +101,9 @@ class Recorder:
         key = (
             event_key(kind, self.session, host_id or text_key(text))
             if self.session
-            else derived_id(kind, self._chain, host_id, text)
+            else derived_id(kind, self.chain, host_id, text)
         )
-        self._chain = key
+        self.chain = key
         return self._counted(key)
 
     def _counted(self, key: str) -> str:
@@ -141,7 +142,7 @@ class Recorder:
         thought = "\n\n".join(text for _, text in self._words)
         id = self._id("call", key or host_id, thought + action)
         step = Event("step", id, self.time, thought=thought, action=action or "(a call with no name)")
-        step.pending = True
+        step.pending, step.call = True, host_id
         if self._words:
             self._latest_calls.clear()
         self._said_with_call = "\n\n".join(text for aloud, text in self._words if aloud) or thought
@@ -164,8 +165,10 @@ class Recorder:
             return
         step = calls.pop() if host_id else calls.popleft()  # some hosts use one id again and again
         self._latest_calls = deque(other for other in self._latest_calls if other is not step)
+        if host_id and not calls:
+            del self._waiting[str(host_id)]
         step.observation, step.pending = text, False
-        self._chain = derived_id(self._chain, text)
+        self.chain = derived_id(self.chain, text)
 
     def notice(self, text: str) -> None:
         """Something that the model was shown, and that neither the user nor a call of its own produced."""
@@ -196,7 +199,7 @@ class Recorder:
         is_commit = self._worked and said and not self._unfinished
         rest = "\n\n".join(text for aloud, text in self._words if not (aloud and is_commit))
         if said or rest:
-            key = ending_key(self.session, self._anchor) if self.session else derived_id(self._chain, said, rest)
+            key = ending_key(self.session, self._anchor) if self.session else derived_id(self.chain, said, rest)
             id = self._counted(key) if said and not self._unfinished else self._id("aside", "", self._anchor + rest)
             if rest:
                 self.run.events.append(Event("reply", derived_id(id) if is_commit else id, self.time, thought=rest))

@@ -1,0 +1,49 @@
+"""The seven tools for an agent loop of your own."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from contexa._errors import BadInput, ContexaError
+from contexa._format.showing import clean
+from contexa._tools import calling
+from contexa._tools.catalogue import INSTRUCTIONS
+from contexa.workspace import GCCWorkspace
+
+PREFIX = "contexa_"
+
+
+class Tools:
+    """Their names start with `contexa_`. `name in tools` says whether a call is for them."""
+
+    prompt = f"{INSTRUCTIONS}\nThese tools' names start with {PREFIX}."
+
+    def __init__(self, ws: GCCWorkspace) -> None:
+        self._ws = ws
+        self._tools = [tool._replace(name=PREFIX + tool.name) for tool in calling.tools()]
+
+    def __contains__(self, name: str) -> bool:
+        return any(tool.name == name for tool in self._tools)
+
+    def schemas(self, format: Literal["openai-chat", "openai-responses", "anthropic"]) -> list[Any]:
+        plain = [tool._asdict() for tool in self._tools]
+        if format == "openai-chat":
+            return [{"type": "function", "function": tool} for tool in plain]
+        if format == "openai-responses":
+            return [{"type": "function", **tool, "strict": False} for tool in plain]
+        if format == "anthropic":
+            return [{"input_schema": tool.pop("parameters"), **tool} for tool in plain]
+        raise BadInput(f"There is no format {format!r}. Choose openai-chat, openai-responses or anthropic.")
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str) -> str:
+        """The result for the model. So is a refusal, which tells it what to do next."""
+        try:
+            given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+        except ValueError:
+            given = None
+        if not isinstance(given, Mapping):
+            return "Error: the arguments must be a JSON object."
+        try:
+            return calling.call(self._ws, name.removeprefix(PREFIX), given)
+        except ContexaError as error:
+            return f"Error: {clean(str(error))[:1000]}"

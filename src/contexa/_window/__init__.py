@@ -1,0 +1,1 @@
+"""Fitting a conversation to a budget, by folding its past into memory."""
