@@ -31,11 +31,23 @@ class BrokenFile(Damaged):
         self.path, self.line, self.problem = path, line, problem
 
     def __str__(self) -> str:
-        return f"{self.path}, line {self.line}: {self.problem}. Run `contexa doctor` to see how to mend it."
+        return f"{self.path}, line {self.line}: {self.problem}. {self.advice}"
+
+    @property
+    def advice(self) -> str:
+        return (
+            "Run `contexa resolve`." if "merge conflict" in self.problem else "Mend it, or try `contexa doctor --fix`."
+        )
 
 
 class Busy(ContexaError, TimeoutError):
     """Another process held the workspace past the deadline."""
+
+
+def warn(message: str) -> None:
+    import logging
+
+    logging.getLogger("contexa").warning(message)
 
 
 class MissingExtra(ContexaError, ImportError):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from contexa._core import branches, checks, corrections, history, refs, roadmap, segments, summaries
 from contexa._core.draft import Draft
+from contexa._errors import warn
 from contexa._format.records import Entry
 from contexa._light import settings, spool
 from contexa._store import MAIN, Store, Stream, Transaction
@@ -17,6 +18,7 @@ from contexa._store.files.store import FileStore
 from contexa.models import BranchMetadata, CommitRecord, ContextResult, OTARecord
 
 if TYPE_CHECKING:
+    from contexa._forgetting.erasing import Removal
     from contexa._search.hits import Hit
     from contexa._transcripts.importer import ImportResult
 
@@ -96,7 +98,7 @@ class GCCWorkspace:
         return self._log((text, "", ""), kind="request", **({"agent": self._agent} if self._agent else {}))
 
     def _log(self, fields: tuple[str, str, str], **attrs: str) -> OTARecord:
-        with self._transaction(durable=self._durable) as tx:
+        with self._transaction(durable=self._durable, reads=False) as tx:
             draft = Draft(tx, self._current_branch)
             step = draft.step(fields, **attrs)
             draft.save()
@@ -109,25 +111,34 @@ class GCCWorkspace:
         update_roadmap: str | None = None,
         *,
         corrects: str | None = None,
+        snapshot: bool | None = None,
     ) -> CommitRecord:
         """Record a milestone that covers the steps since the last one.
 
         In briefings, a `previous_summary` stands for all earlier commits, and this commit for the one it `corrects`.
+        A `snapshot` saves the working tree too; by default, the workspace's settings decide.
         """
         checks.filled(contribution, "Contribution")
         checks.text(previous_summary or "", "The previous summary")
         checks.text(f"{update_roadmap}", "The roadmap update")
-        return self._commit(contribution, previous_summary, update_roadmap, corrects)
+        return self._commit(contribution, previous_summary, update_roadmap, corrects, snapshot)
 
     def _commit(
         self,
         contribution: str,
-        previous: str | None,
-        update_roadmap: str | None,
+        previous: str | None = None,
+        update_roadmap: str | None = None,
         corrects: str | None = None,
-        **attrs: Any,
+        snapshot: bool | None = None,
+        attrs: dict[str, Any] | None = None,
     ) -> CommitRecord:
+        from contexa._project import link
+
         stream, summarised = history.commits_of(self._current_branch), None
+        with self._transaction() as tx:
+            checks.branch(tx, stream.branch)
+            touched = link.touched(tx, stream.branch)
+        attrs = link.attributes(self._home, self._worktree, touched, contribution, snapshot) | (attrs or {})
         if self._summarizer and previous is None and not corrects:
             with self._transaction() as tx:
                 prompt, summarised = summaries.rolling_prompt(tx, stream.branch), tx.head(stream).length
@@ -148,12 +159,17 @@ class GCCWorkspace:
                 roadmap.add(tx, update_roadmap, commit.time)
         return CommitRecord._of(commit)
 
-    def branch(self, name: str, purpose: str) -> Self:
+    def branch(self, name: str, purpose: str, *, snapshot: bool | None = None) -> Self:
         """Start a branch from the current one's latest commit, and switch to it."""
         checks.name(name)
         checks.filled(purpose, "Branch purpose", checks.LONGEST_NOTE)
+        from contexa._project import link
+
+        code = link.snapshot_attributes(self._home, self._worktree, snapshot)
         with self._transaction(durable=True) as tx:
-            branches.create(tx, name, purpose, self._current_branch)
+            branches.create(tx, name, purpose, self._current_branch, code.get("snapshot"))
+        if "warning" in code:
+            warn(code["warning"])
         self._current_branch = name
         return self
 
@@ -273,12 +289,14 @@ class GCCWorkspace:
     def brief(self, budget: int = 2000, *, branch: str | None = None, query: str | None = None) -> str:
         """What a fresh agent needs to carry on, in at most `budget` tokens; a quarter goes to a `query`'s matches."""
         from contexa._briefing import compose, material
+        from contexa._project import link
 
         checks.at_least(budget, compose.SMALLEST_BUDGET, "A briefing's budget")
         branch = self._named(branch)
         with self._transaction() as tx:
             found = material.gather(tx, branch, budget, self._agent)
-        found.warning = spool.failure_notice(self._home)
+        found.warning = spool.failure_notice(self._home) or found.warning
+        link.mark_stale(self._worktree, found.all_commits())
         matches = list(map(str, self.search(query, limit=max(3, budget // 200)))) if query and query.strip() else None
         return compose.compose(found, matches, budget, self._counter())
 
@@ -327,6 +345,7 @@ class GCCWorkspace:
 
         `progress` is called with the number of events done, and of all.
         """
+        from contexa._forgetting import traces
         from contexa._transcripts import formats, importer
 
         target = self._named(branch)
@@ -334,17 +353,42 @@ class GCCWorkspace:
             if not tx.has_branch(target):
                 checks.new_name(target, tx.branches())
         run = formats.read(Path(path), format)
-        return importer.Importer(self._store, settings.load(self._home), progress).add(
+        result = importer.Importer(self._store, settings.load(self._home), progress).add(
             run, branch, self._current_branch
         )
+        traces.heal(self._store, self._home)  # the same record may have been cleaned on another branch
+        return result
 
-    def _transaction(self, *, durable: bool = False) -> AbstractContextManager[Transaction]:
-        """Every call first takes in what hooks have captured."""
+    def forget(self, ref: str, *, dry_run: bool = False) -> "Removal":
+        """Remove a record's text, wherever it was copied. A stub with its ref stays."""
+        from contexa._forgetting import erasing, traces
+
+        with self._transaction() as tx:
+            target = erasing.record(tx, ref, self._current_branch)
+        return traces.remove(self._store, self._home, target, dry_run=dry_run)
+
+    def redact(self, text: str, *, pattern: bool = False, dry_run: bool = False) -> "Removal":
+        """Remove a string everywhere or, with `pattern`, whatever a regular expression matches."""
+        from contexa._forgetting import erasing, traces
+
+        target = erasing.secret(text, is_pattern=pattern)
+        self._catch_up()
+        return traces.remove(self._store, self._home, target, dry_run=dry_run)
+
+    def _transaction(self, *, durable: bool = False, reads: bool = True) -> AbstractContextManager[Transaction]:
+        self._catch_up(reads=reads)
+        return self._store.transaction(durable=durable)
+
+    def _catch_up(self, *, reads: bool = True) -> None:
+        """Every call first takes in what hooks have captured, and cleans what a pull has brought back."""
         if os.access(self._spool, os.F_OK):
             from contexa._capture.drain import drain
 
             drain(self._store, self._home)
-        return self._store.transaction(durable=durable)
+        if reads and os.access(f"{self._home}/cleaned", os.W_OK):
+            from contexa._forgetting.traces import heal
+
+            heal(self._store, self._home)
 
     def _named(self, branch: str | None) -> str:
         if not branch:

@@ -82,6 +82,8 @@ def commit(entry: Entry, root: str, lead: str = "") -> Render:
         if "corrects" in entry.attrs
         else ""
     )
+    if stale := entry.attrs.get("stale"):
+        verb = f" [{flat(stale[0])}{f' and {len(stale) - 1} more' * (len(stale) > 1)} changed since]{verb}"
     body = flat(text)
     # A long reply ends in what is left to do, or in a question that the next request answers.
     return lambda length: f"- {lead}{commit_ref(entry)}{verb} {shortened(body, length, 0.3 * (length > 300))}"

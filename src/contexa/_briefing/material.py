@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from contexa._briefing.text import CUT
-from contexa._core import checks, corrections, history, roadmap, segments
+from contexa._core import checks, corrections, coverage, history, roadmap, segments
 from contexa._format.documents import Metadata
 from contexa._format.records import Entry
 from contexa._store import Stream, Transaction
@@ -61,6 +61,10 @@ class Material:
     warning: str = field(default="", kw_only=True)
     by_status: dict[str, int]  # how many branches each status has, listed or not
 
+    def all_commits(self) -> list[Entry]:
+        older = [placed for span in self.older_commits for placed in span.samples]
+        return [*(placed.entry for placed in (*self.commits, *older)), *self.inherited]
+
 
 def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Material:
     """Where several agents share the branch, the latest request is that of `agent`."""
@@ -91,7 +95,7 @@ def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Materi
     parent, forked = history.inherited_commits(tx, branch, about)
     inherited = _inherited(tx, history.commits_of(parent), forked) if forked else []
     others, by_status = _others(tx, survey, branch, few, longest)
-    return Material(
+    material = Material(
         branch=branch,
         about=about,
         reason=history.abandon_reason(tx, branch, about),
@@ -114,6 +118,13 @@ def gather(tx: Transaction, branch: str, budget: int, agent: str = "") -> Materi
         others=others,
         by_status=by_status,
     )
+    sampled = (placed for span in material.older_steps for placed in span.samples)
+    coverage.mark_twins(tx, (placed.entry for placed in (*steps, *material.requests, *sampled)))
+    last = commits[-1].entry if commits else None
+    if last and last.attrs.get("log", [0])[0] and not history.log_is_as_at(tx, branch, last):
+        is_here = history.find_id(tx, log, last.attrs["log"][1])
+        material.warning = "" if is_here else "the steps behind some commits were not shared with this clone."
+    return material
 
 
 def is_hosts_summary(commit: Entry) -> bool:

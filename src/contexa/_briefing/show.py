@@ -4,7 +4,7 @@ from contexa._briefing import calls, lines
 from contexa._briefing.material import trimmed
 from contexa._briefing.pages import Listing, Text, window
 from contexa._briefing.text import commit_ref, counted, shortened, step_ref
-from contexa._core import corrections, history, refs, roadmap, segments
+from contexa._core import corrections, coverage, history, refs, roadmap, segments
 from contexa._format.records import Entry
 from contexa._format.showing import flat
 from contexa._store import Stream, Transaction
@@ -20,7 +20,10 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             return _record(tx, stream, position)
         case refs.Stretch(stream, positions):
             near = window(len(positions), offset, budget)
-            entries = tx.read(stream, positions.start + near.start, positions.start + near.stop)
+            entries = [
+                trimmed(e, 20_000) for e in tx.read(stream, positions.start + near.start, positions.start + near.stop)
+            ]
+            coverage.mark_twins(tx, entries if stream.kind == "steps" else ())
             width = max(width, min(budget * 2 // max(1, len(near)), 2000))  # a few records get more room each
             rows = [one_line(stream, entry, width, _mark(tx, stream, entry)) for entry in entries]
             what = counted(len(positions), stream.kind[:-1])
@@ -73,6 +76,7 @@ def _record(tx: Transaction, stream: Stream, position: int) -> Text:
         return Text(f"# roadmap/{position + 1}, saved {entry.time}", [("Text", entry.fields[0])])
     if stream.kind == "commits":
         return _commit(tx, stream.branch, position, entry)
+    coverage.mark_twins(tx, [entry])
     return Text(f"# {step_ref(entry)}, {entry.time[:19]}", parts_of_step(entry))
 
 
@@ -87,25 +91,36 @@ def parts_of_step(step: Entry) -> list[tuple[str, str]]:
 
 
 def _commit(tx: Transaction, branch: str, position: int, commit: Entry) -> Text:
-    covered, log = history.covered_by(tx, branch, position), history.steps_of(branch)
+    covered, log = coverage.covered_by(tx, branch, position), history.steps_of(branch)
     title = f"# {'Automatic commit' if commit.attrs.get('auto') else 'Commit'} {commit_ref(commit)} on `{branch}`"
     title += f", {commit.time[:19]}\n"
-    if covered:
-        title += f"Covers {branch}:{covered.start + 1}" + f"-{covered.stop}" * (len(covered) > 1)
+    last = [at for steps in covered for at in steps[-_STEPS_UNDER_A_COMMIT:]][-_STEPS_UNDER_A_COMMIT:]
+    entries = [history.at(tx, log, at) for at in last]
+    coverage.mark_twins(tx, entries)
+    if len(entries) == 1 and "merged" not in entries[0].attrs:
+        title += f"Covers {step_ref(entries[0])}"
+    elif covered:
+        ranges = [
+            f"{branch}:{steps.start + 1}" + f"-{steps.stop}" * (len(steps) > 1 or len(covered) > 1) for steps in covered
+        ]
+        title += f"Covers {', '.join(ranges[:6])}{', …' * (len(ranges) > 6)}"
     else:
-        title += (
-            "Covers no steps" if tx.head(log).length or not commit.attrs.get("covers") else "Its steps were not shared"
-        )
+        title += "Its steps were not shared with this clone" if commit.attrs.get("covers") else "Covers no steps"
+    if code := [
+        f"{label} {str(commit.attrs[key])[:12]}"
+        for key, label in (("git", "HEAD"), ("snapshot", "snapshot"))
+        if key in commit.attrs
+    ]:
+        title += f"\nGit: {', '.join(code)}"
     if (fixed := corrections.latest(tx, commit)).id != commit.id:
         title += f"\nCORRECTED by {commit_ref(fixed)}"
     if wrong := commit.attrs.get("corrects"):
         title += f"\nCorrects {wrong[:8]}"
     if warning := commit.attrs.get("warning"):
         title += f"\n{warning}"
-    last = covered[-_STEPS_UNDER_A_COMMIT:]
-    rows = "\n".join(one_line(log, step, _LINE) for step in tx.read(log, last.start, last.stop))
+    rows = "\n".join(one_line(log, step, _LINE) for step in entries)
     purpose, previous, contribution = commit.fields
-    steps = ("Steps" if last == covered else f"The last {len(last)} steps", rows)
+    steps = ("Steps" if len(last) == sum(map(len, covered)) else f"The last {len(last)} steps", rows)
     return Text(title, [("Contribution", contribution), ("Progress before it", previous), ("Purpose", purpose), steps])
 
 

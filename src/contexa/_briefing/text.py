@@ -24,7 +24,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def step_ref(step: Entry) -> str:
-    return f"{step.attrs['on']}:{step.label}"
+    return step.id[:10] if "twin" in step.attrs else f"{step.attrs['on']}:{step.label}"
 
 
 def commit_ref(commit: Entry) -> str:

@@ -9,6 +9,7 @@ import json
 import os
 from dataclasses import asdict
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from contexa._capture import sessions
@@ -17,13 +18,13 @@ from contexa._core import branches, checks, history
 from contexa._errors import Busy, ContexaError
 from contexa._light import settings, spool
 from contexa._light.secrets import scrub
+from contexa._project import link
 from contexa._store import MAIN, Store
-from contexa._store.files.folder import LOCAL, Folder
+from contexa._store.files.folder import Folder
 from contexa._store.files.lock import Lock
 from contexa._transcripts import importer
 from contexa._transcripts.run import Event
 
-LOCK = f"{LOCAL}/spool-lock"
 _BATCH = "batch"
 _EVENTS_A_BATCH = 500
 
@@ -31,7 +32,7 @@ _EVENTS_A_BATCH = 500
 def drain(store: Store, home: str) -> None:
     """What cannot be stored now stays in the spool, and must not stop the call that came by."""
     try:
-        lock = Lock(Folder(home), LOCK)
+        lock = Lock(Folder(home), spool.LOCK)
         try:
             while batch := _saved_batch(home) or _new_batch(home):
                 _apply(store, home, batch)
@@ -73,7 +74,7 @@ def _new_batch(home: str) -> Any:
         )
     batch = {
         "names": names,
-        "changes": [[*change[:4], change.event and asdict(change.event)] for change in changes],
+        "changes": [[*change[:4], change.worktree, change.event and asdict(change.event)] for change in changes],
         "sessions": {key: asdict(session) for key, session in resolver.sessions.items()},
     }
     folder.write_local(f"spool/{_BATCH}", json.dumps(batch).encode())
@@ -81,8 +82,8 @@ def _new_batch(home: str) -> Any:
 
 
 def _apply(store: Store, home: str, batch: Any) -> None:
-    for (do, branch, agent, parent), group in groupby(batch["changes"], key=lambda change: change[:4]):
-        events = [Event(**change[4]) for change in group]
+    for (do, branch, agent, parent, worktree), group in groupby(batch["changes"], key=lambda change: change[:5]):
+        events = [Event(**change[5]) for change in group]
         with store.transaction() as tx:
             if not tx.has_branch(branch):  # a subagent's, or one that git has taken away
                 purpose = events[0].observation if do == "open" else "Work that hooks captured"
@@ -90,8 +91,10 @@ def _apply(store: Store, home: str, batch: Any) -> None:
         if do == "record":
             with store.transaction() as tx:
                 importer.complete_pending(tx, branch, events)
+                touched = link.touched(tx, branch) if worktree else None
+            code = link.attributes(home, Path(worktree), touched, events[0].thought, None) if touched else {}
             with store.transaction(durable=True) as tx:
-                importer.record(tx, branch, events, "task" if parent else "request", agent)
+                importer.record(tx, branch, events, "task" if parent else "request", agent, **code)
         elif do == "close":
             with store.transaction(durable=True) as tx:
                 about = history.metadata(tx, branch)

@@ -24,6 +24,7 @@ class Change(NamedTuple):
     agent: str
     parent: str = ""
     event: Event | None = None
+    worktree: str = ""  # for a commit, which is tied to the files there
 
 
 def _host_id(spooled: Spooled, session: Session) -> str:
@@ -67,7 +68,9 @@ class Resolver:
             yield Change("open", session.branch, key, parent.branch, purpose)
         for event in self._events(spooled, key, session):
             event.live, event.time = True, event.time or iso_time(spooled["time"])
-            yield Change("record", session.branch, key, parent.branch if agent else "", event)
+            yield Change(
+                "record", session.branch, key, parent.branch if agent else "", event, worktree * (event.kind == "turn")
+            )
         if agent and kind == "stop":
             yield Change("close", session.branch, key, parent.branch, Event("turn", "", "", thought=spooled["text"]))
 

@@ -25,14 +25,15 @@ _COMMANDS = {
     "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
     "Recall": {"status": "recall", "context": "recall", "show": "recall", "search": "recall"},
     "Agents": {"setup": "agents", "mcp": "agents"},
-    "Upkeep": {"doctor": "upkeep", "demo": "demo"},
+    "Code": {"diff": "code", "restore": "code"},
+    "Upkeep": {"doctor": "upkeep", "forget": "upkeep", "redact": "upkeep", "resolve": "team", "demo": "demo"},
 }
-_MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()}
+_MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()} | {"merge-driver": "team"}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [name for area in _COMMANDS.values() for name in area]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _MODULES:

@@ -25,6 +25,7 @@ from contexa.workspace import GCCWorkspace
 )
 def setup(client: str, dry_run: bool, remove: bool, share_logs: bool, wants_import: bool | None) -> None:
     """Make a coding agent remember its work in this project."""
+    from contexa._cli import team
     from contexa._setup import clients, edits
     from contexa._transcripts.source import oldest_first
 
@@ -42,6 +43,9 @@ def setup(client: str, dry_run: bool, remove: bool, share_logs: bool, wants_impo
         ws.init()
     for path, content in planned.items():
         rows.append(_preview(path, content) if dry_run else _written(path, content))
+    if not remove and not dry_run and team.needs_driver(ws):
+        team.register_driver(ws)
+        rows.append("Registered git's merge driver for .GCC/")
     rows = rows or ["There was nothing to change."]
     past = [] if remove else oldest_first(clients.CLIENTS[client].transcripts(project))
     imported = 0

@@ -4,7 +4,7 @@ import click
 
 from contexa._briefing.text import shortened
 from contexa._cli import overview
-from contexa._cli.shell import TEXT, as_data, command, say, stay_on_branch, summarising_workspace, workspace
+from contexa._cli.shell import SNAPSHOT, TEXT, as_data, command, say, stay_on_branch, summarising_workspace, workspace
 from contexa._core.history import now
 from contexa._errors import BadInput
 from contexa._format.showing import flat
@@ -14,7 +14,8 @@ from contexa.workspace import MAIN_BRANCH, GCCWorkspace
 @command("branch")
 @click.argument("name", required=False)
 @click.argument("purpose", type=TEXT, required=False)
-def branch(name: str | None, purpose: str | None) -> None:
+@SNAPSHOT
+def branch(name: str | None, purpose: str | None, snapshot: bool | None) -> None:
     """List the branches, or start NAME for a PURPOSE and switch to it."""
     if name is not None and purpose is None:
         raise click.UsageError(f'Say what the branch is for: contexa branch {name} "PURPOSE"')
@@ -30,7 +31,7 @@ def branch(name: str | None, purpose: str | None) -> None:
         say("\n".join(rows), [{**about, "current": about["name"] == ws.current_branch} for about in found])
         return
     parent = ws.current_branch
-    ws.branch(name, purpose)
+    ws.branch(name, purpose, snapshot=snapshot)
     say(f"Created {name} from {parent}. {stay_on_branch(ws)}", {"branch": name, "created_from": parent})
 
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from contexa._core import checks, history, refs, segments
+from contexa._core import checks, coverage, history, refs, segments
 from contexa._store import Stream, Transaction
 from contexa.models import BranchMetadata, CommitRecord, OTARecord
 from contexa.workspace import GCCWorkspace
@@ -30,7 +30,7 @@ def status(ws: GCCWorkspace) -> dict[str, Any]:
         return {
             "branch": branch,
             "steps": head.length,
-            "uncommitted": head.length - (history.log_length_at(tx, branch, last[0]) if last else 0),
+            "uncommitted": sum(map(len, coverage.uncovered(tx, branch))),
             "commits": tx.head(stream).length,
             "request": request.fields[0] if request else None,
             "last_commit": f"{last[0].id[:8]} {last[0].fields[2]}" if last else None,

@@ -10,6 +10,7 @@ from contexa import _opening
 from contexa._briefing.text import counted
 from contexa._cli import overview
 from contexa._cli.shell import (
+    SNAPSHOT,
     TEXT,
     as_data,
     command,
@@ -61,12 +62,13 @@ def log(text: str, observation: str, thought: str, action: str, request: bool) -
 )
 @click.option("--roadmap", type=TEXT, help="Add this update to the roadmap.")
 @click.option("--corrects", metavar="REF", help="An earlier commit that this one replaces in briefings.")
-def commit(message: str, summary: str | None, roadmap: str | None, corrects: str | None) -> None:
+@SNAPSHOT
+def commit(message: str, summary: str | None, roadmap: str | None, corrects: str | None, snapshot: bool | None) -> None:
     """Record a milestone that covers the steps since the last one.
 
     If CONTEXA_SUMMARY_MODEL names a model, it writes the summary of earlier progress.
     """
-    made = summarising_workspace().commit(message, summary, roadmap, corrects=corrects)
+    made = summarising_workspace().commit(message, summary, roadmap, corrects=corrects, snapshot=snapshot)
     say(f"Committed {made.commit_id} on {made.branch_name}. {made.warning}".strip(), as_data(made))
 
 

@@ -71,6 +71,9 @@ class _Text(click.ParamType):  # type: ignore[type-arg]
 
 
 TEXT = _Text()
+SNAPSHOT = click.option(
+    "--snapshot/--no-snapshot", default=None, help="Also save the working tree, for diff and restore."
+)
 
 
 def pinned_branch() -> str | None:

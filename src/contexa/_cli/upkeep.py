@@ -3,14 +3,17 @@
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import click
 
 from contexa import _opening
 from contexa._briefing.text import counted
 from contexa._capture.drain import drain
-from contexa._cli.shell import command, say
+from contexa._cli import team
+from contexa._cli.shell import command, say, workspace
 from contexa._errors import BrokenFile
+from contexa._forgetting.erasing import Removal
 from contexa._format.showing import clean
 from contexa._light import settings, spool
 from contexa._store import Finding
@@ -23,6 +26,11 @@ def doctor(fix: bool) -> None:
     """Check the workspace, and say what to do about each problem."""
     ws = _opening.workspace_at(os.getcwd())
     findings = [*ws._store.check(fix=fix), *_capture_findings(ws, fix)]
+    if team.needs_driver(ws):
+        if fix:
+            team.register_driver(ws)
+        advice = "" if fix else "If you share .GCC/ through git, run `contexa doctor --fix`."
+        findings.append(Finding("fixed" if fix else "note", "Git", "the merge driver was not registered", advice))
     rows = [f"{state.capitalize()}: {where}: {what}. {advice}".strip() for state, where, what, advice in findings]
     problems = sum(finding.state == "problem" for finding in findings)
     rows.append(f"{counted(problems, 'problem')} left." if problems else "The workspace is sound.")
@@ -46,3 +54,38 @@ def _capture_findings(ws: GCCWorkspace, fix: bool) -> Iterator[Finding]:
         yield Finding("fixed" if fix else "problem", "Capture", what, advice)
         if fix:
             os.unlink(f"{ws._home}/{spool.FAILURES}")
+
+
+_DRY_RUN = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+
+
+@command("forget")
+@click.argument("ref")
+@_DRY_RUN
+def forget(ref: str, dry_run: bool) -> None:
+    """Remove a record's text, wherever it was copied. This cannot be undone."""
+    _report(workspace().forget(ref, dry_run=dry_run))
+
+
+@command("redact", shared="json")
+@click.option("--pattern", is_flag=True, help="The input is a regular expression.")
+@_DRY_RUN
+def redact(pattern: bool, dry_run: bool) -> None:
+    """Remove a string everywhere. This cannot be undone.
+
+    It is read from standard input, so that it stays out of the shell's history.
+    """
+    ws = workspace()
+    if sys.stdin.isatty():
+        text = click.prompt("Text to remove", hide_input=True, err=True)
+    else:
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+    _report(ws.redact(text, pattern=pattern, dry_run=dry_run))
+
+
+def _report(removal: Removal) -> None:
+    verb = "Would clean" if removal.dry_run else "Cleaned"
+    rows = [f"{verb} {counted(len(removal.records), 'record')} and {counted(len(removal.files), 'other file')}."]
+    rows += [f"  {name}" for name in (*removal.records[:20], *removal.files[:20])]
+    rows += ["Out of reach:", *(f"  {place}" for place in removal.unreached)]
+    say(clean("\n".join(rows)), asdict(removal))

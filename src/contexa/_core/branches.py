@@ -18,11 +18,11 @@ def create_workspace(store: Store, project_roadmap: str) -> None:
     store.create({(SHARED, roadmap.NAME): roadmap.page(project_roadmap, time), (MAIN, METADATA): main.to_yaml()})
 
 
-def create(tx: Transaction, name: str, purpose: str, parent: str, time: str = "") -> None:
+def create(tx: Transaction, name: str, purpose: str, parent: str, snapshot: str | None = None) -> None:
     checks.branch(tx, parent)
     checks.new_name(name, tx.branches())
-    about = BranchMetadata(name, purpose, parent, time or history.now())
-    fork = {"forked_after": tx.head(history.commits_of(parent)).last_id}
+    about = BranchMetadata(name, purpose, parent, history.now())
+    fork = {"forked_after": tx.head(history.commits_of(parent)).last_id} | ({"snapshot": snapshot} if snapshot else {})
     tx.add_branch(name, {METADATA: about.to_yaml(), history.NOTES: dump_yaml(fork)})
 
 

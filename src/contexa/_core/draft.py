@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from contexa._core import checks, history
+from contexa._core import checks, coverage, history
 from contexa._format.records import Entry
 from contexa._store import Transaction
 
@@ -23,7 +23,7 @@ class Draft:
         checks.branch(tx, branch)
         self._tx, self.branch, self._log = tx, branch, history.steps_of(branch)
         head = tx.head(self._log)
-        self._length, self._last_id = head.length, head.last_id
+        self._stored_length, self._length, self._last_id = head.length, head.length, head.last_id
         self._steps: list[Entry] = []
         self._commits: list[Entry] = []
 
@@ -51,16 +51,19 @@ class Draft:
 
     def commit(self, contribution: str, previous: str | None = None, time: str = "", **attrs: Any) -> Entry:
         last = self._commits[-1] if self._commits else self._last_stored_commit
-        if self._commits:
-            covered = self._commits[-1].attrs["log"][0]
-        else:
-            covered = history.log_length_at(self._tx, self.branch, last) if last else 0
+        covered, runs = self._commits[-1].attrs["log"][0] if self._commits else self._stored_length, []
+        if not self._commits:
+            stretches = coverage.uncovered(self._tx, self.branch)
+            runs = coverage.as_runs(self._tx, self.branch, stretches)
+            if stretches and stretches[-1].stop == covered:  # the draft's own steps carry that run on
+                covered -= runs.pop()[1]
         if previous is None:
             before = last or self._commit_at_fork()
             previous = before.fields[2] if before else NO_COMMITS
         attrs = self._linked(last.id if last else None, attrs)
         attrs["log"] = [self._length, self._last_id]
-        attrs["covers"] = [[self._last_id, self._length - covered]] if self._length > covered else []
+        attrs["nth"] = self._tx.head(history.commits_of(self.branch)).length + len(self._commits)
+        attrs["covers"] = runs + [[self._last_id, self._length - covered]] * (self._length > covered)
         purpose = self._about["purpose"] if self._about else ""
         entry = Entry(attrs["id"][:8], time or history.now(), (purpose, previous, contribution), attrs)
         self._commits.append(entry)

@@ -107,22 +107,17 @@ def count_until(tx: Transaction, stream: Stream, time: str) -> int:
     return bisect_right(range(tx.head(stream).length), moment(time), key=arrival)
 
 
-def log_length_at(tx: Transaction, branch: str, commit: Entry) -> int:
-    """How many steps this commit and those before it cover."""
-    stream = steps_of(branch)
+def log_is_as_at(tx: Transaction, branch: str, commit: Entry) -> bool:
+    """Whether the log still starts with just the steps that it had at the commit."""
     match commit.attrs.get("log"):
-        case [0, _]:
-            return 0
-        case [int(length), str(last_id)]:
-            if 0 < length <= tx.head(stream).length and at(tx, stream, length - 1).id == last_id:
-                return length
-            if found := find_id(tx, stream, last_id):
-                return found[0] + 1
-    return count_until(tx, stream, commit.time)
+        case [int(length), last_id] if 0 <= length <= tx.head(steps_of(branch)).length:
+            return not length or at(tx, steps_of(branch), length - 1).id == last_id
+    return False
 
 
-def covered_by(tx: Transaction, branch: str, position: int) -> range:
-    """The positions of the steps that the commit at this position covers."""
-    commits = tx.read(commits_of(branch), max(0, position - 1), position + 1)
-    *before, end = [log_length_at(tx, branch, commit) for commit in commits]
-    return range(before[0] if before else 0, end)
+def log_length_at(tx: Transaction, branch: str, commit: Entry) -> int:
+    """Where in the log a commit stands."""
+    if log_is_as_at(tx, branch, commit):
+        return int(commit.attrs["log"][0])
+    found = find_id(tx, steps_of(branch), commit.attrs.get("log", [None])[-1])
+    return found[0] + 1 if found else count_until(tx, steps_of(branch), commit.time)

@@ -6,7 +6,7 @@ import time
 
 from contexa._errors import Damaged
 
-SPOOL, FAILURES = ".local/spool", ".local/failures"
+SPOOL, LOCK, FAILURES = ".local/spool", ".local/spool-lock", ".local/failures"
 _LARGEST_FAILURES = 1 << 16
 
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from contexa._core import corrections
+from contexa._core import corrections, coverage
 from contexa._errors import Damaged
 from contexa._format.records import Entry
 from contexa._format.showing import clean
@@ -39,7 +39,7 @@ class Hit:
 
     def __str__(self) -> str:
         if isinstance(self.record, OTARecord):
-            name = f"{self.record.origin}:{self.record.step}"
+            name = self.ref[:10] if self.record._attr("twin", False) else f"{self.record.origin}:{self.record.step}"
         else:
             name = f"{self.ref[:8]} (commit on {self.branch})" if self.kind == "commit" else self.ref
         offset = f" offset={self.offset}" if self.offset > 2000 else ""
@@ -146,6 +146,7 @@ class _Hits:
         if fixed is not entry:
             yield from self._records(Source(fixed.attrs["on"], "commits"), fixed, score)
             mark = ", ".join(filter(None, [mark, f"corrected by {fixed.id[:8]}"]))
+        coverage.mark_twins(self._tx, [entry] if source.kind == "steps" else ())
         record = CommitRecord._of(entry) if source.kind == "commits" else OTARecord._of(entry)
         text, offset = self._passage(_parts(source, entry))
         yield Hit(entry.id, sources.kind_of(source, entry), branch, text, score, offset, mark, record)

@@ -68,6 +68,9 @@ class Transaction(Protocol):
     def landmark(self, stream: Stream, index: int) -> int:
         """The position of a request or progress summary, by its index among them."""
 
+    def breaks(self, stream: Stream) -> list[int]:
+        """The positions of records whose `prev` is not the record before them."""
+
     def get(self, branch: str, name: str) -> str | None: ...
 
     def documents(self, branch: str, folder: str) -> list[str]: ...

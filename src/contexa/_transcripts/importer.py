@@ -178,8 +178,13 @@ def complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None:
         tx.replace(history.steps_of(branch), completed)
 
 
-def record(tx: Transaction, branch: str, events: list[Event], request_kind: str, agent: str) -> tuple[int, int]:
-    """Add the events that the branch lacks. Returns how many steps and commits that was."""
+def record(
+    tx: Transaction, branch: str, events: list[Event], request_kind: str, agent: str, **code: Any
+) -> tuple[int, int]:
+    """Add the events that the branch lacks. Returns how many steps and commits that was.
+
+    `code` goes on a turn's commit.
+    """
     draft, ids = Draft(tx, branch), [event.id for event in events]
     present = {*tx.locate(history.steps_of(branch), ids), *tx.locate(history.commits_of(branch), ids)}
     steps = commits = 0
@@ -191,7 +196,7 @@ def record(tx: Transaction, branch: str, events: list[Event], request_kind: str,
             {"id": event.id, "live": True} if event.live else {"id": event.id, "sum": _digest(event)}
         )
         if event.kind == "turn":
-            draft.commit(event.thought, None, event.time, auto=True, **attrs)
+            draft.commit(event.thought, None, event.time, auto=True, **attrs, **code)
         elif event.kind == "summary":
             draft.commit(COMPACTED, event.thought, event.time, auto=True, progress=True, **attrs)
         else:

@@ -63,7 +63,7 @@ def commit_fold(ws: GCCWorkspace, events: list[Event], messages: int) -> None:
     text = f"Folded {counted(len(steps), 'step') if steps else counted(messages, 'message')}."
     text += f" {shortened(found[1], 400)}" if found else ""
     text += f" Changed: {shortened(', '.join(changed), 400)}" if changed else ""
-    ws._commit(text, None, None, auto=True, fold=True)
+    ws._commit(text, attrs={"auto": True, "fold": True})
 
 
 def save_fold(ws: GCCWorkspace, key: str, fold: Fold) -> None:

@@ -32,7 +32,8 @@ class Memory:
 
     def window(self, conversation: object = "") -> Window:
         key = str(conversation)
-        window = self._windows[key] = self._windows.pop(key, None) or Window(self._ws, self._budget)
+        known = self._windows.pop(key, None)
+        window = self._windows[key] = known or Window(self._ws, self._budget)
         if len(self._windows) > _MOST_CONVERSATIONS:
             del self._windows[next(iter(self._windows))]
         return window

@@ -52,7 +52,9 @@ class ContexaMemory(AbstractCapability[Any]):
         schemas = [(tool.name, tool.description, tool.parameters_json_schema) for tool in tools]
         reserved = self._memory.size([part.content for part in system], instructions, schemas)
         plan = await asyncio.to_thread(self._window(history)._plan, _as_anthropic(history), reserved)
-        messages: list[Any] = [_restored(history[source] if source is not None else None, changed) for source, changed in plan]
+        messages: list[Any] = [
+            _restored(history[source] if source is not None else None, changed) for source, changed in plan
+        ]
         if plan[0].source != 0:
             messages[0] = replace(messages[0], parts=[*system, *messages[0].parts])
         if len(messages) == 1 and isinstance(messages[0], theirs.ModelRequest):

@@ -136,7 +136,8 @@ class _Doctor:
 
 
 def _as_finding(error: BrokenFile) -> Finding:
-    return Finding("problem", f"{error.path}, line {error.line}", error.problem, "Mend the file in an editor.")
+    advice = error.advice if "resolve" in error.advice else "Mend the file in an editor."
+    return Finding("problem", f"{error.path}, line {error.line}", error.problem, advice)
 
 
 def _salvaged(branch: str, text: str) -> bytes:

@@ -147,12 +147,12 @@ class Folder:
             if flush:
                 os.fsync(file.fileno())
 
-    def write_local(self, name: str, data: bytes) -> None:
+    def write_local(self, name: str, data: bytes, *, flush: bool = False) -> None:
         """Replace a small file of machine state in one move."""
         self.make_private_directory(LOCAL)
         draft = f"{LOCAL}/{os.urandom(8).hex()}.draft"
         try:
-            self.write_new(draft, [data], flush=False)
+            self.write_new(draft, [data], flush=flush)
             os.replace(self.full(draft), self.full(f"{LOCAL}/{name}"))
         finally:
             with contextlib.suppress(FileNotFoundError):

@@ -13,11 +13,11 @@ from io import FileIO
 from typing import Any
 from zlib import crc32
 
-from contexa._errors import Damaged
+from contexa._errors import Damaged, warn
 from contexa._format.scan import Record, scan
 from contexa._store import Stream
 from contexa._store.files.folder import APPEND, LOCAL, Folder, stream_path, sync_directory
-from contexa._store.files.stream import StreamFile, append_or_undo, chunks, cut_back, warn
+from contexa._store.files.stream import StreamFile, append_or_undo, chunks, cut_back
 
 DIRECTORY = f"{LOCAL}/journal"
 _PLAN = f"{DIRECTORY}/plan"

@@ -139,6 +139,16 @@ class Reader:
         table = self.stream_file(stream).table
         return bisect_right(range(table.length), index, key=lambda at: table.rows(at, at + 1)[0].landmarks)
 
+    def breaks(self, stream: Stream) -> list[int]:
+        def search(file: StreamFile) -> list[int]:
+            table, places = file.table, range(file.table.length)
+            return [
+                bisect_right(places, n, key=lambda at: table.rows(at, at + 1)[0].breaks)
+                for n in range(table.last.breaks)
+            ]
+
+        return self._using(stream, search, [])
+
     def get(self, branch: str, name: str) -> str | None:
         path = document_path(branch, name)
         data = self.folder.read(path)

@@ -7,7 +7,7 @@ from itertools import chain
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from contexa._errors import AlreadyExists, Damaged, NotFound
+from contexa._errors import AlreadyExists, Damaged, NotFound, warn
 from contexa._format.documents import encode_document
 from contexa._format.records import Entry, encode, merge_heading
 from contexa._store import MAIN, Finding, Stream
@@ -22,7 +22,7 @@ from contexa._store.files.folder import (
 )
 from contexa._store.files.lock import CANNOT_WRITE, Lock
 from contexa._store.files.reader import Reader
-from contexa._store.files.stream import chunks, warn
+from contexa._store.files.stream import chunks
 
 if TYPE_CHECKING:
     from contexa._store.files.journal import Journal

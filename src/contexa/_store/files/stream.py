@@ -7,7 +7,7 @@ from io import BytesIO, FileIO
 from typing import Any, BinaryIO
 from zlib import crc32
 
-from contexa._errors import BrokenFile
+from contexa._errors import BrokenFile, warn
 from contexa._format.records import STEPS, Entry, Layout, decode, encode, is_landmark
 from contexa._format.scan import Torn, Unreadable, scan
 from contexa._store import Head, Stream
@@ -27,12 +27,6 @@ def chunks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
 
 def line_of(file: BinaryIO, offset: int) -> int:
     return 1 + sum(chunk.count(b"\n") for chunk in chunks(file, 0, offset))
-
-
-def warn(message: str) -> None:
-    import logging
-
-    logging.getLogger("contexa").warning(message)
 
 
 def append_or_undo(file: FileIO, size: int, pieces: Iterable[bytes], *, flush: bool) -> None:
@@ -149,7 +143,8 @@ class StreamFile:
         self, last: Row, offset: int, length: int, id: str, label: str, attrs: dict[str, Any], heading: int
     ) -> Row:
         number = int(label) if self.layout is STEPS and "merged" not in attrs else 0
-        return Row(offset, length, bytes.fromhex(id), number, last.landmarks + is_landmark(attrs), heading)
+        breaks = last.breaks + (last.length > 0 and "prev" in attrs and attrs["prev"] != last.id.hex())
+        return Row(offset, length, bytes.fromhex(id), number, last.landmarks + is_landmark(attrs), breaks, heading)
 
     def _checksum(self, start: int, stop: int, checksum: int) -> int:
         for chunk in chunks(self.file, start, stop):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
-_ROW = struct.Struct("<QQ8sQQQ")
+_ROW = struct.Struct("<QQ8sQIIQ")
 _STAMP = struct.Struct("<QQqqQIQ?I")  # a stamp, and the checksum of all rows
-_VERSION = 1  # seeds the checksum, so that a table of another version is rebuilt
+_VERSION = 2  # seeds the checksum, so that a table of another version is rebuilt
 _END = _ROW.size + _STAMP.size + 4
 _ROWS_A_CHUNK = 1 << 14
 ID_COLUMN, NUMBER_COLUMN = 16, 24
@@ -20,6 +20,7 @@ class Row(NamedTuple):
     id: bytes
     number: int  # 0 unless it is a step that was written on this branch
     landmarks: int  # how many there are up to and including this record
+    breaks: int  # the same
     heading: int  # for a copy made by another port, the offset of its merge heading
 
 
@@ -41,7 +42,7 @@ class Stale(Exception):
     """The table does not match its file, whatever its stamp says."""
 
 
-_NO_ROW = Row(0, 0, bytes(8), 0, 0, 0)  # leads every table, so that there is always a last row
+_NO_ROW = Row(0, 0, bytes(8), 0, 0, 0, 0)  # leads every table, so that there is always a last row
 
 
 class Table:

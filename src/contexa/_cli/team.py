@@ -1,0 +1,57 @@
+"""Commands for memory that is shared through git."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from contexa._cli.shell import command, say
+from contexa._errors import NotFound
+from contexa._format.showing import clean
+from contexa._project import git
+from contexa._setup.clients import shell_command
+from contexa._team import clones
+from contexa.workspace import GCCWorkspace
+
+_DRIVER = shell_command(sys.executable, "-P", "-m", "contexa", "merge-driver") + " %O %A %B %P"
+
+
+def needs_driver(ws: GCCWorkspace) -> bool:
+    return (
+        git.is_repository(ws._worktree)
+        and (ws.gcc_dir / "branches").exists()
+        and not clones.is_registered(ws.root, _DRIVER)
+    )
+
+
+def register_driver(ws: GCCWorkspace) -> None:
+    clones.register(ws.root, _DRIVER)
+
+
+@command("resolve", shared="json")
+def resolve() -> None:
+    """Mend and stage the memory files that a git merge left in conflict."""
+    # This worktree's own copy, which is the one that git merged.
+    home = next((folder / ".GCC" for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".GCC").is_dir()), None)
+    if not home:
+        raise NotFound("There is no .GCC/ here or in a folder above.")
+    outcomes = dict(clones.resolve(home))
+    rows = [
+        f"Still in conflict: {path}: {problem}." if problem else f"Mended {path}" for path, problem in outcomes.items()
+    ]
+    data = {
+        "mended": [path for path in outcomes if not outcomes[path]],
+        "conflicts": [path for path in outcomes if outcomes[path]],
+    }
+    say(clean("\n".join(rows)) or "No memory file is in conflict.", data)
+    sys.exit(any(outcomes.values()))
+
+
+@command("merge-driver", shared="", hidden=True)
+@click.argument("versions", nargs=3, type=click.Path(exists=True, path_type=Path))
+@click.argument("path")
+def merge_driver(versions: tuple[Path, Path, Path], path: str) -> None:
+    """Run by git, with the base, our and their version of a file."""
+    merged, conflicts = clones.merge(path, *(version.read_bytes() for version in versions))
+    versions[1].write_bytes(merged)
+    sys.exit(bool(conflicts))

@@ -1,0 +1,1 @@
+"""Taking text out of memory for good."""

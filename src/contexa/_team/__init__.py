@@ -1,0 +1,1 @@
+"""Merging the `.GCC/` folders of git clones."""
