@@ -7,7 +7,9 @@ import venv
 from pathlib import Path
 
 import pytest
+from helpers import missing
 from hypothesis import HealthCheck, settings
+from postgres_server import running_postgres
 
 from contexa import GCCWorkspace
 
@@ -31,9 +33,26 @@ def files(tmp_path):
     return workspace
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def ws(files):
-    return files
+def store_url(postgres):
+    return f"{postgres.url}?workspace={os.urandom(6).hex()}"
+
+
+@pytest.fixture(params=["files", "postgres"])
+def ws(request, tmp_path):
+    """A workspace on each store in turn."""
+    url = request.getfixturevalue("store_url") if request.param == "postgres" else None
+    workspace = GCCWorkspace(tmp_path, store=url)
+    workspace.init("Ship the parser")
+    if url:
+        request.getfixturevalue("monkeypatch").setenv("CONTEXA_STORE", url)
+    return workspace
 
 
 @pytest.fixture
@@ -68,10 +87,6 @@ def node_modules(request):
         subprocess.run(["npm", "install", *options], check=True, cwd=home)
         (home / "ready").touch()
     return home / "node_modules"
-
-
-def missing(program):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed; .ci/run shows how to get it")
 
 
 @pytest.fixture(scope="session")

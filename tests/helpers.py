@@ -3,10 +3,12 @@ import functools
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import bpe_openai
+import pytest
 from hypothesis import strategies as st
 
 from contexa import GCCWorkspace
@@ -89,8 +91,27 @@ def pages(ws, ref, budget=2000):
         offset = int(more[1])
 
 
+def missing(program):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed; .ci/run shows how to get it")
+
+
+def reopened(ws):
+    return GCCWorkspace(ws.root, store=os.environ.get("CONTEXA_STORE"))
+
+
 def git(folder, *arguments, check=True):
     command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *map(str, arguments)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env={**os.environ, "GIT_EDITOR": "true"})
     assert not (check and done.returncode), done.stdout + done.stderr
     return done.stdout
+
+
+@contextlib.contextmanager
+def serving_command(folder, *arguments):
+    """Runs one of our servers on a free port, and gives its address."""
+    command = [sys.executable, "-m", "contexa", *arguments, "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://\S+", server.stderr.readline())[0]
+        finally:
+            server.terminate()

@@ -3,7 +3,7 @@ import random
 import re
 
 import pytest
-from helpers import REPOSITORY, filled_texts, fresh_workspace, pages, real_tokens, texts
+from helpers import REPOSITORY, filled_texts, fresh_workspace, pages, real_tokens, reopened, texts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -81,7 +81,7 @@ def test_history_is_covered_at_falling_resolution_and_every_ref_opens(ws):
     briefing = ws.brief()
     assert all(f"Part {number} is" in briefing for number in (390, 380, 370))
     assert "main/commits/1-" in briefing
-    assert briefing == ws.brief() == GCCWorkspace(ws.root).brief()
+    assert briefing == ws.brief() == reopened(ws).brief()
     refs = re.findall(r"main[:/][\w/-]+|\b[0-9a-f]{8}\b", briefing)
     assert len(refs) > 15
     assert all(ws.show(ref) for ref in refs)

@@ -31,10 +31,17 @@ def test_a_stream_grows_within_one_epoch(store):
 
 
 def test_records_are_found_by_id_prefix_number_and_landmark(store):
-    entries = [entry(1), entry(2, kind="request"), entry(3, merged="then"), entry(4), entry(5, kind="request")]
+    entries = [
+        entry(1),
+        entry(2, kind="request"),
+        entry(3, merged="then"),
+        entry(4, prev=entry(1).id),
+        entry(5, kind="request"),
+    ]
     with store.transaction() as tx:
         tx.append(LOG, entries)
     with store.transaction() as tx:
+        assert tx.breaks(LOG) == [3]
         ids = tx.ids(LOG)
         assert ids == [each.id for each in entries]
         assert tx.locate(LOG, [*ids, "f" * 16]) == {id: position for position, id in enumerate(ids)}

@@ -118,11 +118,11 @@ def test_handles_move_apart(ws):
 )
 def test_a_refused_call_says_why_and_writes_nothing(ws, call, error, message):
     ws.branch("cast-str", "Try").switch_branch("main")
-    before = stored_bytes(ws.root)
+    before = stored_bytes(ws.root), ws.show("branches"), ws.context(k=9)
     with pytest.raises(error, match=message) as caught:
         call(ws)
     assert isinstance(caught.value, ContexaError)
-    assert stored_bytes(ws.root) == before
+    assert (stored_bytes(ws.root), ws.show("branches"), ws.context(k=9)) == before
     assert ws.current_branch == "main"
 
 

@@ -69,3 +69,11 @@ class needing_extra:
                 f"This needs the `{self._extra}` extra, for {error.name}. In Contexa's folder, run: "
                 f"pip install '.[{self._extra}]'"
             ) from error
+
+
+class Unreachable(ContexaError, ConnectionError):
+    """The database cannot be used."""
+
+
+class Interrupted(Unreachable):
+    """The connection broke, and the transaction is known to have had no effect."""

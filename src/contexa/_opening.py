@@ -10,7 +10,7 @@ from contexa.workspace import GCCWorkspace
 
 
 def workspace_at(start: str) -> GCCWorkspace:
-    found = place.find(start)
+    found = place.find(start, or_here=bool(os.environ.get("CONTEXA_STORE")))
     if not found:
         raise NotFound("There is no .GCC/ here or in a folder above. Run `contexa init` in your project.")
     return _handle(*found)
@@ -21,7 +21,7 @@ def new_workspace_at(start: str) -> GCCWorkspace:
 
 
 def _handle(root: str, worktree: str) -> GCCWorkspace:
-    ws = GCCWorkspace(root)
+    ws = GCCWorkspace(root, store=os.environ.get("CONTEXA_STORE"))
     ws._worktree = Path(worktree)
     return ws
 

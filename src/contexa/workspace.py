@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from contexa._core import branches, checks, corrections, history, refs, roadmap, segments, summaries
 from contexa._core.draft import Draft
-from contexa._errors import warn
+from contexa._errors import BadInput, warn
 from contexa._format.records import Entry
 from contexa._light import settings, spool
 from contexa._store import MAIN, Store, Stream, Transaction
 from contexa._store.files.store import FileStore
+from contexa._store.retrying import retried
 from contexa.models import BranchMetadata, CommitRecord, ContextResult, OTARecord
 
 if TYPE_CHECKING:
@@ -29,8 +30,16 @@ GCC_DIR = ".GCC"
 _SMALL_LOG = 1 << 20  # in bytes; `context` reads one of this size at once
 
 
+def _store_at(url: str) -> Store:
+    if not str(url).startswith(("postgresql://", "postgres://")):
+        raise BadInput("A store is a URL such as postgresql://HOST/DATABASE?workspace=NAME. Leave it out to use files.")
+    from contexa._store.postgres.store import PostgresStore
+
+    return PostgresStore(url)
+
+
 class GCCWorkspace:
-    """The memory in a project's `.GCC/` folder, seen from one current branch.
+    """The memory in a project's `.GCC/` folder, or in the PostgreSQL database at `store`, seen from one current branch.
 
     A step survives a killed process once `log_ota` returns. With `durable=True` it survives a power cut too,
     as commits always do. `count_tokens` replaces the cautious estimate that budgets are measured with.
@@ -41,6 +50,7 @@ class GCCWorkspace:
         self,
         project_root: str | os.PathLike[str],
         *,
+        store: str | None = None,
         durable: bool = False,
         summarizer: Callable[[str], str] | None = None,
         count_tokens: Callable[[str], int] | None = None,
@@ -48,13 +58,14 @@ class GCCWorkspace:
         self.root = Path(project_root)
         self.gcc_dir = self.root / GCC_DIR
         self._home = str(self.gcc_dir.absolute())
-        self._store: Store = FileStore(self._home)
+        self._store, self._is_remote = _store_at(store) if store else FileStore(self._home), bool(store)
         self._durable, self._summarizer, self._count_tokens = durable, summarizer, count_tokens
         self._current_branch = MAIN
         self._spool = spool.folder(self._home)
         self._agent = ""  # the session that this handle works for
         self._worktree = self.root.absolute()
 
+    @retried
     def init(self, project_roadmap: str = "") -> None:
         """Create the workspace. Raises FileExistsError if there is one."""
         checks.text(f"{project_roadmap}", "The roadmap")
@@ -69,6 +80,7 @@ class GCCWorkspace:
     def current_branch(self) -> str:
         return self._current_branch
 
+    @retried
     def switch_branch(self, name: str) -> None:
         checks.name(name)
         with self._transaction() as tx:
@@ -81,6 +93,7 @@ class GCCWorkspace:
         handle.switch_branch(branch)
         return handle
 
+    @retried
     def list_branches(self) -> list[str]:
         if not self._store.exists():
             return []
@@ -97,6 +110,7 @@ class GCCWorkspace:
         checks.filled(text, "A request")
         return self._log((text, "", ""), kind="request", **({"agent": self._agent} if self._agent else {}))
 
+    @retried
     def _log(self, fields: tuple[str, str, str], **attrs: str) -> OTARecord:
         with self._transaction(durable=self._durable, reads=False) as tx:
             draft = Draft(tx, self._current_branch)
@@ -123,6 +137,7 @@ class GCCWorkspace:
         checks.text(f"{update_roadmap}", "The roadmap update")
         return self._commit(contribution, previous_summary, update_roadmap, corrects, snapshot)
 
+    @retried
     def _commit(
         self,
         contribution: str,
@@ -159,6 +174,7 @@ class GCCWorkspace:
                 roadmap.add(tx, update_roadmap, commit.time)
         return CommitRecord._of(commit)
 
+    @retried
     def branch(self, name: str, purpose: str, *, snapshot: bool | None = None) -> Self:
         """Start a branch from the current one's latest commit, and switch to it."""
         checks.name(name)
@@ -173,6 +189,7 @@ class GCCWorkspace:
         self._current_branch = name
         return self
 
+    @retried
     def merge(self, branch_name: str, summary: str | None = None, target: str = MAIN_BRANCH) -> CommitRecord:
         """Bring the steps that `target` lacks into it, commit them there, and switch to it."""
         checks.name(branch_name)
@@ -189,6 +206,7 @@ class GCCWorkspace:
         self._current_branch = target
         return CommitRecord._of(commit)
 
+    @retried
     def abandon(self, branch_name: str, reason: str) -> None:
         """Mark a dead end, which briefings then name with its reason. From on it, go back to its parent."""
         checks.name(branch_name)
@@ -198,18 +216,21 @@ class GCCWorkspace:
         if self._current_branch == branch_name:
             self._current_branch = parent
 
+    @retried
     def update_roadmap(self, content: str) -> None:
         """Add to the end of the roadmap."""
         checks.text(content := f"{content}", "The roadmap update")  # 1.1.2 takes any value here
         with self._transaction(durable=True) as tx:
             roadmap.add(tx, content)
 
+    @retried
     def set_roadmap(self, text: str) -> None:
         """Rewrite the roadmap. `show("roadmap")` lists the earlier versions."""
         checks.text(text, "The roadmap")
         with self._transaction(durable=True) as tx:
             roadmap.rewrite(tx, text)
 
+    @retried
     def set_metadata(self, segment: str, value: object) -> None:
         """Keep a named value on the current branch. Branches inherit it, and a merge brings it back."""
         checks.name(segment, "Segment name")
@@ -218,6 +239,7 @@ class GCCWorkspace:
             checks.branch(tx, self._current_branch)
             segments.put(tx, self._current_branch, segment, text)
 
+    @retried
     def get_metadata(self, segment: str) -> Any:
         """Raises FileNotFoundError, naming the segments that there are, if this is not one."""
         checks.name(segment, "Segment name")
@@ -250,6 +272,7 @@ class GCCWorkspace:
         found = self._records(history.commits_of(self._named(branch)), last, first, before, after)
         return list(map(CommitRecord._of, found))
 
+    @retried
     def _records(
         self, stream: Stream, last: int | None, first: int | None, before: str | None, after: str | None
     ) -> list[Entry]:
@@ -261,6 +284,7 @@ class GCCWorkspace:
             start = positions.start if last is None else max(positions.start, positions.stop - last)
             return list(tx.read(stream, start, positions.stop))
 
+    @retried
     def context(self, branch: str | None = None, k: int = 1) -> ContextResult:
         """The roadmap, the last `k` commits and the steps, as records and with no limit on size."""
         checks.at_least(k, 1, "k")
@@ -286,6 +310,7 @@ class GCCWorkspace:
             result._defer(head.length, all_steps)
         return result
 
+    @retried
     def brief(self, budget: int = 2000, *, branch: str | None = None, query: str | None = None) -> str:
         """What a fresh agent needs to carry on, in at most `budget` tokens; a quarter goes to a `query`'s matches."""
         from contexa._briefing import compose, material
@@ -300,6 +325,7 @@ class GCCWorkspace:
         matches = list(map(str, self.search(query, limit=max(3, budget // 200)))) if query and query.strip() else None
         return compose.compose(found, matches, budget, self._counter())
 
+    @retried
     def show(self, ref: str, *, offset: int = 0, budget: int = 2000) -> str:
         """One page of anything that has a ref. A page that is not the last ends with the next offset."""
         from contexa._briefing import pages, show
@@ -309,6 +335,7 @@ class GCCWorkspace:
             view = show.view(tx, ref, self._current_branch, offset, budget)
         return pages.page(view, ref, offset, budget, self._counter())
 
+    @retried
     def search(
         self,
         query: str,
@@ -333,6 +360,7 @@ class GCCWorkspace:
             checks.branch(tx, branch or MAIN)
         return hits.search(self._store, self._home, words, only, limit, progress) if words.terms else []
 
+    @retried
     def import_transcript(
         self,
         path: str | os.PathLike[str],
@@ -359,6 +387,7 @@ class GCCWorkspace:
         traces.heal(self._store, self._home)  # the same record may have been cleaned on another branch
         return result
 
+    @retried
     def forget(self, ref: str, *, dry_run: bool = False) -> "Removal":
         """Remove a record's text, wherever it was copied. A stub with its ref stays."""
         from contexa._forgetting import erasing, traces
@@ -367,6 +396,7 @@ class GCCWorkspace:
             target = erasing.record(tx, ref, self._current_branch)
         return traces.remove(self._store, self._home, target, dry_run=dry_run)
 
+    @retried
     def redact(self, text: str, *, pattern: bool = False, dry_run: bool = False) -> "Removal":
         """Remove a string everywhere or, with `pattern`, whatever a regular expression matches."""
         from contexa._forgetting import erasing, traces

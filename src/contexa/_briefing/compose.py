@@ -26,7 +26,7 @@ class _Briefing:
         self.of = material
         steps = [placed.entry for placed in material.steps]
         parsed = [calls.parse(step.fields[2]) for step in steps]
-        self.in_play = names.in_play(steps, parsed)
+        self.in_play = names.in_play(steps, parsed, outputs_read=max(40, budget // 50))
         self.root = self.in_play.root
         tasks_at, self.tasks = calls.open_tasks(
             (step_ref(step), call, step.fields[0]) for step, call in zip(steps, parsed, strict=True)

@@ -21,7 +21,6 @@ _ARGUMENT_NAME = re.compile(r"(?m)^\w+: ")
 
 # What the agent wrote says more about its next move than what it was shown.
 _ACTED_ON, _THOUGHT_OF, _SEEN = 1.0, 1.0, 0.4
-_SEEN_STEPS = 40
 _CROWDED = 25  # an output with more names than this is a listing, and each name in it counts for less
 
 
@@ -47,7 +46,7 @@ def _names_in(text: str) -> dict[str, None]:
     return {name: None for word in dict.fromkeys(_WORD.findall(text)) for name in _names_in_word(word)}
 
 
-def in_play(steps: Sequence[Entry], parsed: Sequence[Call]) -> InPlay:
+def in_play(steps: Sequence[Entry], parsed: Sequence[Call], outputs_read: int) -> InPlay:
     scores: dict[str, float] = defaultdict(float)
     changed: dict[str, None] = {}
     acted_on: list[str] = []
@@ -59,7 +58,7 @@ def in_play(steps: Sequence[Entry], parsed: Sequence[Call]) -> InPlay:
         sources = [(used, _ACTED_ON), (_names_in(thought), _THOUGHT_OF)]
         if step.attrs.get("kind") in ("request", "task"):
             sources.append((_names_in(observation), _THOUGHT_OF))
-        elif age < _SEEN_STEPS:
+        elif age < outputs_read:
             sources.append((_names_in(observation.replace("\\n", " ")), _SEEN))
         for names, weight in sources:
             share = weight / (1 + age / 4) * min(1, _CROWDED / max(1, len(names))) ** 0.5

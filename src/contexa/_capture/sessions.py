@@ -44,6 +44,7 @@ def load(home: str, key: str) -> Session:
 
 def save(home: str, key: str, session: Session) -> None:
     folder = Folder(home)
+    folder.make_private_directory(LOCAL)
     folder.make_directory(f"{LOCAL}/sessions")
     folder.write_local(_name(key), json.dumps(asdict(session)).encode())
 

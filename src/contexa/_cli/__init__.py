@@ -24,9 +24,16 @@ _COMMANDS = {
     },
     "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
     "Recall": {"status": "recall", "context": "recall", "show": "recall", "search": "recall"},
-    "Agents": {"setup": "agents", "mcp": "agents"},
+    "Agents": {"setup": "agents", "mcp": "agents", "serve": "fleet"},
     "Code": {"diff": "code", "restore": "code"},
-    "Upkeep": {"doctor": "upkeep", "forget": "upkeep", "redact": "upkeep", "resolve": "team", "demo": "demo"},
+    "Upkeep": {
+        "doctor": "upkeep",
+        "forget": "upkeep",
+        "redact": "upkeep",
+        "resolve": "team",
+        "copy": "fleet",
+        "demo": "demo",
+    },
 }
 _MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()} | {"merge-driver": "team"}
 

@@ -37,8 +37,8 @@ def setup(client: str, dry_run: bool, remove: bool, share_logs: bool, wants_impo
     if not is_new and not remove:
         ws.load()
     planned = edits.for_client(client, project, remove=remove)
-    planned |= {} if remove else edits.for_logs(ws.gcc_dir, share=share_logs)
-    rows = [f"{'Would create' if dry_run else 'Created'} {ws.gcc_dir}"] * is_new
+    planned |= {} if remove or ws._is_remote else edits.for_logs(ws.gcc_dir, share=share_logs)
+    rows = [f"{'Would create' if dry_run else 'Created'} {ws._store.name}"] * is_new
     if is_new and not dry_run:
         ws.init()
     for path, content in planned.items():

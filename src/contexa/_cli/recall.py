@@ -21,7 +21,7 @@ def status() -> None:
     """Show where the work stands."""
     ws = workspace()
     state = overview.status(ws)
-    rows = [f"# On `{flat(ws.current_branch)}` in {ws.gcc_dir}"]
+    rows = [f"# On `{flat(ws.current_branch)}` in {ws._store.name}"]
     steps, commits = counted(state["steps"], "step"), counted(state["commits"], "commit")
     rows.append(f"{steps} ({state['uncommitted']:,} not yet committed), {commits}")
     for label, key in ("Latest request", "request"), ("Last commit", "last_commit"):

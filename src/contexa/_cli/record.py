@@ -33,7 +33,7 @@ def init(roadmap: str) -> None:
     ws = _opening.new_workspace_at(os.getcwd())
     ws.init(roadmap)
     advice = "Record work with `contexa import`, `log` or `run`, then read it back with `contexa context`."
-    say(f"Created {ws.gcc_dir}\n{advice}", {"path": str(ws.gcc_dir), "branch": ws.current_branch})
+    say(f"Created {ws._store.name}\n{advice}", {"path": ws._store.name, "branch": ws.current_branch})
 
 
 @command("log")

@@ -30,6 +30,7 @@ def merge(tx: Transaction, source: str, target: str, summary: str | None, **attr
     """An automatic merge, of a subagent's work, is no news for the roadmap."""
     if source == target:
         raise BadInput(f"Branch {source!r} cannot be merged into itself. Name another branch or target.")
+    tx.lock(source, target)
     checks.branch(tx, source)
     draft, time = Draft(tx, target), history.now()
     about, notes = history.metadata(tx, source), history.notes(tx, source)
@@ -88,6 +89,7 @@ def abandon(tx: Transaction, name: str, reason: str) -> str:
     """Returns the branch to go back to."""
     if name == MAIN:
         raise BadInput("`main` cannot be abandoned. Name the branch of the attempt that failed.")
+    tx.lock(name)
     checks.branch(tx, name)
     notes, about = history.notes(tx, name), history.metadata(tx, name)
     if (earlier := notes.get("abandoned")) and reason not in str(earlier):
@@ -100,6 +102,7 @@ def abandon(tx: Transaction, name: str, reason: str) -> str:
 
 
 def mark(tx: Transaction, name: str, status: str, merged_into: str = "", time: str = "") -> None:
+    tx.lock(name)
     about = history.metadata(tx, name) or asdict(BranchMetadata(name, "", "", history.now()))
     about["status"] = status
     if merged_into:

@@ -20,6 +20,7 @@ class Draft:
     """The records that one transaction adds to one branch. `save` hands them to the store."""
 
     def __init__(self, tx: Transaction, branch: str) -> None:
+        tx.lock(branch)
         checks.branch(tx, branch)
         self._tx, self.branch, self._log = tx, branch, history.steps_of(branch)
         head = tx.head(self._log)

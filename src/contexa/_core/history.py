@@ -7,7 +7,8 @@ from typing import Any
 from contexa._errors import BrokenFile
 from contexa._format.documents import Metadata, load_metadata, load_yaml
 from contexa._format.records import Entry
-from contexa._store import METADATA, Stream, Transaction
+from contexa._format.records import moment as moment
+from contexa._store import METADATA, SHARED, Stream, Transaction
 
 NOTES = "branch.yaml"  # other ports drop keys of metadata.yaml that they do not know
 
@@ -16,21 +17,26 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def moment(time: str) -> datetime:
-    """A record's time, in any port's spelling. One that cannot be read comes before all others."""
-    try:
-        parsed = datetime.fromisoformat(time)
-    except ValueError:
-        return datetime.min.replace(tzinfo=UTC)
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
 def steps_of(branch: str) -> Stream:
     return Stream(branch, "steps")
 
 
 def commits_of(branch: str) -> Stream:
     return Stream(branch, "commits")
+
+
+def all_streams(tx: Transaction) -> list[Stream]:
+    return [Stream(SHARED, "roadmaps"), *(of(branch) for branch in tx.branches() for of in (steps_of, commits_of))]
+
+
+def batch(tx: Transaction, stream: Stream, positions: range, characters: int) -> list[Entry]:
+    """Records from these positions, until they hold about so many characters."""
+    entries = []
+    for entry in tx.read(stream, positions.start, positions.stop):
+        entries.append(entry)
+        if (characters := characters - sum(map(len, entry.fields))) < 0:
+            break
+    return entries
 
 
 def at(tx: Transaction, stream: Stream, position: int) -> Entry:

@@ -31,6 +31,7 @@ def add(tx: Transaction, text: str, time: str | None = None) -> None:
 
 def rewrite(tx: Transaction, text: str) -> None:
     """Keeps the old text as a version, and the new one too, since an editor may overwrite it unseen."""
+    tx.lock(SHARED)
     current, time = read(tx), history.now()
     count, saved = tx.head(VERSIONS).length, history.tail(tx, VERSIONS, 1)
     last_id, last_text = (saved[0].id, saved[0].fields[0]) if saved else (None, "")

@@ -46,6 +46,7 @@ def encoded(value: object) -> str:
 
 
 def put(tx: Transaction, branch: str, name: str, yaml: str) -> None:
+    tx.lock(branch)
     seen = owners(tx, history.lineage(tx, branch))
     if name not in seen:
         checks.new_name(name, list(seen), "Segment")

@@ -74,14 +74,9 @@ def record(tx: Transaction, ref: str, current: str) -> Target:
     return Target(re.compile("|".join(patterns) or "(?!)"), literals, entry.id)
 
 
-def streams(tx: Transaction) -> Iterator[Stream]:
-    yield roadmap.VERSIONS
-    for branch in tx.branches():
-        yield from (history.steps_of(branch), history.commits_of(branch))
-
-
 def erase(tx: Transaction, target: Target, removal: Removal) -> None:
-    for stream in streams(tx):
+    tx.lock(SHARED, *tx.branches())
+    for stream in history.all_streams(tx):
         if target.record and stream.kind == "steps":  # other steps that say the same are records of their own
             entries: Iterator[Entry] = (history.at(tx, stream, at) for at in tx.find(stream, target.record))
         else:
@@ -150,7 +145,10 @@ def heal(tx: Transaction, changed: list[Stream]) -> bool:
     def standing(entry: Entry) -> tuple[bool, int]:
         return "forgotten" in entry.attrs, entry.attrs.get("revision", 0)
 
-    copies = {stream: [history.at(tx, stream, at) for at in tx.locate(stream, ids).values()] for stream in streams(tx)}
+    copies = {
+        stream: [history.at(tx, stream, at) for at in tx.locate(stream, ids).values()]
+        for stream in history.all_streams(tx)
+    }
     best = {entry.id: entry for entry in sorted((entry for found in copies.values() for entry in found), key=standing)}
     healed = False
     for stream, found in copies.items():

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from contexa._core import history
 from contexa._forgetting import erasing
 from contexa._forgetting.erasing import Removal, Target
 from contexa._format.escape import escape
@@ -16,7 +17,7 @@ from contexa._format.scan import Record, scan
 from contexa._light import spool
 from contexa._light.secrets import MARK
 from contexa._project import git
-from contexa._search import index
+from contexa._search import index, stores
 from contexa._store import Store
 from contexa._store.files.folder import LOCAL, SET_ASIDE, Folder, sync_directory
 from contexa._store.files.lock import Lock
@@ -30,6 +31,12 @@ def remove(store: Store, home: str, target: Target, *, dry_run: bool) -> Removal
     removal, folder = Removal(dry_run=dry_run), Folder(home)
     with store.transaction(durable=True) as tx:
         erasing.erase(tx, target, removal)
+    if not dry_run:
+        stores.clear(store, home)
+    if not stores.is_embedded(store):
+        removal.unreached.append(
+            "The database's old row versions until VACUUM FULL, its write-ahead log, and replicas."
+        )
     if os.path.isdir(home):
         spool_lock = Lock(folder, spool.LOCK)
         try:
@@ -132,7 +139,7 @@ def heal(store: Store, home: str) -> None:
         seen = {}
     with store.transaction(durable=True) as tx:
         lists = tx.documents("", erasing.CLEANED)
-        now = {stream: [len(lists), *tx.head(stream)[:2]] for stream in erasing.streams(tx)} if lists else {}
+        now = {stream: [len(lists), *tx.head(stream)[:2]] for stream in history.all_streams(tx)} if lists else {}
         changed = [stream for stream, cursor in now.items() if seen.get("/".join(stream)) != cursor]
         healed = erasing.heal(tx, changed) if changed else False
     if healed:

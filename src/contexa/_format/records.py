@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from contexa._format.escape import NOTHING, escape, unescape
@@ -127,6 +128,15 @@ def attributes(header: re.Match[bytes]) -> dict[str, Any]:
 def header_time(header: re.Match[bytes]) -> str:
     # The Elixir port's merge leaves stray bytes before a timestamp.
     return header["time"].decode("ascii", "ignore").strip()
+
+
+def moment(time: str) -> datetime:
+    """A record's time, in any port's spelling. One that cannot be read comes before all others."""
+    try:
+        parsed = datetime.fromisoformat(time)
+    except ValueError:
+        return datetime.min.replace(tzinfo=UTC)
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 def derived_id(*parts: str | bytes) -> str:

@@ -34,7 +34,8 @@ def main() -> None:
         event = payload["hook_event_name"]
         # An agent may have changed to a folder outside its project.
         starts = payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR")
-        if found := next(filter(None, (place.find(start) for start in starts if start)), None):
+        found = next(filter(None, (place.find(start) for start in starts if start)), None)
+        if found := found or (place.find(starts[0], or_here=True) if os.environ.get("CONTEXA_STORE") else None):
             _answer(event, _handle(client, payload, *found))
     except BaseException as error:
         if hasattr(signal, "alarm"):

@@ -18,6 +18,10 @@ def _size(text: str) -> int:
 
 def after(captured: dict[str, object], worktree: str) -> dict[str, object]:
     ws = _opening.workspace_at(worktree)
+    if ws._is_remote:
+        from contexa._store.postgres import connections
+
+        connections.DEADLINE_SECONDS = 1  # the agent is waiting, and the spool can wait for the server
     _opening.resume(ws, str(captured["agent"] or captured["session"]))
     if captured["kind"] != "start":
         return {}

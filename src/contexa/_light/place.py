@@ -3,8 +3,11 @@
 import os
 
 
-def find(start: str) -> tuple[str, str] | None:
-    """The nearest project at or above `start` that has a `.GCC/`, and that project's folder in this worktree."""
+def find(start: str, *, or_here: bool = False) -> tuple[str, str] | None:
+    """The nearest project at or above `start` that has a `.GCC/`, and that project's folder in this worktree.
+
+    A workspace in a database needs no `.GCC/` to exist yet: that is `or_here`.
+    """
     folder = os.path.realpath(start)
     while True:
         for root in in_main_worktree(folder), folder:
@@ -12,7 +15,7 @@ def find(start: str) -> tuple[str, str] | None:
                 return root, folder
         folder, below = os.path.dirname(folder), folder
         if folder == below:
-            return None
+            return (in_main_worktree(here := os.path.realpath(start)), here) if or_here else None
 
 
 def in_main_worktree(folder: str) -> str:

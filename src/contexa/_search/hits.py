@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from contexa._core import corrections, coverage
-from contexa._errors import Damaged
 from contexa._format.records import Entry
 from contexa._format.showing import clean
-from contexa._search import index as embedded
-from contexa._search import snippet, sources
+from contexa._search import snippet, sources, stores
 from contexa._search.index import Filter, Match, Source
 from contexa._search.words import Query
 from contexa._store import Store, Transaction
@@ -50,16 +48,7 @@ def search(
     store: Store, root: str, query: Query, only: Filter, limit: int, progress: Callable[[int, int], None] | None
 ) -> list[Hit]:
     most = max(limit * 5, min(_CANDIDATES, 50 * len(query.terms) ** 2))  # one word leaves little to reorder
-    for attempt in range(3):
-        try:
-            with embedded.opened(root, in_memory=attempt == 2) as index:  # as on a full disk
-                sources.catch_up(store, index, progress)
-                matches = index.matches(query, only, most) or index.matches(query, only, most, as_prefixes=True)
-            break
-        except embedded.Spoiled as error:
-            if attempt == 2:
-                raise Damaged(f"Search needs an SQLite with FTS5, and this one failed: {error}") from error
-            embedded.delete(root)
+    matches = stores.matches(store, root, query, only, most, progress)
     with store.transaction() as tx:
         hits: dict[str, Hit] = {}
         for hit in _Hits(tx, query).best_first(matches):

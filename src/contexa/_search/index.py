@@ -11,6 +11,7 @@ from contexa._search.words import Query
 from contexa._store.files.folder import LOCAL, Folder
 
 FILE = f"{LOCAL}/search.sqlite"
+LONGEST_REMARK = 500
 _VERSION = 1
 _WAIT_SECONDS = 60
 _WEIGHTS = "2, 1"  # what was said tells more about a step than what a tool printed

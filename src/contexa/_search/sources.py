@@ -1,16 +1,19 @@
 """Keeps an index in step with the workspace. The workspace is locked only while a small batch is read."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from contexa._core import history, roadmap, segments
 from contexa._format.records import Entry
-from contexa._search.index import Cursor, Index, Indexed, Source
+from contexa._search.index import LONGEST_REMARK, Cursor, Index, Indexed, Source
 from contexa._search.words import for_index
-from contexa._store import SHARED, Store, Stream, Transaction
+from contexa._store import SHARED, Store, Stream, Transaction, layout_of
+
+if TYPE_CHECKING:
+    from contexa._search.in_postgres import PostgresIndex
 
 KINDS = ("step", "request", "commit", "roadmap", "metadata", "branch")
-_LONGEST_REMARK = 500
 _BATCH_RECORDS, _BATCH_CHARACTERS = 500, 4 << 20
 
 
@@ -41,7 +44,7 @@ def _indexed(source: Source, entry: Entry) -> Indexed:
         said, seen = f"{third}\n{second if 'progress' in entry.attrs else ''}", ""
     else:
         said, seen = (f"{second}\n{third}", first) if (second or third) else (first, "")
-    is_remark = not third and len(first) + len(second) <= _LONGEST_REMARK
+    is_remark = not third and len(first) + len(second) <= LONGEST_REMARK
     return Indexed(entry.id, kind, history.moment(entry.time).timestamp(), is_remark, for_index(said), for_index(seen))
 
 
@@ -60,7 +63,7 @@ def _present(tx: Transaction) -> tuple[dict[Source, Cursor], dict[Source, str]]:
     return cursors | {source: Cursor(crc32(text.encode(errors="replace")), 1) for source, text in texts.items()}, texts
 
 
-def catch_up(store: Store, index: Index, progress: Callable[[int, int], None] | None) -> None:
+def catch_up(store: Store, index: "Index | PostgresIndex", progress: Callable[[int, int], None] | None) -> None:
     with store.transaction() as tx:
         present, texts = _present(tx)
     known = index.cursors()
@@ -72,24 +75,26 @@ def catch_up(store: Store, index: Index, progress: Callable[[int, int], None] | 
     for source, start in behind.items():
         epoch, stop = present[source]
         while start < stop:
-            if stream := stream_of(source):
-                batch = [_indexed(source, entry) for entry in _batch(store, stream, epoch, start, stop)]
+            at, stream = Cursor(epoch, start), stream_of(source)
+            if not stream:
+                index.add(
+                    source, at, [Indexed("", source.kind, 0, False, for_index(f"{source.name}\n{texts[source]}"), "")]
+                )
+                count = 1
+            elif isinstance(index, Index):
+                index.add(source, at, batch := [_indexed(source, entry) for entry in _batch(store, stream, at, stop)])
+                count = len(batch)
             else:
-                batch = [Indexed("", source.kind, 0, False, for_index(f"{source.name}\n{texts[source]}"), "")]
-            if not batch:
+                count = min(stop - start, _BATCH_RECORDS)
+                index.add_stored(source, at, start + count, layout_of(stream).labels)
+            if not count:
                 break  # it was rewritten meanwhile; the next query takes it in
-            index.add(source, Cursor(epoch, start), batch)
-            start, done = start + len(batch), done + len(batch)
+            start, done = start + count, done + count
             if progress:
                 progress(done, total)
 
 
-def _batch(store: Store, stream: Stream, epoch: int, start: int, stop: int) -> list[Entry]:
-    entries, size = [], 0
+def _batch(store: Store, stream: Stream, at: Cursor, stop: int) -> list[Entry]:
     with store.transaction() as tx:
-        if tx.head(stream).epoch == epoch:
-            for entry in tx.read(stream, start, min(stop, start + _BATCH_RECORDS)):
-                entries.append(entry)
-                if (size := size + sum(map(len, entry.fields))) > _BATCH_CHARACTERS:
-                    break
-    return entries
+        positions = range(at.length, stop if tx.head(stream).epoch == at.epoch else 0)
+        return history.batch(tx, stream, positions[:_BATCH_RECORDS], _BATCH_CHARACTERS)

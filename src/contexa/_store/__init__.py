@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Protocol
 
 from contexa._format.documents import Metadata
-from contexa._format.records import Entry
+from contexa._format.records import COMMITS, STEPS, Entry, Layout
 
 MAIN = "main"
 SHARED = ""  # stands for the branch of what belongs to the whole workspace
@@ -18,6 +18,10 @@ METADATA = "metadata.yaml"
 class Stream(NamedTuple):
     branch: str
     kind: Literal["steps", "commits", "roadmaps"]
+
+
+def layout_of(stream: Stream) -> Layout:
+    return COMMITS if stream.kind == "commits" else STEPS
 
 
 class Head(NamedTuple):
@@ -44,6 +48,9 @@ class Transaction(Protocol):
 
     Positions count from 0.
     """
+
+    def lock(self, *branches: str) -> None:
+        """Call it before reading what a write will depend on. A store may let other branches' writers carry on."""
 
     def branches(self) -> list[str]: ...
 
@@ -89,6 +96,8 @@ class Transaction(Protocol):
 
 
 class Store(Protocol):
+    name: str  # for messages, so without a password
+
     def exists(self) -> bool: ...
 
     def create(self, documents: Mapping[tuple[str, str], str]) -> None:

@@ -174,6 +174,7 @@ def scrub_event(event: Event, settings: Settings) -> None:
 
 
 def complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None:
+    tx.lock(branch)
     if completed := _reconcile(tx, branch, events):
         tx.replace(history.steps_of(branch), completed)
 

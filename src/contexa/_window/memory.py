@@ -70,6 +70,7 @@ def save_fold(ws: GCCWorkspace, key: str, fold: Fold) -> None:
     """So that a restarted process sends the same prefix. Losing it costs only one more fold."""
     with contextlib.suppress(OSError):
         folder = Folder(ws._home)
+        folder.make_private_directory(LOCAL)
         folder.make_directory(f"{LOCAL}/{FOLDS}")
         folder.write_local(f"{FOLDS}/{derived_id(key)}", json.dumps(fold).encode())
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from contexa._errors import BadInput
+from contexa._store.retrying import retried
 from contexa._window import memory, shapes
 from contexa._window.conversation import Conversation, Group
 from contexa._window.memory import Fold
@@ -13,7 +14,7 @@ from contexa._window.shapes import Message
 from contexa.workspace import GCCWorkspace
 
 # Shares of the room that the system prompt leaves.
-_BRIEFING, _KEPT, _LARGEST_GROUP = 0.18, 0.1, 0.3
+_BRIEFING, _KEPT, _LARGEST_GROUP = 0.25, 0.05, 0.2
 _LEAST_ROOM, _LEAST_BRIEFING, _MOST_BRIEFING = 400, 160, 8000
 _PREFACE = "Earlier messages were folded into memory, and this is its briefing. Carry on from here.\n\n"
 
@@ -69,6 +70,7 @@ class Window:
     def _size(self, value: Any) -> int:
         return shapes.size(value, self._count, min(1600, self._budget // 8))
 
+    @retried
     def _record(self, messages: Sequence[Any]) -> int:
         start = next(
             (at for at in range(len(messages)) if not shapes.is_system(shapes.as_message(messages[at]))), len(messages)

@@ -12,8 +12,8 @@ from itertools import chain
 from contexa._errors import BrokenFile
 from contexa._format.documents import dump_metadata, encode_document, load_metadata, load_yaml
 from contexa._format.scan import Torn, Unreadable, scan
-from contexa._store import METADATA, SHARED, Finding, Stream
-from contexa._store.files.folder import LOCAL, SET_ASIDE, Folder, document_path, layout_of, stream_path
+from contexa._store import METADATA, SHARED, Finding, Stream, layout_of
+from contexa._store.files.folder import LOCAL, SET_ASIDE, Folder, document_path, stream_path
 from contexa._store.files.journal import Journal
 from contexa._store.files.reader import Reader
 from contexa._store.files.stream import chunks, line_of

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from io import FileIO
 
 from contexa._errors import Damaged
-from contexa._format.records import COMMITS, STEPS, Layout
-from contexa._store import Stream
+from contexa._store import Stream, layout_of
 
 LOCAL = ".local"
 SET_ASIDE = ".set-aside"
@@ -26,10 +25,6 @@ def document_path(branch: str, name: str) -> str:
 
 def stream_path(stream: Stream) -> str:
     return document_path(stream.branch, _STREAM_FILES[stream.kind])
-
-
-def layout_of(stream: Stream) -> Layout:
-    return COMMITS if stream.kind == "commits" else STEPS
 
 
 def title_of(stream: Stream) -> bytes:
@@ -134,6 +129,7 @@ class Folder:
 
     def make_private_directory(self, path: str) -> None:
         """One that never shows in `git status`."""
+        os.makedirs(self.root, exist_ok=True)  # a workspace in a database has only machine state here
         self.make_directory(path)
         if not self.read(f"{path}/.gitignore"):
             with self.open(f"{path}/.gitignore", os.O_WRONLY | os.O_CREAT) as file:

@@ -49,6 +49,9 @@ class Reader:
             file.refresh(only_grew=False)
             return use(file)
 
+    def lock(self, *branches: str) -> None:
+        """The whole workspace is locked already."""
+
     def branches(self) -> list[str]:
         if not self.folder.is_directory("branches"):
             return []

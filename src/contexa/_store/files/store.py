@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Self
 from contexa._errors import AlreadyExists, Damaged, NotFound, warn
 from contexa._format.documents import encode_document
 from contexa._format.records import Entry, encode, merge_heading
-from contexa._store import MAIN, Finding, Stream
+from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.files.folder import (
     LOCAL,
     Folder,
     document_path,
-    layout_of,
     stream_path,
     sync_directory,
     title_of,
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 
 class FileStore:
     def __init__(self, root: str) -> None:
-        self.root = root
+        self.root = self.name = root
         self._tables_in_memory: dict[Stream, BytesIO] = {}  # of streams whose table cannot be written
 
     def exists(self) -> bool:
@@ -122,6 +121,8 @@ class FileTransaction(Reader):
         root = self.folder.root
         if not os.path.isdir(root):
             return NotFound(f"There is no workspace at {root}. Create one with `contexa init` or init().")
+        if os.listdir(root) == [LOCAL]:
+            return NotFound(f"{root} holds only machine state. If the workspace is in a database, set CONTEXA_STORE.")
         if {"index.yaml", "commit.md"} & set(os.listdir(root)):
             return Damaged(f"{root} belongs to another tool that uses the same name. Work in another folder.")
         return NotFound(f"{root} has no branches/main. Restore it, or move the folder away and init again.")

@@ -10,9 +10,9 @@ from zlib import crc32
 from contexa._errors import BrokenFile, warn
 from contexa._format.records import STEPS, Entry, Layout, decode, encode, is_landmark
 from contexa._format.scan import Torn, Unreadable, scan
-from contexa._store import Head, Stream
+from contexa._store import Head, Stream, layout_of
 from contexa._store.files.copies import with_headings
-from contexa._store.files.folder import APPEND, LOCAL, Folder, layout_of, stream_path, write_all
+from contexa._store.files.folder import APPEND, LOCAL, Folder, stream_path, write_all
 from contexa._store.files.lock import CANNOT_WRITE
 from contexa._store.files.table import Row, Stale, Stamp, Table
 

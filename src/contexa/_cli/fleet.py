@@ -1,0 +1,64 @@
+"""Commands for agents on several machines."""
+
+import os
+import socket
+
+import click
+
+from contexa._briefing.text import counted
+from contexa._cli.shell import command, note, progress, say, workspace
+from contexa._core import copying
+from contexa._errors import BadInput
+from contexa.workspace import GCCWorkspace
+
+_SHORTEST_TOKEN = 16
+
+
+@command("copy", shared="json")
+@click.argument("source")
+@click.argument("destination")
+def copy(source: str, destination: str) -> None:
+    """Copy a workspace between a project's folder and a database.
+
+    Each is a folder, a postgresql:// URL, or - for the URL in CONTEXA_STORE. Run it again to resume.
+    """
+
+    def opened(place: str) -> GCCWorkspace:
+        if place == "-" and not (place := os.environ.get("CONTEXA_STORE", "")):
+            raise BadInput("- stands for CONTEXA_STORE, which is not set.")
+        return GCCWorkspace(".", store=place) if "://" in place else GCCWorkspace(place)
+
+    (ws := opened(source)).load()
+    with progress("Copying") as report:
+        added = copying.copy(ws._store, opened(destination)._store, report)
+    say(f"Copied {counted(added, 'record')}.", {"records": added})
+
+
+@command("serve", shared="")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs a token.")
+@click.option("--port", default=8750, show_default=True, type=click.IntRange(0, 65535))
+@click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A name that clients reach this server by.")
+def serve(host: str, port: int, names: tuple[str, ...]) -> None:
+    """Serve the seven memory tools over HTTP, at /mcp.
+
+    Bearer tokens come from CONTEXA_TOKEN and, for read-only ones, CONTEXA_READ_TOKEN; commas separate several.
+    """
+    from contexa import _guard
+    from contexa._mcp import over_http
+
+    variables = ("CONTEXA_TOKEN", True), ("CONTEXA_READ_TOKEN", False)
+    tokens = {
+        token.strip(): may for name, may in variables for token in os.environ.get(name, "").split(",") if token.strip()
+    }
+    is_local = _guard.is_loopback(host)
+    if not (tokens or (is_local and not names)):
+        raise BadInput("Other machines could reach this server, so it needs a token. Set CONTEXA_TOKEN.")
+    if any(len(token) < _SHORTEST_TOKEN for token in tokens):
+        raise BadInput(f"A token needs at least {_SHORTEST_TOKEN} characters. Make one with `openssl rand -hex 24`.")
+    ws = workspace().on("main")
+    app = over_http.build(
+        ws, tokens, [*names, *([] if is_local else [host, socket.gethostname()])], any_address=not is_local
+    )
+    listener = _guard.listen(host, port)
+    note(f"Serving http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp")
+    _guard.serve(app, listener)

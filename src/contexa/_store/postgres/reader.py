@@ -1,0 +1,111 @@
+"""The reading half of a transaction on PostgreSQL."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, LiteralString
+
+from contexa._format.documents import Metadata, decode_document
+from contexa._format.records import Entry, decode
+from contexa._store import SHARED, Head, Stream, layout_of
+from contexa._store.postgres.connections import Connection
+
+_ABSENT = 0, Head(0, 0, 0, 0, None)
+_HEAD = """SELECT key, epoch, length, landmarks, size, last_id FROM contexa.streams
+    WHERE workspace = %s AND branch = %s AND kind = %s"""
+
+
+class Reader:
+    def __init__(self, connection: Connection, workspace: str) -> None:
+        self.connection, self.workspace = connection, workspace
+        self.heads: dict[Stream, tuple[int, Head]] = {}
+        self.locked: set[str] = set()
+
+    def rows(self, query: LiteralString, *values: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(query, values, binary=True).fetchall()
+
+    def _column(self, query: LiteralString, *values: object) -> list[Any]:
+        return [row[0] for row in self.rows(query, *values)]
+
+    def keyed_head(self, stream: Stream, locking: LiteralString = "") -> tuple[int, Head]:
+        if stream not in self.heads:
+            found = self.rows(_HEAD + locking, self.workspace, *stream)
+            self.heads[stream] = (found[0][0], Head(*found[0][1:])) if found else _ABSENT
+        return self.heads[stream]
+
+    def lock(self, *branches: str) -> None:
+        """A branch's lock is its log's row. They are taken in one order, with the shared one last."""
+        for branch in sorted(set(branches) - self.locked, key=lambda name: (name == SHARED, name)):
+            self.heads = {stream: head for stream, head in self.heads.items() if stream.branch != branch}
+            self.keyed_head(Stream(branch, "steps" if branch else "roadmaps"), " FOR UPDATE")
+            self.locked.add(branch)
+
+    def branches(self) -> list[str]:
+        return sorted(
+            self._column("SELECT branch FROM contexa.streams WHERE workspace = %s AND kind = 'steps'", self.workspace)
+        )
+
+    def has_branch(self, name: str) -> bool:
+        return bool(self.keyed_head(Stream(name, "steps"))[0])
+
+    def survey(self) -> dict[str, Metadata]:
+        query = "SELECT branch, metadata FROM contexa.documents WHERE workspace = %s AND metadata IS NOT NULL"
+        return dict(sorted(self.rows(query, self.workspace), key=lambda row: row[0]))
+
+    def head(self, stream: Stream) -> Head:
+        return self.keyed_head(stream)[1]
+
+    def read(self, stream: Stream, start: int, stop: int) -> Iterator[Entry]:
+        key, head = self.keyed_head(stream)
+        stop, batch = min(stop, head.length), max(1, min(500, (4 << 20) * head.length // max(head.size, 1)))
+        query = (
+            "SELECT data FROM contexa.records WHERE stream = %s AND position >= %s AND position < %s ORDER BY position"
+        )
+        for first in range(start, stop, batch):
+            for data in self._column(query, key, first, min(stop, first + batch)):
+                entry = decode(layout_of(stream), data)
+                if "merged" not in entry.attrs:
+                    entry.attrs["on"] = stream.branch
+                yield entry
+
+    def ids(self, stream: Stream) -> list[str]:
+        key, head = self.keyed_head(stream)
+        return self._column(
+            "SELECT id FROM contexa.records WHERE stream = %s AND position < %s ORDER BY position", key, head.length
+        )
+
+    def locate(self, stream: Stream, ids: Collection[str]) -> dict[str, int]:
+        key, head = self.keyed_head(stream)
+        query = "SELECT id, min(position) FROM contexa.records WHERE stream = %s AND id = ANY(%s) GROUP BY id"
+        return {id: position for id, position in self.rows(query, key, list(ids)) if position < head.length}
+
+    def find(self, stream: Stream, key: int | str) -> list[int]:
+        number, head = self.keyed_head(stream)
+        select = "SELECT position FROM contexa.records WHERE stream = %s AND "
+        if isinstance(key, str):
+            found = self._column(select + "id >= %s AND id < %s", number, key, key + "g")
+        else:  # a step's number is nearly always its place, and only the others are indexed
+            found = self._column(select + "position = %s AND number = %s", number, key - 1, key)
+            found += self._column(select + "number = %s AND number <> position + 1", number, key)
+        return sorted(position for position in found if position < head.length)
+
+    def landmark(self, stream: Stream, index: int) -> int:
+        query = "SELECT position FROM contexa.records WHERE stream = %s AND landmark = %s"
+        return int(self._column(query, self.keyed_head(stream)[0], index)[0])
+
+    def breaks(self, stream: Stream) -> list[int]:
+        key, head = self.keyed_head(stream)
+        return sorted(
+            self._column(
+                "SELECT position FROM contexa.records WHERE stream = %s AND is_break AND position < %s",
+                key,
+                head.length,
+            )
+        )
+
+    def get(self, branch: str, name: str) -> str | None:
+        query = "SELECT data FROM contexa.documents WHERE workspace = %s AND branch = %s AND name = %s"
+        return next((decode_document(data, name) for data in self._column(query, self.workspace, branch, name)), None)
+
+    def documents(self, branch: str, folder: str) -> list[str]:
+        query = "SELECT name FROM contexa.documents WHERE workspace = %s AND branch = %s AND name > %s AND name < %s"
+        names = self._column(query, self.workspace, branch, f"{folder}/", f"{folder}0")
+        return sorted(name.removeprefix(f"{folder}/") for name in names)

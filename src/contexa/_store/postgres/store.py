@@ -1,0 +1,189 @@
+"""Creating a workspace in the database, and transactions that write to it."""
+
+import contextlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+
+from contexa._errors import AlreadyExists, Interrupted, NotFound, Unreachable
+from contexa._format.documents import encode_document, load_metadata
+from contexa._format.records import Entry, encode, is_landmark, moment
+from contexa._store import MAIN, METADATA, SHARED, Finding, Head, Stream, layout_of
+from contexa._store.postgres.connections import Connection, Server
+from contexa._store.postgres.reader import Reader
+
+_COLUMNS = "contexa.records (stream, position, id, number, landmark, is_break, time, data)"
+_MOVE_HEAD = "UPDATE contexa.streams SET length = %s, landmarks = %s, size = %s, last_id = %s WHERE key = %s"
+_PUT = """INSERT INTO contexa.documents AS old VALUES (%s, %s, %s, %s, %s)
+    ON CONFLICT (workspace, branch, name) DO UPDATE SET """
+
+
+class PostgresStore:
+    def __init__(self, url: str) -> None:
+        self.server = Server(url)
+        self.name, self._was_found = self.server.name, False
+
+    def exists(self) -> bool:
+        with self.server.connection() as connection:
+            return Reader(connection, self.server.workspace).has_branch(MAIN)
+
+    def create(self, documents: Mapping[tuple[str, str], str]) -> None:
+        with self._transaction() as tx:
+            if not tx.add_stream(Stream(SHARED, "roadmaps")):
+                raise AlreadyExists(
+                    f"There is a workspace at {self.server.name} already. Use it, or choose another name."
+                )
+            tx.add_branch(MAIN, {})
+            for (branch, name), text in documents.items():
+                tx.put(branch, name, text)
+
+    @contextlib.contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator["PostgresTransaction"]:
+        """Always durable: other machines may act on a write as soon as they can see it."""
+        with self._transaction() as tx:
+            self._was_found = self._was_found or tx.has_branch(MAIN)
+            if not self._was_found:
+                raise NotFound(
+                    f"There is no workspace at {self.server.name}. Create one with `contexa init` or init()."
+                )
+            yield tx
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator["PostgresTransaction"]:
+        in_doubt = False
+        try:
+            with self.server.connection() as connection:
+                yield (tx := PostgresTransaction(connection, self.server.workspace))
+                if tx.write():
+                    in_doubt = True
+                    connection.commit()
+        except Interrupted:
+            if not (in_doubt and self._was_committed(tx)):
+                raise
+
+    def _was_committed(self, lost: "PostgresTransaction") -> bool:
+        """Taking the same locks first makes sure that the lost transaction is over, one way or the other."""
+        for attempts_left in range(9, -1, -1):
+            try:
+                with self.server.connection() as connection:
+                    tx = Reader(connection, self.server.workspace)
+                    tx.lock(*lost.locked)
+                    if lost.lone:
+                        return bool(tx.find(*lost.lone))
+                    return bool(tx.rows("SELECT 1 FROM contexa.receipts WHERE id = %s", lost.receipt))
+            except (Unreachable, TimeoutError) as error:
+                if not (attempts_left and isinstance(error, Interrupted)):
+                    break
+        raise Unreachable(
+            f"{self.server.name} was lost while a write was being committed, so it may have been saved. "
+            "When the server is back, look at the latest records before you repeat it."
+        )
+
+    def check(self, *, fix: bool) -> list[Finding]:
+        query = """
+            SELECT branch, kind FROM contexa.streams, LATERAL (
+                SELECT count(*), coalesce(max(position) + 1, 0) AS reach FROM contexa.records WHERE stream = key
+            ) found WHERE workspace = %s AND (count <> length OR reach <> length)"""
+        with self.transaction() as tx:
+            what, advice = "has records missing or added outside Contexa", "Restore the database from a backup."
+            findings = [Finding("problem", "/".join(row), what, advice) for row in tx.rows(query, tx.workspace)]
+            unsafe = tx.rows(
+                "SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'"
+            )
+        return findings + [
+            Finding("note", self.server.name, f"has {name} off", "A crash may lose writes.") for (name,) in unsafe
+        ]
+
+
+class PostgresTransaction(Reader):
+    def __init__(self, connection: Connection, workspace: str) -> None:
+        super().__init__(connection, workspace)
+        self._changes: list[tuple[str, Callable[[], object]]] = []
+        self.lone: tuple[Stream, str] | None = None  # a single new record is its own receipt
+        self.receipt = ""
+
+    def write(self) -> bool:
+        if not self._changes:
+            return False
+        self.lock(*(branch for branch, _ in self._changes))
+        for _, change in self._changes:
+            change()
+        if len(self._changes) > 1 or not self.lone:
+            self.lone, self.receipt = None, os.urandom(12).hex()
+            old = "SELECT id FROM contexa.receipts WHERE made < now() - interval '1 day' LIMIT 9 FOR UPDATE SKIP LOCKED"
+            query = (
+                f"WITH _ AS (DELETE FROM contexa.receipts WHERE id IN ({old})) INSERT INTO contexa.receipts VALUES (%s)"
+            )
+            self.connection.execute(query, [self.receipt])
+        return True
+
+    def add_stream(self, stream: Stream) -> bool:
+        self.heads.pop(stream, None)
+        query = """INSERT INTO contexa.streams (workspace, branch, kind, epoch) VALUES (%s, %s, %s, %s)
+            ON CONFLICT DO NOTHING"""
+        return bool(self.connection.execute(query, [self.workspace, *stream, int.from_bytes(os.urandom(6))]).rowcount)
+
+    def add_branch(self, name: str, documents: Mapping[str, str]) -> None:
+        def change() -> None:
+            if not (self.add_stream(Stream(name, "steps")) and self.add_stream(Stream(name, "commits"))):
+                raise AlreadyExists(f"Branch '{name}' already exists. Switch to it, or choose another name.")
+
+        self._changes.append((SHARED, change))
+        for path, text in documents.items():
+            self.put(name, path, text)
+
+    def append(self, stream: Stream, entries: Iterable[Entry], merge: tuple[str, str] | None = None) -> None:
+        if isinstance(entries, list) and len(entries) == 1:
+            self.lone = stream, entries[0].id
+        self._changes.append((stream.branch, lambda: self._append(stream, iter(entries))))
+
+    def _append(self, stream: Stream, entries: Iterator[Entry]) -> None:
+        key, (epoch, length, landmarks, size, last_id) = self.keyed_head(stream)
+        while batch := list(islice(entries, 500)):
+            rows = []
+            for entry in batch:
+                data, attrs = encode(layout_of(stream), entry), entry.attrs
+                number = int(entry.label) if stream.kind != "commits" and "merged" not in attrs else None
+                is_break = bool(length) and attrs.get("prev", last_id) != last_id
+                mark = landmarks if is_landmark(attrs) else None
+                rows.append((key, length, entry.id, number, mark, is_break, moment(entry.time).timestamp(), data))
+                length, landmarks, size, last_id = (
+                    length + 1,
+                    landmarks + (mark is not None),
+                    size + len(data),
+                    entry.id,
+                )
+            head = length, landmarks, size, last_id, key
+            if len(rows) == 1:  # one round trip
+                query = f"WITH _ AS ({_MOVE_HEAD}) INSERT INTO {_COLUMNS} VALUES (%s, %s, %s, %s, %s, %s, %s, %b)"
+                self.connection.execute(query, (*head, *rows[0]))
+                continue
+            with self.connection.cursor().copy(f"COPY {_COLUMNS} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            self.connection.execute(_MOVE_HEAD, head)
+        self.heads[stream] = key, Head(epoch, length, landmarks, size, last_id)
+
+    def replace(self, stream: Stream, entries: Iterable[Entry]) -> None:
+        def change() -> None:
+            key = self.keyed_head(stream)[0]
+            rows = [(encode(layout_of(stream), entry), key, entry.id) for entry in entries]
+            self.connection.cursor().executemany(
+                "UPDATE contexa.records SET data = %s WHERE stream = %s AND id = %s", rows
+            )
+            self.connection.execute("UPDATE contexa.streams SET epoch = epoch + 1 WHERE key = %s", [key])
+
+        self._changes.append((stream.branch, change))
+
+    def put(self, branch: str, name: str, text: str) -> None:
+        parsed = json.dumps(load_metadata(text, name)) if name == METADATA else None
+        values = self.workspace, branch, name, encode_document(text), parsed
+        query = _PUT + "data = excluded.data, metadata = excluded.metadata"
+        self._changes.append((branch, lambda: self.connection.execute(query, values)))
+
+    def extend(self, branch: str, name: str, text: str) -> None:
+        values = self.workspace, branch, name, encode_document(text), None
+        self._changes.append(
+            (branch, lambda: self.connection.execute(_PUT + "data = old.data || excluded.data", values))
+        )

@@ -1,0 +1,27 @@
+"""A server may restart in the middle of a call."""
+
+import functools
+import time
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from contexa._errors import Interrupted
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_ATTEMPTS = 8
+
+
+def retried(call: Callable[P, T]) -> Callable[P, T]:
+    """For a call that writes in its last transaction only, or whose writes go by id."""
+
+    @functools.wraps(call)
+    def retrying(*arguments: P.args, **options: P.kwargs) -> T:
+        for attempt in range(_ATTEMPTS - 1):
+            try:
+                return call(*arguments, **options)
+            except Interrupted:
+                time.sleep(0.05 * attempt)
+        return call(*arguments, **options)
+
+    return retrying

@@ -1,0 +1,210 @@
+import asyncio
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import psycopg
+import pytest
+from helpers import SAMPLES, observations, serving_command
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from postgres_server import PASSWORD
+from test_hooks import call, hook
+from test_mcp import ALL_SEVEN
+
+from contexa import GCCWorkspace
+from contexa._core import copying
+from contexa._store.postgres import connections
+
+WRITER = """
+import pathlib, sys, contexa
+name, shared = sys.argv[2], contexa.GCCWorkspace(".", store=sys.argv[1])
+own, count = shared.on("main").branch(name, "Work"), 0
+print(flush=True)
+while not pathlib.Path("stop").exists():
+    (own if count % 2 else shared).log_ota(f"{name} {count}", "", "")
+    if count % 10 == 9:
+        own.commit(f"{count}", update_roadmap=f"[{name} {count}]")
+    count += 1
+print(count)
+"""
+
+
+@pytest.fixture
+def remote(tmp_path, store_url):
+    ws = GCCWorkspace(tmp_path, store=store_url)
+    ws.init()
+    return ws
+
+
+def test_32_writers_lose_and_double_nothing_while_the_server_crashes(remote, postgres, store_url):
+    command = [sys.executable, "-c", WRITER, store_url]
+    writers = [subprocess.Popen([*command, f"w{n}"], cwd=remote.root, stdout=subprocess.PIPE) for n in range(32)]
+    try:
+        for writer in writers:
+            writer.stdout.readline()
+        for _ in range(3):
+            postgres.crash()
+            postgres.start()
+            before = remote.steps(last=1)
+            while remote.steps(last=1) == before and all(writer.poll() is None for writer in writers):
+                time.sleep(0.5)
+    finally:
+        (remote.root / "stop").touch()
+        counts = {f"w{n}": int(writer.communicate()[0] or -1) for n, writer in enumerate(writers)}
+    assert min(counts.values()) > 0
+    assert sorted(observations(remote)) == sorted(f"{name} {n}" for name in counts for n in range(0, counts[name], 2))
+    roadmap = remote.context().main_roadmap
+    for name, count in counts.items():
+        assert observations(remote, name) == [f"{name} {n}" for n in range(1, count, 2)]
+        assert len(remote.commits(name)) == roadmap.count(f"[{name} ") == count // 10
+    assert remote._store.check(fix=False) == []
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_a_connection_lost_at_the_commit_doubles_nothing(remote, monkeypatch, arrives):
+    real = psycopg.Connection.commit
+    for write in lambda: remote.log_ota("once", "", ""), lambda: remote.update_roadmap("once"):
+
+        def lose(connection):
+            monkeypatch.setattr(psycopg.Connection, "commit", real)
+            if arrives:
+                real(connection)
+            connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+        monkeypatch.setattr(psycopg.Connection, "commit", lose)
+        write()
+    assert (observations(remote), remote.context().main_roadmap.count("once")) == (["once"], 1)
+
+
+def test_writers_on_different_branches_do_not_wait_for_each_other(remote):
+    side = remote.on("main").branch("side", "Try")
+    with remote._store.transaction() as tx:
+        tx.lock("main")
+        side.log_ota("meanwhile", "", "")
+        side.commit("Done")
+        assert "Done" in remote.brief(branch="side")
+
+
+def test_many_workers_create_the_schema_at_once_and_its_version_is_checked(postgres, tmp_path):
+    with psycopg.connect(postgres.url, autocommit=True) as admin:
+        admin.execute("CREATE DATABASE fresh")
+    url = postgres.url.removesuffix("postgres") + "fresh"
+    spaces = [GCCWorkspace(tmp_path, store=f"{url}?workspace=w{n}") for n in range(12)]
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(lambda ws: ws.init() or ws.log_ota("own", "", ""), spaces))
+    assert [observations(ws) for ws in spaces] == [["own"]] * 12
+    with psycopg.connect(url) as admin:
+        admin.execute("UPDATE contexa.version SET number = 99")
+    with pytest.raises(ValueError, match="Upgrade Contexa"):
+        GCCWorkspace(tmp_path, store=f"{url}?application_name=new").load()
+
+
+def test_errors_never_show_the_password(postgres, tmp_path):
+    for url in (
+        postgres.url.replace(PASSWORD, "zq9wrong"),
+        postgres.url.replace(PASSWORD, "zq9/a@b%"),
+        "mysql://a:zq9@b",
+    ):
+        with pytest.raises((ConnectionError, ValueError)) as caught:
+            GCCWorkspace(tmp_path, store=url).load()
+        assert "zq9" not in str(caught.value)
+
+
+def test_hooks_spool_while_the_server_is_away(remote, postgres, store_url, monkeypatch):
+    monkeypatch.setenv("CONTEXA_STORE", store_url)
+    monkeypatch.setattr(connections, "DEADLINE_SECONDS", 0.3)
+    postgres.crash()
+    try:
+        call(remote.root, "kept")
+        hook(remote.root, "Stop", last_assistant_message="Done.")
+        with pytest.raises(ConnectionError, match="Check the server"):
+            remote.steps()
+    finally:
+        postgres.start()
+    assert (observations(remote), len(remote.commits())) == (["kept"], 1)
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in remote.root.rglob("*") if path.is_file())
+
+
+def test_a_workspace_goes_there_and_back_whole_and_a_copy_resumes(cli, tmp_path, store_url, old_python):
+    shutil.copytree(SAMPLES / "ports/zig/GCC", tmp_path / "a/.GCC")
+    original, there = GCCWorkspace(tmp_path / "a"), GCCWorkspace(tmp_path, store=store_url)
+    original.set_roadmap("New plan")
+    original.on("docs").set_metadata("ports", [80])
+    original.log_ota("\0\r\n---\n\ud800", "", "")
+    original.commit("Right", corrects=original.commits()[0].ref)
+    with pytest.raises(ZeroDivisionError):
+        copying.copy(original._store, there._store, lambda done, total: 1 / (done < 5))
+    cli("copy", "a", store_url)
+    assert cli.json("copy", "a", store_url) == {"records": 0}
+    cli("copy", store_url, "b")
+
+    def everything(ws):
+        views = [ws.show("docs/metadata/ports"), ws.show("roadmap/1"), ws.brief()]
+        return views + [(ws.context(name, 99), [s.ref for s in ws.steps(name)]) for name in ws.list_branches()]
+
+    assert everything(original) == everything(there) == everything(GCCWorkspace(tmp_path / "b"))
+    script = "import contexa; print(len(contexa.GCCWorkspace('b').context().ota_records))"
+    assert subprocess.check_output([old_python, "-Ic", script], cwd=tmp_path) == b"10\n"
+    there.log_ota("only there", "", "")
+    assert "Copy to a new place" in cli("copy", "a", store_url, code=1).err
+
+
+def test_search_does_not_download_the_log(remote, monkeypatch):
+    from contexa._store.postgres import reader
+
+    for number in range(300):
+        remote.log_ota(f"output {number} needle{number}", "", "ls")
+    read, real = [], reader.decode
+    monkeypatch.setattr(reader, "decode", lambda *record: read.append(1) or real(*record))
+    assert remote.search("needle77")[0].record.step == 78
+    assert len(read) == 1
+
+
+def over_http(url, token, *calls):
+    async def run():
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+        async with http, Client(streamable_http_client(url, http_client=http)) as client:
+            return [
+                (await client.call_tool(name, {**arguments, "session": "s"})).content[0].text
+                for name, arguments in calls
+            ]
+
+    return asyncio.run(run())
+
+
+def status(url, body=None, **headers):
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json", **headers})
+    try:
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_two_servers_share_one_memory_behind_their_guards(ws, monkeypatch):
+    monkeypatch.setenv("CONTEXA_TOKEN", token := os.urandom(12).hex())
+    monkeypatch.setenv("CONTEXA_READ_TOKEN", reader := os.urandom(12).hex())
+    with contextlib.ExitStack() as stack:
+        one, two = (stack.enter_context(serving_command(ws.root, "serve")) for _ in range(2))
+        results = over_http(one, token, ALL_SEVEN[0]) + over_http(two, token, *ALL_SEVEN[1:])
+        assert (results[1], "- [x] cache" in results[6]) == ("Logged cache:1.", True)
+        refused, read = over_http(one, reader, ALL_SEVEN[1], ALL_SEVEN[4])
+        assert ("read-only" in refused, "Lookups" in read, len(ws.steps())) == (True, True, 1)
+        allowed = {"Authorization": f"Bearer {token}"}
+        assert status(one.replace("/mcp", "/health")) == 200
+        assert status(one, b"{}") == status(one, b"{}", Authorization="Bearer wrong") == 401
+        assert status(one, b"{}", Host="evil.example", **allowed) == 421
+        assert status(one, b"{}", Origin="https://evil.example", **allowed) == 403
+        assert status(one, json.dumps({}).encode(), **{"Content-Length": "99000000"}, **allowed) == 413
+
+
+def test_any_other_address_needs_a_token(cli, files):
+    assert "CONTEXA_TOKEN" in cli("serve", "--host", "0.0.0.0", code=1).err
