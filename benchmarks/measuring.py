@@ -88,3 +88,7 @@ def needed_names(run, done):
     arguments = (re.sub(r"(?m)^\w+: ", "", step["action"].partition(" ")[2]) for step in run[done : done + 10])
     met = names("\n".join(map(whole_text, run[:done])))
     return {kind: found & met[kind] for kind, found in names("\n".join(arguments)).items()}
+
+
+def scratch_workspace(database):
+    return f"{database}{'&' if '?' in database else '?'}workspace=benchmark-{os.urandom(4).hex()}"

@@ -9,14 +9,14 @@ import sqlite3
 import tempfile
 from statistics import mean
 
-from measuring import json_lines, recorded_runs, replay, whole_text
+from measuring import json_lines, recorded_runs, replay, scratch_workspace, whole_text
 
 from contexa import GCCWorkspace
 
 
-def searchers(runs, folder, store):
+def searchers(runs, folder, database):
     """Two functions from a question to its ten best `(run, line)`, over all these runs together."""
-    ws, places = GCCWorkspace(folder, **store), {}
+    ws, places = GCCWorkspace(folder, store=database and scratch_workspace(database)), {}
     ws.init()
     plain = sqlite3.connect(":memory:")
     plain.execute("CREATE VIRTUAL TABLE steps USING fts5(text, run UNINDEXED, line UNINDEXED, tokenize=porter)")
@@ -38,11 +38,12 @@ def main():
     parser.add_argument("runs", metavar="RUNS")
     parser.add_argument("questions", metavar="QUESTIONS")
     parser.add_argument("--apart", action="store_true", help="give each run a workspace of its own")
+    parser.add_argument("--store", metavar="URL", help="a scratch PostgreSQL database to use instead of files")
     options = parser.parse_args()
     runs, questions, scores = recorded_runs(options.runs), json_lines(options.questions), {}
     for group in [{name: run} for name, run in runs.items()] if options.apart else [runs]:
         with tempfile.TemporaryDirectory() as folder:
-            for method, search in searchers(group, folder, {}).items():
+            for method, search in searchers(group, folder, options.store).items():
                 for asked in (question for question in questions if question["run"] in group):
                     found, wanted = search(asked["question"]), [(asked["run"], line) for line in asked["evidence"]]
                     hit, recall = bool({*found[:5]} & {*wanted}), mean(place in found for place in wanted)

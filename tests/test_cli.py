@@ -27,6 +27,14 @@ def test_a_session_of_commands_remembers_its_branch(cli, tmp_path):
         ("cache", "merged"),
         ("lru", "abandoned"),
     ]
+    assert [line[:6] for line in cli("status").out.split("\n\n")[1].splitlines()] == [
+        "●─╮   ",
+        "│ ●   ",
+        "│ │ ✕ ",
+        "│ ├─◇ ",
+        "├─◇   ",
+        "◇     ",
+    ]
     briefing = cli("context").out
     assert all(text in briefing for text in ("Make it fast", "- [x] ship", "Too slow", "Cached"))
     assert cli.json("context")["text"] == briefing

@@ -28,3 +28,8 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
     run(tmp_path / "venv/bin/pip", "install", "--quiet", "--no-compile", requirement)
     shutil.rmtree(project)
     assert "ABANDONED" in run(tmp_path / "venv/bin/contexa", "demo")
+    (installed,) = tmp_path.glob("venv/lib/*/site-packages/contexa")
+    assert all(
+        (installed / name).exists() for name in ("_web/static/style.css", "_web/templates/base.html", "py.typed")
+    )
+    assert not (installed.parent / "psycopg").exists()

@@ -1,5 +1,6 @@
 """Keeps web pages from reaching our servers through a visitor's browser."""
 
+import contextlib
 import ipaddress
 import socket
 from urllib.parse import urlsplit
@@ -54,4 +55,5 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listener])
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listener])

@@ -23,7 +23,7 @@ _COMMANDS = {
         "metadata": "record",
     },
     "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
-    "Recall": {"status": "recall", "context": "recall", "show": "recall", "search": "recall"},
+    "Recall": {"status": "recall", "context": "recall", "show": "recall", "search": "recall", "ui": "recall"},
     "Agents": {"setup": "agents", "mcp": "agents", "serve": "fleet"},
     "Code": {"diff": "code", "restore": "code"},
     "Upkeep": {
@@ -73,8 +73,8 @@ class _Commands(click.Group):
 def cli() -> None:
     """Versioned memory for AI agents.
 
-    Try `contexa demo`. Or run `contexa init` in your project, `contexa import` an agent's transcript, and
-    read the briefing with `contexa context`. Wherever a command takes text, - reads it from standard input.
+    Try `contexa demo`. Or run `contexa setup claude-code` in your project, work as usual, and read the briefing
+    with `contexa context`. Wherever a command takes text, - reads it from standard input.
     """
 
 

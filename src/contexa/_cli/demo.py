@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from contexa._briefing.tokens import estimate_tokens
@@ -35,20 +36,17 @@ class SplitBill(unittest.TestCase):
 @command("demo", shared="json")
 def demo() -> None:
     """Do a small job in a temporary folder, and print its briefing."""
+    tell = (lambda _: None) if wants_json() else note
     with tempfile.TemporaryDirectory() as folder:
         ws = GCCWorkspace(os.path.realpath(folder))
-        do_the_job(ws)
+        ws.init()
+        do_the_job(ws, tell)
         briefing = ws.brief()
-    _tell(f"\nThe agent stops here. A fresh one reads this, {estimate_tokens(briefing)} tokens at most:\n")
+    tell(f"\nThe agent stops here. A fresh one reads this, {estimate_tokens(briefing)} tokens at most:\n")
     say(briefing, {"text": briefing})
 
 
-def _tell(text: str) -> None:
-    if not wants_json():
-        note(text)
-
-
-def do_the_job(ws: GCCWorkspace) -> None:
+def do_the_job(ws: GCCWorkspace, tell: Callable[[str], None]) -> None:
     def write(body: str) -> None:
         Path(ws.root, "bill.py").write_text(f"def split_bill(total_cents, people):\n{body}", encoding="utf-8")
 
@@ -59,12 +57,12 @@ def do_the_job(ws: GCCWorkspace) -> None:
     def python(thought: str, *arguments: str) -> None:
         words = ["python", "-B", *arguments]  # no bytecode: it could outlive an edit made in the same second
         _, code = run_and_log(ws, words, thought, lambda _: None, str(ws.root), sys.executable)
-        _tell(f"  {ws.current_branch}: python {' '.join(arguments)[:50]} -> {'failed' if code else 'ok'}")
+        tell(f"  {ws.current_branch}: python {' '.join(arguments)[:50]} -> {'failed' if code else 'ok'}")
 
     write(_BUGGY)
     Path(ws.root, "test_bill.py").write_text(_TESTS, encoding="utf-8")
-    ws.init("- [ ] reproduce\n- [ ] fix\n- [ ] check the edge cases")
-    _tell("An agent is asked to fix a bug.")
+    ws.set_roadmap("- [ ] reproduce\n- [ ] fix\n- [ ] check the edge cases")
+    tell("An agent is asked to fix a bug.")
     ws.log_request("Splitting a $20 bill three ways charges $20.01. Fix split_bill, and keep its signature.")
     python("Reproduce it before changing anything.", "-m", "unittest")
     ws.commit("Reproduced: split_bill rounds each share by itself, so 3 x 667 is a cent too many.")
@@ -73,7 +71,7 @@ def do_the_job(ws: GCCWorkspace) -> None:
     edit("If no share is rounded up, the sum cannot be too high.", _ROUNDED_DOWN)
     python("See whether that is enough.", "-m", "unittest")
     ws.abandon("round-down", "Now two cents go unpaid. Equal shares can never add up: some must differ.")
-    _tell("It abandons that branch, and tries another.")
+    tell("It abandons that branch, and tries another.")
 
     ws.branch("spare-cents", "Hand out the remainder, a cent each")
     edit("divmod gives the share and the cents left over.", _FIXED)
@@ -81,5 +79,5 @@ def do_the_job(ws: GCCWorkspace) -> None:
     ws.commit("The first seats each pay one spare cent. Both tests pass.")
     ws.merge("spare-cents")
     ws.set_roadmap("- [x] reproduce\n- [x] fix\n- [ ] check the edge cases")
-    _tell("It merges the fix, and looks at edge cases.")
+    tell("It merges the fix, and looks at edge cases.")
     python("What happens at an empty table?", "-c", "import bill; bill.split_bill(2000, 0)")

@@ -7,18 +7,21 @@ import click
 from contexa._briefing.text import counted, shortened
 from contexa._briefing.tokens import estimate_tokens
 from contexa._cli import overview
-from contexa._cli.shell import TEXT, as_data, command, progress, say, wants_json, workspace
+from contexa._cli.shell import TEXT, as_data, command, note, progress, say, wants_json, workspace
 from contexa._format.showing import flat
 from contexa._store import Stream
 from contexa.workspace import GCCWorkspace
 
 _BUDGET = click.option("--budget", default=2000, show_default=True, help="The most tokens to print.")
-_BRANCHES_IN_STATUS = 20
 
 
 @command("status")
 def status() -> None:
-    """Show where the work stands."""
+    """Show where the work stands, with a graph of the branches."""
+    import shutil
+
+    from contexa._briefing import graph
+
     ws = workspace()
     state = overview.status(ws)
     rows = [f"# On `{flat(ws.current_branch)}` in {ws._store.name}"]
@@ -27,14 +30,10 @@ def status() -> None:
     for label, key in ("Latest request", "request"), ("Last commit", "last_commit"):
         if state[key]:
             rows.append(f"{label}: {shortened(flat(state[key][:999]), 100)}")
-    if len(branches := state["branches"]) > 1:
-        rows += ["", "## Branches"]
-        listed = sorted(branches, key=lambda about: (about["name"] != ws.current_branch, about["status"] != "active"))
-        for about in listed[:_BRANCHES_IN_STATUS]:
-            mark = "*" if about["name"] == ws.current_branch else " "
-            rows.append(f"{mark} {flat(about['name'])}, {about['status']}: {shortened(flat(about['purpose']), 70)}")
-        if len(branches) > _BRANCHES_IN_STATUS:
-            rows.append(f"  and {len(branches) - _BRANCHES_IN_STATUS:,} more: contexa branch")
+    with ws._transaction() as tx:
+        drawn = graph.graph(tx, ws.current_branch, most_branches=8, most_commits=5)
+    rows += ["", *graph.as_text(drawn, min(shutil.get_terminal_size((100, 0)).columns, 120) - 1)]
+    rows += [f"and {counted(drawn.left_out, 'older branch')}: contexa branch"] * bool(drawn.left_out)
     say("\n".join(rows), state)
 
 
@@ -127,6 +126,26 @@ def search(
         )
     data = [{**vars(hit), "record": hit.record if isinstance(hit.record, str) else as_data(hit.record)} for hit in hits]
     say("\n".join(map(str, hits)) or "Nothing matches.", data)
+
+
+@command("ui", shared="branch")
+@click.option(
+    "--port", default=8740, show_default=True, type=click.IntRange(0, 65535), help="0 takes any that is free."
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def ui(port: int, no_browser: bool) -> None:
+    """Look through memory in a browser. It only reads, and only for this machine."""
+    import threading
+    import webbrowser
+
+    from contexa import _guard
+    from contexa._web.app import build
+
+    app, listener = build(workspace()), _guard.listen("127.0.0.1", port)
+    note(f"Open {(address := f'http://127.0.0.1:{listener.getsockname()[1]}/')} (Ctrl-C stops it)")
+    if not no_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    _guard.serve(app, listener)
 
 
 @command("show")

@@ -35,11 +35,15 @@ class Hit:
     mark: str  # empty, or that its branch was abandoned or that a later commit corrects it
     record: OTARecord | CommitRecord | str = field(repr=False)  # the text itself, where there is no record
 
-    def __str__(self) -> str:
+    @property
+    def name(self) -> str:
+        """A short ref, for people and briefings."""
         if isinstance(self.record, OTARecord):
-            name = self.ref[:10] if self.record._attr("twin", False) else f"{self.record.origin}:{self.record.step}"
-        else:
-            name = f"{self.ref[:8]} (commit on {self.branch})" if self.kind == "commit" else self.ref
+            return self.ref[:10] if self.record._attr("twin", False) else f"{self.record.origin}:{self.record.step}"
+        return self.ref[:8] if self.kind == "commit" else self.ref
+
+    def __str__(self) -> str:
+        name = self.name + f" (commit on {self.branch})" * (self.kind == "commit")
         offset = f" offset={self.offset}" if self.offset > 2000 else ""
         return " ".join(clean(f"{name}{offset} {self.mark and f'[{self.mark}]'} {self.snippet}").split())
 

@@ -1,0 +1,126 @@
+"""The branches as a graph, newest first, for the terminal and the viewer to draw."""
+
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from contexa._briefing.text import shortened
+from contexa._core import corrections, history
+from contexa._format.showing import flat
+from contexa._store import MAIN, Transaction
+
+
+class Row(NamedTuple):
+    kind: Literal["tip", "commit", "merge", "abandoned", "fork", "earlier"]
+    lane: int
+    branch: str
+    ref: str
+    time: datetime
+    text: str
+    other: int | None = None  # the lane that it merges in, or forks from
+    above: frozenset[int] = frozenset()  # the lanes that carry on above the row
+    below: frozenset[int] = frozenset()
+
+
+class Graph(NamedTuple):
+    rows: list[Row]
+    lanes: int
+    left_out: int  # branches
+
+
+def graph(tx: Transaction, current: str, most_branches: int, most_commits: int) -> Graph:
+    survey = tx.survey()
+    newest = sorted(survey, key=lambda name: survey[name]["created_at"], reverse=True)
+    chosen = list(dict.fromkeys(name for name in (MAIN, current, *newest) if name in survey))[:most_branches]
+    names = sorted(chosen, key=lambda name: (name != MAIN, survey[name]["created_at"]))
+    rows = [
+        row
+        for name in names
+        for row in _rows(tx, name, survey[name], names, most_commits if name in (MAIN, current) else 3)
+    ]
+    rows = sorted(rows, key=lambda row: row.time)[::-1]
+    ends = [[at for at, row in enumerate(rows) if lane in (row.lane, row.other)] for lane in range(len(names))]
+
+    # A branch that has ended gives up its column.
+    columns: list[int] = []
+    for lane, own in enumerate(ends):
+        taken = {columns[other] for other in range(lane) if ends[other][0] <= own[-1] and own[0] <= ends[other][-1]}
+        columns.append(min(set(range(bool(lane), lane + 1)) - taken))
+    placed = [
+        row._replace(
+            lane=columns[row.lane],
+            other=None if row.other is None else columns[row.other],
+            above=frozenset(columns[lane] for lane, own in enumerate(ends) if own[0] < at <= own[-1]),
+            below=frozenset(columns[lane] for lane, own in enumerate(ends) if own[0] <= at < own[-1]),
+        )
+        for at, row in enumerate(rows)
+    ]
+    return Graph(placed, max(columns, default=0) + 1, len(survey) - len(names))
+
+
+def _rows(tx: Transaction, name: str, about: dict[str, str], names: list[str], most: int) -> list[Row]:
+    lane, stream, rows = names.index(name), history.commits_of(name), []
+
+    def row(kind: str, ref: str, time: datetime, text: str, other: object = None) -> Row:
+        linked = names.index(other) if other in names and other != name else None
+        return Row(kind, lane, name, ref, time, shortened(flat(text[:2000]), 220), linked)  # type: ignore[arg-type]
+
+    for commit in history.tail(tx, stream, most):
+        mark = "(corrected) " * (corrections.latest(tx, commit) is not commit)
+        source, text = commit.attrs.get("merge"), commit.fields[2]
+        if text.startswith("Merged branch `") and "). Contributions: " in text:
+            source, text = source or text.split("`")[1], text.partition("). Contributions: ")[2]
+        text = f"Merged {source}: {text}" if source else text
+        rows.append(row("merge" if source else "commit", commit.id, history.moment(commit.time), mark + text, source))
+    tick, last_step = timedelta(microseconds=1), history.tail(tx, history.steps_of(name), 1)
+    times = [
+        history.moment(about["created_at"]),
+        *(each.time for each in rows),
+        *(history.moment(s.time) for s in last_step),
+    ]
+    start, end = (
+        min(max(time, datetime(1970, 1, 2, tzinfo=time.tzinfo)), datetime(9999, 1, 1, tzinfo=time.tzinfo))
+        for time in (min(times), max(times))
+    )
+    if (earlier := tx.head(stream).length - len(rows)) > 0:
+        rows.append(
+            row(
+                "earlier",
+                f"{name}/commits",
+                max(start, rows[0].time) - tick,
+                f"{earlier:,} earlier commit{'s' * (earlier > 1)}",
+            )
+        )
+    rows.append(row("fork", f"{name}/", start - 2 * tick, about["purpose"], about["created_from"]))
+    if about["status"] == "abandoned":
+        rows.append(
+            row("abandoned", f"{name}/", end + tick, history.abandon_reason(tx, name, about) or "No reason was given.")
+        )
+    elif about["status"] == "active" and last_step and history.moment(last_step[0].time) == max(times[1:]):
+        observation, thought, action = last_step[0].fields
+        rows.append(row("tip", f"{name}/log", end + tick, thought or action or observation))
+    return rows
+
+
+def as_text(drawn: Graph, width: int) -> list[str]:
+    lines = []
+    for row in drawn.rows:
+        cells = ["│ " if lane in row.above & row.below else "  " for lane in range(drawn.lanes)]
+        if row.other is not None:
+            low, high = sorted((row.lane, row.other))
+            cells[low:high] = ["┼─" if cell[0] == "│" else "──" for cell in cells[low:high]]
+            corners = "╭├╰" if row.other == low else "╮┤╯"
+            corner = corners[0 if row.other not in row.above else 1 if row.other in row.below else 2]
+            cells[row.other] = corner + cells[row.other][1]
+        mark = {"tip": "○", "abandoned": "✕", "fork": "◇", "earlier": "┆"}.get(row.kind, "●")
+        cells[row.lane] = mark + cells[row.lane][1]
+        name = flat(row.branch)
+        label = {
+            "tip": f"{name}, latest:",
+            "abandoned": f"{name}, abandoned:",
+            "fork": f"{name}:",
+            "earlier": f"{name}:",
+        }
+        lines.append(
+            "".join(cells) + shortened(f"{label.get(row.kind, row.ref[:8])} {row.text}", width - 2 * drawn.lanes)
+        )
+    return lines

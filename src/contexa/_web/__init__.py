@@ -1,0 +1,1 @@
+"""The viewer: a local, read-only web page."""
