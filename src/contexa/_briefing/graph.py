@@ -1,10 +1,11 @@
 """The branches as a graph, newest first, for the terminal and the viewer to draw."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
+from contexa._briefing.lines import prose
 from contexa._briefing.text import shortened
-from contexa._core import corrections, history
+from contexa._core import corrections, coverage, history
 from contexa._format.showing import flat
 from contexa._store import MAIN, Transaction
 
@@ -30,14 +31,17 @@ class Graph(NamedTuple):
 def graph(tx: Transaction, current: str, most_branches: int, most_commits: int) -> Graph:
     survey = tx.survey()
     newest = sorted(survey, key=lambda name: survey[name]["created_at"], reverse=True)
-    chosen = list(dict.fromkeys(name for name in (MAIN, current, *newest) if name in survey))[:most_branches]
+    dead_ends = [name for name in newest if survey[name]["status"] == "abandoned"]
+    chosen = list(dict.fromkeys(name for name in (MAIN, current, *dead_ends[:2], *newest) if name in survey))[
+        :most_branches
+    ]
     names = sorted(chosen, key=lambda name: (name != MAIN, survey[name]["created_at"]))
     rows = [
         row
         for name in names
         for row in _rows(tx, name, survey[name], names, most_commits if name in (MAIN, current) else 3)
     ]
-    rows = sorted(rows, key=lambda row: row.time)[::-1]
+    rows = sorted(rows, key=lambda row: (row.kind != "fork" or row.branch != MAIN, row.time))[::-1]
     ends = [[at for at, row in enumerate(rows) if lane in (row.lane, row.other)] for lane in range(len(names))]
 
     # A branch that has ended gives up its column.
@@ -57,12 +61,17 @@ def graph(tx: Transaction, current: str, most_branches: int, most_commits: int) 
     return Graph(placed, max(columns, default=0) + 1, len(survey) - len(names))
 
 
+def _time(text: str) -> datetime:
+    """Away from the ends of the calendar, so that a tick can be added or taken."""
+    return min(max(history.moment(text), datetime(1970, 1, 2, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
+
+
 def _rows(tx: Transaction, name: str, about: dict[str, str], names: list[str], most: int) -> list[Row]:
     lane, stream, rows = names.index(name), history.commits_of(name), []
 
     def row(kind: str, ref: str, time: datetime, text: str, other: object = None) -> Row:
         linked = names.index(other) if other in names and other != name else None
-        return Row(kind, lane, name, ref, time, shortened(flat(text[:2000]), 220), linked)  # type: ignore[arg-type]
+        return Row(kind, lane, name, ref, time, shortened(flat(prose(text[:2000], "")), 220), linked)  # type: ignore[arg-type]
 
     for commit in history.tail(tx, stream, most):
         mark = "(corrected) " * (corrections.latest(tx, commit) is not commit)
@@ -70,17 +79,12 @@ def _rows(tx: Transaction, name: str, about: dict[str, str], names: list[str], m
         if text.startswith("Merged branch `") and "). Contributions: " in text:
             source, text = source or text.split("`")[1], text.partition("). Contributions: ")[2]
         text = f"Merged {source}: {text}" if source else text
-        rows.append(row("merge" if source else "commit", commit.id, history.moment(commit.time), mark + text, source))
-    tick, last_step = timedelta(microseconds=1), history.tail(tx, history.steps_of(name), 1)
-    times = [
-        history.moment(about["created_at"]),
-        *(each.time for each in rows),
-        *(history.moment(s.time) for s in last_step),
-    ]
-    start, end = (
-        min(max(time, datetime(1970, 1, 2, tzinfo=time.tzinfo)), datetime(9999, 1, 1, tzinfo=time.tzinfo))
-        for time in (min(times), max(times))
-    )
+        rows.append(row("merge" if source else "commit", commit.id, _time(commit.time), mark + text, source))
+    tick, log = timedelta(microseconds=1), history.steps_of(name)
+    steps = [*tx.read(log, 0, 1), *history.tail(tx, log, 1)]
+    # Imported work is older than the branch that it landed on.
+    times = [*(each.time for each in rows), *(_time(step.time) for step in steps if "merged" not in step.attrs)]
+    start, end = min([*times, created := _time(about["created_at"])]), max(times, default=created)
     if (earlier := tx.head(stream).length - len(rows)) > 0:
         rows.append(
             row(
@@ -95,8 +99,8 @@ def _rows(tx: Transaction, name: str, about: dict[str, str], names: list[str], m
         rows.append(
             row("abandoned", f"{name}/", end + tick, history.abandon_reason(tx, name, about) or "No reason was given.")
         )
-    elif about["status"] == "active" and last_step and history.moment(last_step[0].time) == max(times[1:]):
-        observation, thought, action = last_step[0].fields
+    elif about["status"] == "active" and steps and coverage.uncovered(tx, name):
+        observation, thought, action = steps[-1].fields
         rows.append(row("tip", f"{name}/log", end + tick, thought or action or observation))
     return rows
 

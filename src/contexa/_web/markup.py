@@ -32,13 +32,17 @@ def lines(text: str) -> list[tuple[str, str]]:
 def marked(text: str, query: str) -> list[str]:
     """Pieces of the text, of which every second is a word of the query."""
     needles = sorted(snippet.needles(words.parse(query)), key=len, reverse=True)
-    return re.split(f"(?i)({'|'.join(map(re.escape, needles))})", text) if needles else [text]
+    return re.split(f"((?i:{'|'.join(map(re.escape, needles))})[a-z]*)", text) if needles else [text]
 
 
 def glance(step: Entry) -> dict[str, str]:
     """A step in a list: a line each of what was said, done and seen."""
     observation, thought, action = (text[:4000] for text in step.fields)
-    said, seen = (thought, calls.output_of(observation)) if thought or action else (observation, "")
+    said, seen = (
+        (thought, re.sub(r"([=_*-])\1{9,}", "", calls.output_of(observation)))
+        if thought or action
+        else (observation, "")
+    )
     done = calls.describe(calls.parse(action))
     return {
         "said": shortened(flat(said), 320),

@@ -46,7 +46,7 @@ def overview(ws: GCCWorkspace, request: Request) -> Page:
             "plan": plan.strip("\n")[:4000],
             "has_more_roadmap": bool(updates) or len(plan) > 4000,
             "asked": asked,
-            "steps": _entries(tx, log, range(head.length)[-5:]),
+            "steps": _entries(tx, log, range(head.length)[-3:]),
             "step_count": head.length,
             "segments": list(segments.owners(tx, history.lineage(tx, branch))),
         }
