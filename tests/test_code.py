@@ -72,3 +72,13 @@ def test_outside_git_only_snapshots_are_refused(cli, files):
     (files.gcc_dir / "settings.json").write_text('{"snapshot": true}')
     assert "no snapshot" in cli("restore", files.commit("Done").ref, code=1).err
     assert len(files.commits()) == 1
+
+
+def test_what_the_snapshot_ignored_stays_and_a_private_file_stays_private(cli, project):
+    (project.root / "keep.log").write_text("mine")
+    commit = project.commit("Saved", snapshot=True)
+    (project.root / ".gitignore").write_text("")
+    (project.root / "a.py").write_text("changed")
+    (project.root / "a.py").chmod(0o600)
+    assert cli.json("restore", commit.ref)["changed"] == [".gitignore", "a.py"]
+    assert ((project.root / "keep.log").read_text(), (project.root / "a.py").stat().st_mode & 0o777) == ("mine", 0o600)

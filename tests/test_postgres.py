@@ -154,7 +154,7 @@ def test_a_workspace_goes_there_and_back_whole_and_a_copy_resumes(cli, tmp_path,
     assert everything(original) == everything(there) == everything(GCCWorkspace(tmp_path / "b"))
     script = "import contexa; print(len(contexa.GCCWorkspace('b').context().ota_records))"
     assert subprocess.check_output([old_python, "-Ic", script], cwd=tmp_path) == b"10\n"
-    there.log_ota("only there", "", "")
+    there.update_roadmap("only there")
     assert "Copy to a new place" in cli("copy", "a", store_url, code=1).err
 
 

@@ -32,6 +32,17 @@ def test_providers_keys_go(key):
         ("AWS_SECRET_ACCESS_KEY={}", BODY),
         ('{{"password": "{}"}}', "open sesame"),
         ("password: {}\nuser: app", "hunter2"),
+        ("-{}\n+removed", KEYS[3]),
+        ("\x1b[1m{}", KEYS[0]),
+        ('os.environ["DB_PASSWORD"] = "{}"', "Zq9xLm2kk"),
+        ('const apiKey: string = "{}"', BODY),
+        ("vault put secret password={}", "Zq9xLm2kk"),
+        ("DB_PASSWORD={} && make", "Xk9.mQ&2v(Lp"),
+        ("AWS_SECRET_ACCESS_KEY={}", "/" + BODY),
+        ("<password>{}</password>", "hunter2"),
+        ("curl -s -u admin:{} host", "hunter2"),
+        ("mysql -u root -p{} db", "hunter2"),
+        ("-----BEGIN PRIVATE" + " KEY-----{}\n[cut]", f"\n     2\t{BODY}\n     3\t{BODY}"),
         ("api_key = '{}'", "4f9a81c2d7e34b60"),
         ("mysql --password {} db", "hunter2"),
         ("https://api.test/v1?access_token={}&page=2", BODY),
@@ -51,6 +62,7 @@ def test_secrets_in_context_go_and_the_context_stays(template, secret):
         "task-run_integration_suite_for_every_backend_2024 risk-assessment-of-the-entire-system-2024",
         "API_KEY=your-key-here TOKEN=$GITHUB_TOKEN password=<password> secret: ${{ secrets.NPM }}",
         "token = get_token(user)\npassword: str\nself.api_key = config.api_key\nconnect(password=password)",
+        "--- PASS: TestSync2Way (0.01s); TOKEN=$(cat file) SECRET=/run/secrets/db pass the token here",
         "max_tokens=40960000 if token == 'abc12345def': pass",
         'password = os.environ["DB_PASSWORD"]; getpass("Password: "); TOKEN = "GITHUB_TOKEN"',
         "postgres://user:password@host and http://localhost:8080/a@b",
@@ -74,7 +86,7 @@ def test_users_add_patterns_exclude_paths_or_turn_it_off(cli, files):
     settings.write_bytes(json.dumps({"secret_patterns": [r"ACME-\d+"], "exclude_paths": [".env"]}).encode("utf-8-sig"))
     (files.root / ".env").write_text("PLAIN=words")
     cli("run", "--", "echo", "ACME-42", ".environment")
-    cli("run", "--", "cat", "./.env")
+    cli("run", "--", "sh", "-c", "cat .env*")
     settings.write_text('{"scrub": false}')
     cli("run", "--", sys.executable, "-c", f"print('{KEYS[0]}')")
     assert [step.observation for step in files.steps()] == [

@@ -67,3 +67,14 @@ def test_past_transcripts_are_offered(cli, tmp_path, home):
     assert "1 past transcript: contexa setup claude-code --import" in cli("setup", "claude-code").out
     cli("setup", "claude-code", "--import")
     assert "> Go on" in GCCWorkspace(tmp_path).brief()
+
+
+def test_dotted_keys_and_a_hook_with_a_like_name_are_left_alone(cli, tmp_path):
+    (tmp_path / ".codex").mkdir()
+    (tmp_path / ".codex/config.toml").write_text('mcp_servers.a.command = "x"\nmodel = "y"\n')
+    own = {"hooks": [{"type": "command", "command": "./after-contexa-hook.sh now"}]}
+    (tmp_path / ".codex/hooks.json").write_text(json.dumps({"hooks": {"Stop": [own]}}))
+    cli("setup", "codex")
+    config = tomllib.loads((tmp_path / ".codex/config.toml").read_text())
+    assert (config["model"], list(config["mcp_servers"])) == ("y", ["a", "contexa"])
+    assert own in json.loads((tmp_path / ".codex/hooks.json").read_text())["hooks"]["Stop"]

@@ -151,3 +151,13 @@ def test_the_walk_through_in_the_docs(tmp_path):
     assert all(
         text in done.stdout.rpartition("# Memory")[2] for text in ("lexer is done", "parser is done", "docs are done")
     )
+
+
+def test_a_forgotten_commit_does_not_come_back_in_another_clones_summary(tmp_path):
+    one, two = team_of(tmp_path, 2)
+    private = one.commit("PRIVATE remark")
+    sync(one), sync(two)
+    one.forget(private.ref)
+    two.commit("Later")
+    assert all(map(sync, (one, two)))
+    assert "PRIVATE" not in repr(two.commits()) + str(stored_bytes(two.gcc_dir))

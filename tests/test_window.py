@@ -205,3 +205,30 @@ def test_the_tools_schemas_and_refusals(ws):
     assert "bash" not in tools
     assert tools.call("contexa_show", "{broken").startswith("Error")
     assert "needs the argument 'ref'" in tools.call("contexa_show", {})
+
+
+def test_a_text_document_and_a_patch_are_cut_like_any_text(ws):
+    text = "word " * 30_000
+    document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": text}}
+    patch = {
+        "type": "apply_patch_call",
+        "call_id": "c",
+        "operation": {"type": "create_file", "path": "a", "diff": text},
+    }
+    history = [{"role": "user", "content": [document]}]
+    for messages in history, [*history, patch, {"type": "apply_patch_call_output", "call_id": "c", "output": "ok"}]:
+        assert real_tokens(json.dumps(Window(ws, 4000).fit(messages))) <= 4000
+    assert [text in step.observation + step.action for step in ws.steps()] == [True, True]
+
+
+def test_a_live_window_does_not_write_redacted_text_again(ws):
+    window, history = Window(ws, 1000), [SYSTEM, {"role": "user", "content": "Deploy with zq9hunter"}]
+    window.fit(history)
+    ws.redact("zq9hunter")
+    Window(ws, 1000).fit(history)
+    history += chat("The cause was zq9hunter.", [("c", {"nested": ['zq9"quoted']}, "ok")])
+    window.fit(history)
+    ws.redact("zq9hunter"), ws.redact('zq9"quoted')
+    window.fit(history + list(long_run(20))[-1][2:])
+    assert ws.commits()
+    assert "zq9" not in repr([ws.steps(), ws.commits()])

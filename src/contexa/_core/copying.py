@@ -23,19 +23,20 @@ def copy(source: Store, destination: Store, progress: Callable[[int, int], None]
     with source.transaction() as tx:
         documents = {branch: _documents(tx, branch) for branch in (SHARED, *tx.branches())}
         lengths = {stream: tx.head(stream).length for stream in history.all_streams(tx)}
-        founded = (history.metadata(tx, MAIN) or {}).get("created_at")
     if not destination.exists():
         destination.create(
             {(branch, name): text for branch in (SHARED, MAIN) for name, text in documents[branch].items()}
         )
     with destination.transaction() as tx:
         heads = {stream: tx.head(stream) for stream in history.all_streams(tx)}
-        is_copy = (history.metadata(tx, MAIN) or {}).get("created_at") == founded
+        # A document has no history to tell which side is newer, so one that differs is never overwritten.
+        held = {branch: _documents(tx, branch) for branch in (SHARED, *tx.branches())}
+        is_copy = all(texts.items() <= documents.get(branch, {}).items() for branch, texts in held.items())
     with source.transaction() as tx:
         for stream, head in heads.items():
             same_place = next(tx.read(stream, head.length - 1, head.length), None) if head.length else None
             if not is_copy or (same_place and same_place.id) != head.last_id:
-                raise AlreadyExists("The destination holds work that the source does not. Copy to a new place.")
+                raise AlreadyExists("The destination differs from the source. Copy to a new place.")
     starts = {stream: heads[stream].length if stream in heads else 0 for stream in lengths}
     done, total = 0, sum(lengths.values()) - sum(starts.values())
     for branch, texts in documents.items():
@@ -43,7 +44,7 @@ def copy(source: Store, destination: Store, progress: Callable[[int, int], None]
             if branch and not tx.has_branch(branch):
                 tx.add_branch(branch, texts)
             else:
-                for name in (name for name in texts if tx.get(branch, name) != texts[name]):
+                for name in (name for name in texts if name not in held.get(branch, {})):
                     tx.put(branch, name, texts[name])
     for stream, start in starts.items():
         while start < lengths[stream] and (batch := _batch(source, stream, start, lengths[stream])):

@@ -1,6 +1,7 @@
 """Rewrites every record and document that holds a text. A cleaned record keeps its id and gets a higher revision,
 which wins every merge and blocks a second import."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -52,12 +53,18 @@ def secret(text: str, *, is_pattern: bool) -> Target:
     if len(text.strip()) < _SHORTEST:
         raise BadInput(f"That would be found all over memory. Give at least {_SHORTEST} characters.")
     try:
-        pattern = re.compile(text if is_pattern else r"\r?\n".join(map(re.escape, re.split(r"\r?\n", text))))
+        pattern = re.compile(text if is_pattern else "|".join(_spellings(text)))
     except re.error as error:
         raise BadInput(f"The pattern is not a regular expression: {error}.") from None
     if pattern.fullmatch(""):
         raise BadInput("The pattern matches empty text. Give one that needs at least one character.")
     return Target(pattern, [] if is_pattern else [text])
+
+
+def _spellings(text: str) -> list[str]:
+    """With either line ending, and as it stands inside the JSON of a tool's arguments or result."""
+    in_json = (json.dumps(text, ensure_ascii=plain)[1:-1] for plain in (True, False))
+    return list(dict.fromkeys([*map(re.escape, in_json), r"\r?\n".join(map(re.escape, re.split(r"\r?\n", text)))]))
 
 
 def record(tx: Transaction, ref: str, current: str) -> Target:
@@ -153,11 +160,25 @@ def heal(tx: Transaction, changed: list[Stream]) -> bool:
     healed = False
     for stream, found in copies.items():
         behind = [entry for entry in found if standing(entry) < standing(best[entry.id])]
-        if behind:
-            marks = [{k: v for k, v in best[e.id].attrs.items() if k in ("revision", "forgotten")} for e in behind]
-            tx.replace(
-                stream,
-                [e._replace(fields=best[e.id].fields, attrs=e.attrs | m) for e, m in zip(behind, marks, strict=True)],
-            )
+        mended = {entry.id: _raised_to(entry, best[entry.id]) for entry in behind}
+        forgotten = {entry.id for entry in found if "forgotten" in best[entry.id].attrs and stream.kind == "commits"}
+        if mended := {entry.id: entry for entry in _repeating(tx, stream, forgotten)} | mended:
+            tx.replace(stream, list(mended.values()))
             healed = True
     return healed
+
+
+def _raised_to(entry: Entry, best: Entry) -> Entry:
+    marks = {key: best.attrs[key] for key in ("revision", "forgotten") if key in best.attrs}
+    return entry._replace(fields=best.fields, attrs=entry.attrs | marks)
+
+
+def _repeating(tx: Transaction, stream: Stream, forgotten: set[str]) -> Iterator[Entry]:
+    """Another clone's next commit took a forgotten one's text as its previous summary."""
+    after = {position + 1 for position in tx.locate(stream, forgotten).values()}
+    for position in sorted({*after, *tx.breaks(stream)} - {tx.head(stream).length}) if forgotten else ():
+        entry = history.at(tx, stream, position)
+        is_copied = entry.attrs.get("prev") in forgotten and not entry.attrs.keys() & {"progress", "merge"}
+        if is_copied and entry.fields[1] != FORGOTTEN:
+            attrs = entry.attrs | {"revision": entry.attrs.get("revision", 0) + 1}
+            yield entry._replace(fields=(entry.fields[0], FORGOTTEN, entry.fields[2]), attrs=attrs)

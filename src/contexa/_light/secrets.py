@@ -19,28 +19,35 @@ _TOKENS = (
     (("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-\d[\w-]{10,}"),
     (("hooks.slack.com",), r"(?<=hooks\.slack\.com/services/)T\w+/B\w+/\w+"),
     (("sg.",), r"SG\.[\w-]{20,30}\.[\w-]{40,}"),
-    (("eyj",), r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{10,}"),
+    (("eyj",), r"eyJ[\w-]{8,500}+\.eyJ[\w-]{8,}\.[\w-]{10,}"),
 )
-_STARTS_A_WORD = r"(?:(?<![A-Za-z0-9-])|(?<=\\[nt])|(?<=\x1b\[0m)|(?<=\x1b\[\d\dm))"
+_STARTS_A_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=[\d\[][mK]))"  # also after an escape or a colour code
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?P<value>(?:(?!-----)[\s\S]){1,20000}(?=-----END)|(?:(?:\s|\\[nr]){1,20}[A-Za-z0-9+/=]{20,})+)"
+    r"(?P<value>(?:(?!-----)[\s\S]){1,20000}(?=-----END)|(?:(?:\s|\\[nr]){1,20}(?:\d{1,7}\W{1,3})?[-+]?[\w+/=]{20,})+)"
 )
 _IN_URL = r"://[^\s/:@]{0,100}:(?P<value>[^\s/\"'<>]{1,200})@(?=[\w\[])"
 _IN_HEADER = r"(?i:authorization[\"']?\s?[:=]\s?[\"']?(?:bearer|basic|token)|bearer) (?P<value>[\w.~+/=-]{8,})"
 _NAME_CLUES = ("pass", "pwd", "secret", "token", "key", "credential")
-_ASSIGNMENT = (
-    r"(?P<name>(?i:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret(?:[_-]?key(?:_base)?)?|token|credentials?"
+_NAME = (
+    r"(?P<name>(?i:pass(?:word|wd|phrase)|(?<![a-z])pass|[_-]pwd|secret(?:[_-]?key(?:_base)?)?|token|credentials?"
     r"|(?:api|access|private|auth|signing|encryption|account|master)[_-]?key))"
-    r"(?:\\?[\"'])?(?P<sign>[ \t]{0,20}(?::=|=>|[=:](?![=:]))[ \t]{0,20}| (?=\S))(?P<quote>\\?[\"'])?"
-    r"(?P<value>(?(quote)[^\"'\n\\]{4,4000}|[^\s\"'`,;&\\]{4,4000}))"
+)
+_VALUE = r"(?P<quote>\\?[\"'])?(?P<value>(?(quote)[^\"'\n\\]{4,4000}|(?:[^\s\"'`,;&\\]|&(?!&|\w+=)){4,4000}))"
+_SIGN = r"(?:\\?[\"']\]?)?(?:: ?(?i:str|string)(?= ?=))?(?P<sign>[ \t]{0,20}(?::=|=>|[=:](?![=:]))[ \t]{0,20})"
+_ASSIGNMENT, _OPTION = _NAME + _SIGN + _VALUE, r"--(?:\w+-){0,3}" + _NAME + "(?P<sign> )(?!-)" + _VALUE
+_IN_PLACE = (
+    ("</", r"<(?i:password|passwd|secret|token|api_?key)>(?P<value>[^\s<]{4,500})</"),
+    ("curl ", r"\bcurl [^\n]{0,500}?(?:-u|--user) [\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})"),
+    ("mysql", r"\bmysql\w* [^\n]{0,200}?(?<!\S)-p[\"']?(?P<value>[^\s\"']{4,200})"),
 )
 _PLACEHOLDER = (
-    r"(?i)^[$<{%\[(*.…),; ]|\$\{|\{\{|xxxx|\*\*\*|\.\.\.|example|your[_ -]|[_-]here$"
+    r"(?i)^[<{%\[(*.…),; ]|^\$[\w:]+$|\$[{(]|\{\{|xxxx|\*\*\*|\.\.\.|example|your[_ -]|[_-]here$"
     r"|changeme|placeholder|redacted|^dummy|^fake"
     r"|^(?:pass|password|passwd|pwd|secret|token|test|none|null|true|false|string|required|optional|undefined)$"
 )
-_CODE = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+[)\]}:]*$|[\w.]+[(\[{<]|[A-Za-z_]+[)\]}:>.]+$|[~./]"
+_CODE = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+[)\]}:]*$|[\w.]+[(\[{<]|[A-Za-z_]+[)\]}:>.]+$|[~./$]"
+_CODE_IN_SHELL = r"[a-z_.]+[(\[]|[~.]*/[a-z_./-]+$|[a-z_]+(?:\.[A-Za-z_]+)+\)?$|\$"
 
 
 def scrub(text: str, settings: Settings | None = None) -> str:
@@ -58,6 +65,10 @@ def scrub(text: str, settings: Settings | None = None) -> str:
         text = re.sub(_IN_HEADER, lambda match: _without_value(match, _looks_generated(match["value"])), text)
     if any(clue in lowered for clue in _NAME_CLUES):
         text = re.sub(_ASSIGNMENT, lambda match: _without_value(match, _is_secret_assignment(match)), text)
+        if "--" in text:
+            text = re.sub(_OPTION, lambda match: _without_value(match, _is_secret_assignment(match)), text)
+    for pattern in (pattern for clue, pattern in _IN_PLACE if clue in lowered):
+        text = re.sub(pattern, lambda match: _without_value(match, not _is_placeholder(match["value"])), text)
     for pattern in settings.secret_patterns if settings else ():
         text = re.sub(pattern, lambda match: match[0] and MARK, text)
     return text
@@ -77,7 +88,12 @@ def _excluded_path(action: str, patterns: list[str]) -> str | None:
 
     globs = [glob for pattern in patterns for name in [pattern.strip("/")] for glob in (f"*/{name}", f"*/{name}/*")]
     words: list[str] = re.findall(r"[^\s\"'`=:;,|&<>()]{1,500}", action)
-    return next((w for w in dict.fromkeys(words) if any(fnmatch("/" + w.replace("\\", "/"), g) for g in globs)), None)
+    for word in dict.fromkeys(words):
+        path = "/" + word.replace("\\", "/")
+        is_glob = "*" in word and len(name := path.rpartition("/")[2]) > 2
+        if any(fnmatch(path, glob) for glob in globs) or (is_glob and any(fnmatch(each, name) for each in patterns)):
+            return word
+    return None
 
 
 def _token(match: re.Match[str]) -> str:
@@ -108,15 +124,15 @@ def _is_secret_assignment(match: re.Match[str]) -> bool:
     name, sign, value = match["name"], match["sign"], match["value"]
     before = re.split(r"[^\w-]", match.string[max(0, match.start() - 40) : match.start()])[-1]
     is_password = bool(re.search("(?i)pass|pwd", name))
-    if _is_placeholder(value) or (sign == " " and not before.startswith("--")):
+    in_shell = sign == " " or (sign == "=" and (before + name).isupper())
+    if _is_placeholder(value) or (not match["quote"] and re.match(_CODE_IN_SHELL if in_shell else _CODE, value)):
         return False
-    if not match["quote"] and re.match(_CODE, value):
-        return False
+    if name.lower() == "pass" and not before and sign != "=" and not match["quote"]:
+        return False  # a test's verdict
     if re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) or re.search(
         "(?i)(?:page|cancel|next|eos|bos|pad|sync)[_-]?$", before
     ):
         return False  # the name of a variable, or a token that is no credential
-    in_shell = sign == " " or (sign == "=" and (before + name).isupper())
     if is_password and (match["quote"] or in_shell):
         return not re.search(r"(?i)password|:\s*$", value) or bool(re.search(r"\d", value))
     if is_password:

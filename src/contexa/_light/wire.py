@@ -3,6 +3,7 @@
 import json
 import re
 
+_ATTACHMENT = r"(?:input_|output_|computer_)?(?:image|audio|video|file|document|screenshot)(?:_url|_file)?"
 _OUR_TOOL = r"(?:mcp_{1,2})?contexa_{1,2}(?:context|log|commit|branch|close_branch|search|show)(?: |$)"
 _OUR_COMMAND = (
     r"\w+ (?:command|cmd): (?:cd \S+ && )?(?:\S*/)?contexa (?:context|show|search|status)\b[^;&\n]*(?:\n\w+: .*)*$"
@@ -34,6 +35,13 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def is_attachment(part: dict[str, object]) -> bool:
+    """An image, a sound or a file, which has no text that we could read."""
+    source = part.get("source")
+    is_text = isinstance(source, dict) and source.get("type") in ("text", "content")
+    return not is_text and bool(re.fullmatch(_ATTACHMENT, str(part.get("type"))))
+
+
 def content_text(content: object) -> str:
     """A message's content, in any provider's shape. A part that is not text leaves its name."""
     if content is None:
@@ -45,7 +53,8 @@ def content_text(content: object) -> str:
     for key in "text", "refusal":
         if isinstance(content.get(key), str):
             return str(content[key])
-    kind = str(content.get("type") or next(iter(content), ""))
-    if any(word in kind for word in ("image", "audio", "file", "document", "inlineData", "screenshot")):
-        return f"[{kind}]"
+    if is_attachment(content) or "inlineData" in content or "fileData" in content:
+        return f"[{content.get('type') or next(iter(content))}]"
+    if content.get("type") == "document":
+        return content_text(content["source"].get("data") or content["source"].get("content"))
     return as_text(content)

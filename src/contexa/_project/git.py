@@ -30,14 +30,14 @@ class Tree(NamedTuple):
         return names and f"The snapshot leaves out files over {LARGEST_FILE >> 20} MB: {names}."
 
 
-def run(folder: Path, *arguments: str, input: bytes = b"", **variables: str) -> bytes:
+def run(folder: Path, *arguments: str, input: bytes = b"", fine: tuple[int, ...] = (0,), **variables: str) -> bytes:
     # Inside a git hook, these would point every command at the user's own index.
     environment = {name: value for name, value in os.environ.items() if name != "GIT_INDEX_FILE"} | variables
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, input=input, capture_output=True, env=environment)
     except FileNotFoundError:
         raise NotFound("This needs git, which is not installed.") from None
-    if done.returncode:
+    if done.returncode not in fine:
         raise BadInput(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()[:300]}")
     return done.stdout
 
@@ -114,7 +114,7 @@ def snapshot(folder: Path, tree: Tree) -> str:
     parent = head(folder)
     message = b"Contexa snapshot\n\n" + b"".join(b"Skipped: %b\n" % path for path in tree.skipped)
     arguments = "commit-tree", "--no-gpg-sign", *(["-p", parent] if parent else []), tree.id
-    commit = run(folder, *arguments, input=message, **_AS_CONTEXA).decode().strip()
+    commit = run(folder, *arguments, input=message, fine=(0,), **_AS_CONTEXA).decode().strip()
     run(folder, "update-ref", f"refs/contexa/{commit[:16]}", commit)
     return commit
 
@@ -137,24 +137,40 @@ def diff(folder: Path, commit: str, present: Tree) -> bytes:
 
 def restore(folder: Path, commit: str, present: Tree) -> tuple[list[str], list[str]]:
     """Returns the files that it changed, and those that it left because no snapshot holds what is there now."""
-    changes = _paths(run(folder, "diff-tree", "-r", "-z", "--name-status", "--relative", present.id, commit))
-    was_skipped = run(folder, "cat-file", "commit", commit).split(b"\nSkipped: ")[1:]
-    removed, written, left = list[bytes](), list[bytes](), list[bytes]()
-    for status, path in zip(changes[::2], changes[1::2], strict=True):
-        if status == b"D" and path not in map(bytes.rstrip, was_skipped):
-            (full := folder / os.fsdecode(path)).unlink()
-            removed.append(path)
-            with contextlib.suppress(OSError):
-                for parent in full.parents[: path.count(b"/")]:
-                    parent.rmdir()
-    for status, path in zip(changes[::2], changes[1::2], strict=True):
+    listing = _paths(run(folder, "diff-tree", "-r", "-z", "--name-status", "--relative", present.id, commit))
+    changes = dict(zip(listing[1::2], listing[::2], strict=True))
+    was_skipped = map(bytes.rstrip, run(folder, "cat-file", "commit", commit).split(b"\nSkipped: ")[1:])
+    # The ignore rules go back first. A file that they hide is missing from the snapshot, not new since.
+    rules = {path: changes.pop(path) for path in list(changes) if os.path.basename(path) == b".gitignore"}
+    changed, left = _apply(folder, commit, present, rules)
+    new = [path for path, status in changes.items() if status == b"D"]
+    spared = {*was_skipped, *_ignored(folder, new)} & {*new}
+    more, also_left = _apply(folder, commit, present, {path: changes[path] for path in changes.keys() - spared})
+    return sorted(map(os.fsdecode, changed + more)), sorted(map(os.fsdecode, left + also_left))
+
+
+def _ignored(folder: Path, paths: list[bytes]) -> list[bytes]:
+    return _paths(run(folder, "check-ignore", "--no-index", "-z", "--stdin", input=_listed(paths), fine=(0, 1)))
+
+
+def _apply(folder: Path, commit: str, present: Tree, changes: dict[bytes, bytes]) -> tuple[list[bytes], list[bytes]]:
+    removed = [path for path, status in changes.items() if status == b"D"]
+    for path in removed:
+        (full := folder / os.fsdecode(path)).unlink()
+        with contextlib.suppress(OSError):
+            for parent in full.parents[: path.count(b"/")]:
+                parent.rmdir()
+    written, left, modes = list[bytes](), list[bytes](), {}
+    for path in changes.keys() - removed:
         full = folder / os.fsdecode(path)
-        in_the_way = os.path.lexists(full) or any(
-            p.is_symlink() or p.is_file() for p in full.parents[: path.count(b"/")]
-        )
-        if status != b"D":
-            (left if in_the_way and path not in present.files else written).append(path)
+        is_blocked = any(parent.is_symlink() or parent.is_file() for parent in full.parents[: path.count(b"/")])
+        (left if (is_blocked or os.path.lexists(full)) and path not in present.files else written).append(path)
+        if path in present.files and not full.is_symlink():
+            modes[full] = full.stat().st_mode
     with _spare_index() as index:
         run(folder, "read-tree", commit, GIT_INDEX_FILE=index)
         run(folder, "checkout-index", "--force", "-z", "--stdin", input=_listed(written), GIT_INDEX_FILE=index)
-    return sorted(map(os.fsdecode, removed + written)), sorted(map(os.fsdecode, left))
+    for full, mode in modes.items():  # git knows only whether a file can be run; a private one must stay private
+        if not full.is_symlink():
+            full.chmod(full.stat().st_mode & (mode | (mode & 0o444) >> 2))
+    return removed + written, left

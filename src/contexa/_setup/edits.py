@@ -1,8 +1,10 @@
 """Works out each settings file's new text, leaving all that is not ours as it was. It writes nothing."""
 
 import codecs
+import contextlib
 import json
 import re
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from contexa._errors import BadInput
 from contexa._setup.clients import CLIENTS, Client, program, shell_command
 
 Edits = dict[Path, bytes | None]  # None removes the file
+_OUR_HOOK = re.compile(r"""(?:^|[/\\])contexa-hook(?:\.exe)?["']? [\w-]+$""")
 _PRIVATE_LOGS, _SHARED_LOGS = "branches/*/log.md", "# Raw logs are shared."
 
 
@@ -21,7 +24,10 @@ def for_client(name: str, project: Path, *, remove: bool) -> Edits:
 
     def change(path: Path, how: Callable[[str, Path], str]) -> None:
         before = edits[path] if path in edits else path.read_bytes() if path.exists() else None
-        old = (before or b"").decode(json.detect_encoding(before or b"")).replace("\r\n", "\n")
+        try:
+            old = (before or b"").decode(json.detect_encoding(before or b"")).replace("\r\n", "\n")
+        except UnicodeDecodeError:
+            raise BadInput(f"{path} is not UTF-8. Save it as that, then run setup again.") from None
         if (new := how(old, path)) != old:
             new = new.replace("\n", "\r\n") if b"\r\n" in (before or b"") else new
             mark = codecs.BOM_UTF8 if (before or b"").startswith(codecs.BOM_UTF8) else b""
@@ -79,7 +85,7 @@ def _hooks(settings: Any, name: str, client: Client, remove: bool) -> None:
         ours = ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
         if remove or ours not in groups:
             for group in list(groups):
-                others = [each for each in group.get("hooks", []) if "contexa-hook" not in each.get("command", "")]
+                others = [each for each in group.get("hooks", []) if not _OUR_HOOK.search(each.get("command", ""))]
                 if others != group.get("hooks", []):
                     group["hooks"] = others
                     if not others:
@@ -111,4 +117,12 @@ def _codex_server(text: str, path: Path, server: dict[str, Any] | None) -> str:
         server = {**server, "default_tools_approval_mode": "approve"}
     original = document.unwrap()
     _server(document, "mcp_servers", server)
-    return text if document.unwrap() == original else tomlkit.dumps(document).rstrip("\n") + "\n"
+    if (wanted := document.unwrap()) == original:
+        return text
+    # After dotted keys, tomlkit puts a new table where it captures the keys that follow.
+    appended = f"{text}\n{tomlkit.dumps({'mcp_servers': {'contexa': server}})}" if server else ""
+    for candidate in tomlkit.dumps(document), appended:
+        with contextlib.suppress(ValueError):
+            if tomllib.loads(candidate) == wanted:
+                return candidate.rstrip("\n") + "\n"
+    raise BadInput(f"{path} cannot be changed safely. Write its servers as [mcp_servers.NAME] tables, and try again.")

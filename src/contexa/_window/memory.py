@@ -5,11 +5,11 @@ import json
 from typing import NamedTuple
 
 from contexa._briefing import calls, lines
-from contexa._briefing.material import Placed
+from contexa._briefing.material import Placed, trimmed
 from contexa._briefing.text import counted, shortened
 from contexa._core import history
 from contexa._core.draft import new_id
-from contexa._format.records import Entry, derived_id
+from contexa._format.records import derived_id
 from contexa._store.files.folder import LOCAL, Folder
 from contexa._transcripts import importer
 from contexa._transcripts.run import Event
@@ -40,10 +40,10 @@ def _not_yet_stored(ws: GCCWorkspace, events: list[Event]) -> list[Event]:
     """After a restart, the history's events may lie on any branch that the agent has been on."""
     with ws._transaction() as tx:
         log = history.steps_of(ws.current_branch)
-        if len(events) == 1 and tx.find(log, events[0].id):
-            last = history.tail(tx, log, 1)[0]
-            if last.fields[0] != events[0].observation:  # no restart, but the same task set again
-                return [Event("request", new_id(), "", events[0].observation)]
+        if len(events) == 1 and (found := tx.find(log, events[0].id)):
+            was_cleaned = "revision" in history.at(tx, log, found[0]).attrs
+            if not was_cleaned and history.tail(tx, log, 1)[0].fields[0] != events[0].observation:
+                return [Event("request", new_id(), "", events[0].observation)]  # no restart: the task is set again
         by_id, elsewhere = {event.id: event for event in events}, set()
         for branch in set(tx.branches()) - {ws.current_branch}:
             for stream in history.steps_of(branch), history.commits_of(branch):
@@ -54,12 +54,13 @@ def _not_yet_stored(ws: GCCWorkspace, events: list[Event]) -> list[Event]:
 
 def commit_fold(ws: GCCWorkspace, events: list[Event], messages: int) -> None:
     """Without a model, the commit says what changed and gives the most conclusive thought."""
-    steps = [event for event in events if event.kind == "step"]
-    entries = [Placed(0, Entry("", "", (e.observation[:999], e.thought, e.action[:999]), {})) for e in steps]
-    changed = {
-        path: None for e in steps for path in calls.changed_files(calls.parse(e.action[:9999]), e.observation[:9999])
-    }
-    found = lines.finding(entries, "")
+    log = history.steps_of(ws.current_branch)
+    with ws._transaction() as tx:  # as stored, in case some of it has been redacted
+        places = sorted(tx.locate(log, [event.id for event in events if event.kind == "step"]).values())
+        steps = [Placed(at, trimmed(history.at(tx, log, at), 4000)) for at in places]
+    texts = (step.entry.fields for step in steps)
+    changed = {path: None for seen, _, action in texts for path in calls.changed_files(calls.parse(action), seen)}
+    found = lines.finding(steps, "")
     text = f"Folded {counted(len(steps), 'step') if steps else counted(messages, 'message')}."
     text += f" {shortened(found[1], 400)}" if found else ""
     text += f" Changed: {shortened(', '.join(changed), 400)}" if changed else ""

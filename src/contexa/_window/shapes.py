@@ -6,10 +6,14 @@ from typing import Any
 
 from contexa._briefing.text import CountTokens, excerpt
 from contexa._errors import BadInput
+from contexa._light.wire import is_attachment
 
 Message = dict[str, Any]
 _THINKING = ("thinking", "redacted_thinking")
-_MEDIA = ("image", "audio", "file", "document", "screenshot")
+_HOLDING_TEXT = (
+    *("content", "text", "output", "summary", "reasoning_content", "source"),
+    *("tool_calls", "function", "custom", "operation", "diff"),
+)
 _OPAQUE = ("signature", "encrypted_content", "data")
 _FOR_STRUCTURE = 4  # tokens that a provider adds around each message, part and call
 
@@ -57,14 +61,9 @@ def results_in(message: Message) -> set[str]:
     return set(map(str, ids))
 
 
-def _is_media(value: Message) -> bool:
-    kind = str(value.get("type"))
-    return any(word in kind for word in _MEDIA) and not kind.endswith(("_call", "_output"))
-
-
 def has_media(value: Any) -> bool:
     if isinstance(value, dict):
-        return _is_media(value) or has_media(value.get("content"))
+        return is_attachment(value) or has_media(value.get("content"))
     return isinstance(value, list) and any(map(has_media, value))
 
 
@@ -73,13 +72,13 @@ def size(value: Any, count: CountTokens, for_media: int) -> int:
         return sum(size(item, count, for_media) for item in value)
     if not isinstance(value, dict):
         return count(value) if isinstance(value, str) else 0
-    if _is_media(value):
+    if is_attachment(value):
         return for_media
     total = _FOR_STRUCTURE
     for key, item in value.items():
-        if key in _OPAQUE:
+        if key in _OPAQUE and value.get("type") != "text":
             total += len(str(item)) // 8
-        elif key in ("input", "action") and not isinstance(item, str):
+        elif key in ("input", "action", "operation") and not isinstance(item, str):
             total += count(json.dumps(item, ensure_ascii=False, default=str))
         elif key not in ("role", "type"):
             total += size(item, count, for_media)
@@ -97,7 +96,7 @@ def without_thinking(message: Message) -> Message | None:
 def texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list) or (isinstance(value, dict) and not _is_media(value)):
+    elif isinstance(value, list) or (isinstance(value, dict) and not is_attachment(value)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from texts(item)
 
@@ -108,11 +107,11 @@ def clipped(value: Any, longest: int, ref_of: Callable[[Message], str | None], r
         return [clipped(item, longest, ref_of, ref) for item in value]
     if isinstance(value, str):
         return excerpt(value, longest, 0.4, ref)
-    if not isinstance(value, dict) or _is_media(value) or value.get("type") in _THINKING:
+    if not isinstance(value, dict) or is_attachment(value) or value.get("type") in _THINKING:
         return value
     ref, copy = ref_of(value) or ref, dict(value)
     for key, item in value.items():
-        if key in ("content", "text", "output", "summary", "reasoning_content", "tool_calls", "function", "custom"):
+        if key in _HOLDING_TEXT or (key == "data" and value.get("type") == "text"):
             copy[key] = clipped(item, longest, ref_of, ref)
         elif key in ("arguments", "input"):
             copy[key] = _clipped_arguments(item, longest, ref, is_json=key == "arguments")
