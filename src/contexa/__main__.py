@@ -1,3 +1,16 @@
-from contexa._cli import main
+import gc
 
-main()
+
+def main() -> None:
+    # A command is mostly imports, whose objects all stay. Searching them for garbage is wasted time.
+    gc.set_threshold(100_000)
+    from contexa import _cli
+
+    try:
+        _cli.main()
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

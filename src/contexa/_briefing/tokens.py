@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import unicodedata
-from itertools import count
+from itertools import accumulate, count
 
 # The tokenizer's rule for cutting text into pieces, over a copy of the text in which each character
 # outside ASCII is replaced by a stand-in for its class. \x80 is a letter without case, \x81 a combining mark.
@@ -21,6 +21,7 @@ _PIECE = re.compile(
 )
 _STAND_INS = {"Lu": "X", "Lt": "X", "Ll": "x", "L": "\x80", "M": "\x81", "N": "0", "Z": "\t"}
 _LONGEST_PIECE = 48  # joining takes quadratic time, so longer pieces are counted in parts
+_LINES, _LONGEST_REMEMBERED = re.compile(r"(?<=\n)(?=[!-.0-~])"), 4000
 _NEVER = 1 << 30
 
 
@@ -36,9 +37,19 @@ _CLASSES = _Classes()
 
 
 def estimate_tokens(text: str) -> int:
+    # After a line break, anything visible but a slash starts a new piece, so cutting there changes nothing.
+    # A briefing counts the same lines many times as it tries longer versions of its parts.
+    return sum(_count(part) if len(part) > _LONGEST_REMEMBERED else _remembered(part) for part in _LINES.split(text))
+
+
+def _count(text: str) -> int:
     if text.isascii():
         return sum(map(_tokens_in, _PIECE.findall(text)))
-    return sum(_tokens_in(text[piece.start() : piece.end()]) for piece in _PIECE.finditer(text.translate(_CLASSES)))
+    ends = list(accumulate(map(len, _PIECE.findall(text.translate(_CLASSES)))))
+    return sum(map(_tokens_in, map(text.__getitem__, map(slice, [0, *ends], ends))))
+
+
+_remembered = functools.lru_cache(maxsize=2048)(_count)
 
 
 @functools.cache

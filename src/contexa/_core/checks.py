@@ -10,10 +10,9 @@ LONGEST_FIELD = 128 << 20
 LONGEST_NOTE = 1 << 20  # purposes and reasons are YAML, which is slow to read
 LONGEST_NAME = 255  # in bytes, as on most file systems
 
-_NOT_PORTABLE = re.compile(
-    r'[<>:"|?*\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|[. ]\Z|## '
-    r"|\A(?:(?:con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(?:\.|\Z)|\.git\Z)",
-    re.IGNORECASE,
+_NOT_PORTABLE = (
+    r'(?i)[<>:"|?*\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|[. ]\Z|## '
+    r"|\A(?:(?:con|prn|aux|nul|com[1-9¹²³]|lpt[1-9¹²³]) *(?:\.|\Z)|\.git\Z)"
 )
 
 
@@ -62,7 +61,7 @@ def new_name(value: str, taken: list[str], what: str = "Branch") -> None:
     name(value, f"{what} name")
     if value in taken:
         raise AlreadyExists(f"{what} '{value}' already exists. Switch to it, or choose another name.")
-    if found := _NOT_PORTABLE.search(value):
+    if found := re.search(_NOT_PORTABLE, value):
         raise BadInput(
             f"{what} name {value!r} would not work on every system, because of {found[0]!r}. "
             "Choose another; letters, digits and hyphens are safe."

@@ -12,13 +12,13 @@ Metadata = dict[str, Any]
 
 METADATA_KEYS = ("created_at", "created_from", "merged_at", "merged_into", "name", "purpose", "status")
 # The Zig port never quotes, so its files are often not YAML. Only it writes a bare time in whole seconds.
-_ZIG_METADATA = re.compile(
+_ZIG_METADATA = (
     r"name: (?P<name>.*)\npurpose: (?P<purpose>(?s:.*))\ncreated_from: ?(?P<created_from>.*)\n"
     r"created_at: (?P<created_at>[\d-]{10}T[\d:]{8}Z)\nstatus: (?P<status>\w+)\n"
     r"merged_into: ?(?:null|(?P<merged_into>.+))?\nmerged_at: ?(?:null|(?P<merged_at>.+))?\s*"
 )
-_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z](?:[\w ./-]*\w)?", re.ASCII)
-_CONFLICT = re.compile(r"^<{7}(?: .*)?\r?$", re.MULTILINE)
+_PLAIN = r"(?a)(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z](?:[\w ./-]*\w)?"
+_CONFLICT = r"(?m)^<{7}(?: .*)?\r?$"
 
 
 def decode_document(data: bytes, path: str) -> str:
@@ -29,7 +29,7 @@ def decode_document(data: bytes, path: str) -> str:
     if "<<<<<<<" not in text:
         return text
     updates = text.find("\n## Update (")
-    for conflict in _CONFLICT.finditer(text):
+    for conflict in re.finditer(_CONFLICT, text):
         if 0 <= updates < conflict.start() and not text.startswith(
             ("\n## Update (", "\n\n## Update ("), conflict.end()
         ):
@@ -52,7 +52,7 @@ def _scalar(value: object) -> str:
     if value is None:
         return "null"
     text = str(value)
-    if _PLAIN.fullmatch(text):
+    if re.fullmatch(_PLAIN, text):
         return text
     if re.fullmatch(r"[\dTZ:.+-]*", text):
         return f"'{text}'"
@@ -72,7 +72,7 @@ def load_metadata(text: str, path: str) -> Metadata:
 
 @functools.lru_cache(maxsize=64)
 def _parsed_metadata(text: str, path: str) -> Metadata:
-    if zig := _ZIG_METADATA.fullmatch(text):
+    if zig := re.fullmatch(_ZIG_METADATA, text):
         return zig.groupdict()
     import yaml
 

@@ -2,7 +2,8 @@
 
 import re
 
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]")
+# Patterns that most processes never need are left for `re` to compile on first use.
+_INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]"
 # Deleting all other bytes is far quicker than any pattern, and leaves little for `_SUSPECT` to search.
 _HARMLESS = bytes(
     byte for byte in (9, *range(0x20, 0x7F), *range(0x80, 0x100)) if byte not in b"*#-`~<=>|\xc2\xe2\xed\xef"
@@ -15,14 +16,14 @@ _LABEL = (
 )
 # A backslash goes after each match. The literal is a quick test that spares most text the pattern.
 _BREAKS = (
-    (":**", re.compile(_LABEL)),
-    ("# ", re.compile(r"#(?=# (?:Step|Commit))")),
-    ("\n", re.compile(r"\n(?=##|\*\*|<(?i:[!?]|script|pre|style|textarea)|(?:<{7}|={7}|>{7}|\|{7})(?!\S))")),
-    ("\n\n---", re.compile(r"\n\n(?=---)")),
+    (":**", _LABEL),
+    ("# ", (r"#(?=# (?:Step|Commit))")),
+    ("\n", (r"\n(?=##|\*\*|<(?i:[!?]|script|pre|style|textarea)|(?:<{7}|={7}|>{7}|\|{7})(?!\S))")),
+    ("\n\n---", (r"\n\n(?=---)")),
 )
-_RULE_AT_LINE_END = re.compile(r"---(?=[^\S\n]*$)", re.MULTILINE)
-_FENCE = re.compile(r"(\n {0,3})(`{3,}|~{3,})(.*)")
-_ESCAPED = re.compile(r"\\u\{(|[0-9a-f]{1,4})\}|\\([^\w\s])")
+_RULE_AT_LINE_END = r"(?m)---(?=[^\S\n]*$)"
+_FENCE = r"(\n {0,3})(`{3,}|~{3,})(.*)"
+_ESCAPED = r"\\u\{(|[0-9a-f]{1,4})\}|\\([^\w\s])"
 
 NOTHING = r"\u{}"
 
@@ -38,19 +39,19 @@ def escape(text: str) -> str | None:
 
 
 def unescape(text: str) -> str:
-    return _ESCAPED.sub(lambda match: match[2] or (match[1] and chr(int(match[1], 16))), text)
+    return re.sub(_ESCAPED, lambda match: match[2] or (match[1] and chr(int(match[1], 16))), text)
 
 
 def _protect(text: str) -> str:
     if not text.isascii() or text.encode().translate(None, _VISIBLE_ASCII):
-        text = _INVISIBLE.sub(lambda match: f"\\u{{{ord(match[0]):x}}}", text)
+        text = re.sub(_INVISIBLE, lambda match: f"\\u{{{ord(match[0]):x}}}", text)
     if "---" in text:
-        text = _RULE_AT_LINE_END.sub(r"\\---", text)
+        text = re.sub(_RULE_AT_LINE_END, r"\\---", text)
     for literal, pattern in _BREAKS:
         if literal in text:
-            text = pattern.sub(_add_backslash, text)
+            text = re.sub(pattern, _add_backslash, text)
     if ("```" in text or "~~~" in text) and open_fence(text):
-        text = _FENCE.sub(r"\1\\\2\3", text)
+        text = re.sub(_FENCE, r"\1\\\2\3", text)
     return text
 
 
@@ -61,7 +62,7 @@ def _add_backslash(match: re.Match[str]) -> str:
 def open_fence(text: str) -> str:
     """The code fence that the lines after the first leave open, or an empty string."""
     opened = ""
-    for _, fence, rest in _FENCE.findall(text):
+    for _, fence, rest in re.findall(_FENCE, text):
         if not opened:
             opened = "" if fence[0] == "`" and "`" in rest else fence
         elif fence.startswith(opened) and not rest.strip():

@@ -9,9 +9,7 @@ from zlib import crc32
 
 from contexa._errors import BrokenFile, warn
 from contexa._format.records import STEPS, Entry, Layout, decode, encode, is_landmark
-from contexa._format.scan import Torn, Unreadable, scan
 from contexa._store import Head, Stream, layout_of
-from contexa._store.files.copies import with_headings
 from contexa._store.files.folder import APPEND, LOCAL, Folder, stream_path, write_all
 from contexa._store.files.lock import CANNOT_WRITE
 from contexa._store.files.table import Row, Stale, Stamp, Table
@@ -102,6 +100,8 @@ class StreamFile:
 
     def refresh(self, *, only_grew: bool | None = None) -> None:
         """Take in what was appended or, if earlier bytes changed, start a new epoch."""
+        from contexa._format.scan import Unreadable  # most processes find every table fresh
+
         try:
             self._index(only_grew)
         except Unreadable as error:
@@ -115,6 +115,9 @@ class StreamFile:
             self.refresh()
 
     def _index(self, only_grew: bool | None) -> None:
+        from contexa._format.scan import Torn, scan
+        from contexa._store.files.copies import with_headings
+
         table, old, status = self.table, self.table.stamp, os.fstat(self.file.fileno())
         if old and only_grew is None:
             only_grew = old.size <= status.st_size and self._checksum(0, old.size, 0) == old.file_checksum
