@@ -84,7 +84,7 @@ def main():
         for name in "The first search of 100,000 steps, which builds the index", "The next":
             start = time.perf_counter()
             medium.search("default encoding error file name")
-            table.row(name, f"{time.perf_counter() - start:.2g} s", "", "")
+            table.row(name, f"{time.perf_counter() - start:.1f} s", "", "")
 
 
 if __name__ == "__main__":
