@@ -18,6 +18,8 @@ model_provider = "mock"
 check_for_update_on_startup = false
 model_auto_compact_token_limit = 50000
 web_search = "disabled"
+# Codex goes on without a server that is still starting, and on a busy machine the scripted model would outrun ours.
+mcp_optional_startup_grace_ms = 30000
 analytics.enabled = false
 feedback.enabled = false
 features = {{ apps = false, plugins = false, remote_plugin = false, daemon_auto_start = false, daemon_updates = false }}
