@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from contexa._core import branches, checks, corrections, history, refs, roadmap, segments, summaries
+from contexa._core import branches, checks, history, refs, roadmap, segments, summaries
 from contexa._core.draft import Draft
 from contexa._errors import BadInput, warn
 from contexa._format.records import Entry
@@ -160,18 +160,10 @@ class GCCWorkspace:
             previous, failure = summaries.ask(self._summarizer, prompt) if prompt else (None, {})
             attrs |= failure
         with self._transaction(durable=True) as tx:
-            draft = Draft(tx, stream.branch)
             if previous and summarised:  # others may have committed while the model wrote
+                tx.lock(stream.branch)
                 previous = "\n".join([previous, *(late.fields[2] for late in tx.read(stream, summarised, 1 << 62))])
-            wrong = corrections.target(tx, corrects, stream.branch) if corrects else None
-            attrs |= {"corrects": wrong.id} if wrong else {}
-            attrs |= {"progress": True} if previous and previous.strip() else {}
-            commit = draft.commit(contribution, previous, **attrs)
-            draft.save()
-            if wrong:
-                corrections.note(tx, wrong, commit)
-            if update_roadmap:
-                roadmap.add(tx, update_roadmap, commit.time)
+            commit = branches.add_commit(tx, stream.branch, contribution, previous, update_roadmap, corrects, attrs)
         return CommitRecord._of(commit)
 
     @retried

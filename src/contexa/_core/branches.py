@@ -26,6 +26,28 @@ def create(tx: Transaction, name: str, purpose: str, parent: str, snapshot: str 
     tx.add_branch(name, {METADATA: about.to_yaml(), history.NOTES: dump_yaml(fork)})
 
 
+def add_commit(
+    tx: Transaction,
+    branch: str,
+    contribution: str,
+    previous: str | None,
+    update_roadmap: str | None,
+    corrects: str | None,
+    attrs: dict[str, Any],
+) -> Entry:
+    draft = Draft(tx, branch)
+    wrong = corrections.target(tx, corrects, branch) if corrects else None
+    attrs = attrs | ({"corrects": wrong.id} if wrong else {})
+    attrs |= {"progress": True} if previous and previous.strip() else {}
+    commit = draft.commit(contribution, previous, **attrs)
+    draft.save()
+    if wrong:
+        corrections.note(tx, wrong, commit)
+    if update_roadmap:
+        roadmap.add(tx, update_roadmap, commit.time)
+    return commit
+
+
 def merge(tx: Transaction, source: str, target: str, summary: str | None, **attrs: Any) -> Entry:
     """An automatic merge, of a subagent's work, is no news for the roadmap."""
     if source == target:
