@@ -1,4 +1,5 @@
 import fcntl
+import inspect
 import subprocess
 import sys
 import threading
@@ -9,18 +10,23 @@ from helpers import observations
 
 from contexa._store.files import lock
 
-WORKER = """
+
+def work(main, name):
+    own = main.on("main").branch(name, "Parallel work")
+    for number in range(20):
+        own.log_ota(f"{name} own {number}", "t", "a")
+        main.log_ota(f"{name} main {number}", "t", "a")
+        if number % 10 == 9:
+            own.commit(f"{name} {number}")
+            main.merge(name)
+
+
+WORKER = f"""
 import sys
 from contexa import GCCWorkspace
 
-name, main = sys.argv[2], GCCWorkspace(sys.argv[1])
-own = main.on("main").branch(name, "Parallel work")
-for number in range(20):
-    own.log_ota(f"{name} own {number}", "t", "a")
-    main.log_ota(f"{name} main {number}", "t", "a")
-    if number % 10 == 9:
-        own.commit(f"{name} {number}")
-        main.merge(name)
+{inspect.getsource(work)}
+work(GCCWorkspace(sys.argv[1]), sys.argv[2])
 """
 OLD_WRITER = """
 import sys
@@ -36,13 +42,7 @@ def test_processes_threads_a_reader_and_1_1_2_lose_nothing(files, old_python):
     done = threading.Event()
 
     def in_thread(name):
-        main, own = files.on("main"), files.on("main").branch(name, "Parallel work")
-        for number in range(20):
-            own.log_ota(f"{name} own {number}", "t", "a")
-            main.log_ota(f"{name} main {number}", "t", "a")
-            if number % 10 == 9:
-                own.commit(f"{name} {number}")
-                main.merge(name)
+        work(files.on("main"), name)
 
     def poll():
         seen = []

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from contexa._briefing.lines import prose
-from contexa._briefing.text import shortened
+from contexa._briefing.text import counted, shortened
 from contexa._core import corrections, coverage, history
 from contexa._format.showing import flat
 from contexa._store import MAIN, Transaction
@@ -91,7 +91,7 @@ def _rows(tx: Transaction, name: str, about: dict[str, str], names: list[str], m
                 "earlier",
                 f"{name}/commits",
                 max(start, rows[0].time) - tick,
-                f"{earlier:,} earlier commit{'s' * (earlier > 1)}",
+                counted(earlier, "earlier commit"),
             )
         )
     rows.append(row("fork", f"{name}/", start - 2 * tick, about["purpose"], about["created_from"]))

@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import unicodedata
-from itertools import accumulate, count
+from itertools import count
 
 # The tokenizer's rule for cutting text into pieces, over a copy of the text in which each character
 # outside ASCII is replaced by a stand-in for its class. \x80 is a letter without case, \x81 a combining mark.
@@ -45,8 +45,7 @@ def estimate_tokens(text: str) -> int:
 def _count(text: str) -> int:
     if text.isascii():
         return sum(map(_tokens_in, _PIECE.findall(text)))
-    ends = list(accumulate(map(len, _PIECE.findall(text.translate(_CLASSES)))))
-    return sum(map(_tokens_in, map(text.__getitem__, map(slice, [0, *ends], ends))))
+    return sum(_tokens_in(text[piece.start() : piece.end()]) for piece in _PIECE.finditer(text.translate(_CLASSES)))
 
 
 _remembered = functools.lru_cache(maxsize=2048)(_count)

@@ -12,7 +12,7 @@ from contexa._core import history
 from contexa._forgetting import erasing
 from contexa._forgetting.erasing import Removal, Target
 from contexa._format.escape import escape
-from contexa._format.records import COMMITS, STEPS
+from contexa._format.records import LAYOUT_BY_FILE
 from contexa._format.scan import Record, scan
 from contexa._light import spool
 from contexa._light.secrets import MARK
@@ -22,7 +22,6 @@ from contexa._store import Store
 from contexa._store.files.folder import LOCAL, SET_ASIDE, Folder, sync_directory
 from contexa._store.files.lock import Lock
 
-_LAYOUTS = {"log.md": STEPS, "roadmap-versions.md": STEPS, "commit.md": COMMITS}
 _HEALED = "healed.json"
 
 
@@ -75,7 +74,7 @@ def _sweep(folder: Folder, target: Target, dry_run: bool) -> Iterator[str]:
             data = folder.read(path) or b""
             if is_loose:
                 cleaned = clean(data)
-            elif name in _LAYOUTS:
+            elif name in LAYOUT_BY_FILE:
                 cleaned = _between_records(name, data, clean)
             else:  # its values are done; what is left is comments
                 cleaned = (
@@ -94,7 +93,7 @@ def _sweep(folder: Folder, target: Target, dry_run: bool) -> Iterator[str]:
 def _between_records(name: str, data: bytes, clean: Callable[[bytes], bytes]) -> bytes:
     """Titles and merge headings stay, since they name branches."""
     pieces, end = [], 0
-    records = [item for item in scan(_LAYOUTS[name], io.BytesIO(data)) if isinstance(item, Record)]
+    records = [item for item in scan(LAYOUT_BY_FILE[name], io.BytesIO(data)) if isinstance(item, Record)]
     for start, stop in [
         *((record.offset, record.offset + record.length) for record in records),
         (len(data), len(data)),

@@ -17,9 +17,9 @@ _LABEL = (
 # A backslash goes after each match. The literal is a quick test that spares most text the pattern.
 _BREAKS = (
     (":**", _LABEL),
-    ("# ", (r"#(?=# (?:Step|Commit))")),
-    ("\n", (r"\n(?=##|\*\*|<(?i:[!?]|script|pre|style|textarea)|(?:<{7}|={7}|>{7}|\|{7})(?!\S))")),
-    ("\n\n---", (r"\n\n(?=---)")),
+    ("# ", r"#(?=# (?:Step|Commit))"),
+    ("\n", r"\n(?=##|\*\*|<(?i:[!?]|script|pre|style|textarea)|(?:<{7}|={7}|>{7}|\|{7})(?!\S))"),
+    ("\n\n---", r"\n\n(?=---)"),
 )
 _RULE_AT_LINE_END = r"(?m)---(?=[^\S\n]*$)"
 _FENCE = r"(\n {0,3})(`{3,}|~{3,})(.*)"

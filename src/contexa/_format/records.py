@@ -52,6 +52,7 @@ COMMITS = Layout(
     ),
     ("**Branch Purpose:**", "**Previous Progress Summary:**", "**This Commit's Contribution:**"),
 )
+LAYOUT_BY_FILE = {"log.md": STEPS, "roadmap-versions.md": STEPS, "commit.md": COMMITS}
 MERGE_HEADING = re.compile(rb"^## Merged from `(.+)` \(([^()\n]*)\)[ \t]*\r?$", re.MULTILINE)
 
 _ID = re.compile(r"[0-9a-f]{16}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from contexa._core import corrections, coverage
 from contexa._format.records import Entry
-from contexa._format.showing import clean
+from contexa._format.showing import flat
 from contexa._search import snippet, sources, stores
 from contexa._search.index import Filter, Match, Source
 from contexa._search.words import Query
@@ -45,7 +45,7 @@ class Hit:
     def __str__(self) -> str:
         name = self.name + f" (commit on {self.branch})" * (self.kind == "commit")
         offset = f" offset={self.offset}" if self.offset > 2000 else ""
-        return " ".join(clean(f"{name}{offset} {self.mark and f'[{self.mark}]'} {self.snippet}").split())
+        return flat(f"{name}{offset} {self.mark and f'[{self.mark}]'} {self.snippet}")
 
 
 def search(
@@ -154,7 +154,7 @@ class _Hits:
     def _passage(self, parts: list[str]) -> tuple[str, int]:
         whole = "\n".join(parts)
         start = snippet.best_passage(whole, self._needles)[0] if len(whole) > snippet.WIDTH else 0
-        text = " ".join(clean(whole[start : start + snippet.WIDTH]).split())
+        text = flat(whole[start : start + snippet.WIDTH])
         joints = sum(start > len("\n".join(parts[:count])) for count in range(1, len(parts)))
         before, after = whole[:start].strip(), whole[start + snippet.WIDTH :].strip()
         return f"{'…' * bool(before)}{text}{'…' * bool(after)}", start - joints

@@ -8,14 +8,13 @@ from pathlib import Path
 
 from contexa._errors import BadInput, BrokenFile
 from contexa._format import documents as formats
-from contexa._format.records import COMMITS, STEPS
+from contexa._format.records import LAYOUT_BY_FILE
 from contexa._format.scan import Unreadable
 from contexa._project import git
 from contexa._store.files.folder import Folder
 from contexa._team import documents, streams
 
-_LAYOUTS = {"log.md": STEPS, "roadmap-versions.md": STEPS, "commit.md": COMMITS}
-_MERGED = (*_LAYOUTS, "main.md", "metadata.yaml", "branch.yaml")
+_MERGED = (*LAYOUT_BY_FILE, "main.md", "metadata.yaml", "branch.yaml")
 _ATTRIBUTES = [f"{name} merge=contexa" for name in _MERGED] + ["**/segments/** merge=text"]
 _MARKED = re.compile(rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(.*?)^>{7}[^\n]*\n?")
 
@@ -23,9 +22,9 @@ _MARKED = re.compile(rb"(?ms)^<{7}[^\n]*\n(.*?)(?:^\|{7}[^\n]*\n.*?)?^={7}\r?\n(
 def merge(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, int]:
     """The merged file, and how many real conflicts it has."""
     name = os.path.basename(path)
-    if name in _LAYOUTS:
+    if name in LAYOUT_BY_FILE:
         try:
-            return streams.merge(_LAYOUTS[name], base, ours, theirs)
+            return streams.merge(LAYOUT_BY_FILE[name], base, ours, theirs)
         except Unreadable as error:
             raise BadInput(f"One side of {path} is broken: {error.args[1]}. Mend it there first.") from None
     texts = [formats.decode_document(data, path) for data in (base, ours, theirs)]
