@@ -1,6 +1,6 @@
 """Versioned memory for AI agents."""
 
-__version__ = "2.1.0"
+__version__ = "3.0.0"
 
 # Each name is imported on first use, so that a hook, which needs none of them, starts quickly.
 _MODULES = {
