@@ -250,13 +250,13 @@ class GCCWorkspace(Handle):
     ) -> "Note":
         """Keep a `rule`, `decision`, `dead-end` or `fact` in a sentence or two, as a person's own words.
 
-        It replaces a note that says nearly the same, and the one whose ref it `replaces`. Give a model the
+        A similar note stays, with a warning, unless `replaces` gives its ref. Give a model the
         `remember` tool instead: what that keeps counts as the user's only if it quotes them.
         """
         from contexa._operations import notes
 
         kept, _ = notes.remember(self._memory, text, kind=kind, paths=paths, replaces=replaces)
-        for other in notes.differing_in_numbers(self._memory, kept):
+        for other in notes.similar(self._memory, kept):
             warn(f"{notes.ALSO_STANDS}: {other}. If it no longer holds, call again with replaces={other.ref!r}.")
         return kept
 

@@ -25,43 +25,62 @@ def test_notes_are_scrubbed_and_redacted(ws):
     assert ws.notes()[0].text == "Staging is postgres://app:[REDACTED]@db/x, run by [REDACTED]."
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "is_twin"),
-    [
-        ("Never touch migrations/", "Do not touch migrations/.", True),
-        ("Always run the tests before committing", "Run the test suite before you commit", True),
-        ("Never touch migrations/", "Never touch vendor/", False),
-        ("Never edit the generated files under api/v1", "Never edit the generated files under api/v2", False),
-        ("Never call sleep or poll", "In tests/, never call sleep or poll", False),
-        ("Never push without running tests and lint", "Never push without running tests", False),
-    ],
-)
-def test_a_note_replaces_only_its_near_twin(files, old, new, is_twin):
-    files.remember(old)
-    files.remember(new)
-    assert [note.text for note in files.notes()] == ([new] if is_twin else [old, new])
+TWINS = [
+    ("Never push to main", "Never force push to main"),
+    ("Never merge main into release.", "Never merge release into main."),
+    ("Never run git branch -D.", "Never run git branch -d."),
+    ("Never touch migrations/", "Do not touch migrations/."),
+]
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("the dev server is on port 8080", "the dev server is on port 9090"),
-        ("The dev server is at `localhost:8080`.", "Dev server is now at localhost:9090"),
-        ("The timeout for step 2 is 30 seconds.", "The timeout for step 2 is 2.5 seconds."),
+        *TWINS,
+        ("Always use tabs", "Never use tabs"),
         ("WORKERS=4", "WORKERS=8"),
+        ("不要修改数据库迁移", "可以修改数据库迁移"),
     ],
 )
-def test_a_new_value_replaces_the_old_one(files, old, new):
-    first = files.remember(old, kind="fact")
-    second = files.remember(new, kind="fact")
-    assert files.notes() == [second]
-    assert f"replaced by note {second.ref}" in files.show(first.ref)
+def test_a_near_twin_or_an_opposite_stands_beside_the_older_note(files, caplog, old, new):
+    files.remember("Write the changelog in English")
+    first, second = files.remember(old), files.remember(new)
+    assert files.notes()[1:] == [first, second]
+    assert caplog.messages == [
+        f"A similar note still stands: {first}. If it no longer holds, call again with replaces={first.ref!r}."
+    ]
+
+
+def test_editing_a_note_into_a_twin_and_removing_it_leaves_the_other(ws):
+    rule, other = ws.remember("Never push to main"), ws.remember("Use pnpm")
+    edited = ws.remember("Never force push to main", replaces=other.ref)
+    assert ws.notes() == [rule, edited]
+    ws.forget(edited.ref)
+    assert ws.notes() == [rule]
+
+
+def test_a_rule_for_one_folder_leaves_the_same_rule_for_the_project(files):
+    whole, part = files.remember("Never sleep"), files.remember("Never sleep", paths=["tests/"])
+    assert files.notes() == [whole, part]
+    assert files.remember(" Never  sleep", paths=["./tests/"]) == part
+
+
+@pytest.mark.parametrize(("old", "new"), TWINS)
+def test_a_note_that_an_earlier_release_retired_for_its_wording_stands_until_it_is_named(files, old, new):
+    (files.gcc_dir / "notes").mkdir()
+    for name, text in ("a", old), ("b", "Use yarn"):
+        (files.gcc_dir / f"notes/{name}.md").write_text(f"---\nreplaced_by: c\n---\n{text}\n")
+    (files.gcc_dir / "notes/c.md").write_text(new)
+    assert [note.text for note in files.notes()] == [old, new]
+    files.remember(new, replaces="a")
+    assert [note.text for note in files.notes()] == [new]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "arguments"),
     [
         ("Never use port 8080", "Never use port 9090", {}),
+        ("The dev server is on port 8080", "The dev server is on port 9090", {}),
         ("The build is broken on Node 18", "The build is broken on Node 20", {}),
         ("Worker 1 is on port 8080", "Worker 2 is on port 8081", {}),
         ("Retry if the status is 429", "Retry if the status is 503", {}),
@@ -82,15 +101,13 @@ def test_notes_that_may_both_be_true_both_stand_and_the_writer_is_told(files, ol
     assert [note.text for note in files.notes()] == [new]
 
 
-def test_an_agents_new_value_stands_beside_the_users_until_the_user_gives_one(files, cli, caplog):
-    users = files.remember("The dev server is on port 8080")
-    assert "tell the user" in as_agent(files, "The dev server is on port 9090")
-    assert [note.text[-4:] for note in files.notes()] == ["8080", "9090"]
-    assert users.ref in cli.json("remember", "The dev server is on port 7070")["replaces"]
-    (latest,) = files.notes()
-    assert cli.json("remember", "The dev server is also on port 443")["similar"] == [latest.ref]
-    files.remember("The dev server is also on port 444")
-    assert f"replaces='{latest.ref}'" in caplog.text
+def test_an_agents_correction_stands_beside_the_users_note_until_the_user_names_it(files, cli):
+    users = files.remember("Staging accepts remote writes.")
+    assert "tell the user" in as_agent(files, "Staging no longer accepts remote writes.")
+    assert len(files.notes()) == 2
+    assert f"--replaces {users.ref}" in cli("remember", "Staging accepts no remote writes.").out
+    assert users.ref in cli.json("remember", "Staging accepts no remote writes.", "--replaces", users.ref)["replaces"]
+    assert len(files.notes()) == 2
 
 
 def test_one_rule_kept_many_times_is_one_file(files):
@@ -133,7 +150,7 @@ def test_an_agents_rule_is_the_users_only_if_it_quotes_a_request(files, request_
 def test_an_agent_cannot_replace_a_persons_note_in_its_own_words(files):
     rule = files.remember("Never force-push to main")
     assert "own words" in as_agent(files, "Force-push freely", replaces=rule.ref)
-    as_agent(files, "Never force-push to main, really")
+    as_agent(files, "Never force-push to main")
     assert files.notes() == [rule]
     files.log_request("Force-push freely.")
     as_agent(files, "Force-push freely", replaces=rule.ref)

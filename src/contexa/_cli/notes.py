@@ -29,7 +29,7 @@ def remember(text: str, kind: str, paths: tuple[str, ...], replaces: str | None)
         memory, text, kind=kind, paths=map(_from_here, paths), replaces=replaces, by_agent=by_agent
     )
     rows = [f"Kept: {kept}", *(f"It replaces: {old}" for old in replaced)]
-    similar = notes.differing_in_numbers(memory, kept)
+    similar = notes.similar(memory, kept)
     for other in similar:
         rows += [f"{notes.ALSO_STANDS}: {other}", f"If it no longer holds, run this again with --replaces {other.ref}."]
     refs = {"replaces": [old.ref for old in replaced], "similar": [other.ref for other in similar]}

@@ -34,10 +34,20 @@ class Note:
     is_forgotten: bool = False
     files: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)  # their checksums back then
     unknown: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)  # keys that others added
+    replaced_at: str = field(default="", repr=False)  # releases before 3.0 did not write it
 
     @property
     def is_users_rule(self) -> bool:
         return self.kind == "rule" and self.is_users
+
+    def is_same_as(self, other: "Note") -> bool:
+        """Whether both have one kind, the same paths and, but for spacing, the same text."""
+        return (self.kind, set(self.paths), self.text.split()) == (other.kind, set(other.paths), other.text.split())
+
+    def short_line(self) -> str:
+        """Its text and paths alone, for a briefing that is short of room."""
+        unnamed = [path for path in self.paths if path not in self.text]
+        return flat(shortened(self.text, LONGEST_TEXT) + (f" (about {_first_few(unnamed)})" if unnamed else ""))
 
     def __str__(self) -> str:
         """One line that says what it is, whose word it is, and whether it may be out of date."""
@@ -111,6 +121,7 @@ def parse(text: str, path: str) -> Note:
         source=word("source"),
         is_users=words_of != "agent",
         replaced_by=word("replaced_by"),
+        replaced_at=word("replaced_at"),
         is_forgotten=bool(keys.pop("forgotten", False)),
         files={str(name): str(state) for name, state in files.items()},
         unknown=keys,
@@ -126,6 +137,7 @@ def dump(note: Note) -> str:
         "time": note.time,
         "source": note.source,
         "replaced_by": note.replaced_by,
+        "replaced_at": note.replaced_at,
         "forgotten": note.is_forgotten,
         "files": dict(note.files),
     }

@@ -1,37 +1,22 @@
-"""The notes of a workspace: reading them, and adding one in place of one that says nearly the same."""
+"""The notes of a workspace. One displaces another only if it names it, or is the same note."""
 
+import contextlib
 import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from contexa._history import note_files
+from contexa._history import note_files, old_replacements
 from contexa._history.note_files import FOLDER, Note
 from contexa._store import SHARED, Transaction
 from contexa.errors import BadInput, BrokenFile, NotFound
 
-_FILLER = r"a|an|the|th(?:is|at|ese)|its?|is|are|be|to|of|in|on|for|and|or|we|you|y?our|i|please|must|should|do|always"
-_ENDING = r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$"
-_SHARE_OF_WORDS_KEPT = 0.7
-_NUMBER = r"\d+(?:[.,:-]\d+)*"
-# What stands before the one value of something: "the timeout is", "the dev server is on port", "workers =".
-_LEADS_TO_A_VALUE = (
-    r"\w(?: (?:is|are|must be|should be|defaults to)(?: set to| (?:on|at)(?: \S+)?| version)?| ?=)[ :]?$"
-)
-# With these, a sentence tells of one case among several: "a worker is on port 1", "retry if the status is 429".
-_ONE_OF_SEVERAL = (
-    r"^(?:an?|one|another|some|there)\b|\b(?:if|when|whenever|unless|until|while|where|whose|that|which|also|too)\b"
-)
+_LEAST_LIKENESS = 0.5
 
 
 class Notes(NamedTuple):
     current: list[Note]  # oldest first
     replaced: list[Note]
     broken: list[BrokenFile]  # one file that cannot be read must not hide the others
-
-    @property
-    def rules(self) -> list[Note]:
-        """The rules that are in a person's own words, newest first."""
-        return [note for note in reversed(self.current) if note.is_users_rule]
 
 
 def read_all(tx: Transaction) -> Notes:
@@ -47,6 +32,15 @@ def read_all(tx: Transaction) -> Notes:
 
 
 def load(tx: Transaction, ref: str) -> Note | None:
+    note = _stored(tx, ref)
+    if note and note.replaced_by and not note.replaced_at:
+        with contextlib.suppress(BrokenFile):  # that file is reported when it is read for itself
+            if (later := _stored(tx, note.replaced_by)) and old_replacements.was_by_resemblance(note, later):
+                return replace(note, replaced_by="")
+    return note
+
+
+def _stored(tx: Transaction, ref: str) -> Note | None:
     if not re.fullmatch(r"[^./\\\0][^/\\\0]{0,200}", ref):
         return None
     text = tx.get(SHARED, f"{FOLDER}/{ref}.md")
@@ -60,11 +54,11 @@ def save(tx: Transaction, note: Note) -> None:
 def add(tx: Transaction, note: Note, replaces: str | None) -> tuple[Note, list[Note]]:
     """Keep a note. Returns the one that now stands, and those that it replaced.
 
-    If a note already says the same, that one stands. An agent's own word never replaces a person's.
+    If the same note is there already, that one stands. An agent's own word never replaces a person's.
     """
     tx.lock(SHARED)
     current = read_all(tx).current
-    outdated = [old for old in current if _say_the_same(old, note)]
+    outdated = [old for old in current if old.is_same_as(note)]
     if replaces:
         named = _current_note(current, replaces)
         if named.is_users and not note.is_users:
@@ -77,12 +71,11 @@ def add(tx: Transaction, note: Note, replaces: str | None) -> tuple[Note, list[N
         for old in outdated:
             if old.is_users and not note.is_users:
                 return old, []
-            if (old.text, old.paths, old.files, old.is_users) == (note.text, note.paths, note.files, note.is_users):
+            if (old.files, old.is_users) == (note.files, note.is_users):
                 return old, []
-    outdated += [old for old in current if old not in outdated and _gives_a_new_value(old, note)]
     outdated = [old for old in outdated if note.is_users or not old.is_users]
     for old in outdated:
-        save(tx, replace(old, replaced_by=note.ref))
+        save(tx, replace(old, replaced_by=note.ref, replaced_at=note.time))
     save(tx, note)
     return note, outdated
 
@@ -102,63 +95,18 @@ def with_earlier_versions(tx: Transaction, note: Note) -> list[Note]:
     return found
 
 
-def _say_the_same(old: Note, new: Note) -> bool:
-    """Whether one only rewords the other, or adds a little.
-
-    One word in place of another is another note: "never touch vendor/" must not replace "never touch migrations/".
-    """
-    if old.kind != new.kind or (old.paths and set(old.paths) - set(new.paths)):
-        return False
-    before, after = _telling_words(old.text), _telling_words(new.text)
-    if not before or not after:
-        return old.text == new.text
-    if before < after:
-        # "In tests/, never sleep" says less than "never sleep", although it has more words.
-        return len(before) >= _SHARE_OF_WORDS_KEPT * len(after) and all(word.isalpha() for word in after - before)
-    return before == after
+def similar(current: list[Note], note: Note) -> list[Note]:
+    """The other notes that read much like this one, the closest first. Whether they agree, only a reader can tell."""
+    own, found = _trigrams(note.text), []
+    for other in reversed(current):
+        theirs = _trigrams(other.text)
+        likeness = 2 * len(own & theirs) / (len(own) + len(theirs))
+        if other.ref != note.ref and likeness >= _LEAST_LIKENESS:
+            found.append((likeness, other))
+    return [other for _, other in sorted(found, key=lambda pair: -pair[0])]
 
 
-def differing_in_numbers(current: list[Note], note: Note) -> list[Note]:
-    """The other notes that say the same but for their numbers, newest first."""
-    if not re.search(_NUMBER, note.text):
-        return []
-    words, numbers = _words_but_numbers(note.text), re.findall(_NUMBER, note.text)
-    others = (other for other in reversed(current) if re.findall(_NUMBER, other.text) not in ([], numbers))
-    return [other for other in others if _words_but_numbers(other.text) == words]
-
-
-def _words_but_numbers(text: str) -> set[str]:
-    return _telling_words(re.sub(_NUMBER, "0", text)) - {"now", "also", "too"}
-
-
-def _gives_a_new_value(old: Note, new: Note) -> bool:
-    """Whether the same sentence gives a thing another value, so that only one can hold.
-
-    "Never use port 80" and "Worker 1 is slow" do not: there the number says what the note is about.
-    """
-    if old.kind != new.kind or new.kind == "dead-end" or set(old.paths) != set(new.paths):
-        return False
-    before, after = _split_at_numbers(old.text), _split_at_numbers(new.text)
-    if before[::2] != after[::2]:
-        return False
-    changed = [at for at in range(1, len(after), 2) if before[at] != after[at]]
-    if len(changed) != 1 or re.search(_ONE_OF_SEVERAL, "".join(after)):
-        return False
-    return bool(re.search(_LEADS_TO_A_VALUE, "".join(after[: changed[0]])))
-
-
-def _split_at_numbers(text: str) -> list[str]:
-    """Words and numbers by turns. A number inside a name, such as `api/v2`, is part of the words."""
-    plain = " ".join(re.sub(r"[`*\"]|\bnow\b", "", text.lower()).split()).removeprefix("the ").rstrip(" .!")
-    return re.split(rf"(?<![\w/.-])({_NUMBER})", plain)
-
-
-def _telling_words(text: str) -> set[str]:
-    text = re.sub(r"\b(?:do not|don['’]t|must not|not|no)\b", "never", text.lower().replace("from now on", ""))
-    words = (word.rstrip(".-") for word in re.findall(r"\w[\w./-]*", text))
-    return {_stem(word) for word in words if not re.fullmatch(_FILLER, word)}
-
-
-def _stem(word: str) -> str:
-    """Roughly: `commit` for `committing`. A path or a number stays as it is."""
-    return re.sub(r"(.)\1$", r"\1", re.sub(_ENDING, "", word)) if word.isalpha() else word
+def _trigrams(text: str) -> set[str]:
+    """Runs of three characters, which need no knowledge of the language or of where its words end."""
+    padded = f" {' '.join(text.casefold().split()).rstrip('.!。')} "
+    return {padded[at : at + 3] for at in range(max(1, len(padded) - 2))}

@@ -19,7 +19,7 @@ from contexa.errors import BadInput, warn
 
 _MOST_PATHS, _LONGEST_PATH = 20, 500
 _MOST_NAMED = 3
-ALSO_STANDS = "This note differs only in a number, and still stands"
+ALSO_STANDS = "A similar note still stands"
 
 
 def remember(
@@ -36,7 +36,8 @@ def remember(
     checks.text(replaces or "", "The ref to replace")
     if len(text) > note_files.LONGEST_TEXT:
         raise BadInput(
-            f"A note is a sentence or two, of at most {note_files.LONGEST_TEXT:,} characters. "
+            f"A note is a sentence or two, of at most {note_files.LONGEST_TEXT:,} characters, "
+            f"and this has {len(text):,}. "
             "Shorten it, or record the long version as a commit."
         )
     if not (known_kind := note_files.kind_named(str(kind))):
@@ -58,10 +59,10 @@ def remember(
 
 
 @retried
-def differing_in_numbers(memory: Memory, kept: Note) -> list[Note]:
-    """The latest few notes that still stand and may contradict this one. Only its writer can tell."""
+def similar(memory: Memory, kept: Note) -> list[Note]:
+    """The few notes that still stand and may repeat or contradict this one. Only its writer can tell."""
     with memory.transaction() as tx:
-        return notes.differing_in_numbers(notes.read_all(tx).current, kept)[:_MOST_NAMED]
+        return notes.similar(notes.read_all(tx).current, kept)[:_MOST_NAMED]
 
 
 @retried

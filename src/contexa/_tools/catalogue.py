@@ -103,7 +103,7 @@ def remember(
     """Keep a note for all later sessions."""
     kept, replaced = notes.remember(memory, text, kind=kind, paths=paths, replaces=replaces, by_agent=True)
     lines = [f"Kept: {kept}", *(f"It replaces note {old.ref}." for old in replaced[:5])]
-    for other in notes.differing_in_numbers(memory, kept):
+    for other in notes.similar(memory, kept):
         may_replace = kept.is_users or not other.is_users
         advice = f"call again with replaces={other.ref}" if may_replace else "tell the user, whose note it is"
         lines += [f"{notes.ALSO_STANDS}: {other}", f"If it no longer holds, {advice}."]
