@@ -87,7 +87,7 @@ def test_with_both_each_event_counts_once_and_the_briefing_comes_once(user, shop
 def test_a_variable_switches_one_session_off(user, shop, client):
     user.run("install", client)
     with running(client, user.home, shop) as agent:
-        agent.environment["CONTEXA_OFF"] = "1"
+        agent.environment |= {"CONTEXA_OFF": "1", "GITHUB_SHA": "41d7eec"}  # there Gemini CLI withholds variables
         request = agent.converse("Multiply", Reply("That is all."))[0]
     assert ("close_branch" in request, (shop / ".GCC").exists()) == (False, False)
     assert "past transcript" not in user.run("install", client, "--import")

@@ -2,12 +2,14 @@ import json
 import re
 import shutil
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 from helpers import SAMPLES, git, stored_bytes
 from repositories import repository
 
 from contexa import GCCWorkspace
+from contexa._clients import variables
 
 THEIR_HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo é"}]}]}, "theme": "dark"}
 THEIRS = {
@@ -94,3 +96,33 @@ def test_setup_in_a_worktree_also_writes_where_the_client_looks_and_says_what_it
     for client in "claude-code", "gemini-cli":
         cli("setup", client, "--remove", cwd=worktree)
     assert [git(folder, "status", "--short") for folder in (shop, worktree)] == ["", ""]
+
+
+def test_an_earlier_setup_gains_the_variables_that_say_where_memory_lies(cli, tmp_path):
+    cli("setup", "codex")
+    cli("setup", "cursor")
+    codex, cursor = tmp_path / ".codex/config.toml", tmp_path / ".cursor/mcp.json"
+    codex.write_text(re.sub("env_vars = .*", 'env_vars = ["MINE", "CONTEXA_OFF"]', codex.read_text()))
+    servers = json.loads(cursor.read_text())
+    servers["mcpServers"]["contexa"]["env"] = {"CONTEXA_FOLDER": "/mine"}
+    cursor.write_text(json.dumps(servers))
+    assert cli("doctor").out.count("lacks settings that the contexa server needs") == 2
+    cli("setup", "codex")
+    cli("setup", "cursor")
+    assert "lacks settings" not in cli("doctor").out
+    passed = tomllib.loads(codex.read_text())["mcp_servers"]["contexa"]["env_vars"]
+    assert (passed[0], passed.count("CONTEXA_OFF"), {"CONTEXA_HOME", "XDG_DATA_HOME"} < set(passed)) == (
+        "MINE",
+        1,
+        True,
+    )
+    env = json.loads(cursor.read_text())["mcpServers"]["contexa"]["env"]
+    assert (env["CONTEXA_FOLDER"], env["CONTEXA_RELAYED_CONTEXA_HOME"]) == ("/mine", "${env:CONTEXA_HOME}")
+
+
+def test_a_server_adopts_only_real_values_of_variables_that_it_lacks(monkeypatch):
+    relayed = {"CONTEXA_HOME": "/data", "CONTEXA_STORE": "pa", "CONTEXA_OFF": "${env:CONTEXA_OFF}", "PGPASSWORD": ""}
+    environment = {"CONTEXA_STORE": "pa$s"} | {f"CONTEXA_RELAYED_{name}": value for name, value in relayed.items()}
+    monkeypatch.setattr(variables, "os", SimpleNamespace(environ=environment))
+    variables.adopt_relayed()
+    assert environment == {"CONTEXA_STORE": "pa$s", "CONTEXA_HOME": "/data"}

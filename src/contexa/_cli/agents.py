@@ -145,8 +145,10 @@ def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) 
 )
 def mcp(all_projects: bool) -> None:
     """Serve the memory tools to the MCP client that starts this command."""
+    from contexa._clients import variables
     from contexa._mcp import over_stdio
 
+    variables.adopt_relayed()
     if os.path.isdir(folder := os.environ.get("CONTEXA_FOLDER", "")):  # from a client that starts servers elsewhere
         os.chdir(folder)
     over_stdio.serve(pinned_branch(), all_projects=all_projects)

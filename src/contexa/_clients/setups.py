@@ -31,7 +31,7 @@ class Server:
     path: Path
     key: str
     settings: Mapping[str, object]
-    defaults: Mapping[str, object] = field(default_factory=dict)  # set once; after that they are the user's
+    defaults: Mapping[str, object] = field(default_factory=dict)  # added where they lack; the user's values stay
     allows_comments: bool = False
 
 
@@ -66,10 +66,12 @@ class Programs:
     def server(self) -> dict[str, object]:
         return {"command": self.contexa, "args": ["mcp", *self.flags]}
 
-    def hook_group(self, timeout: int, matcher: str = "", windows_shell: WindowsShell = "sh") -> dict[str, object]:
-        """An item for `HookLists`, in Claude Code's shape."""
+    def hook_group(
+        self, timeout: int, matcher: str = "", windows_shell: WindowsShell = "sh", **fields: object
+    ) -> dict[str, object]:
+        """An item for `HookLists`, in Claude Code's shape. Its hook gets any further `fields`."""
         command = shell_command(*self.hook, windows_shell=windows_shell)
-        hooks = [{"type": "command", "command": command, "timeout": timeout}]
+        hooks = [{"type": "command", "command": command, "timeout": timeout, **fields}]
         return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
 

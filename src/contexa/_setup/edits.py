@@ -6,6 +6,7 @@ import copy
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -164,9 +165,20 @@ def _set_server(settings: Any, server: Server, remove: bool) -> None:
     if remove:
         servers.pop("contexa", None)
     elif "contexa" in servers:
-        added = {name: value for name, value in server.defaults.items() if name not in servers["contexa"]}
-        servers["contexa"].update({**server.settings, **added})  # the user may have added to it
+        servers["contexa"].update(server.settings)  # the user may have added to it
+        add_defaults(servers["contexa"], server.defaults)
     else:
         servers["contexa"] = {**server.settings, **server.defaults}
     if not servers:
         del settings[server.key]
+
+
+def add_defaults(settings: Any, defaults: Mapping[str, object]) -> None:
+    """Add the keys and the items of lists that the settings lack, at any depth."""
+    for name, default in defaults.items():
+        if name not in settings:
+            settings[name] = default
+        elif isinstance(default, dict) and isinstance(settings[name], dict):
+            add_defaults(settings[name], default)
+        elif isinstance(default, list) and isinstance(settings[name], list):
+            settings[name].extend([item for item in default if item not in settings[name]])

@@ -123,7 +123,10 @@ def switched_off(client: str, folder: Path | None) -> Iterator[tuple[str, str]]:
 def _gap_in(entry: Entry) -> str:
     """What a file lacks, as after a hand's edit, or an upgrade of Contexa that needs more of it."""
     if isinstance(entry, Server):
-        return "" if _server_in(entry) else f"{entry.path} has no contexa server, so agents lack the tools"
+        if not (server := _server_in(entry)):
+            return f"{entry.path} has no contexa server, so agents lack the tools"
+        edits.add_defaults(server, entry.defaults)
+        return "" if server == _server_in(entry) else f"{entry.path} lacks settings that the contexa server needs"
     if isinstance(entry, OwnFile):
         is_current = _without_programs(_text_of(entry.path)).split() == _without_programs(entry.text).split()
         return "" if is_current else f"{entry.path} is not what this version of Contexa writes"

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from contexa._clients import variables
 from contexa._clients.codex.hook import HOOKS
 from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, HooksOff, Programs, Server, Setup, folder_from
 
 _END_SECONDS = 3  # with more, Codex warns at every start
-# Codex starts a server with a nearly empty environment, unless its settings name what to pass on.
-_SERVER_VARIABLES = ["CONTEXA_OFF", "CONTEXA_STORE", "CONTEXA_BRANCH"]
 
 
 def home() -> Path:
@@ -22,7 +21,8 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     }
     return [
         HookLists(folder / "hooks.json", hooks),
-        Server(folder / "config.toml", "mcp_servers", programs.server, {"env_vars": _SERVER_VARIABLES}),
+        # Codex starts a server with a nearly empty environment, unless its settings name what to pass on.
+        Server(folder / "config.toml", "mcp_servers", programs.server, {"env_vars": list(variables.NAMES)}),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from contexa._clients import variables
 from contexa._clients.cursor.hook import HOOKS, OUR_TOOLS, home_folder
 from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, shell_command
 
@@ -15,7 +16,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     hooks = dict.fromkeys(HOOKS.events, hook) | {"preToolUse": {**hook, "matcher": f"^({'|'.join(OUR_TOOLS)})$"}}
     folder = project / ".cursor" if project else home()
     # Cursor may start a server in the home folder, so it is told where the project is.
-    place = {"env": {"CONTEXA_FOLDER": "${workspaceFolder}"}}
+    place = {"env": {"CONTEXA_FOLDER": "${workspaceFolder}", **variables.relayed("${env:NAME}")}}
     return [
         HookLists(folder / "hooks.json", hooks, header={"version": 1}),
         Server(folder / "mcp.json", "mcpServers", programs.server, place),

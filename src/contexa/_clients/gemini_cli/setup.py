@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from contexa._clients import variables
 from contexa._clients.gemini_cli.hook import HOOKS
 from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, HooksOff, Programs, Server, Setup, folder_from
 
 _HOOK_MILLISECONDS = HOOK_SECONDS * 1000
+_REFERENCE = "${NAME:-}"  # to a variable, which is empty if it is not set
 
 
 def home() -> Path:
@@ -13,12 +15,17 @@ def home() -> Path:
 
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
-    hooks = {event: programs.hook_group(_HOOK_MILLISECONDS, windows_shell="powershell") for event in HOOKS.events}
-    hooks["BeforeTool"] = programs.hook_group(_HOOK_MILLISECONDS, "mcp_contexa_.*", windows_shell="powershell")
+    # In GitHub Actions, Gemini CLI passes on only the variables that an entry names. A server's it expands twice.
+    env = {name: _REFERENCE.replace("NAME", name) for name in variables.NAMES}
+    matchers = dict.fromkeys(HOOKS.events, "") | {"BeforeTool": "mcp_contexa_.*"}
+    hooks = {
+        event: programs.hook_group(_HOOK_MILLISECONDS, matcher, windows_shell="powershell", env=env)
+        for event, matcher in matchers.items()
+    }
     path = (project / ".gemini" if project else home()) / "settings.json"
     return [
         HookLists(path, hooks, allows_comments=True),
-        Server(path, "mcpServers", programs.server, allows_comments=True),
+        Server(path, "mcpServers", programs.server, {"env": variables.relayed(_REFERENCE)}, allows_comments=True),
     ]
 
 
