@@ -6,6 +6,7 @@ Each time is the median CPU time of a request over HTTP, the database's processe
 """
 
 import argparse
+import secrets
 import tempfile
 import threading
 import time
@@ -23,6 +24,7 @@ from contexa._operations.memory import memory_of
 from contexa._web.app import build
 
 ROUNDS = 21
+TOKEN = secrets.token_urlsafe(16)
 PAGES = {
     "The first page": "",
     "The list of sessions": "sessions",
@@ -44,7 +46,7 @@ OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def fetch(address):
-    return OPENER.open(address).read()
+    return OPENER.open(urllib.request.Request(address, headers={"Authorization": f"Bearer {TOKEN}"})).read()
 
 
 def project(folder, count, store):
@@ -67,7 +69,7 @@ def project(folder, count, store):
 def viewer(ws):
     """Serve a workspace from a thread of this process, and return its address."""
     listener = _serving.listen("127.0.0.1", 0)
-    threading.Thread(target=_serving.serve, args=(build(memory_of(ws), "unused"), listener), daemon=True).start()
+    threading.Thread(target=_serving.serve, args=(build(memory_of(ws), TOKEN), listener), daemon=True).start()
     return f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
 

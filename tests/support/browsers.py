@@ -62,8 +62,9 @@ def viewer_of(folder):
 
 
 class Tab:
-    def __init__(self, driver, site):
+    def __init__(self, driver, site, token=TOKEN):
         self.driver, self.site, self.run = driver, site, driver.execute_script
+        driver.get(f"{site}?token={token}")
 
     def open(self, page=""):
         self.driver.get(self.site + page)

@@ -8,7 +8,7 @@ import sys
 
 import browsers
 import pytest
-from browsers import TOKEN, Tab, viewer_of
+from browsers import Tab, viewer_of
 from helpers import git
 from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from real_clients import contexa, running
@@ -144,10 +144,14 @@ def test_with_the_token_notes_are_added_edited_and_removed_and_a_session_is_forg
             tab.shows("It is forgotten", "dialog")
 
     tab.open("notes")
-    assert (tab.one(".read-only").is_displayed(), tab.one("#new-note").is_displayed()) == (True, False)
-    tab.open(f"notes#token={TOKEN}")
-    tab.until(lambda: TOKEN not in tab.driver.current_url)
     tab.one("#new-note summary").click()
+    draft = tab.one("#new-note [name=text]")
+    tab.run("arguments[0].value = 'x'.repeat(990)", draft)
+    draft.send_keys(" but never on production")
+    tab.one("#new-note .main").click()
+    tab.shows("at most 1,000 characters", "#new-note output")
+    assert (draft.get_property("value").endswith("never on production"), ws.notes()) == (True, [])
+    draft.clear()
     tab.one("#new-note [name=text]").send_keys("Use pnpm.")
     ws.remember("It runs on port 80.", kind="fact")
     tab.look_again()
@@ -172,16 +176,26 @@ def test_with_the_token_notes_are_added_edited_and_removed_and_a_session_is_forg
     assert ("webhook" in tab.driver.title, ws.sessions(), len(ws.notes())) == (False, [], 1)
 
 
-@looking("chromium files")
+@looking("chromium files", "firefox files")
 def test_a_stopped_server_is_noticed_and_no_briefing_stands_under_another_name(browser, ws):
     ws.log_request("Only main was asked this")
     ws.branch("side", "Something else")
-    command = [sys.executable, "-m", "contexa", "ui", "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, cwd=ws.root, stderr=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, "-m", "contexa", "ui", "--port", "0"]
+    env = os.environ | {"BROWSER": "echo"}  # so that the browser's command line is printed
+    with subprocess.Popen(
+        command, cwd=ws.root, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
         try:
-            site, with_token = (re.search(r"http://\S+", server.stderr.readline())[0] for _ in range(2))
-            browser.get(with_token)
-            tab = Tab(browser, site)
+            site, token = re.search(r"(http://\S+)\?token=(\S+)", server.stderr.readline()).groups()
+            opened = server.stdout.readline().strip()
+            assert token not in opened
+            assert os.stat(os.path.dirname(opened.removeprefix("file://"))).st_mode & 0o077 == 0
+            tab = Tab(browser, site, "wrong")
+            tab.shows("Open the address with a token", "body")
+            browser.get(opened)
+            tab.shows("main:1")
+            tab.until(lambda: browser.current_url == site)
+            assert tab.run("return document.cookie") == ""
             tab.click("main:1")
             tab.one("[data-forget]").click()
             tab.shows("This cleans 1 record", "dialog")

@@ -16,6 +16,7 @@ from session_scripts import edit, shell, transcript
 from contexa import _current
 from contexa._operations import branching, looking
 from contexa._operations.memory import memory_of
+from contexa._web import writing
 
 
 @pytest.fixture
@@ -24,8 +25,12 @@ def site(ws):
         yield address
 
 
+ALLOWED = {"Authorization": f"Bearer {TOKEN}"}
+
+
 def source(address):
-    return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address).read().decode()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+    return opener.open(urllib.request.Request(address, headers=ALLOWED)).read().decode()
 
 
 def text(address):
@@ -185,14 +190,17 @@ def test_a_step_and_a_commit_say_that_their_branch_was_abandoned(ws, site):
 
 def test_only_a_holder_of_the_token_writes_and_only_from_this_site(ws, site):
     note, forget = b'{"text": "Use pnpm."}', json.dumps({"ref": ws.log_request("Keep me").ref}).encode()
-    allowed = {"Authorization": f"Bearer {TOKEN}"}
-    refused = {}, {"Authorization": "Bearer guess"}, allowed | {"Origin": "http://other.example"}
+    refused = {}, {"Authorization": "Bearer guess"}, ALLOWED | {"Origin": "http://other.example"}
     assert {status(site + path, note, **headers) for path in ("notes", "forget") for headers in refused} == {403}
-    assert (status(site, Host="other.example"), status(site, b"{}"), status(f"{site}forget")) == (421, 405, 405)
+    assert (status(site, Host="other.example"), status(site, b"{}", **ALLOWED), status(f"{site}forget", **ALLOWED)) == (
+        421,
+        405,
+        405,
+    )
     bodies = b"[", b'{"text": 1}', b'{"text": ""}', b'{"text": "a", "paths": "/etc"}'
-    assert {status(f"{site}notes", body, **allowed) for body in bodies} == {400}
-    assert (status(f"{site}forget", forget, **allowed), ws.steps()[0].observation, ws.notes()) == (200, "Keep me", [])
-    assert (status(f"{site}notes", note, **allowed), ws.notes()[0].text) == (200, "Use pnpm.")
+    assert {status(f"{site}notes", body, **ALLOWED) for body in bodies} == {400}
+    assert (status(f"{site}forget", forget, **ALLOWED), ws.steps()[0].observation, ws.notes()) == (200, "Keep me", [])
+    assert (status(f"{site}notes", note, **ALLOWED), ws.notes()[0].text) == (200, "Use pnpm.")
 
 
 def test_every_page_opens_in_an_empty_workspace_and_a_bad_address_is_refused(site):
@@ -201,6 +209,26 @@ def test_every_page_opens_in_an_empty_workspace_and_a_bad_address_is_refused(sit
     )
     good += " ref/roadmap ref/main/log ref/main/commits search?q=a&offset=900"
     bad = "ref/main/log?offset=x briefing?budget=1 sessions?day=soon search?q=a&since=2026-13-01 search?kind=x file"
-    assert {page: status(site + page) for page in ["", *good.split()]} == dict.fromkeys(["", *good.split()], 200)
-    assert {page: status(site + page) for page in bad.split()} == dict.fromkeys(bad.split(), 400)
-    assert status(f"{site}ref/nope") == 404
+    assert {page: status(site + page, **ALLOWED) for page in ["", *good.split()]} == dict.fromkeys(
+        ["", *good.split()], 200
+    )
+    assert {page: status(site + page, **ALLOWED) for page in bad.split()} == dict.fromkeys(bad.split(), 400)
+    assert status(f"{site}ref/nope", **ALLOWED) == 404
+
+
+def test_nothing_is_read_without_the_token_and_its_cookie_changes_nothing(files):
+    with viewer_of(files.root) as site:
+        pages = "", "notes", "static/style.css", "nowhere", "?token=", "?token=%C3%A9"
+        assert {status(site + page) for page in pages} == {401}
+        cookies = urllib.request.HTTPCookieProcessor()
+        urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies).open(f"{site}?token={TOKEN}").close()
+        (cookie,) = cookies.cookiejar
+        assert status(site, Cookie=f"{cookie.name}={cookie.value}") == 200
+        assert status(site, Cookie=f"{cookie.name}=guess") == 401
+        assert status(f"{site}notes", b'{"text": "Use pnpm."}', Cookie=f"{cookie.name}={cookie.value}") == 403
+
+
+def test_the_writer_of_a_near_twin_is_shown_the_older_note(files):
+    old = files.remember("Never push to main")
+    answer = writing.keep_note(memory_of(files), {"text": "Never force push to main"})
+    assert (f"still stands: {old}" in answer.details[0], len(files.notes())) == (True, 2)

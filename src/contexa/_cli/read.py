@@ -138,22 +138,21 @@ def search(query: tuple[str, ...], only_on: str | None, skip: int, **options: An
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def ui(port: int, no_browser: bool) -> None:
-    """Look through memory in a browser. Only this machine can reach it."""
+    """Look through memory in a browser. Only you can: its address holds a new token at each start."""
+    import contextlib
     import secrets
-    import threading
-    import webbrowser
 
     from contexa import _serving
+    from contexa._web.access import opened_in_browser
     from contexa._web.app import build
 
     token = secrets.token_urlsafe(16)
     app = build(current_memory(), token, is_pinned=bool(pinned_branch()))
     listener = _serving.listen("127.0.0.1", port)
-    note(f"Open {(address := f'http://127.0.0.1:{listener.getsockname()[1]}/')} (Ctrl-C stops it)")
-    note(f"To edit notes and forget things too, open {(for_writing := f'{address}#token={token}')}")
-    if not no_browser:
-        threading.Thread(target=webbrowser.open, args=[for_writing], daemon=True).start()
-    _serving.serve(app, listener)
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+    note(f"Open {address} (Ctrl-C stops it)")
+    with contextlib.nullcontext() if no_browser else opened_in_browser(address):
+        _serving.serve(app, listener)
 
 
 @command("show")

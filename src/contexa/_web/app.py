@@ -5,7 +5,6 @@ import mimetypes
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from secrets import compare_digest
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -23,6 +22,7 @@ from contexa._serving import OwnHostOnly
 from contexa._store import MAIN
 from contexa._store.retrying import retried
 from contexa._web import memory_pages, record_pages, session_pages, templating, writing
+from contexa._web.access import TokenOnly
 from contexa._web.catalogue import Catalogue
 from contexa._web.visit import Page, Visit
 from contexa.errors import BadInput, ContexaError, NotFound
@@ -36,16 +36,15 @@ _HEADERS = {
 }
 _SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
 _LARGEST_FORM = 100_000
-_NO_TOKEN = "To change anything, open the address with a token that `contexa ui` printed. Each start makes a new one."
 Change = Callable[[Memory, Mapping[str, str]], writing.Answer]
 
 
 def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
-    """Pages follow the branch that the work is on, unless one is pinned. Only a holder of the token can write."""
+    """Pages follow the branch that the work is on, unless one is pinned. Only a holder of the token is answered."""
     if memory.store.server:
         memory.store.server.patience = _SECONDS_FOR_A_DATABASE
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then runs no module
-    viewer = _Viewer(replace(memory, looks_often=True), token, is_pinned)
+    viewer = _Viewer(replace(memory, looks_often=True), is_pinned)
     routes = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),
@@ -62,7 +61,7 @@ def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
         Mount("/static", _CheckedFiles(directory=Path(__file__).parent / "static")),
     ]
     handlers = dict.fromkeys((ContexaError, OSError, HTTPException), viewer.refused)
-    return OwnHostOnly(Starlette(routes=routes, exception_handlers=handlers), [])
+    return OwnHostOnly(TokenOnly(Starlette(routes=routes, exception_handlers=handlers), token), [])
 
 
 class _CheckedFiles(StaticFiles):
@@ -77,8 +76,8 @@ class _CheckedFiles(StaticFiles):
 class _Viewer:
     """Turns the functions for pages and changes into routes, and gives each request its own handle on the memory."""
 
-    def __init__(self, memory: Memory, token: str, is_pinned: bool) -> None:
-        self._memory, self._token, self._is_pinned = memory, token, is_pinned
+    def __init__(self, memory: Memory, is_pinned: bool) -> None:
+        self._memory, self._is_pinned = memory, is_pinned
         self._catalogue, self._templates = Catalogue(memory.store), templating.environment()
 
     def _current(self) -> Memory:
@@ -106,9 +105,6 @@ class _Viewer:
 
     def change(self, path: str, change: Change) -> Route:
         async def respond(request: Request) -> Response:
-            # No browser adds this header by itself, as it would a cookie, and no other site may set it.
-            if not compare_digest(request.headers.get("authorization", "").encode(), f"Bearer {self._token}".encode()):
-                raise HTTPException(403, _NO_TOKEN)
             fields = await _fields(request)
             return _as_json(await run_in_threadpool(lambda: change(self._current(), fields)))
 

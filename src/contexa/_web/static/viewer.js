@@ -33,6 +33,7 @@ function show(answer) {
   const page = answer && new DOMParser().parseFromString(answer.html, "text/html");
   const newer = page?.querySelector("main");
   const problem = newer?.querySelector(".notice")?.textContent;
+  if (answer?.status === 401) return warn(answer.html); // the viewer was started again, with a new token
   if (!newer) return warn("The viewer does not answer, so this page may be out of date. Is `contexa ui` still running?");
   if (answer.status >= 500) return warn(`Memory cannot be read, so this page may be out of date. ${problem}`);
   if (answer.status >= 400 && location.search !== shown.query) return warn(problem); // the form stays, to be mended
