@@ -258,6 +258,8 @@ class GCCWorkspace(Handle):
         kept, _ = notes.remember(self._memory, text, kind=kind, paths=paths, replaces=replaces)
         for other in notes.similar(self._memory, kept):
             warn(f"{notes.ALSO_STANDS}: {other}. If it no longer holds, call again with replaces={other.ref!r}.")
+        if kept.is_users_rule and (warning := notes.crowding_warning(self._memory)):
+            warn(warning)
         return kept
 
     def notes(self, *, path: str | os.PathLike[str] | None = None) -> "list[Note]":

@@ -46,6 +46,36 @@ def test_rules_that_do_not_fit_are_counted_and_the_whole_stays_within_a_clients_
     assert estimate_tokens(text) < 2000
 
 
+def write_rules(ws, count):
+    (ws.gcc_dir / "notes").mkdir()
+    (ws.gcc_dir / "notes/oldest.md").write_text("---\ntime: 2025-01-01\n---\nNever push to main")
+    for number in range(count - 1):
+        keys = f"---\nauthor: Ada\ntime: 2026-01-01T00:00:00.{number:03}\n---\n"
+        (ws.gcc_dir / f"notes/{number:08x}.md").write_text(f"{keys}Ask before you change the table orders_{number}.")
+
+
+def test_rules_lose_their_dates_before_any_is_left_out(shop, cli):
+    write_rules(shop, 46)
+    text = Agent(shop.root, "new").start()
+    assert (text.count("- Ask before"), "- Never push to main\n" in text, PAST["tax"][0] in text) == (45, True, True)
+    assert "Warning" not in cli("notes").out
+
+
+def test_with_too_many_rules_the_oldest_and_the_sessions_stay_and_the_user_is_told(shop, cli, caplog):
+    write_rules(shop, 120)
+    shop.remember("Ask before you change any of the other tables in the schema.")
+    answer = json.loads(Agent(shop.root, "new").send("SessionStart", source="startup"))
+    text = answer["hookSpecificOutput"]["additionalContext"]
+    left_out = 120 - text.count("- Ask before")
+    assert all(each in text for each in ("Never push to main", PAST["tax"][0], f"Not shown: {left_out} rules"))
+    assert "Never push to main" in shop.brief(600, session=shop.sessions()[-1].ref)
+    listed = cli("notes").out
+    assert listed.count("not in the briefing") == left_out
+    again = cli("remember", "Never push to main").out
+    for told_to_user in caplog.text, listed, again, cli("doctor").out:
+        assert f"no room for {left_out} of your rules" in told_to_user
+
+
 def test_a_session_that_runs_beside_it_is_named_until_it_ends(shop):
     other = Agent(shop.root, "other")
     other.start()

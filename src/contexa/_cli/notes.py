@@ -8,6 +8,7 @@ from contexa import _clients, _current
 from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, say
 from contexa._history.note_files import KINDS, Note
 from contexa._operations import notes
+from contexa._recall import note_lines
 
 
 @command("remember", shared="json")
@@ -33,7 +34,9 @@ def remember(text: str, kind: str, paths: tuple[str, ...], replaces: str | None)
     for other in similar:
         rows += [f"{notes.ALSO_STANDS}: {other}", f"If it no longer holds, run this again with --replaces {other.ref}."]
     refs = {"replaces": [old.ref for old in replaced], "similar": [other.ref for other in similar]}
-    say("\n".join(rows), _as_data(kept) | refs)
+    if warning := notes.crowding_warning(memory) if kept.is_users_rule else "":
+        rows.append(f"Warning: {warning}")
+    say("\n".join(rows), _as_data(kept) | refs | {"warning": warning})
 
 
 @command("notes", shared="json")
@@ -43,12 +46,17 @@ def list_notes(path: str | None) -> None:
 
     Each is a Markdown file in .GCC/notes/ that you can edit. `contexa forget REF` removes one.
     """
-    found = notes.current(current_memory(), path and _from_here(path))
-    rows = [f"- {'Rule: ' if note.is_users_rule else ''}{note}" for note in found]
+    memory = current_memory()
+    found = notes.current(memory, path and _from_here(path))
+    unbriefed = {rule.ref for rule in notes.unbriefed_rules(memory)}
+    leads = dict.fromkeys(unbriefed, "Rule, not in the briefing: ")
+    rows = [f"- {leads.get(note.ref, 'Rule: ' if note.is_users_rule else '')}{note}" for note in found]
+    if unbriefed and not path:
+        rows.append(f"Warning: {note_lines.crowding_warning(len(unbriefed))}")
     nothing = (
         f"No note is about {path}." if path else 'There are no notes yet. Try: contexa remember "Never force-push"'
     )
-    say("\n".join(rows) or nothing, list(map(_as_data, found)))
+    say("\n".join(rows) or nothing, [_as_data(note) | {"is_crowded_out": note.ref in unbriefed} for note in found])
 
 
 def _from_here(path: str) -> str:

@@ -14,7 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contexa._recall.session_lines import Reader
 
-PROJECT_TOKENS = 1400
 _MOST_SPOOLED = 30  # events that a session's start reads for itself
 
 
@@ -74,7 +73,9 @@ def _from_the_index(listener: Listener) -> Telling | None:
             # With an open memory branch, only the store can tell which one the session starts on.
             if is_current and not found.project().has_open_branches and not project_briefing.is_one_run(found):
                 reader = listener.reader(ended)
-                return project_briefing.write(found, reader, PROJECT_TOKENS, for_subagent=bool(listener.agent))
+                return project_briefing.write(
+                    found, reader, project_briefing.HOOK_BUDGET, for_subagent=bool(listener.agent)
+                )
     except (index.Unavailable, OSError, ValueError, KeyError, TypeError):
         pass
     return None

@@ -5,11 +5,11 @@ import time
 
 from contexa import _current
 from contexa._history import sessions
-from contexa._hooks.briefing import PROJECT_TOKENS, Listener
+from contexa._hooks.briefing import Listener
 from contexa._operations import recalling
 from contexa._operations.memory import Memory
 from contexa._recall import cache, digesting, note_lines, project_briefing, told
-from contexa._recall.entries import joined
+from contexa._recall.entries import joined, plain
 from contexa._recall.index import Index
 from contexa._recall.told import Telling
 from contexa._store import MAIN
@@ -82,6 +82,8 @@ def _soon() -> float:
 def _new_rules(found: Index, listener: Listener, known: set[str]) -> Telling:
     rules = [note for note in found.project().notes if note.is_users_rule and note.ref not in known]
     lines, refs = note_lines.block(rules, listener.worktree, _RESUMED_TOKENS)
+    if left_out := len(rules) - len(refs):
+        lines.append(plain(f"The user's rules that did not fit: {left_out}. Read them with `contexa notes`."))
     text = joined(lines, "\n")
     return Telling(kind=told.NEW_RULES, text=text.text, tokens=text.tokens, refs=tuple(refs))
 
@@ -92,7 +94,9 @@ def _for_a_newcomer(memory: Memory, listener: Listener, warning: str) -> Telling
     def of_the_project(found: Index) -> Telling:
         if not listener.agent and (memory.branch != MAIN or project_briefing.is_one_run(found)):
             return Telling(kind=told.PROJECT)
-        return project_briefing.write(found, listener.reader(), PROJECT_TOKENS, for_subagent=bool(listener.agent))
+        return project_briefing.write(
+            found, listener.reader(), project_briefing.HOOK_BUDGET, for_subagent=bool(listener.agent)
+        )
 
     telling = recalling.read_index(memory, of_the_project, _soon())
     if not telling.text:
@@ -109,7 +113,11 @@ def _of_a_run(memory: Memory, preface: str, budget: int, warning: str) -> Tellin
 
     text = f"{preface}\n\n{briefing.brief(memory, budget - digesting.size(warning + preface))}"
     with memory.transaction() as tx:
-        refs = [note.ref for note in notes.read_all(tx).current if f"note {note.ref}" in text]
+        current = notes.read_all(tx).current
+        refs = [note.ref for note in current if f"note {note.ref}" in text or f"\n- {note.short_line()}\n" in text]
+        left_out = len({note.ref for note in current if note.is_users_rule}.difference(refs))
         if session := sessions.with_id(tx, memory.session):
             refs.append(session.ref)
-    return Telling(kind=told.OWN_WORK, text=text, tokens=digesting.size(text), refs=tuple(refs))
+    return Telling(
+        kind=told.OWN_WORK, text=text, tokens=digesting.size(text), refs=tuple(refs), rules_left_out=left_out
+    )

@@ -10,6 +10,7 @@ from contexa._git import git
 from contexa._history import documents, reading
 from contexa._history.documents import Document
 from contexa._ingest.drain import drain
+from contexa._operations import notes
 from contexa._operations.git_checks import place_in_git
 from contexa._operations.memory import Memory
 from contexa._store import METADATA, Finding, Transaction, finding_of
@@ -72,6 +73,11 @@ def _waiting_steps(memory: Memory, fix: bool) -> Iterator[Finding]:
     if os.path.isdir(spool.folder(memory.gcc_dir)) and (reason := drain(memory.store, memory.gcc_dir)):
         advice = f"They are stored by the first call after this is mended: {reason}"
         yield Finding("problem", "Capture", "steps are waiting in the spool", advice)
+
+
+def _room_for_rules(memory: Memory, fix: bool) -> Iterator[Finding]:
+    if warning := notes.crowding_warning(memory):
+        yield Finding("note", "Rules", "they do not all reach agents", warning)
 
 
 def _capture_failures(memory: Memory, fix: bool) -> Iterator[Finding]:
@@ -142,6 +148,7 @@ CHECKS: tuple[Check, ...] = (
     _documents,
     _settings,
     _waiting_steps,
+    _room_for_rules,
     _capture_failures,
     _room_to_write,
     _steps_behind_commits,

@@ -14,6 +14,7 @@ from contexa._history.draft import new_id
 from contexa._history.note_files import Note
 from contexa._operations import recalling
 from contexa._operations.memory import Memory
+from contexa._recall import digesting, note_lines, project_briefing
 from contexa._store.retrying import retried
 from contexa.errors import BadInput, warn
 
@@ -63,6 +64,21 @@ def similar(memory: Memory, kept: Note) -> list[Note]:
     """The few notes that still stand and may repeat or contradict this one. Only its writer can tell."""
     with memory.transaction() as tx:
         return notes.similar(notes.read_all(tx).current, kept)[:_MOST_NAMED]
+
+
+@retried
+def unbriefed_rules(memory: Memory) -> list[Note]:
+    """The user's rules for which a new session's briefing has no room."""
+    with memory.transaction() as tx:
+        rules = [note for note in notes.read_all(tx).current if note.is_users_rule]
+    briefed = project_briefing.briefed_rules([*map(digesting.kept_note, reversed(rules))], str(memory.worktree))
+    return [rule for rule in rules if rule.ref not in briefed]
+
+
+def crowding_warning(memory: Memory) -> str:
+    """What to tell the user if their rules do not all fit in a briefing, or else nothing."""
+    left_out = unbriefed_rules(memory)
+    return note_lines.crowding_warning(len(left_out)) if left_out else ""
 
 
 @retried

@@ -148,6 +148,7 @@ def kept_note(note: Note) -> KeptNote:
         ref=note.ref,
         is_users_rule=note.is_users_rule,
         line=counted(str(note)),
+        short_line=counted(note.short_line()),
         words=list(words.count(note.text[:2000])),
         paths=list(note.paths),
         checksums=[(path, state) for path, state in note.files.items() if path in note.paths and path.isprintable()],

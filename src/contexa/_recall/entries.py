@@ -81,6 +81,7 @@ class KeptNote(Fields):
     ref: str
     is_users_rule: bool
     line: Text
+    short_line: Text  # without its ref, author and date
     words: list[str]
     paths: list[str]
     checksums: list[tuple[str, str]]  # of its files, when it was written

@@ -12,7 +12,7 @@ from contexa._recall import entries
 from contexa._recall.cache import Cache
 from contexa._recall.entries import Digest, Progress, Project
 
-_FILE = "index-1.sqlite"  # a new layout takes a new name
+_FILE = "index-2.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;

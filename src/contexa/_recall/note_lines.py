@@ -28,6 +28,33 @@ def line(note: KeptNote, worktree: str) -> Text:
     return text
 
 
+def fitting_rules(notes: list[KeptNote], worktree: str, room: int) -> dict[str, Text]:
+    """The lines of as many of the user's rules as fit, by ref. `notes` come newest first.
+
+    Where room is short, the lines lose their refs, authors and dates before any rule goes. Then the oldest are kept,
+    so that a new rule never pushes out one that agents have been following. Those with paths wait for the others,
+    since they also come when a path is touched.
+    """
+    rules = sorted((note for note in reversed(notes) if note.is_users_rule), key=lambda rule: bool(rule.paths))
+    lines = {rule.ref: line(rule, worktree) for rule in rules}
+    if joined(list(lines.values()), "\n").tokens <= room:
+        return lines
+    lines = {}
+    for rule in rules:
+        if (short := plain("- ") + rule.short_line).tokens < room:
+            lines[rule.ref] = short
+            room -= short.tokens + 1
+    return lines
+
+
+def crowding_warning(left_out: int) -> str:
+    """What to tell the user when that many of their rules are missing from a briefing."""
+    return (
+        f"A new session's briefing has no room for {left_out:,} of your rules. `contexa notes` shows which. "
+        "Shorten, join or forget some, or limit them to paths."
+    )
+
+
 def block(notes: Iterable[KeptNote], worktree: str, budget: int) -> tuple[list[Text], list[str]]:
     """The lines for as many notes as fit, and their refs. Only a person's rule stands outside the fence."""
     rules: list[Text] = []

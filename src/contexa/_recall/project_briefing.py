@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from contexa._recall import note_lines, session_lines, told
-from contexa._recall.entries import Digest, Text, joined, plain, verbatim
+from contexa._recall.entries import Digest, KeptNote, Text, joined, plain, verbatim
 from contexa._recall.index import Index
 from contexa._recall.session_lines import Reader
 from contexa._recall.told import Telling
 
-_RULES_SHARE = 0.45  # of the budget
+HOOK_BUDGET = 1400
+_RULES_SHARE = 0.7  # of the page; the rest is kept for the sessions
 _LAST_TOKENS, _LAST_ON_TRUNK_TOKENS = 380, 280
 _TRUNKS = "", "main", "master"  # where one session seldom carries on from the last
 _MOST_RUNNING, _MOST_EARLIER_ON_BRANCH, _MOST_LISTED = 3, 2, 7
@@ -28,9 +29,9 @@ class _Page:
         self.sections[name] = lines
         self.room -= joined(lines, "\n").tokens + 1
 
-    def fill(self, name: str, heading: str, lines: Iterable[Text], *, is_fenced: bool, most: int | None = None) -> int:
+    def fill(self, name: str, heading: str, lines: Iterable[Text], *, is_fenced: bool) -> int:
         """Add a section with as many of the first lines as fit. Returns how many that is."""
-        room, kept = min(self.room, most or self.room) - plain(heading).tokens - 8, []
+        room, kept = self.room - plain(heading).tokens - 8, []
         for line in lines:
             if (room := room - line.tokens - 1) < 0:
                 break
@@ -49,6 +50,11 @@ def is_one_run(index: Index) -> bool:
     return not index.size() and bool(project.loose_work or project.milestones or project.branches)
 
 
+def briefed_rules(notes: list[KeptNote], worktree: str, budget: int = HOOK_BUDGET) -> dict[str, Text]:
+    """The lines of the user's rules that a briefing of this size holds, by ref."""
+    return note_lines.fitting_rules(notes, worktree, int((budget - _FOOTER_TOKENS) * _RULES_SHARE))
+
+
 def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = False) -> Telling:
     """A subagent has its task already, so of all sessions it is told only of its parent."""
     project, page = index.project(), _Page(budget - _FOOTER_TOKENS)
@@ -57,9 +63,10 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
         title += plain(". You are on git branch `") + verbatim(reader.git_branch[:100]) + plain("`.")
     page.put("title", [title, *project.problems[:1]])
 
-    rules = [note for note in project.notes if note.is_users_rule]
-    lines = (note_lines.line(rule, reader.worktree) for rule in rules)
-    rule_count = page.fill("rules", "## The user's rules", lines, is_fenced=False, most=int(budget * _RULES_SHARE))
+    rule_count = sum(note.is_users_rule for note in project.notes)
+    if rules := briefed_rules(project.notes, reader.worktree, budget):
+        page.put("rules", [plain("## The user's rules"), *rules.values()])
+    rules_left = rule_count - len(rules)
 
     if for_subagent:
         heading, lead = "## The session that started you", index.with_id(reader.session)
@@ -82,11 +89,13 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     is_counted = not for_subagent and index.with_id(reader.session) is not None
     sessions_left = index.progress().session_count - len(others) - bool(lead) - is_counted
     has_fences = not page.sections.keys() <= {"title", "rules", "roadmap"}
-    page.put("footer", [_footer(sessions_left, len(rules) - rule_count, len(project.notes) - len(rules), has_fences)])
+    page.put("footer", [_footer(sessions_left, rules_left, len(project.notes) - rule_count, has_fences)])
     text = page.text(("title", "rules", "roadmap", "last", "loose", "milestones", "branches", "others", "footer"))
-    refs = *(rule.ref for rule in rules[:rule_count]), *([lead.ref] if lead else [])
+    refs = *rules, *([lead.ref] if lead else [])
     listed = tuple(each.ref for each in others)
-    return Telling(kind=told.PROJECT, text=text.text, tokens=text.tokens, refs=refs, listed=listed)
+    return Telling(
+        kind=told.PROJECT, text=text.text, tokens=text.tokens, refs=refs, listed=listed, rules_left_out=rules_left
+    )
 
 
 def _last_session(index: Index, reader: Reader) -> tuple[str, Digest | None]:

@@ -38,6 +38,7 @@ class Telling(Fields):
     refs: tuple[str, ...] = ()  # the sessions and notes that it tells in full
     listed: tuple[str, ...] = ()  # the sessions that it gives a line to
     reason: str = ""
+    rules_left_out: int = 0  # how many of the user's rules found no room
 
 
 class Entry(Telling):

@@ -107,6 +107,8 @@ def remember(
         may_replace = kept.is_users or not other.is_users
         advice = f"call again with replaces={other.ref}" if may_replace else "tell the user, whose note it is"
         lines += [f"{notes.ALSO_STANDS}: {other}", f"If it no longer holds, {advice}."]
+    if kept.is_users_rule and (warning := notes.crowding_warning(memory)):
+        lines.append(f"Tell the user: {warning}")
     if kept.kind == "rule" and not kept.is_users:
         lines.append("If the user stated this rule, call again with their exact words.")
     return "\n".join(lines)

@@ -62,7 +62,7 @@ def recall(visit: Visit) -> Page:
 
 def note_list(visit: Visit) -> Page:
     values = {"notes": notes.current(visit.memory)[::-1], "kinds": note_files.KINDS}
-    return "notes", values | {"longest": note_files.LONGEST_TEXT}
+    return "notes", values | {"unbriefed": {rule.ref for rule in notes.unbriefed_rules(visit.memory)}}
 
 
 class Figures:

@@ -22,7 +22,13 @@ def keep_note(memory: Memory, fields: Mapping[str, str]) -> Answer:
         replaces=fields.get("replaces"),
     )
     in_place_of = f", in place of {', '.join(old.ref for old in replaced)}" if replaced else ""
-    return Answer(f"Kept as note {note.ref}{in_place_of}.")
+    details = [
+        f"{notes.ALSO_STANDS}: {other}. If it no longer holds, edit or remove it below."
+        for other in notes.similar(memory, note)
+    ]
+    if note.is_users_rule and (warning := notes.crowding_warning(memory)):
+        details.append(warning)
+    return Answer(f"Kept as note {note.ref}{in_place_of}.", tuple(details))
 
 
 def forget(memory: Memory, fields: Mapping[str, str]) -> Answer:

@@ -58,16 +58,20 @@ def _excerpt(text: str, length: int) -> str:
 
 
 def _rules(scene: Scene) -> Iterator[Fact]:
-    """The user's rules, newest first. Those that do not fit are counted, whatever the budget."""
-    rules = [note for note in reversed(scene.evidence.notes) if note.is_users_rule]
+    """The user's rules, in the order and the form that `note_lines.fitting_rules` explains. The rest are counted."""
+    rules = sorted((note for note in scene.evidence.notes if note.is_users_rule), key=lambda rule: bool(rule.paths))
     if not rules:
         return
-    passage = Passage(Section.RULES, 0, "rule", as_parts([f"- {rule}" for rule in rules]), Style.COUNTED)
+    room = scene.budget * 2  # characters: about half of the briefing
+    lines = [f"- {rule}" for rule in rules]
+    if sum(map(len, lines)) > room / 2:  # refs and dates take twice the tokens that words do
+        lines = [f"- {rule.short_line()}" for rule in rules]
+    passage = Passage(Section.RULES, 0, "rule", as_parts(lines), Style.COUNTED)
     yield Fact(passage, (), ESSENTIAL * 0.7, "the count of the user's rules")
-    room = scene.budget * 1.2  # characters: about a third of the briefing
     for index, part in enumerate(passage.parts):
-        room -= len(part.text)
-        yield Fact(passage, (index,), USERS_WORDS * (3 if room > 0 or not index else 0.1), "the user's rule")
+        if fits := len(part.text) <= room or not index:
+            room -= len(part.text)
+        yield Fact(passage, (index,), USERS_WORDS * (3 if fits else 0.1), "the user's rule")
 
 
 def _notes(scene: Scene) -> Iterator[Fact]:

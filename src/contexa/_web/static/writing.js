@@ -1,5 +1,5 @@
-// Notes and forgetting. The token comes in the address's fragment, which is sent to no server.
-// It is kept in this origin's storage: a cookie would go to every other port on the machine too.
+// Notes and forgetting. The server hands the token on in the address's fragment, and it is kept in this origin's
+// storage. The cookie only reads, because a browser sends it to every other port on the machine too.
 import { setAddress } from "./place.js";
 
 const dialog = document.querySelector("dialog");
@@ -48,7 +48,7 @@ export function allowWriting(refresh) {
     if (!answer.ok) return;
     form.reset();
     form.closest("details").open = false;
-    document.querySelector("#kept").textContent = answer.message;
+    document.querySelector("#kept").innerText = [answer.message, ...answer.details].join("\n");
     refresh();
   });
 
