@@ -1,8 +1,12 @@
 """Commands for agents on several machines."""
 
+import contextlib
 import json
 import os
+import secrets
 import socket
+import tempfile
+from pathlib import Path
 
 import click
 
@@ -38,7 +42,7 @@ def copy(source: str, destination: str) -> None:
 
 
 @command("serve", shared="")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs a token.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs CONTEXA_TOKEN.")
 @click.option("--port", default=8750, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="A name that clients reach this server by.")
 def serve(host: str, port: int, names: tuple[str, ...]) -> None:
@@ -46,6 +50,7 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
 
     Bearer tokens come from CONTEXA_TOKEN and, for read-only ones, CONTEXA_READ_TOKEN; commas separate several.
     CONTEXA_SCOPE_TOKENS is a JSON object from tokens to the names of the scopes that they are bound to.
+    With none of these, the token is in a file that only you can read, whose path is printed.
     """
     import threading
 
@@ -66,6 +71,9 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
     is_local = _serving.is_loopback(host)
     if not (tokens or (is_local and not names)):
         raise BadInput("Other machines could reach this server, so it needs a token. Set CONTEXA_TOKEN.")
+    token_file = None if tokens else _token_file()
+    if token_file:
+        tokens[token_file.read_text("utf-8-sig", "replace").strip()] = over_http.Grant()
     if any(len(token) < _SHORTEST_TOKEN for token in tokens):
         raise BadInput(f"A token needs at least {_SHORTEST_TOKEN} characters. Make one with `openssl rand -hex 24`.")
     memory = branching.on(current_memory(), MAIN)
@@ -74,8 +82,24 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
     )
     listener = _serving.listen(host, port)
     note(f"Serving http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp")
+    if token_file:
+        note(f"Clients send the header `Authorization: Bearer TOKEN`, with the token in {token_file}")
     threading.Thread(target=indexing.keep_indexes_up, args=(memory,), daemon=True).start()
     _serving.serve(app, listener)
+
+
+def _token_file() -> Path:
+    """The file with this user's own token. It is made once, so that clients keep working after a restart."""
+    path = Path(click.get_app_dir("contexa"), "serve-token")
+    if not path.exists():
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        # A temporary file is its owner's alone, and the link lets two first starts agree on one token.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, contextlib.suppress(FileExistsError):
+            print(secrets.token_hex(24), file=draft, flush=True)
+            os.link(draft.name, path)
+    if path.stat().st_size < _SHORTEST_TOKEN or (os.name == "posix" and path.stat().st_mode & 0o077):
+        raise BadInput(f"The token in {path} is too short, or open to other users. Delete the file to get a new one.")
+    return path
 
 
 def _scope_tokens() -> dict[str, str]:

@@ -40,7 +40,7 @@ class Grant(NamedTuple):
 
 
 def build(memory: Memory, tokens: dict[str, Grant], hosts: list[str], *, any_address: bool) -> ASGIApp:
-    """With no `tokens`, anyone who can connect may read and write."""
+    """Every request but that for `/health` needs one of the `tokens`."""
 
     def run(context: Context, name: str, arguments: dict[str, Any], session: str) -> str:
         assert context.request
@@ -103,10 +103,10 @@ def _with_tokens(app: ASGIApp, tokens: dict[str, Grant]) -> Callable[[Scope, Rec
         if scope["type"] == "http" and scope["path"] != "/health":
             scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
             grants = [grant for token, grant in tokens.items() if hmac.compare_digest(token.encode(), given)]
-            if tokens and not (grants and scheme.lower() == b"bearer"):
+            if not (grants and scheme.lower() == b"bearer"):
                 refusal = PlainTextResponse("Send a valid bearer token.", 401, {"WWW-Authenticate": "Bearer"})
                 return await refusal(scope, receive, send)
-            scope["grant"] = grants[0] if tokens else Grant()
+            scope["grant"] = grants[0]
         return await app(scope, receive, send)
 
     return guarded
