@@ -86,6 +86,13 @@ def opencode(modules, home, project, url):
     return Launch(command, environment, ("bash", "command"), "contexa_", {"description": "Run it"})
 
 
+def opencode_2(modules, home, project, url):
+    """It reads the settings of version 1. Without `--standalone` it would leave a server running."""
+    environment = opencode(modules, home, project, url).environment | {"OPENCODE_DISABLE_FREE_MODELS": "1"}
+    command = [modules / ".bin/opencode", "run", "--standalone", "--auto", "--format=default"]
+    return Launch(command, environment, ("shell", "command"), "contexa_")
+
+
 def pi(modules, home, project, url):
     provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "mock"}]}
     add_settings(home / ".pi/agent/models.json", {"providers": {"m": provider}})
@@ -126,6 +133,7 @@ LAUNCHES = {
     "codex": codex,
     "gemini-cli": gemini_cli,
     "opencode": opencode,
+    "opencode-2": opencode_2,
     "pi": pi,
     "copilot-cli": copilot_cli,
     "qwen-code": qwen_code,

@@ -26,6 +26,8 @@ def modules_of(client):
     """The `node_modules` folder that holds a client. It is installed the first time."""
     if client in IN_EVERY_RUN:
         return _installed("package.json")
+    if client == "opencode-2":  # its program has the same name as that of version 1
+        return _installed("opencode_2/package.json", with_scripts=("@opencode/cli",))
     return _installed("more_clients/package.json", with_scripts=("node", "opencode-ai"))
 
 
@@ -61,7 +63,7 @@ class RealClient:
     def __init__(self, name, home, project, model):
         modules = modules_of(name)
         self.project, self.model, self.launch = project, model, LAUNCHES[name](modules, home, project, model.url)
-        node = None if name in IN_EVERY_RUN else modules / "node/bin/node"
+        node = None if name in (*IN_EVERY_RUN, "opencode-2") else modules / "node/bin/node"
         self.environment = bare(home, node) | self.launch.environment
 
     def shell(self, command, thought="", **options):
