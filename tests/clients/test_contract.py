@@ -66,9 +66,9 @@ def test_a_session_that_ran_with_memory_off_is_not_among_those_to_import(client)
     if client == "cursor":  # only the file's name has the id
         path.rename(path.with_stem(json.loads(payload)["conversation_id"]))
     off_sessions.add({"session_id": "another"})
-    assert len(of_project(client, Path(SAMPLE_FOLDER).resolve())) == 1
+    assert len(of_project(client, Path(SAMPLE_FOLDER).resolve(), pytest.fail)) == 1
     off_sessions.add(json.loads(payload))
-    assert of_project(client, Path(SAMPLE_FOLDER).resolve()) == []
+    assert of_project(client, Path(SAMPLE_FOLDER).resolve(), pytest.fail) == []
 
 
 def test_a_hook_can_tell_its_start_without_loading_its_module(client):

@@ -51,7 +51,17 @@ def stored_calls(ws):
             "Fix it",
             False,
         ),
-        ("# Files mentioned by the user:\n\n## a.py: /a.py\n\n## My request for Codex:\nFix it", "Fix it", False),
+        (
+            "# Files mentioned by the user:\n\n## a.py: /a.py\n\n## My request for Codex:\nFix it",
+            "Fix it\n[Attached: /a.py]",
+            False,
+        ),
+        (
+            "# Context from my IDE setup:\r\n## Active file: b.py\r\n# Files mentioned by the user:\r\n"
+            "## a b.png: C:/My Files/a b.png\r\n\r\n## c.py: /c.py\r\n## My request:\r\n",
+            "[Attached: C:/My Files/a b.png]\n[Attached: /c.py]",
+            False,
+        ),
         ("Read @a.py\n--- Content from referenced files ---\nx = 1", "Read @a.py", False),
         ("<hook_context># Memory</hook_context>\n\nFix it\n<hook_context>Recalled</hook_context>", "Fix it", False),
         ("<my_instructions>Be brief</my_instructions> Go", "<my_instructions>Be brief</my_instructions> Go", False),
@@ -134,7 +144,7 @@ def test_past_transcripts_are_those_of_the_project_its_subfolders_and_worktrees(
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     for start in "shop_api", "shop_api/gone", "side", "shop-api", "shop_api2", "shop_api/inner":
         transcript(folder, start.replace("/", "."), [("Go", [], "Ok")], cwd=str(tmp_path / start))
-    found = {each.path.stem for each in past.of_project("claude-code", project)}
+    found = {each.path.stem for each in past.of_project("claude-code", project, pytest.fail)}
     assert found == {"shop_api", "shop_api.gone", "side"}
 
 
@@ -226,7 +236,7 @@ def test_a_compressed_rollout_is_found_and_read(files, tmp_path, monkeypatch):
     path.parent.mkdir(parents=True)
     path.write_bytes(zstandard.compress(text.encode()))
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
-    assert [each.path for each in past.of_project("codex", files.root)] == [path]
+    assert [each.path for each in past.of_project("codex", files.root, pytest.fail)] == [path]
     assert files.import_transcript(path).steps == 10
 
 

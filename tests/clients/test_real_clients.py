@@ -85,6 +85,49 @@ def test_after_setup_the_agent_remembers(project, client):
     assert "capture failed" not in ws.brief()
 
 
+@pytest.mark.parametrize("client", each("codex"))
+def test_a_subagent_of_the_newer_kind_has_its_own_task_and_an_import_adds_nothing(project, client):
+    setup(project, client)
+    ws, its_own = GCCWorkspace(project), "NEW_TASK\\nTask name: /root/pages"
+    with running(client, project.parent / "home", project) as agent:
+        agent.converse(
+            "Have the pages counted",
+            Reply("", "collaboration__spawn_agent", {"task_name": "pages", "message": "Count the pages"}),
+            agent.shell("echo $((3 * 4))", only_to=its_own),
+            Reply("There are twelve.", only_to=its_own),
+            Reply("", "collaboration__wait_agent", {"timeout_ms": 60_000}),
+            Reply("It found twelve."),
+            options=["--enable", "multi_agent_v2"],
+        )
+    (branch,) = set(ws.list_branches()) - {"main"}
+    assert [step.observation for step in ws.steps(branch) if step.kind == "task"] == ["Count the pages"]
+    before = {name: (ws.steps(name), ws.commits(name)) for name in ws.list_branches()}
+    setup(project, client, "--import")
+    assert {name: (ws.steps(name), ws.commits(name)) for name in ws.list_branches()} == before
+
+    fresh = GCCWorkspace(project.parent / "fresh")
+    fresh.init("Pages")
+    fresh.import_transcript(setup(project, client, "--dry-run")["past_transcripts"][0])
+    task, command = fresh.steps(branch)
+    assert (task.observation, command.observation.endswith("12\n")) == ("Count the pages", True)
+    assert [commit.this_commit_contribution for commit in fresh.commits(branch)] == ["There are twelve."]
+
+
+@pytest.mark.parametrize("client", each("copilot-cli"))
+def test_a_long_output_is_kept_whole_without_the_note_that_came_with_it(project, client):
+    setup(project, client)
+    ws, numbers = GCCWorkspace(project), "".join(f"{number}\n" for number in range(1, 501))
+    note = ws.remember("These are not primes.", kind="fact", paths=["numbers.txt"]).text
+    (project / "numbers.txt").write_text(numbers)
+    with running(client, project.parent / "home", project) as agent:
+        assert note in agent.converse("List them", agent.shell("cat numbers.txt; exit 3"), Reply("Listed."))[1]
+    fresh = GCCWorkspace(project.parent / "fresh")
+    fresh.init("Numbers")
+    fresh.import_transcript(setup(project, client, "--dry-run")["past_transcripts"][0])
+    live, imported = (one.steps()[1].observation for one in (ws, fresh))
+    assert (live == imported, live.startswith(numbers), live.endswith("exit code 3>")) == (True, True, True)
+
+
 @pytest.mark.clients
 def test_work_begun_in_one_client_carries_on_in_the_next(project):
     """The work goes once round all of them, so that each both takes it up and hands it on."""

@@ -6,15 +6,15 @@ import os
 import pytest
 from helpers import git
 from past_sessions import CAUSE, REFUNDS_AGAIN, import_past
-from real_clients import contexa, each, running
+from real_clients import contexa, each, name_of, running
 from scripted_model import Reply
 
 from contexa import GCCWorkspace, _clients
 from contexa._clients.setups import Programs
 from contexa._history import reading
 
-both = pytest.mark.parametrize("client", each("opencode", "pi"))
-PATH_ARGUMENT = {"opencode": "filePath", "pi": "path"}
+in_each = pytest.mark.parametrize("client", each("opencode", "opencode-2", "pi"))
+PATH_ARGUMENT = {"opencode": "filePath", "opencode-2": "path", "pi": "path"}
 
 
 @pytest.fixture
@@ -42,13 +42,13 @@ def everything(ws):
 
 def assert_an_import_adds_nothing(client, home, project):
     before = everything(GCCWorkspace(project))
-    assert contexa(home, project, "setup", client, "--import")["past_transcripts"]
+    assert contexa(home, project, "setup", name_of(client), "--import")["past_transcripts"]
     assert everything(GCCWorkspace(project)) == before
 
 
-@both
+@in_each
 def test_a_session_is_recorded_and_briefed_again_after_a_compaction(client, home, project):
-    contexa(home, project, "setup", client)
+    contexa(home, project, "setup", name_of(client))
     ws = GCCWorkspace(project)
     with running(client, home, project) as agent:
         agent.model.aside_reply = "We greeted."
@@ -60,6 +60,9 @@ def test_a_session_is_recorded_and_briefed_again_after_a_compaction(client, home
             Reply("", "write", {PATH_ARGUMENT[client]: "hello.txt", "content": "hi\n"}),
             agent.our_tool("branch", name="verify", purpose="Check it another way"),
             agent.shell("cat hello.txt", input_tokens=990_000),
+            *(
+                [Reply("## Objective\nWe greeted.")] if client == "opencode-2" else []
+            ),  # which offers its tools even then
             Reply("The greeting is in hello.txt."),
         )
     request, first_call, *_ = ws.steps()
@@ -80,12 +83,12 @@ def test_a_session_is_recorded_and_briefed_again_after_a_compaction(client, home
     assert_an_import_adds_nothing(client, home, project)
 
 
-@both
+@in_each
 def test_a_rule_a_recall_and_a_note_come_once_with_two_setups_and_after_a_resume(client, home, project, monkeypatch):
-    contexa(home, project, "setup", client)
-    (own,) = _clients.setup_of(client).entries(project, Programs(("",), ""))
+    contexa(home, project, "setup", name_of(client))
+    (own,) = _clients.setup_of(name_of(client)).entries(project, Programs(("",), ""))
     monkeypatch.setattr(os, "environ", {"HOME": str(home), "PATH": os.environ["PATH"]})
-    (users,) = _clients.setup_of(client).entries(None, Programs(("",), ""))
+    (users,) = _clients.setup_of(name_of(client)).entries(None, Programs(("",), ""))
     users.path.parent.mkdir(parents=True)
     users.path.write_bytes(own.path.read_bytes())
     ws = GCCWorkspace(project)
@@ -108,16 +111,17 @@ def test_a_rule_a_recall_and_a_note_come_once_with_two_setups_and_after_a_resume
     assert not [step for step in steps for text in (rule, CAUSE, note) if text in step.observation + step.thought]
 
 
-@pytest.mark.parametrize("client", each("opencode"))
+@pytest.mark.parametrize("client", each("opencode", "opencode-2"))
 def test_a_subagent_gets_a_branch_and_a_session_in_a_subfolder_is_recorded(client, home, project):
-    contexa(home, project, "setup", client)
+    contexa(home, project, "setup", name_of(client))
     ws = GCCWorkspace(project)
     rule = ws.remember("Never touch migrations: the DBA owns it.").text
     (project / "docs").mkdir()
+    tool, kind = ("task", "subagent_type") if client == "opencode" else ("subagent", "agent")
     with running(client, home, project) as agent:
         requests = agent.converse(
             "Have the pages counted",
-            Reply("", "task", {"description": "Count", "prompt": "Count the pages", "subagent_type": "general"}),
+            Reply("", tool, {"description": "Count", "prompt": "Count the pages", kind: "general"}),
             agent.shell("echo 12 > count.txt"),
             agent.our_tool("log", observation="Drafts are left out."),
             Reply("There are twelve."),
@@ -135,10 +139,18 @@ def test_a_subagent_gets_a_branch_and_a_session_in_a_subfolder_is_recorded(clien
     assert_an_import_adds_nothing(client, home, project)
 
 
-@both
-def test_the_client_works_on_when_contexa_is_gone(client, home, project):
-    (own,) = _clients.setup_of(client).entries(project, Programs((str(home / "gone"), client), str(home / "gone")))
-    own.path.parent.mkdir(parents=True)
-    own.path.write_text(own.text)
-    with running(client, home, project) as agent:
-        assert "4242" in agent.converse("Multiply", agent.shell("echo $((6 * 707))"), Reply("That is all."))[1]
+@pytest.mark.slow
+@pytest.mark.clients
+def test_a_session_goes_on_from_opencode_1_in_version_2_and_is_imported_once(home, project):
+    contexa(home, project, "setup", "opencode")
+    ws = GCCWorkspace(project)
+    rule = ws.remember("Never touch migrations: the DBA owns it.").text
+    with running("opencode", home, project) as agent:
+        agent.converse("Multiply them", agent.shell("echo $((6 * 707))"), Reply("It is 4242."))
+    with running("opencode-2", home, project) as agent:
+        script = agent.shell("echo $((4242 + 1))"), Reply("It is 4243.")
+        first = agent.converse("Add one", *script, options=["--continue"])[0]
+    assert (rule in first, "It is 4242." in first, len(ws.sessions())) == (True, True, 1)
+    assert_an_import_adds_nothing("opencode", home, project)
+    live = [step.observation for step in ws.steps()]
+    assert live == ["Multiply them", "4242\n", "Add one", "4243\n"]

@@ -133,8 +133,8 @@ LAUNCHES = {
     "codex": codex,
     "gemini-cli": gemini_cli,
     "opencode": opencode,
-    "opencode-2": opencode_2,
     "pi": pi,
     "copilot-cli": copilot_cli,
     "qwen-code": qwen_code,
 }
+OTHER_VERSIONS = {"opencode-2": opencode_2}

@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from client_launches import LAUNCHES
+from client_launches import LAUNCHES, OTHER_VERSIONS
 from helpers import installed_once, missing
 from scripted_model import Reply, serving
 
@@ -20,6 +20,11 @@ def each(*clients):
     """Parameters for a test of these clients, or of all, marked with the runs that they belong to."""
     marks = {True: [pytest.mark.slow], False: [pytest.mark.slow, pytest.mark.clients]}
     return [pytest.param(client, marks=marks[client in IN_EVERY_RUN]) for client in clients or LAUNCHES]
+
+
+def name_of(client):
+    """What Contexa calls a client, whatever its version."""
+    return client.removesuffix("-2")
 
 
 def modules_of(client):
@@ -62,7 +67,8 @@ def contexa(home, folder, *arguments):
 class RealClient:
     def __init__(self, name, home, project, model):
         modules = modules_of(name)
-        self.project, self.model, self.launch = project, model, LAUNCHES[name](modules, home, project, model.url)
+        self.project, self.model = project, model
+        self.launch = (LAUNCHES | OTHER_VERSIONS)[name](modules, home, project, model.url)
         node = None if name in (*IN_EVERY_RUN, "opencode-2") else modules / "node/bin/node"
         self.environment = bare(home, node) | self.launch.environment
 

@@ -39,6 +39,8 @@ _PREAMBLES = (
     r"|Here is (?:the user's editor context|a summary of changes in the user's editor context)\b.*\s*"
     r"```json\n(?s:.*?)\n```\s*"
 )
+_MENTIONED_FILES = r"^# Files mentioned by the user:?\s((?s:.*?))^(?:# |## My request)"
+_ATTACHED = "[Attached: "
 _ATTACHED_FILES = "\n--- Content from referenced files ---"
 
 
@@ -52,13 +54,24 @@ def has_id_of_notice(text: str) -> bool:
 
 
 def users_words(message: str) -> str:
-    """What the user typed. It is empty if the client wrote all of the message."""
+    """What the user typed, with the path of each file that they attached. It is empty if the client wrote it all."""
     text = _without_blocks(message, f"{_BLOCKS}|{_NOTICES}")
     if _is_notice(text):
         return ""
     if text.lstrip().startswith(("# ", "Here is ")) and (preamble := re.match(_PREAMBLES, text.lstrip(), re.MULTILINE)):
-        text = text.lstrip()[preamble.end() :].rstrip()
+        text = "\n".join(filter(None, [text.lstrip()[preamble.end() :].rstrip(), *_attachments_in(preamble[0])]))
     return text.partition(_ATTACHED_FILES)[0]
+
+
+def without_attachments(words: str) -> str:
+    return f"\n{words}".partition(f"\n{_ATTACHED}")[0][1:]
+
+
+def _attachments_in(preamble: str) -> list[str]:
+    """Codex gives each file a heading with its name and its path."""
+    files = re.search(_MENTIONED_FILES, preamble, re.MULTILINE)
+    paths = re.findall(r"^## .+?: (.+)", files[1], re.MULTILINE) if files else []
+    return [f"{_ATTACHED}{path.strip()}]" for path in paths]
 
 
 def notice_in(message: str) -> str:

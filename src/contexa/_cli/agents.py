@@ -20,6 +20,8 @@ from contexa.errors import BadInput, ContexaError, NotFound
 if TYPE_CHECKING:
     from contexa._clients.transcripts import PastTranscript
 
+_MOST_WARNINGS = 5  # about one transcript
+
 
 @command("setup", shared="json")
 @click.argument("client", type=click.Choice(_clients.NAMES))
@@ -79,7 +81,7 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     if remove and not dry_run and not _serves_another_client(project) and team.unregister_driver(memory):
         rows.append("Removed git's merge driver for .GCC/")
     rows = rows or ["There was nothing to change."]
-    past = [] if remove else of_project(client, project)
+    past = [] if remove else of_project(client, project, warn)
     imported = 0
     if past and not dry_run:
         if wants_import is None and sys.stdin.isatty() and not wants_json():
@@ -123,8 +125,12 @@ def _written(path: Path, content: bytes | None, project: Path) -> str:
     return f"{'Removed' if content is None else 'Wrote'} {path}"
 
 
+def warn(problem: str) -> None:
+    note(f"Warning: {problem}")
+
+
 def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) -> int:
-    """Returns how many steps were new. A transcript that cannot be read is passed over, with a warning."""
+    """Returns how many steps were new. Whatever cannot be read is named in a warning."""
     from contexa._operations import importing
 
     steps = 0
@@ -132,9 +138,15 @@ def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) 
         for done, past in enumerate(transcripts):
             report(done, len(transcripts))
             try:
-                steps += importing.import_transcript(memory, past.path, session=past.session, is_one_of_many=True).steps
+                result = importing.import_transcript(memory, past.path, session=past.session, is_one_of_many=True)
             except (ContexaError, OSError) as error:
-                note(f"Warning: {error}")
+                warn(str(error))
+                continue
+            steps += result.steps
+            for problem in result.warnings[:_MOST_WARNINGS]:
+                warn(problem)
+            if (more := len(result.warnings) - _MOST_WARNINGS) > 0:
+                warn(f"{past.path}: {more:,} more entries cannot be read.")
         importing.finish(memory)
     return steps
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from contexa import _clients, _current
-from contexa._cli.agents import import_all
+from contexa._cli.agents import import_all, warn
 from contexa._cli.common import command, note, say, wants_json
 from contexa._operations import privacy
 from contexa._setup import installing, programs, wiring, writing
@@ -127,7 +127,7 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
     """Import past transcripts if the user wants that. Returns each project's counts."""
     from contexa._setup import past
 
-    found = dict(sorted(past.by_project(clients).items(), key=lambda item: (-len(item[1]), item[0])))
+    found = dict(sorted(past.by_project(clients, warn).items(), key=lambda item: (-len(item[1]), item[0])))
     counts = {str(folder): {"transcripts": len(each), "imported_steps": 0} for folder, each in found.items()}
     if not found:
         return counts

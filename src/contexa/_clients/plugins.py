@@ -6,8 +6,8 @@ from importlib import resources
 from contexa._clients.setups import Programs
 
 
-def plugin_text(package: str, programs: Programs) -> str:
-    """One whole file: how to start our programs, the code that all plugins share, and the client's `plugin.js`."""
+def plugin_text(package: str, programs: Programs, scripts: tuple[str, ...] = ("plugin.js",)) -> str:
+    """One whole file: how to start our programs, the code that all plugins share, and the client's own."""
     folder = resources.files("contexa._clients")
     server = programs.server
     assert isinstance(server["args"], list)
@@ -16,5 +16,5 @@ def plugin_text(package: str, programs: Programs) -> str:
         f"const HOOK = {json.dumps(programs.hook)};\n"
         f"const SERVER = {json.dumps([server['command'], *server['args']])};\n"
     )
-    parts = folder / "plugins.js", folder / package / "plugin.js"
+    parts = folder / "plugins.js", *(folder / package / script for script in scripts)
     return "\n".join([header, *(part.read_text("utf-8") for part in parts)])

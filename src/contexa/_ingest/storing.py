@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
-from contexa._base.host_text import without_injected
+from contexa._base.host_text import without_attachments, without_injected
 from contexa._base.secrets import scrub, scrub_call
 from contexa._base.settings import Settings
 from contexa._calls.tool_calls import LONGEST_COMMAND
@@ -62,9 +62,12 @@ def is_another(event: Event, stored: Record) -> bool:
 
 
 def _has_only_more_host_text(stored: Step, event: Event) -> bool:
-    """Version 2.0.0 kept more of the client's text around a request, and what hooks added to an output."""
+    """Version 2.0.0 kept more of the client's text around a request, and what hooks added to an output.
+
+    Version 2.1.0 left out the paths of attached files.
+    """
     if stored.kind in ("request", "task"):
-        return event.observation in stored.observation
+        return without_attachments(event.observation) in stored.observation
     return stored.observation != event.observation == without_injected(stored.observation)
 
 

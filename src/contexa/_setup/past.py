@@ -1,6 +1,7 @@
 """Finds the past transcripts that belong to each project."""
 
 import os
+from collections.abc import Callable, Iterable
 from itertools import filterfalse
 from pathlib import Path
 
@@ -12,21 +13,26 @@ from contexa._transcripts.source import import_order
 from contexa.errors import ContexaError
 
 
-def of_project(client: str, project: Path) -> list[PastTranscript]:
-    """The sessions that started in the project, in one of its subfolders or in one of its worktrees, oldest first."""
+def of_project(client: str, project: Path, warn: Callable[[str], None]) -> list[PastTranscript]:
+    """The sessions that started in the project, in one of its subfolders or in one of its worktrees, oldest first.
+
+    `warn` is told of each file that cannot be read, since it may be this project's.
+    """
     folders = _in_every_worktree(project)
-    found = [past for past in _clients.transcripts_of(client).past(folders) if _is_within(past.folder, folders)]
+    readable = _readable(_clients.transcripts_of(client).past(folders), warn)
+    found = [past for past in readable if _is_within(past.folder, folders)]
     return sorted(filterfalse(_ran_with_memory_off, found), key=lambda past: import_order(past.path))
 
 
-def by_project(clients: list[str]) -> dict[Path, list[PastTranscript]]:
+def by_project(clients: list[str], warn: Callable[[str], None]) -> dict[Path, list[PastTranscript]]:
     """These clients' sessions, oldest first, under the folder of the project in which each started.
 
     It leaves out those that `install` would not record, such as in a project that is off or in no repository.
     """
     found = {past for client in clients for past in _clients.transcripts_of(client).past([])}
-    named = [Path(folder) for folder in {past.folder for past in found}]  # for a client that keeps only their hashes
+    named = [Path(folder) for folder in {past.folder for past in found} if folder]  # some clients keep only hashes
     found |= {past for client in clients for past in _clients.transcripts_of(client).past(named)}
+    found = set(_readable(found, warn))
     folders = {start: _project_folder(start) for start in {past.folder for past in found}}
     # Git may still list a worktree that has been deleted.
     worktrees = {
@@ -37,6 +43,13 @@ def by_project(clients: list[str]) -> dict[Path, list[PastTranscript]]:
         if (project := folders[past.folder] or worktrees.get(Path(past.folder))) and not _ran_with_memory_off(past):
             grouped.setdefault(project, []).append(past)
     return grouped
+
+
+def _readable(found: Iterable[PastTranscript], warn: Callable[[str], None]) -> list[PastTranscript]:
+    transcripts = list(found)
+    for problem in sorted(past.problem for past in transcripts if past.problem):
+        warn(problem)
+    return [past for past in transcripts if not past.problem]
 
 
 def _ran_with_memory_off(past: PastTranscript) -> bool:

@@ -30,7 +30,7 @@ class Event:
     action: str = ""
     pending: bool = False  # a call whose result has not come
     live: bool = False  # from a hook
-    mid_turn: bool = False  # a request that was typed while the agent worked, and that no hook reports
+    mid_turn: bool = False  # a request or a notice that came while the agent worked, and that no hook reports
     call: str = ""  # the provider's id for a call
     tool_call: ToolCall | None = None  # as its client classified it
     leads_to: str = ""  # of the reasoning before a reply: that reply's id
@@ -275,10 +275,10 @@ class Recorder:
         if not self.session:
             self.chain = derived_id(self.chain, text)
 
-    def notice(self, text: str) -> None:
+    def notice(self, text: str, *, mid_turn: bool = False) -> None:
         """Something that the model was shown, and that neither the user nor a call of its own produced."""
         if text.strip():
-            self.run.events.append(Event("step", self._id("notice", "", text), self.time, observation=text))
+            self.run.events.append(Event("step", self._id("notice", "", text), self.time, text, mid_turn=mid_turn))
 
     def summary(self, text: str, host_id: str = "") -> None:
         """A host may log the model's summary as a message first. It is no reply to the user."""

@@ -129,9 +129,8 @@ def is_database(path: Path) -> bool:
 
 
 def first_rows(path: Path) -> Iterator[dict[str, Json]]:
-    """The objects in a file of JSON lines, read only as far as they are asked for. An unreadable file has none."""
-    with contextlib.suppress(OSError, BadInput):
-        yield from Source(path, [], [], is_whole=False).rows()
+    """The objects in a file of JSON lines, read only as far as they are asked for."""
+    return Source(path, [], [], is_whole=False).rows()
 
 
 def load_tail(path: Path, start: int) -> Source:

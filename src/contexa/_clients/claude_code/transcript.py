@@ -10,10 +10,10 @@ from contexa._base.host_text import text_for_id
 from contexa._base.message_text import content_text
 from contexa._clients.claude_code.hook import HOOKS
 from contexa._clients.claude_code.setup import home
-from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
-from contexa._transcripts.source import Source, first_rows, load
+from contexa._transcripts.source import Source, load
 
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 
@@ -172,10 +172,19 @@ class _Session:
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
     """The name of a project's folder of transcripts is no guide: `shop_api` and `shop-api` share one."""
-    for path in home().glob("projects/*/*.jsonl"):
-        first = next((row for row in first_rows(path) if row.get("cwd")), None)
-        if first and not first.get("isSidechain"):
-            yield PastTranscript(path, str(first["cwd"]))
+    return placed(home().glob("projects/*/*.jsonl"), _folder_of)
+
+
+def _folder_of(rows: Iterator[Json]) -> str:
+    """A file may hold only titles or snapshots, and no conversation."""
+    has_messages = False
+    for row in rows:
+        if row.get("cwd"):
+            return "" if row.get("isSidechain") else str(row["cwd"])
+        has_messages = has_messages or "message" in row
+    if has_messages:
+        raise KeyError("cwd")
+    return ""
 
 
 def _of_subagent(path: Path, agent: str) -> Path:

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from contexa._base.host_text import text_for_id
 from contexa._base.message_text import content_text
 from contexa._clients.codex.hook import HOOKS
 from contexa._clients.codex.setup import home
-from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
-from contexa._transcripts.source import Source, first_rows, load
+from contexa._transcripts.source import Source, load
+from contexa.errors import ContexaError
 
 _SPAWNED = re.compile(r'\{"agent_id": ?"([\w-]+)"')
+_THREAD_ID = re.compile(r"[\w-]+")
+_ENCRYPTED = "gAAAA"  # how a Fernet token begins. OpenAI's models write what agents send each other in that form
 _INSTRUCTIONS = ("# AGENTS.md instructions", "Warning: apply_patch was requested")
 
 
@@ -37,25 +41,41 @@ class _Rollout:
         meta = meta if isinstance(meta, dict) else {}
         self.recorder = Recorder(str(meta.get("id") or "codex"), tools=HOOKS)
         self.recorder.run.client = "codex"
+        self._name = meta.get("agent_path")  # only a subagent of the newer kind has one
+        self._own_rows_from = (self._name and meta.get("subagent_history_start_ordinal")) or 0
+        self._spawned: set[str] = set()
         if isinstance(meta.get("source"), dict) and "subagent" in meta["source"]:
             self.recorder.run.agent = self.recorder.session
             self.recorder.run.session = _parent_of(meta) or self.recorder.session
+        self._id = self.recorder.session
 
     def events(self) -> Iterator[Event | Run]:
         known = set(self._inherited)
         for event in self._recorded():
-            if not isinstance(event, Event) or event.id in self._inherited:
-                continue
-            known.add(event.id)
-            is_spawn = "spawn_agent" in event.action[:40]
-            if is_spawn and event.pending and self._inherited:  # the call that made this subagent
-                continue
-            yield event
-            if is_spawn and not self._source.alone and (spawned := _SPAWNED.match(event.observation)):
-                path = _rollout_of(spawned[1], self._source.path)
-                if path and path not in self._lineage:
-                    child = _Rollout(load(path, self._source.warnings), known, self._lineage)
-                    yield Run(agent=spawned[1], reader=child.events())
+            if isinstance(event, Run):
+                yield from self._subagent(event.agent, known)
+            elif event.id not in self._inherited:
+                known.add(event.id)
+                made_this_subagent = self._inherited and event.pending and "spawn_agent" in event.action[:40]
+                if not made_this_subagent:
+                    yield event
+
+    def _subagent(self, agent: str, known: set[str]) -> Iterator[Run]:
+        source, path = self._source, _rollout_of(agent, self._source.path)
+        if not path:
+            source.warnings.append(f"{source.path}: the rollout of its subagent {agent} was not found.")
+        elif path not in self._lineage:
+            try:
+                its_source = load(path, source.warnings)
+            except (ContexaError, OSError) as error:
+                source.warnings.append(f"A subagent was left out: {error}")
+                return
+            child = _Rollout(its_source, known, self._lineage)
+            if not recognise(its_source):
+                source.warnings.append(f"A subagent was left out: {path} is not a rollout.")
+            # The history that a subagent began with may tell of its siblings.
+            elif not self._inherited or child.recorder.run.session in ("", self._id):
+                yield Run(agent=agent, reader=child.events())
 
     def _recorded(self) -> Iterator[Event | Run]:
         yield from self._source.stream(self._source.rows(), self._row, self.recorder)
@@ -65,6 +85,10 @@ class _Rollout:
 
     def _row(self, row: Json) -> None:
         recorder, kind, item = self.recorder, row.get("type"), row.get("payload") or {}
+        if item.get("type") == "agent_message" and item.get("recipient") == self._name:
+            self._own_rows_from = 0
+        if 0 < row.get("ordinal", 0) < self._own_rows_from:  # a copy of its parent's history
+            return
         if kind == "session_meta":
             recorder.session = str(item.get("id"))  # a fork starts with a copy of its parent's rollout
             recorder.in_folder(item.get("cwd"))
@@ -82,8 +106,26 @@ class _Rollout:
         elif kind == "response_item":
             recorder.at(row.get("timestamp"))
             self._item(item)
+        for agent in () if self._source.alone else _spawned_by(item):
+            if agent not in self._spawned and _THREAD_ID.fullmatch(agent):
+                self._spawned.add(agent)
+                recorder.run.events.append(Run(agent=agent))  # it holds the place of that subagent's work
+
+    def _from_another_agent(self, item: Json) -> None:
+        """No hook reports such a message, not even one with a subagent's task."""
+        text = "".join(map(_readable, parts_of(item.get("content"))))
+        envelope, _, payload = text.partition("Payload:\n")
+        if envelope.startswith("Message Type: NEW_TASK") and self.recorder.run.agent:
+            self.recorder.knows_requests = False
+            task = text if payload.startswith("[encrypted]") else payload
+            self.recorder.request(task or text, request_id(self._turn, text))
+        else:
+            self.recorder.notice(text, mid_turn=True)
 
     def _item(self, item: Json) -> None:
+        if item.get("type") == "agent_message":
+            self._from_another_agent(item)
+            return
         host_id = ""
         if item.get("role") == "user":
             item = {**item, "content": _typed_parts(item)}
@@ -91,6 +133,22 @@ class _Rollout:
         read_message(self.recorder, item, host_id, more_follows=item.get("phase") == "commentary")
         if item.get("phase") == "final_answer":
             self.recorder.end_turn()
+
+
+def _spawned_by(item: Json) -> list[str]:
+    """The ids of the subagents whose start a row tells of. The newer `spawn_agent` returns only a name."""
+    told = item["item"] if item.get("type") == "item_completed" else item
+    if told.get("kind") == "started" and told.get("agent_thread_id"):
+        return [told["agent_thread_id"]]
+    if told.get("tool") == "spawn_agent":
+        return list(told.get("receiver_thread_ids") or ())
+    is_output = told.get("type") == "function_call_output"
+    return [spawned[1]] if is_output and (spawned := _SPAWNED.match(content_text(told.get("output")))) else []
+
+
+def _readable(part: Json) -> str:
+    text = content_text(part.get("encrypted_content") or part)
+    return "[encrypted]" if text.startswith(_ENCRYPTED) else text
 
 
 def _parent_of(meta: Json) -> str:
@@ -108,17 +166,26 @@ def _typed_parts(item: Json) -> list[Json]:
 
 
 def _rollout_of(agent: str, parent: Path) -> Path | None:
-    """Rollouts are filed under year/month/day, and a subagent may start on a later day than its parent."""
-    name, folders = f"rollout-*{agent}.jsonl*", parent.absolute().parents
-    is_filed = len(folders) > 3 and all(folders[level].name.isdigit() for level in range(3))
-    return next(folders[3].glob(f"*/*/*/{name}") if is_filed else parent.parent.glob(name), None)
+    """A subagent may start on a later day than its parent, and either may have been archived without the other."""
+    folders = parent.absolute().parents
+    is_filed = len(folders) > 4 and all(folders[level].name.isdigit() for level in range(3))
+    name = f"rollout-*{agent}.jsonl*"
+    by_day = folders[3].glob(f"*/*/*/{name}") if is_filed else ()
+    top = folders[4] if is_filed else folders[0].parent
+    return next(chain(folders[0].glob(name), by_day, _rollouts(top, name)), None)
+
+
+def _rollouts(top: Path, name: str) -> Iterator[Path]:
+    return chain(top.glob(f"sessions/*/*/*/{name}"), top.glob(f"archived_sessions/{name}"))
 
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
-    for path in (*home().glob("sessions/*/*/*/rollout-*.jsonl*"), *home().glob("archived_sessions/rollout-*.jsonl*")):
-        meta = next(first_rows(path), {}).get("payload")
-        if isinstance(meta, dict) and meta.get("cwd") and "subagent" not in str(meta.get("source")):
-            yield PastTranscript(path, str(meta["cwd"]))
+    return placed(_rollouts(home(), "rollout-*.jsonl*"), _folder_of)
+
+
+def _folder_of(rows: Iterator[Json]) -> str:
+    meta = next(rows)["payload"]
+    return "" if "subagent" in str(meta.get("source")) else str(meta["cwd"])
 
 
 TRANSCRIPTS = Transcripts(recognise, read, _past)

@@ -1,5 +1,6 @@
 """Copilot CLI: one JSON line for each event. Subagents' events are in the same file, and so are the hooks' payloads."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,14 @@ from contexa._base.message_text import content_text
 from contexa._base.tool_use import arguments_of
 from contexa._clients.copilot_cli.hook import HOOKS, call_id_of, moment_of, result_of, tool_named
 from contexa._clients.copilot_cli.setup import home
-from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
-from contexa._transcripts.source import Source, first_rows
+from contexa._transcripts.source import Source
 
 _TYPES = "session.start", "user.message", "assistant.message"
+_ELIDED = "[copilot:elided "  # stands for all but the shortest outputs in the copy of a hook's payload
+_ADDED_BY_HOOKS = re.compile(r'\n\nTool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:\n')
 
 
 def recognise(source: Source) -> bool:
@@ -52,6 +55,7 @@ class _Call:
     tool: str
     arguments: Json
     is_recorded: bool = False
+    awaited_as: str = ""  # the id under which it was recorded, if that was without its output
 
 
 class _Agent:
@@ -106,11 +110,13 @@ class _Agent:
             tool, arguments, id = tool_named(payload["toolName"]), payload.get("toolArgs"), call_id_of(payload)
             waiting = [call for call in self._calls.values() if call.tool == tool and not call.is_recorded]
             equal = [call for call in waiting if arguments_of(call.arguments) == arguments_of(arguments)]
+            is_elided = result_of(payload).startswith(_ELIDED)
             for call in (equal or waiting)[:1]:  # another hook may have changed its arguments
-                call.is_recorded = True
+                call.is_recorded, call.awaited_as = True, id if is_elided else ""
             recorder.at(time)
             recorder.call(id, tool, arguments)
-            recorder.result(id, result_of(payload), is_error=name == "postToolUseFailure")
+            if not is_elided:
+                recorder.result(id, result_of(payload), is_error=name == "postToolUseFailure")
         elif name == "agentStop":
             recorder.end_turn()
 
@@ -148,13 +154,14 @@ class _Agent:
     def _result(self, row: Json) -> None:
         data, id = row["data"], str(row["data"]["toolCallId"])
         call = self._calls.pop(id, None)
-        if not call or call.is_recorded:
+        if not call or (call.is_recorded and not call.awaited_as):
             return
-        self.recorder.at(row.get("timestamp"))
-        self.recorder.call(id, call.tool, call.arguments)
+        if not call.is_recorded:
+            self.recorder.at(row.get("timestamp"))
+            self.recorder.call(id, call.tool, call.arguments)
         if outcome := data.get("result") or data.get("error"):  # VS Code saves neither
-            text = content_text(outcome.get("content") or outcome.get("message"))
-            self.recorder.result(id, text, is_error=not data.get("success"))
+            text = _ADDED_BY_HOOKS.split(content_text(outcome.get("content") or outcome.get("message")))[0]
+            self.recorder.result(call.awaited_as or id, text, is_error=not data.get("success"))
 
     def _record_unanswered(self) -> None:
         for id, call in self._calls.items():
@@ -164,11 +171,11 @@ class _Agent:
 
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
-    for path in home().glob("session-state/*/events.jsonl"):
-        data = next(first_rows(path), {}).get("data")
-        context = data.get("context") if isinstance(data, dict) else None
-        if isinstance(context, dict) and context.get("cwd"):
-            yield PastTranscript(path, str(context["cwd"]))
+    return placed(home().glob("session-state/*/events.jsonl"), _folder_of)
+
+
+def _folder_of(rows: Iterator[Json]) -> str:
+    return str(next(rows)["data"]["context"]["cwd"])
 
 
 TRANSCRIPTS = Transcripts(recognise, read, _past)

@@ -1,4 +1,7 @@
-"""OpenCode's SQLite database, which holds the sessions of all projects. It is only ever read."""
+"""OpenCode's SQLite database, which holds the sessions of all projects. It is only ever read.
+
+Version 2 has tables of its own in the same file, and copies the sessions of version 1 into them.
+"""
 
 import contextlib
 import json
@@ -11,7 +14,7 @@ from contexa._clients.setups import folder_from
 from contexa._transcripts.run import Json
 from contexa.errors import BadInput
 
-_SESSIONS = "SELECT id, parent_id, directory, title FROM session"
+_SESSION_TABLES = "session", "session_v2"
 
 
 def paths() -> list[Path]:
@@ -29,27 +32,55 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
             yield connection
     except sqlite3.Error as error:
         raise BadInput(
-            f"{path} cannot be read as OpenCode's database ({error}). Import the output of `opencode export` instead."
+            f"{path} cannot be read as OpenCode's database ({error}). Export its sessions, and import those instead."
         ) from None
 
 
 def sessions(path: Path, *, parent: str | None = None, id: str = "") -> list[dict[str, Json]]:
     """The session with this id, or else those with this parent, oldest first. Each is as in an export."""
+    condition, value = ("id = ?", id) if id else ("parent_id IS ?", parent)
     with _opened(path) as connection:
-        if id:
-            rows = connection.execute(f"{_SESSIONS} WHERE id = ?", [id])
-        else:
-            rows = connection.execute(f"{_SESSIONS} WHERE parent_id IS ? ORDER BY time_updated, id", [parent])
-        return [dict(zip(("id", "parentID", "directory", "title"), row, strict=True)) for row in rows]
+        tables = [table for table in _SESSION_TABLES if _has(connection, table)]
+        if not tables:
+            raise sqlite3.DatabaseError("it has no table of sessions that Contexa knows")
+        selects = (f"SELECT id, parent_id, directory, title, time_updated FROM {table}" for table in tables)
+        query = (
+            f"SELECT id, parent_id, directory, title, max(time_updated) AS time FROM ({' UNION ALL '.join(selects)}) "
+            f"WHERE {condition} GROUP BY id ORDER BY time, id"
+        )
+        rows = connection.execute(query, [value])
+        return [dict(zip(("id", "parentID", "directory", "title"), row[:4], strict=True)) for row in rows]
 
 
-def messages(path: Path, session: str) -> Iterator[dict[str, Json]]:
-    """A session's messages, one at a time, each as in an export."""
+def messages(path: Path, session: str) -> Iterator[Json]:
+    """A session's messages, one at a time, each as in an export of the version that wrote it."""
     with _opened(path) as connection:
-        query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-        for id, data in connection.execute(query, [session]):
-            parts = connection.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
-            yield {"info": _parsed(data), "parts": [_parsed(part) for (part,) in parts]}
+        older = set()  # their times, which a copy keeps
+        if _has(connection, "session"):
+            query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+            for id, created, data in connection.execute(query, [session]):
+                older.add(created)
+                parts = connection.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
+                yield {"info": _parsed(data), "parts": [_parsed(part) for (part,) in parts]}
+        if _has(connection, "session_v2"):
+            query = "SELECT id, time_created, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+            for id, created, kind, data in connection.execute(query, [session]):
+                if created not in older:
+                    yield _message_of_version_2(connection, id, kind, _parsed(data))
+
+
+def _message_of_version_2(connection: sqlite3.Connection, id: str, kind: str, message: Json) -> Json:
+    """If an answer has parts in a table of their own, those are its content."""
+    if not isinstance(message, dict):
+        return None
+    if kind == "assistant" and _has(connection, "session_part"):
+        parts = connection.execute("SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal", [id])
+        message["content"] = [_parsed(part) for (part,) in parts] or message.get("content")
+    return message | {"type": kind}
+
+
+def _has(connection: sqlite3.Connection, table: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone())
 
 
 def _parsed(data: str) -> Json:

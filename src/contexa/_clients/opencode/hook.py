@@ -13,20 +13,37 @@ _EVENTS = {
     "summary": ("summary", "summary"),
     "end": ("end", ""),
 }
-_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_REFUSALS = (
+    "The user rejected permission",
+    "The user has specified a rule",
+    "The user declined this tool call",
+    "Permission denied: ",
+    "Invalid arguments for tool",
+)
+_BEFORE_A_TASK = "You are a subagent spawned by another session.\n"
 
 
 def result_of(tool: str, state: Payload) -> tuple[str, bool]:
     """A finished call's output, and whether it failed. To OpenCode, a command is `completed` whatever its status."""
     if state.get("status") != "completed":
-        return content_text(state.get("error")), True
+        return _error_text(state.get("error")), True
     metadata = state.get("metadata")
     status = metadata.get("exit", 0) if isinstance(metadata, dict) else 0  # None if the command was killed
-    return content_text(state.get("output")), tool == "invalid" or status != 0
+    return content_text(state.get("output") or state.get("content")), tool == "invalid" or status != 0
+
+
+def _error_text(error: object) -> str:
+    """In OpenCode 2, only an error's type tells of a refusal if the user gave a reason for it."""
+    if not isinstance(error, dict):
+        return content_text(error)
+    text = field(error, "message")
+    is_unmarked = error.get("type") == "permission.rejected" and not text.startswith(_REFUSALS)
+    return f"Permission denied: {text}" if is_unmarked else text
 
 
 def as_typed(prompt: str) -> str:
-    """`opencode run` puts quotes around an argument that has spaces."""
+    """`opencode run` puts quotes around an argument that has spaces, and OpenCode 2 a line before a task."""
+    prompt = prompt.removeprefix(_BEFORE_A_TASK)
     inner = prompt[1:-1]
     is_quoted = prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', "")
     return inner.replace('\\"', '"') if is_quoted else prompt
@@ -46,7 +63,7 @@ class _OpenCode(Hooks):
         return event
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool == "bash":
+        if tool in ("bash", "shell"):
             folder = tool_use.text_argument(arguments, "workdir")
             return ToolUse("run", command=tool_use.text_argument(arguments, "command"), folder=folder)
         if tool in ("edit", "multiedit", "write"):

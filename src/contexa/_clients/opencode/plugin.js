@@ -81,11 +81,13 @@ class Session {
   }
 
   recordCall(info, { id, tool, callID, state }) {
+    const { status, output, error } = state;
+    const content = state.content?.map(({ type, text }) => ({ type, text })); // without the bytes of a file
     this.sendAndShow(id, "call", {
       tool_name: tool,
       tool_input: state.input,
       tool_use_id: `${info.time.created}:${callID}`,
-      state: { status: state.status, output: state.output, error: state.error, metadata: { exit: state.metadata?.exit } },
+      state: { status, output, content, error, metadata: { exit: state.metadata?.exit } },
       thought: OUR_TOOL.test(tool) ? "" : joined(this.words.splice(0)),
     });
   }
@@ -117,7 +119,16 @@ function ourPart(message, id, text) {
   return { id, messageID: message.id, sessionID: message.sessionID, type: "text", text, synthetic: true };
 }
 
-export const Contexa = async ({ client, directory }) => {
+async function endAll(sessions) {
+  for (const session of sessions) {
+    session.onIdle();
+    if (!session.fields.agent_id) session.send("end");
+  }
+  await lastAnswer;
+}
+
+/** The plugin for OpenCode 1. */
+async function server({ client, directory }) {
   if (takenClients.has(client)) return {};
   takenClients.add(client);
   const sessions = new Map();
@@ -172,12 +183,6 @@ export const Contexa = async ({ client, directory }) => {
       if (type === "session.idle") session?.onIdle();
     }),
 
-    dispose: harmless(async () => {
-      for (const session of sessions.values()) {
-        session.onIdle();
-        if (!session.fields.agent_id) session.send("end");
-      }
-      await lastAnswer;
-    }),
+    dispose: harmless(() => endAll(sessions.values())),
   };
-};
+}

@@ -12,7 +12,7 @@ def home() -> Path:
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     folder = project / ".opencode" if project else home()
-    return [OwnFile(folder / "plugins/contexa.js", plugin_text("opencode", programs))]
+    return [OwnFile(folder / "plugins/contexa.js", plugin_text("opencode", programs, ("plugin.js", "plugin_2.js")))]
 
 
 SETUP = Setup(

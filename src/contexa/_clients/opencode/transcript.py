@@ -1,15 +1,15 @@
-"""OpenCode: messages made of parts, in its database or in what `opencode export` prints.
+"""OpenCode: messages made of parts, in its database or in the export of a session.
 
 A subagent is a session of its own, which names its parent. An export holds one session, without its subagents.
 """
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from contexa._base.host_text import text_for_id
 from contexa._clients.opencode import database
 from contexa._clients.opencode.hook import HOOKS, as_typed, result_of
+from contexa._clients.opencode.version_2 import as_version_1
 from contexa._clients.transcripts import PastTranscript, Transcripts
 from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
@@ -31,7 +31,7 @@ def read(source: Source) -> Run:
     if len(found) != 1:
         raise BadInput(
             f"{source.path} holds {len(found)} sessions of OpenCode. Run `contexa setup opencode --import` to take "
-            "this project's, or import the output of `opencode export` for one."
+            "this project's, or export one from OpenCode and import that."
         )
     return _from_database(source, found[0])
 
@@ -47,7 +47,7 @@ class _Session:
     def __init__(self, source: Source, info: Json, messages: Json, subagents: Sequence[Json] = ()) -> None:
         self._source, self._subagents = source, {subagent["id"]: subagent for subagent in subagents}
         self._recorder = Recorder(str(info.get("id") or "opencode"), tools=HOOKS)
-        self._recorder.in_folder(info.get("directory"))
+        self._recorder.in_folder((info.get("location") or info).get("directory"))
         self.run = self._recorder.run
         self.run.client, self.run.reader = "opencode", self._events(messages)
         if info.get("parentID"):
@@ -62,6 +62,7 @@ class _Session:
         yield from self._recorder.take_all()
 
     def _message(self, message: Json) -> None:
+        message = as_version_1(message)
         info, parts, recorder = message["info"], message["parts"], self._recorder
         created = info["time"]["created"]
         texts = [part for part in parts if part["type"] == "text"]
@@ -69,9 +70,9 @@ class _Session:
         if info["role"] == "user":  # what OpenCode or a plugin adds to a request is marked, ours included
             typed = as_typed("\n".join(part["text"] for part in texts if not _is_added(part)))
             read_message(recorder, {"role": "user", "content": typed}, request_id(str(created), text_for_id(typed)))
-        elif not info.get("summary"):
+        elif info["role"] == "assistant" and not info.get("summary"):
             self._answer(info, parts)
-        elif _is_finished(info):
+        elif info.get("summary") and _is_finished(info):
             recorder.summary("\n\n".join(part["text"] for part in texts), f"compacted:{created}")
 
     def _answer(self, info: Json, parts: list[Json]) -> None:
@@ -91,14 +92,15 @@ class _Session:
 
     def _call(self, call: Json, key: str) -> None:
         state, recorder = call["state"], self._recorder
-        if state["status"] == "pending":  # its arguments are still being written
+        if state["status"] in ("pending", "streaming"):  # its arguments are still being written
             return
         recorder.at(state.get("time", {}).get("start"))
         recorder.call(call["callID"], call["tool"], state.get("input"), key=key)
         if state["status"] != "running":
             output, failed = result_of(call["tool"], state)
             recorder.result(call["callID"], output, is_error=failed)
-        self._subagent((state.get("metadata") or {}).get("sessionId"))
+        metadata = state.get("metadata") or {}
+        self._subagent(metadata.get("sessionId") or metadata.get("sessionID"))
 
     def _subagent(self, agent: Json) -> None:
         if info := self._subagents.pop(agent, None):
@@ -115,9 +117,11 @@ def _is_finished(info: Json) -> bool:
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
     for path in database.paths():
-        with contextlib.suppress(BadInput):
+        try:
             for info in database.sessions(path):
                 yield PastTranscript(path, info["directory"], info["id"])
+        except BadInput as error:
+            yield PastTranscript(path, "", problem=str(error))
 
 
 TRANSCRIPTS = Transcripts(recognise, read, _past)

@@ -14,10 +14,10 @@ from contexa._base.host_text import text_for_id
 from contexa._base.message_text import content_text
 from contexa._clients.pi.hook import HOOKS
 from contexa._clients.pi.setup import home
-from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
-from contexa._transcripts.source import Source, first_rows
+from contexa._transcripts.source import Source
 
 
 def _is_header(row: dict[str, Json]) -> bool:
@@ -86,9 +86,7 @@ def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
     paths = list(home().glob("sessions/*/*.jsonl"))
     if chosen := _chosen_folder():
         paths += Path(chosen).expanduser().glob("*.jsonl")
-    for path in dict.fromkeys(paths):
-        if _is_header(header := next(first_rows(path), {})):
-            yield PastTranscript(path, str(header["cwd"]))
+    return placed(dict.fromkeys(paths), lambda rows: str(next(rows)["cwd"]))
 
 
 def _chosen_folder() -> str:

@@ -9,10 +9,10 @@ from contexa._base.message_text import content_text
 from contexa._clients.gemini_cli.transcript import response_text
 from contexa._clients.qwen_code.hook import CLOSING, HOOKS, OPENING, TYPED_MID_TURN
 from contexa._clients.qwen_code.setup import home
-from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run
-from contexa._transcripts.source import Source, first_rows, load
+from contexa._transcripts.source import Source, load
 
 _AFTER_A_SUMMARY = "\n\nResume the prior task using the summary above."
 _ADDED_TO_A_PROMPT = "<qwen:user-prompt-submit-context>"
@@ -117,9 +117,11 @@ def _of_subagent(path: Path, agent: str) -> Path:
 
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
-    for path in Path(os.environ.get("QWEN_RUNTIME_DIR") or home()).glob("projects/*/chats/*.jsonl"):
-        if first := next((row for row in first_rows(path) if row.get("cwd") and "message" in row), None):
-            yield PastTranscript(path, str(first["cwd"]))
+    return placed(Path(os.environ.get("QWEN_RUNTIME_DIR") or home()).glob("projects/*/chats/*.jsonl"), _folder_of)
+
+
+def _folder_of(rows: Iterator[Json]) -> str:
+    return next((str(row["cwd"]) for row in rows if "message" in row), "")
 
 
 TRANSCRIPTS = Transcripts(recognise, read, _past, _of_subagent)
