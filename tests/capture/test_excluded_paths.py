@@ -1,21 +1,26 @@
-import pytest
+import json
 
-from contexa._base.excluded_paths import is_excluded
-from contexa._base.secrets import EXCLUDED, scrub_call
+import pytest
+from helpers import stored_bytes
+from session_scripts import Live, shell
+
+from contexa._base.excluded_paths import ExcludedPaths
+from contexa._base.secrets import EXCLUDED, Scrubber
 from contexa._base.settings import Settings
+from contexa.errors import BadInput
 
 
 def test_env_files_and_private_keys_are_excluded_and_their_templates_are_not():
     secret = [".env", "api/.env.production", "C:\\app\\prod.env", ".envrc", "/home/a/.ssh/id_ed25519", "tls/server.key"]
     harmless = [".env.example", ".env.local.sample", "example.env", "id_rsa.pub", "cacert.pem", "env.py", ".env.d.ts"]
-    assert [path for path in secret + harmless if is_excluded(path, Settings())] == secret
+    assert [path for path in secret + harmless if path in ExcludedPaths(Settings())] == secret
 
 
 def test_the_last_pattern_that_matches_decides():
     settings = Settings()
     settings.exclude_paths = ["secrets/", "!secrets/README", "!.env.test"]
     paths = ["secrets/db", "secrets/README", ".env.test", ".env"]
-    assert [path for path in paths if is_excluded(path, settings)] == ["secrets/db", ".env"]
+    assert [path for path in paths if path in ExcludedPaths(settings)] == ["secrets/db", ".env"]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +44,7 @@ def test_the_last_pattern_that_matches_decides():
     ],
 )
 def test_a_call_that_shows_or_sets_such_a_file_keeps_none_of_it(action):
-    observation, kept = scrub_call("MODE=plain", action, Settings())
+    observation, kept = Scrubber(Settings()).call("MODE=plain", action)
     assert observation == EXCLUDED
     assert "plain" not in kept
 
@@ -61,4 +66,58 @@ def test_a_call_that_shows_or_sets_such_a_file_keeps_none_of_it(action):
     ],
 )
 def test_a_call_that_only_names_one_is_kept_whole(action):
-    assert scrub_call("3 passed", action, Settings()) == ("3 passed", action)
+    assert Scrubber(Settings()).call("3 passed", action) == ("3 passed", action)
+
+
+def excluding(*patterns):
+    settings = Settings()
+    settings.exclude_paths = list(patterns)
+    return settings
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *(
+            "./my data/list.csv",
+            "./my data/",
+            "my data\\list.csv",
+            ".\\my data\\",
+            "/my data",
+            " My Data/ ",
+            "my data//*",
+        ),
+        *("**/my data/**", "my data/**/*.csv", "*.{csv,tsv}", "*.tsv, *.csv", "my\\ data", "../shop/my data", "./"),
+        *("/home/ada/shop/my data", "~/shop/my data/", "$HOME/shop/my data/*.CSV"),
+    ],
+)
+def test_a_pattern_works_however_it_is_spelled(pattern, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, "/home/ada")
+    excluded = ExcludedPaths(excluding(pattern), "/home/ada/shop")
+    calls = [
+        "Read file_path: /home/ada/shop/my data/list.csv",
+        "$ cat './my data/list.csv'",
+        r"$ head my\ data/list.csv",
+    ]
+    assert [call for call in calls if not excluded.touched_by(call)] == []
+    assert ("src/app.py" in excluded) == (pattern == "./")
+
+
+def test_a_folder_above_the_project_does_not_count_by_its_name_and_brackets_may_be_a_name():
+    excluded = ExcludedPaths(excluding("private/", "app/[id]/"), "/private/shop")
+    paths = ["/private/shop/a.py", "/private/shop/private/a.py", "app/[id]/page.tsx"]
+    assert [path for path in paths if path in excluded] == paths[1:]
+
+
+def test_a_regular_expression_is_refused():
+    with pytest.raises(BadInput, match="a regular expression"):
+        ExcludedPaths(excluding(r".*\.csv"))
+
+
+def test_a_file_is_excluded_when_the_shell_is_in_its_folder(files):
+    (files.gcc_dir / "settings.json").write_text(json.dumps({"exclude_paths": ["./customers/"]}))
+    (files.root / "customers").mkdir()
+    Live(files.root / "customers", "one").call(*shell("cat list.csv", "Marmot Ltd"))
+    assert files.steps()[-1].observation == EXCLUDED
+    assert "Marmot" not in str(stored_bytes(files.gcc_dir))

@@ -4,9 +4,11 @@ from base64 import b64encode
 
 import pytest
 from helpers import stored_bytes
-from session_scripts import Live
+from session_scripts import Live, shell, transcript
 
-from contexa._base.secrets import MARK, scrub
+from contexa import Window
+from contexa._base.secrets import MARK, Scrubber, scrub
+from contexa._base.settings import Settings
 
 # Put together here, so that no scanner takes this file for a leak.
 BODY = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6uX9b"
@@ -80,6 +82,51 @@ def test_providers_keys_go(key):
         ("aws configure set aws_secret_access_key {}", BODY),
         ("docker login -u app -p {} host", "Zq9xLm2kk"),
         ("sshpass -p {} ssh host", "hunter"),
+        ("here's my key: {}", BODY),
+        ("Use this key {} for now.", BODY),
+        ("here is the new token:\n\n```\n{}\n```", BODY),
+        ("Key: {}", BODY),
+        ("my key is {}.", "4f9a81c2d7e34b60" * 2),
+        ("the API key for the weather service is {}", "4f9a81c2d7e34b60" * 2),
+        ("the token you need for deploys is `{}`", BODY),
+        ("the password for the staging db is {}", "Summer2031!"),
+        ("Password for ada@shop.test: {}", "hunter22"),
+        ("[sudo] password for ada: {}", "Zq9xLm2kk"),
+        ("try with password {}, please", "hunter22"),
+        ("pw {}", "Zq9xLm2kk"),
+        ("API Key - {}", BODY),
+        ("Password → {}", "hunter22"),
+        ("creds: admin / {}", "hunter22"),
+        ("username/password: admin / {}", "Zq9xLm2kk"),
+        ("use {} as the password", "hunter22"),
+        ("{} is my API key", BODY),
+        ("AWS Secret Access Key [None]: {}", BODY),
+        ("AWS Secret Access Key [****************uX9b]: {}", BODY),
+        ('os.getenv("API_KEY", "{}")', BODY),
+        ("os.environ.get('DB_PASSWORD', default='{}')", "hunter22"),
+        ("process.env.JWT_SECRET || '{}'", BODY),
+        ("define('DB_PASSWORD', '{}');", "hunter22"),
+        ("${{API_KEY:-{}}}", BODY),
+        ('<add key="ApiKey" value="{}" />', BODY),
+        ("https://api.test/v1?q=1&key={}&page=2", BODY),
+        ("git clone https://{}@host/x.git", BODY),
+        ("echo {} | sudo -S true", "hunter"),
+        ("printf '%s' '{}' | docker login -u app --password-stdin", "open sesame"),
+        ("sudo -S true <<< '{}'", "hunter"),
+        ("gh secret set DEPLOY --body {}", "hunter22"),
+        ("openssl pkcs12 -passin pass:{} -in a", "hunter"),
+        ("sqlcmd -S db -U sa -P {}", "hunter22"),
+        ("htpasswd -bc users ada {}", "hunter22"),
+        ('get(url, auth=("ada", "{}"))', "hunter22"),
+        ("\x1b[32mAPI_KEY\x1b[0m=\x1b[1m{}\x1b[0m", BODY),
+        ("DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD={}", "hunter"),
+        ("数据库密码是{}，请登录", "hunter22"),
+        ("密钥：{}", BODY),
+        ("パスワードは {} です", "Zq9xLm2kk"),
+        ("Пароль от базы: {}", "hunter22"),
+        ("Das Passwort ist {}", "hunter22"),
+        ("la contraseña es {}", "hunter22"),
+        ("mot de passe : {}", "hunter22"),
     ],
 )
 def test_secrets_in_context_go_and_the_context_stays(template, secret):
@@ -105,6 +152,9 @@ def test_secrets_in_context_go_and_the_context_stays(template, secret):
         "| password | varchar(255) |\n| `API_KEY` | Needed for v2 |\n- **Password:** at least 8 characters",
         f"CACHE_KEY={BODY} PUBLIC_KEY={BODY} TOKEN_FILE=/run/token2 API_KEY_HEADER=X-Api-Key2 PWD=/home/ada2",
         '{"password": "Must be 8 characters or more"}; mysql -P3306 --protocol tcp; mkdir -p build2024',
+        "The public key is " + BODY + ". The key commit is 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b.",
+        "The password for the user is stored in auth2.py, with password argon2id. The token for it is refreshTokenV2.",
+        "echo hello | sudo tee file; getenv('TOKEN_URL', 'https://a.test/v2'); line42 is the key part",
     ],
 )
 def test_hashes_names_placeholders_and_code_stay(text):
@@ -142,3 +192,77 @@ def test_an_import_does_not_double_what_a_hook_scrubbed(files):
     (files.root / "one.jsonl").write_text(json.dumps(row) + "\n")
     files.import_transcript(files.root / "one.jsonl")
     assert [step.observation for step in files.steps()] == [f"Log in. **Password:** {MARK}"]
+
+
+@pytest.mark.parametrize(
+    ("action", "output", "secret"),
+    [
+        ("$ echo $API_KEY", "{}\n", BODY),
+        ('Bash command: echo "key is ${OPENAI_KEY}" && ls', "key is {}\nREADME.md", BODY),
+        ("Bash command: printenv DB_PASSWORD", "{}", "swordfish"),
+        ("Bash command: docker exec db cat /run/secrets/db", "{}", "hunter22"),
+        ("Read file_path: /home/ada/.vault-token", "     1\t{}", BODY),
+        ("$ kubectl get secret db -o jsonpath='{.data.password}' | base64 -d", "{}", "Xk9.mQ&2v(Lp"),
+        ('shell command: ["bash", "-lc", "gh auth token"]', "Exit code: 0\nOutput:\n{}\n", "4f9a81c2d7e34b60"),
+        ("$ aws ssm get-parameter --name db --with-decryption", '{{\n  "Value": "{}",\n  "Version": 1\n}}', "hunter22"),
+        ("$ terraform output -raw db_password", "{}", BODY + "=="),
+        ("$ jq -r .client_secret app.json", "{}", BODY),
+        ("""$ python -c 'import os; print(os.environ["API_KEY"])'""", "{}", BODY),
+    ],
+)
+def test_what_a_call_was_made_to_print_goes(action, output, secret):
+    assert Scrubber(Settings()).call(output.format(secret), action) == (output.format(MARK), action)
+
+
+@pytest.mark.parametrize(
+    ("action", "output"),
+    [
+        ("$ git rev-parse HEAD", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"),
+        ("$ echo ${API_KEY:+present}", "present"),
+        ("$ echo $TOKEN_FILE", "/run/token2"),
+        ("$ cat /run/secrets/db", "cat: /run/secrets/db: No such file or directory"),
+        ("$ cat src/token.py", "sha256sum\n"),
+        ("$ kubectl get secrets", "NAME\ndb-v2-login"),
+    ],
+)
+def test_other_output_stays(action, output):
+    assert Scrubber(Settings()).call(output, action) == (output, action)
+
+
+REPEATED = "The admin password is Zq9x&Lm2kk.", shell("./login.sh -pZq9x&Lm2kk", "ok"), "In with `Zq9x&Lm2kk`."
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_value_recognised_once_goes_from_the_rest_of_its_session(files, tmp_path_factory, is_live):
+    request, call, reply = REPEATED
+    if is_live:
+        session = Live(files.root, "one")
+        session.ask(request)
+        session.call(*call)
+        assert "Lm2kk" not in str(stored_bytes(files.gcc_dir))  # nor does it wait in the spool
+        session.reply(reply)
+    else:
+        files.import_transcript(transcript(tmp_path_factory.mktemp("past"), "one", [(request, [call], reply)]))
+    assert files.steps()[-1].action.endswith(f"./login.sh -p{MARK}")
+    assert "Lm2kk" not in str(stored_bytes(files.gcc_dir))
+
+
+def test_a_value_from_an_excluded_file_is_known_too_but_a_word_is_not():
+    scrubber = Scrubber(Settings())
+    scrubber.call("DB_PASSWORD=postgres\nADMIN_PASSWORD=hunter22", "$ cat .env")
+    assert scrubber.text("é postgres takes hunter22, not hunter222") == f"é postgres takes {MARK}, not hunter222"
+
+
+def test_a_window_scrubs_what_it_stores_and_sends_what_it_was_given(ws):
+    call = {"id": "1", "type": "function", "function": {"name": "bash", "arguments": '{"command": "cat .env"}'}}
+    messages = [
+        {"role": "user", "content": REPEATED[0]},
+        {"role": "assistant", "content": "Trying Zq9x&Lm2kk.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "MODE=plain"},
+    ]
+    Window(ws, 2000).record(messages[:2])
+    assert Window(ws, 2000).fit(messages) == messages
+    assert [(step.observation, step.thought) for step in ws.steps()] == [
+        (f"The admin password is {MARK}", ""),
+        ("[REDACTED: the path is excluded]", f"Trying {MARK}."),
+    ]

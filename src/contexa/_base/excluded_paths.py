@@ -1,14 +1,14 @@
 """Files whose content is never stored: `.env` files, private keys, and whatever the settings add."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from contexa._base import shell
 from contexa._base.settings import Settings
 
-_CLUES = (".env", "id_", ".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", "_key")
+_CLUES = (".env", "id_", ".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", "_key", "pgpass")
 _SECRET_NAME = (
-    r"(?i)\.env(?:rc)?|\.env[._-].+|.+\.env(?:\.(?:local|dev|development|staging|prod|production))?"
+    r"(?i)\.env(?:rc)?|\.pgpass|\.env[._-].+|.+\.env(?:\.(?:local|dev|development|staging|prod|production))?"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+|\.(?:bak|old))?|ssh_host_\w+_key|.+\.(?:key|pem|p12|pfx|p8|ppk|jks|keystore)"
 )
 _HARMLESS_NAME = (
@@ -28,72 +28,67 @@ _PRINTERS = {
 _WITH_SUBCOMMANDS = {"git", "docker", "podman", "kubectl", "ssh", "xargs"}
 
 
-def is_excluded(path: str, settings: Settings) -> bool:
-    """Whether a file's content must stay out of memory and snapshots. The path may be relative or absolute.
+class ExcludedPaths:
+    """The files of one project that stay out of memory and snapshots."""
 
-    As in `.gitignore`, the last pattern that matches decides, and one that begins with `!` lets a file in.
-    """
-    from fnmatch import fnmatch
+    def __init__(self, settings: Settings, worktree: str = "") -> None:
+        self._patterns = None
+        if settings.exclude_paths:
+            from contexa._base.path_patterns import PathPatterns
 
-    path = "/" + path.replace("\\", "/")
-    for pattern in reversed(settings.exclude_paths):
-        name = pattern.removeprefix("!").strip("/")
-        if fnmatch(path, f"*/{name}") or fnmatch(path, f"*/{name}/*"):
-            return not pattern.startswith("!")
-    return _is_secret_name(path.rpartition("/")[2])
+            self._patterns = PathPatterns(settings.exclude_paths, worktree)
 
+    def __contains__(self, path: str) -> bool:
+        """The path may be relative or absolute."""
+        if self._patterns and (verdict := self._patterns.excludes(path)) is not None:
+            return verdict
+        name = path.replace("\\", "/").rpartition("/")[2]
+        return bool(re.fullmatch(_SECRET_NAME, name)) and not re.search(_HARMLESS_NAME, name)
 
-def _is_secret_name(name: str) -> bool:
-    return bool(re.fullmatch(_SECRET_NAME, name)) and not re.search(_HARMLESS_NAME, name)
+    def touched_by(self, action: str, files: Iterable[str] = ()) -> str | None:
+        """The excluded path that a tool call touches, if any. `files` are those that it is known to read or write.
 
-
-def excluded_path_in(action: str, settings: Settings) -> str | None:
-    """The excluded path that a tool call touches, if any.
-
-    A path from the settings counts wherever the call names it. One that is excluded by default counts only where
-    it is read or written, since code, prose and commands such as `source .env && make` name those all the time.
-    """
-    if settings.exclude_paths and (named := _named_in_settings(action, settings)):
-        return named
-    lowered = action.lower()
-    if any(clue in lowered for clue in _CLUES):
-        for path in _read_or_written(action):
-            if is_excluded(path.rstrip("*"), settings):
-                return path
-    return None
+        A path from the settings counts wherever the call names it. One that is excluded by default counts only where
+        it is read or written, since code, prose and commands such as `source .env && make` name those all the time.
+        """
+        if self._patterns:
+            for path in dict.fromkeys([*_possible_paths(action), *files]):
+                if self._patterns.excludes(path) or ("*" in path and self._patterns.are_reached_by(path)):
+                    return path
+        lowered = action.lower()
+        if any(clue in lowered for clue in _CLUES):
+            return next((path for path in read_or_written(action) if path.rstrip("*") in self), None)
+        return None
 
 
-def _named_in_settings(action: str, settings: Settings) -> str | None:
-    from fnmatch import fnmatch
-
-    patterns = [pattern.strip("/") for pattern in settings.exclude_paths if not pattern.startswith("!")]
-    globs = [glob for name in patterns for glob in (f"*/{name}", f"*/{name}/*")]
-    words: list[str] = re.findall(r"[^\s\"'`=:;,|&<>()]{1,500}", action)
-    for word in dict.fromkeys(words):
-        path = "/" + word.replace("\\", "/")
-        if any(fnmatch(path, glob) for glob in globs) and is_excluded(word, settings):
-            return word
-        name = path.rpartition("/")[2]
-        if "*" in name and len(name) > 2 and any(fnmatch(pattern, name) for pattern in patterns):
-            return word  # the call has a glob that takes in an excluded file
-    return None
+def _possible_paths(action: str) -> Iterator[str]:
+    """Each word, and each stretch that may be a name with spaces or brackets in it."""
+    yield from re.findall(r"[^\s\"'`=:;,|&<>()]{1,500}", action)
+    yield from (quoted for _, quoted in re.findall(r"""(["'])([^"'\n]{1,500})\1""", action))
+    yield from read_or_written(action)
 
 
-def _read_or_written(action: str) -> Iterator[str]:
+def is_command(action: str) -> bool:
+    """Whether a call may be a command for a shell, and not one that is given a file."""
+    return not re.search(_PATCH_HEADER, action) and bool(
+        re.match(_COMMAND_ARGUMENT, action) or not re.search(_PATH_ARGUMENT, action)
+    )
+
+
+def read_or_written(action: str) -> Iterator[str]:
     """The paths whose content a call shows or sets."""
     arguments: list[tuple[str, str]] = re.findall(_PATH_ARGUMENT, action)
     # The text that a call writes may have a line `path: …` of its own.
     for _, value in [argument for argument in arguments if "_" in argument[0]][:1] or arguments[:1]:
         yield from re.findall(r'"([^"]+)"', value) if value.startswith("[") else [value.strip()]
-    patched = re.findall(_PATCH_HEADER, action)
-    yield from patched
-    if not patched and (not arguments or re.match(_COMMAND_ARGUMENT, action)):
-        for line in _command_lines(action):
+    yield from re.findall(_PATCH_HEADER, action)
+    if is_command(action):
+        for line in command_lines(action):
             for command in shell.commands(line):
                 yield from _shown_or_set_by(command)
 
 
-def _command_lines(action: str) -> list[str]:
+def command_lines(action: str) -> list[str]:
     line = re.split(_COMMAND_ARGUMENT, action, maxsplit=1)[-1]
     if line.startswith('["'):  # a list of words, the last of which may be a whole line for a shell
         words: list[str] = re.findall(r'"((?:[^"\\]++|\\.)*+)"', line.partition("\n")[0])

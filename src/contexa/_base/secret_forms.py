@@ -70,6 +70,30 @@ _PRIVATE_KEY = (
 _IN_URL = r"://[^\s/:@]{0,100}+:(?P<value>[^\s/\"'<>]{1,200}|(?!\d{1,5}/)[\w+/=]{8,200}+)@(?=[\w\[])"
 _ARGUMENT = r"[\"']?(?P<value>[^\s\"'`]{4,200})"
 _LATER = r"[^\n|;&]{0,200}? "  # in the same command
+_TAKES_A_SECRET = (
+    r"sudo (?:-\w+ )*-[a-z]?S|--[\w-]*(?:password|passphrase|token|key)-(?:stdin|fd)|--with-(?:token|api-key)"
+    r"|\b(?:ch)?passwd\b|\bsecrets? (?:set|put|create|versions add)|\benv add|\bkinit\b"
+)
+_FED = (
+    r"[\"']?(?P<value>(?<=[\"'])[^\"'\n]{4,200}+|[^\s\"'|]{4,200}+)[\"']?"
+    rf" ?\| ?[^\n|;&]{{0,200}}?(?:{_TAKES_A_SECRET})"
+)
+_SECOND_STRING = r"""["'][^"'\n]{1,100}["'], ?["'](?P<value>[^"'\n]{4,200})["']\)"""  # after a user's name
+_PASSWORD_OPTIONS = (
+    *(("sqlcmd", "-P"), ("zip", "-P"), ("7z", "-p"), ("mongo", "-p "), ("mongosh", "-p "), ("mongodump", "-p ")),
+    *(("mariadb", "-p(?! )"), ("ldapsearch", "-w "), ("mosquitto_pub", "-P "), ("smbclient", r"-U \S{1,60}?%")),
+)
+
+
+def _is_fed_to_a_login(match: re.Match[str]) -> bool:
+    command = match.string[max(0, match.start() - 200) : match.start()].rpartition("\n")[2]
+    return bool(re.search(_TAKES_A_SECRET, command)) and _is_given(match)
+
+
+def _follows_an_option(match: re.Match[str]) -> bool:
+    return "-pass" in match.string[max(0, match.start() - 9) : match.start()] and _is_given(match)
+
+
 # A clue in lower case, a pattern that matches from the clue on, and what tells whether its `value` is a secret.
 PLACES = (
     ("-----begin ", _PRIVATE_KEY, _is_key_material),
@@ -93,6 +117,18 @@ PLACES = (
     (" login ", rf" login{_LATER}-p {_ARGUMENT}", _is_generated),
     ("sshpass ", rf"sshpass -p ?{_ARGUMENT}", _is_given),
     ("redis-cli ", rf"redis-cli{_LATER}-a {_ARGUMENT}", _is_given),
+    ("://", r"://(?P<value>[\w-]{20,200}+)(?::(?:x-oauth-basic)?)?@(?=\w)", _is_random),
+    ("echo ", rf"echo (?:-[ne] )?{_FED}", _is_given),
+    ("printf ", rf"printf (?:[\"']?%s\S{{0,4}} )?{_FED}", _is_given),
+    ("<<<", rf"<<< ?{_ARGUMENT}", _is_fed_to_a_login),
+    ("secret set ", rf"secret set{_LATER}(?:-b|--body|--value)[ =]{_ARGUMENT}", _is_given),
+    ("--secret-string", rf"--secret-string[ =](?![\"']?file:){_ARGUMENT}", _is_given),
+    ("vault login ", rf"vault login {_ARGUMENT}", _is_random),
+    ("htpasswd ", rf"htpasswd -[a-zA-Z]*b[a-zA-Z]* (?:\S+ ){{1,2}}(?![|>&]){_ARGUMENT}", _is_given),
+    (" pass:", rf"(?<=in|ut|ss|rd) pass:{_ARGUMENT}", _follows_an_option),
+    ("securestring ", rf"SecureString (?:-String )?(?=[\"']){_ARGUMENT}", _is_given),
+    *((f"{name} ", rf"{name}{_LATER}{option} ?{_ARGUMENT}", _is_given) for name, option in _PASSWORD_OPTIONS),
+    *((clue, rf"\w+=?\({_SECOND_STRING}", _is_generated) for clue in ("auth=(", "auth(", "login(", "credential(")),
 )
 
 

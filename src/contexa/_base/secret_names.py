@@ -67,6 +67,21 @@ def is_random(value: str) -> bool:
     return len(value) >= 16 and looks_generated(value) and not _is_made_of_words(value[:200])
 
 
+def is_code(value: str) -> bool:
+    return bool(re.match(_CODE, value))
+
+
+def is_harmless_owner(before: str) -> bool:
+    """Whether the word before "key" says that it is no secret, as "public" does."""
+    return "".join(before.lower().split()[-1:]) in {*_NOT_SECRET, "host", "site", "object", "foreign", "const", "let"}
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a secret can be told wherever it stands. A password such as `postgres` is also a word."""
+    is_ordinary = re.fullmatch(r"[A-Z]?[a-z_ .-]{,11}|[A-Z_]{,11}|[\d.]{,7}", value)
+    return len(value) >= 6 and not is_ordinary and "REDACTED" not in value
+
+
 def _is_made_of_words(value: str) -> bool:
     words = re.findall(_WORD, value)
     numbers = sum(word.isdigit() for word in words)
@@ -82,7 +97,7 @@ def is_secret(match: re.Match[str]) -> bool:
         return False  # most matches are two words of a sentence, so they are dismissed first
     start = re.split(r"[^\w-]|\\[nt]", before)[-1]
     name, before = start + match["name"], before.removesuffix(start)
-    kind = _kind_of(name, before)
+    kind = kind_of(name, before)
     if not kind or is_placeholder(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+\W*", value):
         return False
     if re.search(r"\? [\"'`]$", before):
@@ -106,7 +121,7 @@ def is_secret(match: re.Match[str]) -> bool:
     return is_setting or looks_generated(value) or bool(re.search(r"[\d!@#$%^]", value) and value.isascii())
 
 
-def _kind_of(name: str, before: str) -> str:
+def kind_of(name: str, before: str) -> str:
     """What a name stands for: a `password`, another `secret`, a `key` that may be either thing, or nothing."""
     words = [word.lower() for word in re.findall(_WORD, name) if not word.isdigit()]
     while len(words) > 1 and words[-1] in _QUALIFIERS:
@@ -123,7 +138,7 @@ def _kind_of(name: str, before: str) -> str:
 
 
 def _kind_of_word(word: str, owner: str, is_variable: bool) -> str:
-    if word.endswith(("password", "passwd", "passphrase", "requirepass")):
+    if word.endswith(("password", "passwd", "passphrase", "requirepass", "storepass", "keypass", "sshpass")):
         return "password"
     if word in ("pass", "pw", "pwd"):
         if is_variable:

@@ -5,32 +5,66 @@ what it read. So the cost is linear, and a hook compiles only the few patterns t
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from contexa._base import secret_forms, secret_names
-from contexa._base.excluded_paths import excluded_path_in
+from contexa._base import printed_secrets, secret_forms, secret_names, secret_phrases
+from contexa._base.excluded_paths import ExcludedPaths
+from contexa._base.known_secrets import KnownSecrets
 from contexa._base.settings import Settings
 
 MARK = "[REDACTED]"
 EXCLUDED = "[REDACTED: the path is excluded]"
 _REREAD = 120  # characters at the end of a harmless match, in which another may begin
+_COLOUR = r"(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]{0,30}[mK]"
 
 Span = tuple[int, int]
 
 
+class Scrubber:
+    """Scrubs the texts of one session. A value that it has recognised once goes wherever it comes again."""
+
+    def __init__(self, settings: Settings, worktree: str = "", gcc_dir: str = "", session: str = "") -> None:
+        self.settings, self._worktree, self._known = settings, worktree, KnownSecrets(gcc_dir, session)
+
+    def text(self, text: str) -> str:
+        """The text with a mark in the place of each secret."""
+        return self.repeats(text, self._recognise(text))
+
+    def call(self, observation: str, action: str, files: Iterable[str] = ()) -> tuple[str, str]:
+        """Scrub a tool call. One that names an excluded path keeps neither its output nor the text that it wrote."""
+        in_action, in_output = self._recognise(action), self._recognise(observation, action)
+        if not (path := ExcludedPaths(self.settings, self._worktree).touched_by(action, files)):
+            return self.repeats(observation, in_output), self.repeats(action, in_action)
+        only_reads = "\n" not in action and not re.search(r"[>=]|\btee\b|\bsed\b", action)
+        return EXCLUDED, self.text(action if only_reads else f"{action.split()[0]} {path} {EXCLUDED}")
+
+    def repeats(self, text: str, also: Iterable[Span] = ()) -> str:
+        """The text with a mark in the place of each value that is known already, and of each of these spans."""
+        if not self.settings.scrub:
+            return text
+        pieces, done = [], 0
+        for start, end in sorted([*also, *self._known.spans_in(text)]):
+            if start >= done:
+                pieces += [text[done:start], MARK]
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
+
+    def _recognise(self, text: str, action: str = "") -> list[Span]:
+        """Find the secrets that a text gives away, by itself or as the output of an action, and remember them."""
+        if not (text and self.settings.scrub):
+            return []
+        plain = re.sub(_COLOUR, "", text) if "\x1b[" in text or "1b[" in text or "33[" in text else text
+        spans = [*_secrets_in(plain), *printed_secrets.spans_in(plain, action)]
+        for pattern in self.settings.secret_patterns:
+            spans += [match.span() for match in re.finditer(pattern, plain) if match[0]]
+        values = (plain[start:end].strip("=.,?)") for start, end in spans)
+        self._known.add(filter(secret_names.is_distinctive, values))
+        return spans if len(plain) == len(text) else _with_colours(spans, text)
+
+
 def scrub(text: str, settings: Settings | None = None) -> str:
-    """The text with a mark in the place of each secret."""
-    if settings and not settings.scrub:
-        return text
-    pieces, done = [], 0
-    for start, end in sorted(_secrets_in(text)):
-        if start >= done:
-            pieces += [text[done:start], MARK]
-        done = max(done, end)
-    text = "".join([*pieces, text[done:]])
-    for pattern in settings.secret_patterns if settings else ():
-        text = re.sub(pattern, lambda match: MARK if match[0] else "", text)
-    return text
+    """Scrub a text that belongs to no session."""
+    return Scrubber(settings or Settings()).text(text)
 
 
 def scrub_value(name: str, value: object, settings: Settings) -> object:
@@ -45,13 +79,17 @@ def scrub_value(name: str, value: object, settings: Settings) -> object:
     return value if scrubbed == str(value) else scrubbed
 
 
-def scrub_call(observation: str, action: str, settings: Settings) -> tuple[str, str]:
-    """Scrub a tool call. One that names an excluded path keeps neither its output nor the text that it wrote."""
-    if path := excluded_path_in(action, settings):
-        first_line = action.partition("\n")[0]
-        only_reads = first_line == action and not re.search(r"[>=]|\btee\b|\bsed\b", action)
-        return EXCLUDED, scrub(action if only_reads else f"{action.split()[0]} {path} {EXCLUDED}", settings)
-    return scrub(observation, settings), scrub(action, settings)
+def _with_colours(spans: list[Span], text: str) -> list[Span]:
+    """Spans that were found in a text without its colour codes, as they lie in the text itself."""
+    from bisect import bisect_left, bisect_right
+
+    places, removed = [], [0]
+    for code in re.finditer(_COLOUR, text):
+        places.append(code.start() - removed[-1])
+        removed.append(removed[-1] + len(code[0]))
+    return [
+        (start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)]) for start, end in spans
+    ]
 
 
 def _secrets_in(text: str) -> Iterator[Span]:
@@ -65,6 +103,7 @@ def _secrets_in(text: str) -> Iterator[Span]:
         yield from _values(text, lowered, clue, pattern, is_secret)
     for clue in secret_names.CLUES:
         yield from _values(text, lowered, clue, secret_names.NAMED_VALUE, secret_names.is_secret)
+    yield from secret_phrases.spans_in(text, lowered)
     yield from secret_forms.kubernetes_data(text)
 
 

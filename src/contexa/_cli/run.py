@@ -15,12 +15,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import click
 
-from contexa._base import settings
-from contexa._base.secrets import scrub, scrub_call
 from contexa._cli.common import TEXT, as_data, command, current_memory, note, say, wants_json
 from contexa._history.checks import LONGEST_FIELD
 from contexa._operations import recording
 from contexa._operations.memory import Memory
+from contexa._operations.scrubbers import scrubber_of
 from contexa.models import OTARecord
 
 _KEPT_AT_EACH_END = LONGEST_FIELD // 4
@@ -57,7 +56,7 @@ def run_and_log(
     executable: str | None = None,
 ) -> tuple[OTARecord, int]:
     """Run a command, echo its output, and record it as a step. Returns the step and the exit code."""
-    chosen = settings.load(memory.gcc_dir)
+    scrubber = scrubber_of(memory)
     try:
         process = subprocess.Popen(
             [executable or _program(words[0]), *words[1:]],
@@ -77,8 +76,8 @@ def run_and_log(
         if output and not output.endswith("\n"):
             output += "\n"
         output += f"[exit code {code}]"
-    output, action = scrub_call(output, f"$ {shlex.join(words)}", chosen)
-    return recording.log_step(memory, output, scrub(thought, chosen), action), code
+    output, action = scrubber.call(output, f"$ {shlex.join(words)}")
+    return recording.log_step(memory, output, scrubber.text(thought), action), code
 
 
 def _program(name: str) -> str:

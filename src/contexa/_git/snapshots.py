@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from contexa._base.excluded_paths import is_excluded
+from contexa._base.excluded_paths import ExcludedPaths
 from contexa._base.settings import Settings
 from contexa._git import git
 from contexa._git.git import TreeFile
@@ -55,6 +55,7 @@ def present_tree(folder: Path, settings: Settings) -> Tree:
     if not git.is_repository(folder):
         raise BadInput(f"{folder} is not in a git repository, which snapshots need. Run `git init`, or do without.")
     sizes, too_large, excluded = {}, [], []
+    unwanted = ExcludedPaths(settings, os.path.abspath(folder))
     for path in git.rows(git.run(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")):
         full = folder / os.fsdecode(path)
         if b".GCC" in path.split(b"/") or not (full.is_symlink() or full.is_file()):
@@ -62,7 +63,7 @@ def present_tree(folder: Path, settings: Settings) -> Tree:
         if any(parent.is_symlink() for parent in _folders_above(folder, path)):
             continue
         size = full.lstat().st_size
-        if is_excluded(os.fsdecode(path), settings):
+        if os.fsdecode(path) in unwanted:
             excluded.append(path)
         elif size > LARGEST_FILE:
             too_large.append(path)

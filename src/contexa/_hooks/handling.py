@@ -11,7 +11,7 @@ from contexa import _clients
 from contexa._base import last_recorded, locating, projects, settings, spool
 from contexa._base.message_text import is_own_call
 from contexa._base.projects import Project
-from contexa._base.secrets import scrub, scrub_call
+from contexa._base.secrets import Scrubber, scrub
 from contexa._clients.hooks import HookEvent, Payload
 from contexa._hooks import doubles, responding
 from contexa.errors import ContexaError
@@ -131,11 +131,13 @@ def _capture(event: HookEvent, gcc_dir: str, worktree: str) -> str:
     """Scrub an event and spool it. Returns a warning about the settings, if there is one."""
     chosen, mistakes = settings.load_with_warnings(gcc_dir)  # if they are broken, nothing is captured
     text, action = spool.within_limit(event.text), spool.within_limit(event.action)
-    event.text, event.action = scrub_call(text, action, chosen)
+    scrubber = Scrubber(chosen, worktree, gcc_dir, event.session)
+    files = event.use.files(event.cwd or worktree, worktree)[0] if chosen.exclude_paths else []
+    event.text, event.action = scrubber.call(text, action, files)
     if event.thought:
-        event.thought = scrub(spool.within_limit(event.thought), chosen)
+        event.thought = scrubber.text(spool.within_limit(event.thought))
     if event.use.command:
-        _, event.use.command = scrub_call("", spool.within_limit(event.use.command), chosen)
+        _, event.use.command = scrubber.call("", spool.within_limit(event.use.command), files)
     place = {"worktree": worktree, "branch": os.environ.get("CONTEXA_BRANCH", "")}
     place["git_branch"] = locating.git_branch(worktree)
     if (event.action != action and not event.call) if event.kind == "call" else event.text != text:

@@ -7,9 +7,8 @@ import json
 import os
 from dataclasses import asdict, dataclass, field
 
-from contexa._base import settings, spool
+from contexa._base import spool
 from contexa._base.secrets import scrub
-from contexa._base.settings import Settings
 from contexa._files.folder import LOCAL, Folder
 from contexa._format.shapes import typed
 from contexa._ingest import storing
@@ -32,12 +31,12 @@ class Batch:
 
 def from_spool(gcc_dir: str, names: list[str]) -> Batch:
     """Make and save a batch from the first of these spooled events."""
-    folder, mapper, chosen = Folder(gcc_dir), EventMapper(gcc_dir), settings.load(gcc_dir)
+    folder, mapper = Folder(gcc_dir), EventMapper(gcc_dir)
     batch, size = Batch([], [], mapper.sessions), 0
     for name in names[:_MOST_EVENTS]:
         data = folder.read(f"{spool.SPOOL}/{name}") or b""
         try:
-            batch.changes += _changes(mapper, json.loads(data), chosen)
+            batch.changes += _changes(mapper, json.loads(data))
         except Exception as error:  # whatever is wrong with one event must not hold up the rest
             set_aside(gcc_dir, name, data, error)
         batch.names.append(name)
@@ -48,15 +47,15 @@ def from_spool(gcc_dir: str, names: list[str]) -> Batch:
     return batch
 
 
-def _changes(mapper: EventMapper, spooled: Spooled, chosen: Settings) -> list[Change]:
-    changes = list(mapper.changes(spooled))
+def _changes(mapper: EventMapper, spooled: Spooled) -> list[Change]:
+    changes, scrubber = list(mapper.changes(spooled)), mapper.scrubber(spooled)
     for event in (change.event for change in changes):
         is_scrubbed = event.observation == spooled["text"]  # by the hook; the rest may be from the transcript
         event.observation = "" if is_scrubbed else spool.within_limit(event.observation)
         event.thought, event.action = spool.within_limit(event.thought), spool.within_limit(event.action)
-        storing.scrub_event(event, chosen)
+        storing.scrub_event(event, scrubber)
         if is_scrubbed and not event.observation:
-            event.observation = spooled["text"]
+            event.observation = scrubber.repeats(spooled["text"])
     return changes
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from contexa import _clients
+from contexa._base import settings
+from contexa._base.secrets import Scrubber
 from contexa._ingest import agent_state
 from contexa._ingest.agent_state import AgentState
 from contexa._ingest.recent import RecentEvents
@@ -50,6 +52,12 @@ class EventMapper:
         self._gcc_dir = gcc_dir
         self.sessions: dict[str, AgentState] = {}
         self._recent: dict[tuple[Path, str], RecentEvents] = {}
+        self._settings, self._scrubbers = settings.load(gcc_dir), dict[str, Scrubber]()
+
+    def scrubber(self, spooled: Spooled) -> Scrubber:
+        if (session := spooled["session"]) not in self._scrubbers:
+            self._scrubbers[session] = Scrubber(self._settings, spooled["worktree"], self._gcc_dir, session)
+        return self._scrubbers[session]
 
     def _session(self, key: str) -> AgentState:
         if key not in self.sessions:
@@ -109,7 +117,7 @@ class EventMapper:
         path = Path(spooled["transcript"])
         if spooled["agent"]:
             path = _clients.transcripts_of(spooled["client"]).of_subagent(path, spooled["agent"])
-        recent = RecentEvents(spooled["client"], path, spooled["agent"])
+        recent = RecentEvents(spooled["client"], path, spooled["agent"], self.scrubber(spooled))
         return self._recent.setdefault((path, spooled["agent"]), recent)
 
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from contexa._base.secrets import scrub
-from contexa._base.settings import Settings
+from contexa._base.secrets import Scrubber
 from contexa._format.records import derived_id
 from contexa._history import branches, checks, reading, session_keeping, sessions
 from contexa._history.session_document import Session
@@ -67,8 +66,8 @@ def _batches(track: _Track) -> Iterator[_Batch]:
 class Importer:
     """Stores one run, with the runs of its subagents."""
 
-    def __init__(self, store: Store, settings: Settings, progress: Callable[[int, int], None] | None) -> None:
-        self._store, self._settings, self._progress = store, settings, progress
+    def __init__(self, store: Store, scrubber: Scrubber, progress: Callable[[int, int], None] | None) -> None:
+        self._store, self._scrubber, self._progress = store, scrubber, progress
         self._session = ""
         self._subagents: list[_Track] = []
 
@@ -109,7 +108,7 @@ class Importer:
         for _, event in batch:
             for text in event.observation, event.thought, event.action:
                 checks.text(text, "A message in the transcript")
-            scrub_event(event, self._settings)
+            scrub_event(event, self._scrubber)
         captured = self._captured_by_hooks([event.id for _, event in batch]) if run.session else {}
         ids: dict[str, list[str]] = {}  # by branch
         for track, pairs in groupby(batch, key=lambda pair: pair[0]):
@@ -135,7 +134,7 @@ class Importer:
             return
         self._open(track.parent, [])
         task = next((event.observation for event in events if event.kind == "request"), "")
-        purpose = scrub(track.run.purpose, self._settings)[:200] or " ".join(task[:200].split())
+        purpose = self._scrubber.text(track.run.purpose)[:200] or " ".join(task[:200].split())
         self._create(track.branch, purpose or "A subagent's work", track.parent.branch)
         track.is_open = True
         self._subagents.append(track)
@@ -172,9 +171,9 @@ class Importer:
             id=self._session,
             client=run.client or run.format,
             author=author,
-            worktree=scrub(run.folder, self._settings),
-            first_git_branch=scrub(run.first_git_branch, self._settings),
-            git_branch=scrub(run.last_git_branch, self._settings),
+            worktree=self._scrubber.text(run.folder),
+            first_git_branch=self._scrubber.text(run.first_git_branch),
+            git_branch=self._scrubber.text(run.last_git_branch),
             ended=max(event.time for event in events),
             # A subagent whose transcript does not name its parent has to be a session of its own.
             subagents=tuple(track.branch for track in self._subagents if track.branch != branch_of(self._session)),

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from contexa import _clients
-from contexa._base.secrets import scrub
+from contexa._base.secrets import Scrubber
 from contexa._transcripts import source
 from contexa._transcripts.run import Event, Run, call_key, iso_time
 from contexa.errors import ContexaError
@@ -13,9 +13,10 @@ from contexa.errors import ContexaError
 class RecentEvents:
     """The events at the end of one transcript, read only as far back as needed. An unreadable file has none."""
 
-    def __init__(self, client: str, path: Path, agent: str = "") -> None:
+    def __init__(self, client: str, path: Path, agent: str, scrubber: Scrubber) -> None:
         self._transcripts, self._path, self._agent = _clients.transcripts_of(client), path, agent
         self._has_call_ids = _clients.hooks_of(client).gives_call_ids
+        self._scrubber = scrubber
         self._start: int | None = None
         self._events: list[Event] = []
         self._positions: dict[str, int] = {}
@@ -88,7 +89,7 @@ class RecentEvents:
 
     def last_words(self, whole_turn: str) -> str:
         """The reply that ended a turn, out of all that was said in it."""
-        replies = (scrub(event.thought).strip() for event in self.of_kind("turn"))
+        replies = (self._scrubber.text(event.thought).strip() for event in self.of_kind("turn"))
         return max(filter(whole_turn.rstrip().endswith, replies), key=len, default=whole_turn)
 
     def is_subagents_call(self, session: str, action: str, time: float) -> bool:

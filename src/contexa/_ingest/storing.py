@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from contexa._base.host_text import without_attachments, without_injected
-from contexa._base.secrets import scrub, scrub_call
-from contexa._base.settings import Settings
+from contexa._base.secrets import Scrubber
 from contexa._calls.tool_calls import LONGEST_COMMAND
 from contexa._format.records import derived_id
 from contexa._history import reading
@@ -71,11 +70,12 @@ def _has_only_more_host_text(stored: Step, event: Event) -> bool:
     return stored.observation != event.observation == without_injected(stored.observation)
 
 
-def scrub_event(event: Event, settings: Settings) -> None:
-    event.observation, event.action = scrub_call(event.observation, event.action, settings)
-    event.thought = scrub(event.thought, settings)
+def scrub_event(event: Event, scrubber: Scrubber) -> None:
+    files = event.tool_call.paths if event.tool_call else ()
+    event.observation, event.action = scrubber.call(event.observation, event.action, files)
+    event.thought = scrubber.text(event.thought)
     if event.tool_call and event.tool_call.command:
-        _, command = scrub_call("", event.tool_call.command, settings)
+        _, command = scrubber.call("", event.tool_call.command, files)
         event.tool_call = replace(event.tool_call, command=command[:LONGEST_COMMAND])
 
 

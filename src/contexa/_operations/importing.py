@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from contexa._base import settings
+from contexa._base.secrets import Scrubber
 from contexa._clients import formats
 from contexa._forgetting import traces
 from contexa._git import git
@@ -31,7 +32,9 @@ def import_transcript(
         if not tx.has_branch(target):
             checks.new_name(target, tx.branches())
     run = formats.read(path, format, session)
-    importer = Importer(memory.store, settings.load(memory.gcc_dir), progress)
+    kept_in = memory.gcc_dir if run.session else ""
+    scrubber = Scrubber(settings.load(memory.gcc_dir), str(memory.worktree), kept_in, run.session)
+    importer = Importer(memory.store, scrubber, progress)
     result = importer.add(run, branch, memory.branch, git.user_name(memory.worktree))
     # The same record may have been cleaned on another branch.
     traces.clean_returned_copies(memory.store, memory.gcc_dir)

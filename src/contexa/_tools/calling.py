@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
-from contexa._base import settings
 from contexa._base.message_text import as_text
-from contexa._base.secrets import scrub, scrub_call
+from contexa._base.secrets import Scrubber
 from contexa._history import checks
 from contexa._operations.memory import Memory
+from contexa._operations.scrubbers import scrubber_of
 from contexa._tools.catalogue import READ_ONLY, TOOLS
 from contexa.errors import BadInput
 
@@ -55,19 +55,19 @@ def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
         raise BadInput(f"{name} needs the argument {missing[0]!r}.")
     function: Any = _FUNCTIONS[name]
     typed = {key: _typed(key, value, known[key]["type"]) for key, value in given.items()}
-    return str(function(memory, **(typed if name in READ_ONLY else _scrubbed(typed, settings.load(memory.gcc_dir)))))
+    return str(function(memory, **(typed if name in READ_ONLY else _scrubbed(typed, scrubber_of(memory)))))
 
 
-def _scrubbed(arguments: dict[str, Any], chosen: settings.Settings) -> dict[str, Any]:
+def _scrubbed(arguments: dict[str, Any], scrubber: Scrubber) -> dict[str, Any]:
     scrubbed = dict(arguments)
     for key in arguments.keys() - _NOT_SCRUBBED:
         if isinstance(value := arguments[key], str):
-            scrubbed[key] = scrub(value, chosen)
+            scrubbed[key] = scrubber.text(value)
         elif isinstance(value, list):
-            scrubbed[key] = [scrub(item, chosen) for item in value]
+            scrubbed[key] = [scrubber.text(item) for item in value]
     if "action" in arguments:  # it may name an excluded path
         observation = arguments.get("observation", "")
-        scrubbed["observation"], scrubbed["action"] = scrub_call(observation, arguments["action"], chosen)
+        scrubbed["observation"], scrubbed["action"] = scrubber.call(observation, arguments["action"])
     return scrubbed
 
 

@@ -5,8 +5,11 @@ import threading
 from dataclasses import replace
 from typing import Any
 
+from contexa._base import settings
+from contexa._ingest.storing import scrub_event
 from contexa._operations.briefing import brief_for_fold
 from contexa._operations.memory import Memory
+from contexa._operations.scrubbers import scrubber_of
 from contexa._store.retrying import retried
 from contexa._transcripts.run import Event
 from contexa._window import keeping, saved_folds, shapes, trimming
@@ -31,6 +34,7 @@ class Fitter:
         self._conversation = Conversation(-1)
         self._session = ""  # its id, once any of the conversation is stored
         self._fold: Fold | None = None
+        self._scrubber = scrubber_of(memory)
         self._fixed: tuple[list[Message], str] = [], ""  # the system messages, and what is sent beside them
         self._fixed_size = self._briefing_size = 0
 
@@ -78,7 +82,9 @@ class Fitter:
                 self._read_afresh(history, start)
             conversation = self._conversation
             ready = conversation.ready()
-            events = ready + (conversation.unfinished(answer) if has_ended else [])
+            # An open call is scrubbed as a copy, since its result is judged by the call as it was made.
+            events = ready + [replace(event) for event in (conversation.unfinished(answer) if has_ended else [])]
+            self._scrub(events)
             if events and self._session:
                 keeping.carry_on(self.memory, self._session, events)
             elif events:
@@ -87,6 +93,12 @@ class Fitter:
         if self._session:
             keeping.claim(self.memory, self._session, conversation.own_results)
             conversation.own_results.clear()
+
+    def _scrub(self, events: list[Event]) -> None:
+        """Only the events, which are what is stored. The messages go to the model as they are."""
+        self._scrubber.settings = settings.load(self.memory.gcc_dir)  # a conversation may outlast them
+        for event in events:
+            scrub_event(event, self._scrubber)
 
     def _read_afresh(self, history: History, start: int) -> None:
         self._conversation, self._session, self._fold, self._briefing_size = Conversation(start), "", None, 0
