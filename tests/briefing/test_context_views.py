@@ -122,5 +122,7 @@ def test_a_corrected_commit_leaves_the_briefing(ws):
 def test_a_correction_reaches_the_merge_that_repeated_the_mistake(ws):
     wrong = ws.branch("side", "Try").commit("The port is 8080")
     ws.merge("side")
+    assert "port is 8080" in ws.brief()
     ws.commit("The port is 9090", corrects=wrong.ref)
-    assert "port is 8080" not in ws.brief() + ws.brief(branch="side")
+    for briefing in ws.brief(), ws.brief(branch="side"):
+        assert ("port is 8080" in briefing, "port is 9090" in briefing) == (False, True)

@@ -55,8 +55,9 @@ def test_a_client_that_had_no_settings_is_left_with_none(user, client):
 def test_cursor_gets_the_version_that_it_needs_and_its_server_finds_the_project(user):
     installing.install("cursor")
     assert json.loads((user.home / ".cursor/hooks.json").read_text())["version"] == 1
-    ((name, value),) = json.loads((user.home / ".cursor/mcp.json").read_text())["mcpServers"]["contexa"]["env"].items()
-    user.environment[name] = value.replace("${workspaceFolder}", str(user.repository("shop")))
+    env = json.loads((user.home / ".cursor/mcp.json").read_text())["mcpServers"]["contexa"]["env"]
+    shop = str(user.repository("shop"))
+    user.environment |= {name: value.replace("${workspaceFolder}", shop) for name, value in env.items()}
     assert "search" in user.tools_offered(user.home)
 
 

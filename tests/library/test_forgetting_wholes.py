@@ -107,6 +107,7 @@ def test_a_branch_goes_with_its_merged_copies_purpose_and_metadata(ws):
 def test_excerpts_of_a_forgotten_record_go_too(files):
     session(files, "one", "zq9")
     files.commit("Next")
+    assert ("zq9" in files.sessions()[0].task, "zq9" in files.sessions()[0].outcome) == (True, True)
     for record in files.commits()[0], *files.steps():
         files.forget(record.ref)
     task = "Find out why zq9 fails.\n" + "More detail. " * 30
@@ -115,8 +116,15 @@ def test_excerpts_of_a_forgotten_record_go_too(files):
     files.forget("agent-1:1")
     long = files.commit("zq9 " * 20_000)
     files.commit("Next")
+    assert files.commits()[-1].previous_progress_summary.startswith("zq9 zq9")
     files.forget(long.ref)
     assert "zq9" not in everything(files)
+    assert [commit.this_commit_contribution for commit in files.commits("main")] == [FORGOTTEN, "Next"]
+    assert [(commit.branch_purpose, commit.this_commit_contribution) for commit in files.commits()] == [
+        (FORGOTTEN, "Found"),
+        (FORGOTTEN, FORGOTTEN),
+        (FORGOTTEN, "Next"),
+    ]
 
 
 def test_a_later_versions_documents_and_free_text_are_copied_and_cleaned(ws, tmp_path_factory):

@@ -151,7 +151,10 @@ def test_what_is_forgotten_while_it_is_indexed_stays_out(tmp_path, url, monkeypa
 
     monkeypatch.setattr(owner, name, read_and_then_forget)
     ws.search("dog")
+    assert ws.steps()[-1].observation == "[REDACTED: forgotten]"
     assert not any(piece in stored_index(ws) for piece in [b"zq9", *as_stored(ws, "zq9hunter")])
+    assert names(ws, "car trouble") == ["main:1"]
+    assert all(piece in stored_index(ws) for piece in [b"bread", *as_stored(ws, REMARKS[1])])
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])

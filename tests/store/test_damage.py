@@ -10,7 +10,7 @@ from session_scripts import edit, shell, transcript
 
 from contexa import GCCWorkspace
 from contexa._operations import checking
-from contexa.errors import BrokenFile, ContexaError
+from contexa.errors import BrokenFile, NotFound
 
 ODD_VALUES = [-1, 2**70, 1.5, None, True, "", "x", "../x", [], [[]], [1, "a"], {}, {"a": 1}]
 ODD_VALUES.append("9999-12-31T23:59:59-23:00")
@@ -83,8 +83,8 @@ def damage_and_use(sample, folder, seed):
         except BrokenFile as error:
             assert error.path.endswith(path.name) and error.line >= 1
             assert not is_sound, error
-        except ContexaError:
-            pass  # such as a ref that the damage took away
+        except NotFound as error:  # the one ref that damage can take away is that of a segment, in its own file
+            assert (path.name, "ports" in str(error)) == ("ports.yaml", True), error
     checking.examine(ws._memory, fix=True)
 
 
