@@ -14,16 +14,22 @@ def state_folder() -> str:
 
 
 def add(payload: dict[str, object]) -> None:
-    """Note the session of a hook's payload, as an empty file."""
+    """Note the session of a hook's payload, as an empty file whose time is that of its latest hook."""
     for session in (payload.get(name) for name in _ID_FIELDS):
-        if session and isinstance(session, str) and not has(session):
+        if session and isinstance(session, str):
             os.makedirs(state_folder(), mode=0o700, exist_ok=True)
             os.makedirs(_folder(), exist_ok=True)
             os.close(os.open(_path(session), os.O_CREAT | os.O_WRONLY, 0o600))
+            os.utime(_path(session))
 
 
 def has(session: str) -> bool:
     return bool(session) and os.path.exists(_path(session))
+
+
+def last_seen(session: str) -> float:
+    """When a hook last found memory off in this session, or 0 if none ever did."""
+    return os.path.getmtime(_path(session)) if has(session) else 0
 
 
 def are_any() -> bool:

@@ -7,7 +7,16 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from contexa._forgetting.targets import FORGOTTEN, Target
-from contexa._history import documents, notes, reading, segments, session_document, session_keeping, sessions
+from contexa._history import (
+    documents,
+    fingerprints,
+    notes,
+    reading,
+    segments,
+    session_document,
+    session_keeping,
+    sessions,
+)
 from contexa._history.documents import CLEANED, Document
 from contexa._history.draft import new_id
 from contexa._history.note_files import Note
@@ -48,13 +57,15 @@ def _erase_notes(tx: Transaction, forgotten: tuple[Note, ...], removal: Removal)
 
 
 def _erase_records(tx: Transaction, target: Target, removal: Removal) -> set[str]:
-    touched, cleaned_ids = set(), []
+    touched, cleaned_ids, prints = set(), [], []
     for stream in reading.all_streams(tx):
         changed = []
         for old in _candidates(tx, stream, target):
             new = _cleaned(old, target)
             if new != old:
                 changed.append(replace(new, digest="", revision=old.revision + 1))
+                if old.session and (old.id in target.ids or target.is_redaction):
+                    prints.append(fingerprints.of_record(old, target.extent))
             if new != old or old.id in target.ids:  # an earlier run may have ended before it came to the digests
                 touched.add(old.session)
         cleaned_ids += [record.id for record in changed]
@@ -63,6 +74,7 @@ def _erase_records(tx: Transaction, target: Target, removal: Removal) -> set[str
     removal.records = list(dict.fromkeys(cleaned_ids))
     if removal.records and not removal.dry_run:
         tx.put(SHARED, f"{CLEANED}/{new_id()}", "".join(f"{id}\n" for id in removal.records))
+        fingerprints.add(tx, prints)
     return touched
 
 
@@ -135,7 +147,7 @@ def _erase_document(tx: Transaction, document: Document, target: Target, removal
 
 def _cleaned_document(document: Document, text: str, target: Target) -> str:
     if target.session and document == (SHARED, sessions.document_name(target.session.ref)):
-        return session_document.dump(session_document.forgotten(target.session))
+        return session_document.dump(session_document.forgotten(target.session, reading.now()))
     clean = _wiped if document.branch in target.branches else target.clean
     try:
         return documents.kind_of(document).clean(text, f".GCC/{document.path}", clean)

@@ -40,6 +40,11 @@ class Target:
         """Whether it is a whole session or branch."""
         return bool(self.session or self.branches)
 
+    @property
+    def extent(self) -> str:
+        """Whether its records go with their `session`, with their `branch`, or each as a `record`."""
+        return "session" if self.session else "branch" if self.branches else "record"
+
     def clean(self, text: str) -> str:
         """The text with marks in it. Earlier marks are passed over, so that a second run changes nothing."""
         if not self.is_in(text):

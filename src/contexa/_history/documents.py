@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from contexa._format import merge_documents
 from contexa._format.documents import dump_yaml, load_metadata, load_yaml
-from contexa._history import branch_state, note_files, reading, roadmap, session_document
+from contexa._history import branch_state, fingerprints, note_files, reading, roadmap, session_document
 from contexa._store import METADATA, SHARED, Transaction
 from contexa.errors import BrokenFile
 from contexa.models import BranchMetadata
@@ -136,6 +136,7 @@ KINDS = (
     Kind("metadata", "segments/*.yaml", True, _clean_yaml, None, "{branch}/metadata/{stem}", _whole_text),
     Kind("correction", "corrections/*", True, _clean_nothing),
     Kind("cleaned ids", f"{CLEANED}/*", False, _clean_nothing),
+    Kind("fingerprints", f"{fingerprints.FOLDER}/*", False, _clean_nothing, travels=False),
     Kind(
         "session",
         "sessions/*.yaml",

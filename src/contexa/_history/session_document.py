@@ -89,10 +89,16 @@ class Session:
         return self.is_open and datetime.now(UTC) - moment(self.ended) < _GIVEN_UP_AFTER
 
 
-def forgotten(session: Session) -> Session:
-    """What stays of a forgotten session. With its spans, an import of its transcript finds nothing new."""
-    kept = Session(id=session.id, ref=session.ref, ended=session.ended, state={"forgotten": True})
+def forgotten(session: Session, now: str) -> Session:
+    """What stays of a forgotten session. Nothing that it did before `now` is taken in again."""
+    kept = Session(id=session.id, ref=session.ref, ended=session.ended, state={"forgotten": now})
     return replace(kept, spans=session.spans, subagents=session.subagents)
+
+
+def forgotten_at(session: Session) -> datetime | None:
+    """When it was last forgotten. Version 2.1.0 kept only that it was, so then it is the session's end."""
+    time = session.state.get("forgotten")
+    return moment(time if isinstance(time, str) else session.ended) if time else None
 
 
 def is_forgotten(session: Session) -> bool:
@@ -102,7 +108,7 @@ def is_forgotten(session: Session) -> bool:
 
 _KEYS = [each.name for each in fields(Session) if each.name != "state"]
 LISTED_KEYS = _KEYS[:4]
-_NEVER_CLEANED = "id", "ref", "started", "ended", "follows", "subagents", "spans"
+_NEVER_CLEANED = "id", "ref", "started", "ended", "follows", "subagents", "spans", "forgotten"
 _SPAN_TYPES: tuple[Callable[[Any], Any], ...] = str, str, int, str, int, str, bool
 _EMPTY = Session(id="")
 _TYPES = {key: type(getattr(_EMPTY, key)) for key in _KEYS}
@@ -210,9 +216,8 @@ def merge(path: str, base: str, ours: str, theirs: str) -> str:
         (parse(ours, path), parse(theirs, path)),
         key=lambda session: (moment(session.ended), session.step_count, not session.is_open, dump(session)),
     )
-    for side in older, newer:
-        if is_forgotten(side):
-            return dump(side)
+    if forgotten_sides := list(filter(is_forgotten, (older, newer))):
+        return dump(max(forgotten_sides, key=lambda side: str(forgotten_at(side))))
     facts = "client", "author", "worktree", "follows", "git_branch", "first_git_branch"
     merged: dict[str, Any] = {key: getattr(newer, key) or getattr(older, key) for key in facts}
     before = parse(base, path) if base else _EMPTY

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from heapq import merge
 from itertools import islice
 from typing import NamedTuple, cast
@@ -77,6 +78,12 @@ def with_id(tx: Transaction, id: str) -> Session | None:
         if (found := _stored(tx, ref)) and found.id == id:
             return found
     return None
+
+
+def forgotten_at(tx: Transaction, id: str) -> datetime | None:
+    """When the session with this id was last forgotten, if ever."""
+    session = with_id(tx, id)
+    return session_document.forgotten_at(session) if session else None
 
 
 def _stored(tx: Transaction, ref: str) -> Session | None:

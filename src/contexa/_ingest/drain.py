@@ -13,17 +13,19 @@ from itertools import groupby
 from pathlib import Path
 from zlib import crc32
 
-from contexa._base import spool
+from contexa._base import off_sessions, spool
 from contexa._base.secrets import scrub
 from contexa._files.folder import Folder
 from contexa._files.lock import Lock
+from contexa._format.records import moment
 from contexa._git import code_state, git
 from contexa._history import branches, checks, reading, session_keeping, sessions
 from contexa._ingest import agent_state, batches, storing
 from contexa._ingest.batches import Batch
 from contexa._ingest.hook_events import Change, Origin
 from contexa._records import Commit, StepKind
-from contexa._store import MAIN, Store
+from contexa._store import MAIN, Store, Transaction
+from contexa._transcripts.run import Event
 from contexa.errors import AlreadyExists, BadInput, Busy, ContexaError, Damaged
 
 _HELD = "held-"
@@ -148,6 +150,8 @@ class _Drain:
         """Make changes that differ only in their events."""
         first = group[0]
         with self._store.transaction() as tx:
+            if not (group := _allowed(tx, group)):
+                return
             if not tx.has_branch(first.branch):  # a new one, or one that git has taken away
                 purpose = first.event.observation if first.do == "open" else "Work that hooks captured"
                 parent = first.parent if first.parent and tx.has_branch(first.parent) else MAIN
@@ -199,3 +203,18 @@ class _Drain:
             if has_parent and reading.metadata(tx, change.branch).status != "abandoned":
                 answer = branches.merge(tx, change.branch, change.parent, answer)
         self._keep_session(change.origin, {change.parent: [answer.id]} if answer.id else {})
+
+
+def _allowed(tx: Transaction, group: list[Change]) -> list[Change]:
+    """One session's changes, without what it did before it was forgotten or while memory was off."""
+    session = group[0].origin.session
+    forgotten_at = sessions.forgotten_at(tx, session) if session else None
+    off_until = off_sessions.last_seen(session)
+
+    def is_allowed(event: Event) -> bool:
+        if event.unseen_at and off_until and moment(event.unseen_at).timestamp() <= off_until:
+            return False
+        happened = event.unseen_at or event.time
+        return not (happened and forgotten_at and moment(happened) <= forgotten_at)
+
+    return [change for change in group if is_allowed(change.event)]

@@ -33,7 +33,7 @@ class Turns:
         if not self._session.compacted_at:
             return []
         began = iso_time(self._session.compacted_at)
-        summaries = [replace(event, time="") for event in self._recent.of_kind("summary")[-1:] if event.time >= began]
+        summaries = [_found_now(event) for event in self._recent.of_kind("summary")[-1:] if event.time >= began]
         if summaries:
             self._session.compacted_at = 0
         return summaries
@@ -43,7 +43,7 @@ class Turns:
         session, has_begun = self._session, spooled["kind"] in ("call", "end")
         if session.request or not has_begun or not _clients.hooks_of(spooled["client"]).may_skip_turn_hooks:
             return []
-        requests = [replace(event, time="") for event in self._recent.of_kind("request")[-1:]]
+        requests = [_found_now(event) for event in self._recent.of_kind("request")[-1:]]
         if requests:
             session.request, session.seen = requests[0].id, [requests[0].id]
         return requests
@@ -105,7 +105,7 @@ class Turns:
     def _unseen(self, steps: list[Event]) -> list[Event]:
         """No hook fires for some calls, such as a refused edit. They come from the transcript, and each only once."""
         session = self._session
-        steps = [replace(step, time="") for step in steps if step.id not in session.seen]
+        steps = [_found_now(step) for step in steps if step.id not in session.seen]
         session.seen = [*session.seen, *(step.id for step in steps)][-_MOST_SEEN:]
         if steps:
             session.worked, session.reply = True, ""
@@ -137,6 +137,11 @@ class Turns:
             return self._recent.of_kind("summary")[-1:]
         id = self._next_id(event_key("summary", self._key, turn or _key_of(spooled)))
         return [Event("summary", id, "", thought=text)]
+
+
+def _found_now(event: Event) -> Event:
+    """An event from the transcript, which is to have its hook's time so that the log stays in order."""
+    return replace(event, time="", unseen_at=event.time)
 
 
 def _key_of(spooled: Spooled) -> str:

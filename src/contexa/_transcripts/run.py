@@ -30,6 +30,7 @@ class Event:
     action: str = ""
     pending: bool = False  # a call whose result has not come
     live: bool = False  # from a hook
+    unseen_at: str = ""  # if no hook ran for it, and a later one took it from the transcript: its time there
     mid_turn: bool = False  # a request or a notice that came while the agent worked, and that no hook reports
     call: str = ""  # the provider's id for a call
     tool_call: ToolCall | None = None  # as its client classified it
