@@ -108,7 +108,7 @@ class EventMapper:
             tied_to = worktree if event.kind == "turn" else ""
             yield Change("record", session.branch, key, parent.branch if agent else "", event, tied_to, origin)
         if agent and kind == "stop":
-            answer = Event("turn", "", "", thought=spooled["text"])
+            answer = Event("turn", "", iso_time(spooled["time"]), thought=spooled["text"])
             yield Change("close", session.branch, key, parent.branch, answer, origin=origin)
         elif kind == "end" and not agent:
             yield Change("end", MAIN, key, "", Event("step", "", ""), origin=origin)
@@ -129,8 +129,11 @@ def _unnamed_subagents(recent: RecentEvents, parent: AgentState, origin: Origin)
         parent.subagent_files.append(name)
         branch = branch_of(agent)
         own_origin = replace(origin, git_branch="", subagent_branch=branch)
-        yield Change("open", branch, agent, parent.branch, Event("request", "", "", "Work of a subagent"))
+        purpose = Event("request", "", "", "Work of a subagent", unseen_at=events[-1].time)
+        yield Change("open", branch, agent, parent.branch, purpose, origin=own_origin)
         for event in events:
-            yield Change("record", branch, agent, parent.branch, replace(event, live=True), origin=own_origin)
+            found = replace(event, live=True, unseen_at=event.time)
+            yield Change("record", branch, agent, parent.branch, found, origin=own_origin)
         answer = events[-1].thought if events[-1].kind in ("turn", "reply") else ""
-        yield Change("close", branch, agent, parent.branch, Event("turn", "", "", thought=answer), origin=own_origin)
+        ending = Event("turn", "", "", thought=answer, unseen_at=events[-1].time)
+        yield Change("close", branch, agent, parent.branch, ending, origin=own_origin)

@@ -8,9 +8,11 @@ from contexa._base.secrets import Scrubber
 from contexa._format.records import derived_id
 from contexa._history import branches, checks, reading, session_keeping, sessions
 from contexa._history.session_document import Session
+from contexa._ingest.sieve import Sieve
 from contexa._ingest.storing import branch_of, complete_pending, record, scrub_event, stored_records
 from contexa._records import StepKind
 from contexa._store import Store, Transaction
+from contexa._text.cutting import counted
 from contexa._transcripts.run import Event, Run
 
 # A batch is all that is held in memory, and other writers get their turn between two.
@@ -83,13 +85,21 @@ class Importer:
             track = _Track(run, target, is_open=True)
             self._session = run.agent or run.session
             self._create(target, f"An imported {run.format} run", current)
-        done = 0
+        with self._store.transaction() as tx:
+            sieve = Sieve(tx, run)
+        done = forgotten = 0
         for batch in _batches(track):
-            self._add_batch(run, batch, author)
+            self._scrub(batch)
+            verdicts = sieve.forgotten([(owner.run, event) for owner, event in batch])
+            if kept := [pair for pair, is_forgotten in zip(batch, verdicts, strict=True) if not is_forgotten]:
+                self._add_batch(run, kept, author)
+            forgotten += len(batch) - len(kept)
             done += len(batch)
             if self._progress:  # of a long file, the total is an estimate until the end
                 self._progress(done, max(done, round(run.count / run.share_read())))
         self._close_subagents()
+        if forgotten:
+            self._result.warnings.append(f"Left out {counted(forgotten, 'record')} of what was forgotten.")
         return self._result
 
     def _was_recorded_live(self, id: str) -> bool:
@@ -104,11 +114,13 @@ class Importer:
             is_ours = first is None or first.agent == run.agent
             return is_ours and not tx.has_branch(branch_of(run.agent))
 
-    def _add_batch(self, run: Run, batch: _Batch, author: str) -> None:
+    def _scrub(self, batch: _Batch) -> None:
         for _, event in batch:
             for text in event.observation, event.thought, event.action:
                 checks.text(text, "A message in the transcript")
             scrub_event(event, self._scrubber)
+
+    def _add_batch(self, run: Run, batch: _Batch, author: str) -> None:
         captured = self._captured_by_hooks([event.id for _, event in batch]) if run.session else {}
         ids: dict[str, list[str]] = {}  # by branch
         for track, pairs in groupby(batch, key=lambda pair: pair[0]):
