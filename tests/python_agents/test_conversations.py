@@ -16,9 +16,9 @@ def exchange(id, tool, arguments, result, thought=""):
     return [{"role": "assistant", "content": thought, "tool_calls": [call]}, answer]
 
 
-def talk(ws, name, *, restarts=False):
+def talk(ws, name, *, restarts=False, examples=()):
     """A conversation that opens as every other does. It yields each request as text."""
-    window, tools, history = Window(ws, 1500), Tools(ws), [{"role": "user", "content": "Hi"}]
+    window, tools, history = Window(ws, 1500), Tools(ws), [*examples, {"role": "user", "content": "Hi"}]
     for turn in range(16):
         yield json.dumps((Window(ws, 1500) if restarts else window).fit(history))
         if turn == 0:
@@ -46,6 +46,18 @@ def test_conversations_that_open_alike_become_sessions_of_their_own(ws, restarts
     rounds = list(zip(*(talk(ws, name, restarts=restarts) for name in names), strict=True))
     assert_apart(ws, dict(zip(names, zip(*rounds, strict=True), strict=True)))
     assert sum(bool(step.action) for step in ws.steps()) == 3 * 13
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_conversations_that_start_with_the_same_long_examples_stay_apart(files, restarts):
+    examples = [
+        {"role": role, "content": f"Example {number}"} for number in range(15) for role in ("user", "assistant")
+    ]
+    names = "alice", "bruno"
+    rounds = list(zip(*(talk(files, name, restarts=restarts, examples=examples) for name in names), strict=True))
+    for name, other, sent in zip(names, reversed(names), zip(*rounds, strict=True), strict=True):
+        assert (FOLDED in sent[-1], f"Find {name}'s order" in sent[-1], other in "".join(sent)) == (True, True, False)
+    assert sorted(session.requests[-1] for session in files.sessions()) == [f"Find {name}'s order" for name in names]
 
 
 def test_conversations_in_threads_stay_apart(ws):

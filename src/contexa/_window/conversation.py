@@ -1,6 +1,7 @@
 """A caller's history, read once, message by message, into groups that a fold never splits."""
 
 import copy
+import sys
 from dataclasses import dataclass, field
 
 from contexa._base.message_text import content_text
@@ -8,7 +9,6 @@ from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Recorder
 from contexa._window import shapes
 from contexa._window.histories import History
-from contexa._window.keeping import OPENING
 from contexa._window.shapes import Message
 from contexa.errors import BadInput
 
@@ -58,7 +58,8 @@ class Conversation:
         self.start = self.length = start  # `start` is the number of leading system messages
         self.groups: list[Group] = []  # since the last fold
         self.key = ""  # the id of its first event
-        self.opening: list[Event] = []  # its first events, of which there are at most OPENING
+        self.opening: list[Event] = []  # its first events, up to `opening_length`
+        self.opening_length = sys.maxsize  # until its session says
         self.own_results: list[str] = []  # what our own tools answered, until the fitter takes it
         self._first: Message | None = None
         self._recorder, self._unstored = Recorder(), list[Event]()
@@ -135,7 +136,7 @@ class Conversation:
         group.events += events
         group.witness = self._recorder.chain
         self._unstored += events
-        self.opening += events[: OPENING - len(self.opening)]
+        self.opening += events[: max(0, self.opening_length - len(self.opening))]
         self.key = self.key or (events[0].id if events else "")
 
 

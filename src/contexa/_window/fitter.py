@@ -71,7 +71,7 @@ class Fitter:
 
     @retried
     def _record(self, history: History, *, has_ended: bool = False, answer: str = "") -> None:
-        is_opening = len(self._conversation.opening) < keeping.OPENING
+        is_opening = len(self._conversation.opening) < self._conversation.opening_length
         start = next((at for at in range(len(history)) if not shapes.is_system(history.read(at))), len(history))
         if self._session and self._conversation.continues(history, start):
             self._conversation.read(history)
@@ -110,7 +110,9 @@ class Fitter:
             return keeping.holds_more(tx, self._session, self._conversation.opening + self._conversation.unfinished())
 
     def _begin(self, events: list[Event]) -> None:
-        session, groups = keeping.begin(self.memory, events), self._conversation.groups
+        conversation, groups = self._conversation, self._conversation.groups
+        session, conversation.opening_length = keeping.begin(self.memory, events)
+        del conversation.opening[conversation.opening_length :]
         fold = saved_folds.load_fold(self.memory, f"{session} {self._budget}")
         if fold and any((group.stop, group.witness) == (fold.made_at, fold.witness) for group in groups):
             self._adopt(fold)

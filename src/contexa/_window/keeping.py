@@ -20,11 +20,13 @@ from contexa._operations import briefing, recording
 from contexa._operations.memory import Memory
 from contexa._operations.sessions import record_conversation
 from contexa._records import Commit, Record, Step
-from contexa._store import Transaction
+from contexa._store import SHARED, Transaction
 from contexa._text.cutting import counted
 from contexa._transcripts.run import Event
 
-OPENING = 20  # Histories that agree on this many events are one conversation, which was edited or rewound.
+# Histories that agree on this many events are one conversation, which was edited or rewound. Those that a conversation
+# was started with do not count, since a program may start every one with the same long examples.
+_OPENING = 20
 # How our tools say what they wrote.
 _COMMITTED = re.compile(r"^Committed (?P<id>\w+) on `(?P<branch>[^`\n/\\]+)`\.$", re.MULTILINE)
 _MERGED = re.compile(r"^Merged `.+` as (?P<id>\w+); now on `(?P<branch>[^`\n/\\]+)`\.$", re.MULTILINE)
@@ -40,18 +42,36 @@ def lock_of(memory: Memory, first_id: str) -> threading.Lock:
         return _locks.setdefault((memory.store.name, first_id), threading.Lock())
 
 
-def begin(memory: Memory, events: list[Event]) -> str:
-    """Store what is new in a whole history that this window has not seen. Returns the id of its session."""
+def begin(memory: Memory, events: list[Event]) -> tuple[str, int]:
+    """Store what is new in a whole history that this window has not seen.
+
+    Returns the id of its session, and the number of events within which another conversation may still part from it.
+    """
     with memory.transaction() as tx:
         found = _stored(tx, tx.branches(), events)  # the agent may have been on any branch
         shared = [at for at, event in enumerate(events) if event.id in found and _is_same(event, found[event.id])]
         session = (shared and found[events[shared[-1]].id].session) or events[0].id
-        if shared and shared[-1] < OPENING and holds_more(tx, session, events):
+        opening = _opening_of(tx, session) if shared else len(events) + _OPENING
+        if shared and shared[-1] < opening and holds_more(tx, session, events):
             session = new_id()
         found |= _stored(tx, tx.branches(), _set_apart(events, found, session))
     if wanted := [event for event in events if _needs_storing(event, found.get(event.id), memory.branch)]:
         record_conversation(memory, session, wanted)
-    return session
+        _keep_opening(memory, session, opening)
+    return session, opening
+
+
+def _opening_of(tx: Transaction, session_id: str) -> int:
+    session = sessions.with_id(tx, session_id)
+    length = session.state.get("opening") if session else None
+    return length if isinstance(length, int) else _OPENING
+
+
+def _keep_opening(memory: Memory, session_id: str, length: int) -> None:
+    with memory.transaction() as tx:
+        tx.lock(SHARED)
+        if (session := sessions.with_id(tx, session_id)) and "opening" not in session.state:
+            sessions.save(tx, replace(session, state={**session.state, "opening": length}))
 
 
 def carry_on(memory: Memory, session: str, events: list[Event]) -> None:
