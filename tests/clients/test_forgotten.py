@@ -82,6 +82,25 @@ def test_a_fork_brings_back_nothing_of_a_forgotten_session(ws, tmp_path, client,
     assert "forgotten" in result.warnings[-1]
 
 
+@each_client
+def test_a_fork_that_was_imported_before_loses_what_it_copied(ws, tmp_path, client):
+    ws.import_transcript(sample(client, tmp_path))
+    (session,) = ws.sessions()
+    ws.import_transcript(sample(client, tmp_path, FORK))
+    assert "greeting" in stored(ws)
+    ws.forget(session.ref)
+    assert ({record.is_forgotten for record in records(ws)}, "greeting" in stored(ws)) == ({True}, False)
+
+
+def test_an_imported_fork_keeps_its_own_turns_and_another_session_all(ws, tmp_path):
+    ws.import_transcript(transcript(tmp_path, "one", [LETTER]))
+    ws.import_transcript(fork(transcript(tmp_path, "one", [LETTER, DOCS]), "one", keeps_prompt_ids=False))
+    ws.import_transcript(transcript(tmp_path, "two", [("Who is overdue?", LETTER[1], "One is.")]))
+    ws.forget("one")
+    assert observations(ws) == [FORGOTTEN] * 4 + [DOCS[0], "built", "Who is overdue?", "Zorblat,overdue"]
+    assert {each.id: each.task for each in ws.sessions()} == {FORK: DOCS[0], "two": "Who is overdue?"}
+
+
 @pytest.mark.parametrize("keeps_prompt_ids", [True, False])
 def test_a_fork_of_what_hooks_saw_in_part_keeps_only_its_own_turns(ws, tmp_path, keeps_prompt_ids):
     path = redate(transcript(tmp_path, "one", [LETTER, DOCS]), datetime.now(UTC))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from contexa._base.secrets import MARK
+from contexa._forgetting import forks
 from contexa._history import checks, notes, reading, refs, sessions
 from contexa._history.note_files import Note
 from contexa._history.sessions import Session
@@ -115,7 +116,7 @@ def _of_record(tx: Transaction, record: Record) -> Target:
 
 
 def _of_session(tx: Transaction, session: Session) -> Target:
-    ids = set()
+    ids = forks.ids_of_copies(tx, session)
     for span in session.spans:  # only its spans tell of records that version 2.0.0 wrote
         positions = sessions.positions_of(tx, span)
         records = tx.read(sessions.stream_of(span), positions.start, positions.stop) if positions else ()

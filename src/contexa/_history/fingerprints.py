@@ -4,6 +4,7 @@ A fork may give the copy another id, but it keeps the words and the time.
 """
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import NamedTuple
 
 from contexa._format.records import derived_id
@@ -13,6 +14,7 @@ from contexa._records import Record, Step
 from contexa._store import SHARED, Transaction
 
 FOLDER = "fingerprints"
+HOOKS_DELAY = timedelta(seconds=10)  # how far a hook's time for a request may lie from the transcript's
 
 
 class Fingerprint(NamedTuple):

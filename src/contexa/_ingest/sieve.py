@@ -5,12 +5,11 @@ from datetime import timedelta
 
 from contexa._format.records import moment
 from contexa._history import fingerprints, sessions
-from contexa._history.fingerprints import Fingerprint
+from contexa._history.fingerprints import HOOKS_DELAY, Fingerprint
 from contexa._store import Transaction
 from contexa._transcripts.run import Event, Run
 
-_HOOKS_DELAY = timedelta(seconds=10)
-_COARSE_DELAY = timedelta(seconds=70)  # for a client whose transcripts give only the minute
+_COARSE_DELAY = HOOKS_DELAY + timedelta(minutes=1)  # for a client whose transcripts give only the minute
 
 
 class Sieve:
@@ -25,6 +24,7 @@ class Sieve:
         # Without a session, runs that begin alike have the same ids, and no hook has recorded a part of one.
         self._fingerprints = fingerprints.by_checksum(tx) if run.session else {}
         self._forgotten_at = sessions.forgotten_at(tx, run.session) if run.session else None
+        self._ref = sessions.ref_of(run.session)
         self._is_in_forgotten_turn = False
         self._forgotten_turns: list[tuple[str, str]] = []  # when each began, and when the next did
         self._subagents: dict[str, bool] = {}  # whether each is forgotten
@@ -70,11 +70,11 @@ class Sieve:
 
     def _is_copy(self, event: Event, original: Fingerprint) -> bool:
         is_single = original.went_with == "record"
-        if original.session == sessions.ref_of(self._run.session):
+        if original.session == self._ref:
             return event.id == original.id and not is_single  # a single record's own revision keeps it clean
         if event.id == original.id:
             return True
         if not (is_single or event.kind == "request"):  # sessions side by side often make the same call
             return False
-        delay = _HOOKS_DELAY if self._run.ids_match_hooks else _COARSE_DELAY
+        delay = HOOKS_DELAY if self._run.ids_match_hooks else _COARSE_DELAY
         return abs(moment(event.time) - moment(original.time)) <= (delay if original.source == "hook" else timedelta())
