@@ -72,7 +72,7 @@ def test_with_too_many_rules_the_oldest_and_the_sessions_stay_and_the_user_is_to
     listed = cli("notes").out
     assert listed.count("not in the briefing") == left_out
     again = cli("remember", "Never push to main").out
-    for told_to_user in caplog.text, listed, again, cli("doctor").out:
+    for told_to_user in answer["systemMessage"], caplog.text, listed, again, cli("doctor").out:
         assert f"no room for {left_out} of your rules" in told_to_user
 
 

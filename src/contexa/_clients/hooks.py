@@ -23,6 +23,8 @@ class HookEvent:
     transcript, and the briefing comes with the next event that can carry it.
     """
 
+    warning_for_user = ""  # set while the event is answered, and never spooled
+
     def __init__(self, kind: str, session: str, cwd: str, text: str = "") -> None:
         self.kind, self.session, self.text = kind, session, text
         self.cwd = cwd  # where the agent's shell is now
@@ -72,6 +74,7 @@ class Hooks:
     may_skip_turn_hooks = False  # whether a session can run with no hook for its request or its stop
     awaits_start = True  # whether the hook at a session's start has ended before the one for its first request runs
     resume_keeps_briefing = True  # whether what a start's hook added is still there when the session is resumed
+    shows_system_message = False  # whether the user sees the `systemMessage` of a start's answer
     project_variable = ""  # holds the folder where the session started, in a hook's environment
     shell_variable = ""  # is set for the commands that the agent runs
     session_variable = ""  # holds the session's id, in an MCP server's environment
@@ -120,6 +123,10 @@ class Hooks:
     def with_context(self, name: str, text: str) -> Payload:
         """The answer to an event that puts this text before the model."""
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+    def with_warning(self, text: str) -> Payload:
+        """The part of an answer that shows this text to the user alone, if there is any and the client can."""
+        return {"systemMessage": f"Contexa: {text}"} if text and self.shows_system_message else {}
 
     def with_session(self, name: str, payload: Payload) -> Payload:
         """The answer that adds the session's id to a call of one of our tools, if this event comes before one.

@@ -22,7 +22,7 @@ class Listener:
 
     def __init__(self, event: HookEvent, gcc_dir: str, worktree: str, store_url: str) -> None:
         self.gcc_dir, self.worktree, self.store_url = gcc_dir, worktree, store_url
-        self.session, self.agent = event.session, event.agent
+        self.event, self.session, self.agent = event, event.session, event.agent
         self.resume_keeps_briefing = _clients.hooks_of(event.client).resume_keeps_briefing
         self.log = told.Log(gcc_dir, self.session, self.agent)
 
@@ -56,6 +56,10 @@ def at_start(listener: Listener, source: str, drain_until: float, warning: str) 
 
         briefing = stored_briefing.at_start(listener, source, drain_until, warning)
     briefing.reason = f"the session's start ({source or 'subagent'})"
+    if briefing.rules_left_out and briefing.kind == told.PROJECT and not listener.agent:
+        from contexa._recall import note_lines
+
+        listener.event.warning_for_user = note_lines.crowding_warning(briefing.rules_left_out)
     return listener.tell(briefing)
 
 

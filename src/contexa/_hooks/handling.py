@@ -48,7 +48,7 @@ def handle(registered: str, name: str, text: str, all_projects: bool, seconds: i
                 if is_copy or doubles.is_double(gcc_dir, event, " ".join(sys.argv)):
                     return None
                 if (context := _context_for(event, gcc_dir, project.worktree)) and event.kind in hooks.accepts_context:
-                    _answer(hooks.with_context(name, context))
+                    _answer(hooks.with_context(name, context) | hooks.with_warning(event.warning_for_user))
     except BaseException as error:
         problem = scrub(f"The {client} hook failed at {name or 'reading its input'}: {error or type(error).__name__}")
         _report(problem, project, all_projects)

@@ -27,6 +27,7 @@ def _task_output(task: Payload) -> str:
 
 class _ClaudeCode(Hooks):
     events = _EVENTS
+    shows_system_message = True
     project_variable = "CLAUDE_PROJECT_DIR"
     shell_variable = session_variable = "CLAUDE_CODE_SESSION_ID"
 

@@ -29,6 +29,7 @@ _EVENTS = {
 
 class _Codex(Hooks):
     events = _EVENTS
+    shows_system_message = True
     shell_variable = "CODEX_THREAD_ID"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:

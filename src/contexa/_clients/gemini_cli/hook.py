@@ -18,6 +18,7 @@ _EVENTS = {
 
 class _GeminiCli(Hooks):
     events = _EVENTS
+    shows_system_message = True
     gives_call_ids = False
     stop_has_whole_turn = True
     project_variable = "GEMINI_PROJECT_DIR"
