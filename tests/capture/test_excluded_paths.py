@@ -5,7 +5,7 @@ from helpers import stored_bytes
 from session_scripts import Live, shell
 
 from contexa._base.excluded_paths import ExcludedPaths
-from contexa._base.secrets import EXCLUDED, Scrubber
+from contexa._base.secrets import EXCLUDED, MARK, Scrubber
 from contexa._base.settings import Settings
 from contexa.errors import BadInput
 
@@ -67,6 +67,18 @@ def test_a_call_that_shows_or_sets_such_a_file_keeps_none_of_it(action):
 )
 def test_a_call_that_only_names_one_is_kept_whole(action):
     assert Scrubber(Settings()).call("3 passed", action) == ("3 passed", action)
+
+
+@pytest.mark.parametrize(
+    ("action", "output"),
+    [
+        ("$ grep -rn MODE .", "./.env:3:{}\n./app.py:1:MODE = 1\n./data/list.csv-2-{}\ngrep: .env: denied"),
+        ("$ git diff", "diff --git a/.env b/.env\n--- a/.env\n+++ b/.env\n{}\ndiff --git a/a b/a\n+++ b/a\n@@\n+MODE"),
+    ],
+)
+def test_a_search_or_a_diff_keeps_no_line_of_an_excluded_file(action, output):
+    text = "@@ -1 +1 @@\n-MODE=old\n+MODE=plain" if "diff" in action else "MODE=plain"
+    assert Scrubber(excluding("data/")).call(output.replace("{}", text), action)[0] == output.replace("{}", MARK)
 
 
 def excluding(*patterns):

@@ -20,6 +20,11 @@ _PATCH_HEADER = r"(?m)\*\*\* (?:Add File|Update File|Move to): (.{1,1000}?)(?:\\
 _COMMAND_ARGUMENT = r"(?m)^\$ |^(?:\S+ )?(?:command|cmd): "
 _COMMAND_IN_CODE = r"""\b(?:command|cmd)"?: ?"((?:[^"\\\n]|\\.){1,2000}+)\""""
 _OPENED_BY_SCRIPT = r"""(?:open|readFile(?:Sync)?|Path|dotenv_values)\(["']([^"'\n]{1,500})["']"""
+_A_SEARCH = r"(?i)grep|search|\b(?:rg|ag|ack|findstr)\b"
+_LINE_OF_A_SEARCH = r"(?m)^(?P<path>(?:[A-Z]:)?[^\s:][^\n:]{0,500}?)(?::\d+:|-\d+-|:(?![\s\\]))(?P<text>[^\r\n]+)"
+_DIFF_OF_A_FILE = (
+    r"(?m)^(?:\+\+\+ b|--- a)/(?P<path>[^\r\n\t]+)\s++(?:\+\+\+ /dev/null\s++)?(?P<text>@@.*+(?:\n[-+ @\\].*+)*+)"
+)
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "gawk"}  # whose first operand is no file
 _PRINTERS = {
     *("cat", "bat", "tac", "nl", "head", "tail", "less", "more", "type", "Get-Content", "sort", "uniq", "cut"),
@@ -59,6 +64,19 @@ class ExcludedPaths:
         if any(clue in lowered for clue in _CLUES):
             return next((path for path in read_or_written(action) if path.rstrip("*") in self), None)
         return None
+
+    def spans_in(self, output: str, action: str) -> Iterator[tuple[int, int]]:
+        """What a search or a diff printed of excluded files, though the call named none of them."""
+        if not (self._patterns or any(clue in output for clue in _CLUES)):
+            return
+        patterns = [_DIFF_OF_A_FILE] * ("diff --git " in output)
+        patterns += [_LINE_OF_A_SEARCH] * bool(re.search(_A_SEARCH, action))
+        is_excluded: dict[str, bool] = {}
+        for match in (match for pattern in patterns for match in re.finditer(pattern, output)):
+            if match["path"] not in is_excluded:
+                is_excluded[match["path"]] = match["path"] in self
+            if is_excluded[match["path"]]:
+                yield match.span("text")
 
 
 def _possible_paths(action: str) -> Iterator[str]:

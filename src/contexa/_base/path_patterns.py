@@ -72,7 +72,7 @@ def _tidy(path: str) -> str:
 
 def _without_braces(glob: str) -> list[str]:
     """`*.{csv,tsv}` as two globs."""
-    globs, done = [glob], []
+    globs, done = [glob], list[str]()
     while globs:
         if len(globs) + len(done) > _MOST_GLOBS:
             raise BadInput(f"exclude_paths has {glob!r}, which stands for over {_MOST_GLOBS} patterns. Use * in it.")

@@ -79,6 +79,10 @@ _FED = (
     rf" ?\| ?[^\n|;&]{{0,200}}?(?:{_TAKES_A_SECRET})"
 )
 _SECOND_STRING = r"""["'][^"'\n]{1,100}["'], ?["'](?P<value>[^"'\n]{4,200})["']\)"""  # after a user's name
+_AS_A_USER = (
+    r"(?i)\w+(?: in)? (?:as|with|using) `?[\w.@-]{2,60}+`?(?: ?/ ?|:| with | and )[`\"']?"
+    r"(?P<value>[\w!@#$%^&*+=-]{8,200}+)(?![/.:]\w)"
+)
 _PASSWORD_OPTIONS = (
     *(("sqlcmd", "-P"), ("zip", "-P"), ("7z", "-p"), ("mongo", "-p "), ("mongosh", "-p "), ("mongodump", "-p ")),
     *(("mariadb", "-p(?! )"), ("ldapsearch", "-w "), ("mosquitto_pub", "-P "), ("smbclient", r"-U \S{1,60}?%")),
@@ -88,6 +92,10 @@ _PASSWORD_OPTIONS = (
 def _is_fed_to_a_login(match: re.Match[str]) -> bool:
     command = match.string[max(0, match.start() - 200) : match.start()].rpartition("\n")[2]
     return bool(re.search(_TAKES_A_SECRET, command)) and _is_given(match)
+
+
+def _is_no_name(match: re.Match[str]) -> bool:
+    return _is_generated(match) and not re.match(r"(?i)oauth|web3|[a-z\d]+-[a-z]", match["value"])
 
 
 def _follows_an_option(match: re.Match[str]) -> bool:
@@ -112,12 +120,21 @@ PLACES = (
     ("cookie", r"""\w{6}"?: ?["']?[\w.-]{1,80}(?P<value>=[^\r\n"'`\\]{16,4000})""", _is_cookie),
     ('"keyname"', r'"keyName": ?"\w+",[^{}]{0,100}?"value": ?"(?P<value>[\w+/=]{20,})', _is_random),
     ("identified ", r"(?i)identified (?:with \w+ )?by '(?P<value>[^'\n]{4,200})'", _is_given),
-    ("curl ", r"\bcurl [^\n]{0,500}?(?<= )(?:-u|--user) [\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})", _is_given),
+    (
+        "curl ",
+        r"\bcurl [^\n]{0,500}?(?<= )(?:-u ?|--user[ =])[\"']?[^\s:]{1,100}:(?P<value>[^\s\"']{4,200})",
+        _is_given,
+    ),
     ("mysql", rf"\bmysql[a-z]{{0,8}}(?= ){_LATER}-p{_ARGUMENT}", _is_given),
     (" login ", rf" login{_LATER}-p {_ARGUMENT}", _is_generated),
     ("sshpass ", rf"sshpass -p ?{_ARGUMENT}", _is_given),
     ("redis-cli ", rf"redis-cli{_LATER}-a {_ARGUMENT}", _is_given),
     ("://", r"://(?P<value>[\w-]{20,200}+)(?::(?:x-oauth-basic)?)?@(?=\w)", _is_random),
+    ("auth=", r"(?<=[?&])auth=(?P<value>[\w%.+/-]{16,})", _is_random),
+    ("appid=", r"(?<=[?&])appid=(?P<value>\w{20,})", _is_random),
+    ("_pat=", r"_PAT=[\"']?(?P<value>[\w-]{20,})", _is_random),
+    ("redis-cli ", rf"redis-cli{_LATER}(?:AUTH|auth) (?:\w+ (?![|>&]))?{_ARGUMENT}", _is_given),
+    *((clue, _AS_A_USER, _is_no_name) for clue in ("login ", "log in ", "sign in ")),
     ("echo ", rf"echo (?:-[ne] )?{_FED}", _is_given),
     ("printf ", rf"printf (?:[\"']?%s\S{{0,4}} )?{_FED}", _is_given),
     ("<<<", rf"<<< ?{_ARGUMENT}", _is_fed_to_a_login),

@@ -6,7 +6,7 @@ between name and value, the more it must look like one.
 
 import re
 
-CLUES = ("pass", "pw", "secret", "token", "key", "credential")
+CLUES = ("pass", "pw", "secret", "token", "key", "credential", "psk")
 
 _CLOSING = r"(?:\\?[\"'`]\]?|\*\*){0,2}+"  # of a quoted or bold name
 _SIGN = (
@@ -138,7 +138,9 @@ def kind_of(name: str, before: str) -> str:
 
 
 def _kind_of_word(word: str, owner: str, is_variable: bool) -> str:
-    if word.endswith(("password", "passwd", "passphrase", "requirepass", "storepass", "keypass", "sshpass")):
+    if word.endswith(
+        ("password", "passwd", "passphrase", "passcode", "psk", "requirepass", "storepass", "keypass", "sshpass")
+    ):
         return "password"
     if word in ("pass", "pw", "pwd"):
         if is_variable:
@@ -148,7 +150,7 @@ def _kind_of_word(word: str, owner: str, is_variable: bool) -> str:
         return ""
     if word.endswith(("secret", "token", "credential", "credentials", "apikey", "secretkey", "accesskey")):
         return "secret"
-    if word == "key" and owner in _OWNERS_OF_A_KEY:
+    if (word == "pat" and is_variable and owner) or (word == "key" and owner in _OWNERS_OF_A_KEY):
         return "secret"
     return "key" if word == "key" and is_variable and owner else ""
 

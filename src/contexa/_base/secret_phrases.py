@@ -44,14 +44,15 @@ _CLUES = (*secret_names.CLUES, "creds", *_PASSWORD_ABROAD, *_SECRET_ABROAD)
 
 _ASIDE = (
     r"(?P<aside> ?[\[(][^\n\])]{1,40}[\])]"  # a prompt's default
-    r"|(?: [^\s(){};=]{1,50}?(?<![.!?,])){1,8}?|[^\x00-\x7f]{1,12}?)??"
+    r"|,?(?: [^\s(){};=]{1,50}?(?<![.!?])){1,9}?|[^\x00-\x7f]{1,12}?)??"
 )
 _LINK = (
     r"(?:(?P<said> (?:is|was|be|are|to|ist|lautet|es|est|é|è|это)(?: now| still| just)?(?: ?:)?(?=\s)"
-    r"| (?:--?|[–—→]|->)(?= )| ?[：是为為は는은][:：]?)"
-    r"|(?P<sign> ?(?::(?!-)|=))"
-    r"|(?P<default>[\"'`]?[\])]?(?:, ?(?:default(?:_?[vV]alue)? ?[=:] ?)?| (?:\|\||\?\?|\?:|or) | value=)(?=[\"'])|:-)"
-    r"|(?(aside)(?!)|(?=\s)))"
+    r"|['’]s(?= )| (?:--?|[–—→]|->)(?= )| ?[：＝是为為は는은][:：]?)"
+    r"|(?P<sign> ?(?::(?![-\d]\d*/|-)|=))"
+    r"|(?P<default>[\"'`]?[\])]?(?:, ?(?:default(?:_?[vV]alue)? ?[=:] ?)?"
+    r"| (?:\|\|=?|\?\?=?|\?:|or) | value=|\()(?=[\"'])|:-)"
+    r"|(?(aside)(?=\s+[\w+/-]{20})|\.?(?=\s)))"
 )
 _BEFORE_THE_VALUE = (
     r"\s{0,8}+(?:```\w{0,10}\s{1,8}+)?(?P<user>[\w.@-]{2,40}(?: / |[:/]))??(?:\*\*)?(?P<quote>[\"'`“‘「])?"
@@ -69,13 +70,14 @@ _PHRASE = (
 )
 _NAMED_AFTERWARDS = r" (?:is|as) (?:my|the|our|your) (?:\w+ ){0,3}?(?i:(password)|token|key|secret)(?! ?\w{4})"
 
+_END_OF_A_NAME = r"(?:word|wd|phrase|code|d|s)?(?:value|string)?(?![a-z])"
 _LETTER_BY_DIGIT = r"[A-Za-z][!-/@^_]?\d|\d[!-/@^_]?[A-Za-z]"
 _REACH = 160  # characters from a name, within which its value has one
 
 _OF_WHAT = r"(?i) (?:for|of|to|on|at|i|we|you|für|para|de|del|do|da|du|pour|для|от)\b| ?[\[(]"
 _OF_SOMETHING_ELSE = (
     r"(?i)\b(?:ids?|hash\w*|sha\d*|commit\w*|fingerprint|digest|checksum|names?|files?|path|version|public|address"
-    r"|branch|session|error|test|type|field|format|prefix|uses?|using)\b"
+    r"|branch|session|error|type|field|format|prefix)\b"
 )
 _TERM = (
     r"(?i)[\w+]+(?:-[a-z]+)+$|(?:sha|aes|utf|base|argon|pbkdf|bip|oauth|u?int|v)-?\d|[\w/-]+\.[a-z]{1,5}\b|\d+[a-z]+$"
@@ -88,6 +90,8 @@ def spans_in(text: str, lowered: str) -> Iterator[tuple[int, int]]:
         searched, position = lowered if clue.isascii() else text, 0
         while (start := searched.find(clue, position)) >= 0:
             position = start + len(clue)
+            if clue in secret_names.CLUES and not re.match(_END_OF_A_NAME, lowered[position : position + 20]):
+                continue
             if not re.search(_LETTER_BY_DIGIT, text[position : position + _REACH]):
                 continue
             if (match := re.compile(_PHRASE).match(text, start)) and _is_secret(match):
@@ -110,7 +114,9 @@ def _is_secret(match: re.Match[str]) -> bool:
     is_tied = bool(match["said"] or match["sign"] or match["default"])
     is_about_it = not aside or not aside.isascii() or bool(re.match(_OF_WHAT, aside))
     if _is_jumbled(value, 8 if kind in ("password", "login") else 16):
-        return is_tied or not aside
+        return is_tied or not aside or is_about_it
+    if match["default"] == "(" and not re.search(r"(?i)(?:set|with)_?$", before):
+        return False
     if not is_about_it or (secret_names.is_code(value) and not match["default"]):
         return False
     if kind == "key" and not re.search(r"(?i)\b(?:my|our) (?:\w+ )?$|[?&]$", before):
@@ -149,13 +155,15 @@ def _kind_of(match: re.Match[str], before: str) -> str:
         return "secret"
     start = re.split(r"[^A-Za-z0-9_-]|\\[nt]", before)[-1]
     name, before = start + match["name"], before.removesuffix(start)
+    if re.search(r"\d{3}$", name):
+        return ""  # it is a password itself
     is_of_a_pair = name.lower().startswith("p") and re.search(r"(?i)(?:user(?:name)?|login) ?(?:/|and) ?$", before)
     if name.lower() in ("creds", "credentials") or (is_of_a_pair and secret_names.kind_of(name, "")):
         return "login"
     if kind := secret_names.kind_of(name, before):
         return kind
     is_spoken_of = re.search(r"(?:^|\n|[?&]|[A-Za-z,] )$", before) and not secret_names.is_harmless_owner(before)
-    return "key" if name.lower() == "key" and is_spoken_of else ""
+    return "key" if name.lower() in ("key", "keys", "--key") and is_spoken_of else ""
 
 
 def _is_jumbled(value: str, shortest: int) -> bool:

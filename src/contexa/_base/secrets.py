@@ -33,17 +33,29 @@ class Scrubber:
     def call(self, observation: str, action: str, files: Iterable[str] = ()) -> tuple[str, str]:
         """Scrub a tool call. One that names an excluded path keeps neither its output nor the text that it wrote."""
         in_action, in_output = self._recognise(action), self._recognise(observation, action)
-        if not (path := ExcludedPaths(self.settings, self._worktree).touched_by(action, files)):
+        excluded = ExcludedPaths(self.settings, self._worktree)
+        if not (path := excluded.touched_by(action, files)):
+            in_output += excluded.spans_in(observation, action)
             return self.repeats(observation, in_output), self.repeats(action, in_action)
         only_reads = "\n" not in action and not re.search(r"[>=]|\btee\b|\bsed\b", action)
         return EXCLUDED, self.text(action if only_reads else f"{action.split()[0]} {path} {EXCLUDED}")
 
+    def value(self, name: str, value: object) -> object:
+        """Scrub a value from YAML or JSON, and keep its shape. Each item is judged together with its name."""
+        if isinstance(value, dict):
+            return {self.value("", key): self.value(str(key), item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.value(name, item) for item in value]
+        if self.text(f'{name}: "{value}"').endswith(f': "{MARK}"'):
+            return MARK
+        scrubbed = self.text(str(value))
+        return value if scrubbed == str(value) else scrubbed
+
     def repeats(self, text: str, also: Iterable[Span] = ()) -> str:
         """The text with a mark in the place of each value that is known already, and of each of these spans."""
-        if not self.settings.scrub:
-            return text
+        known = self._known.spans_in(text) if self.settings.scrub else ()
         pieces, done = [], 0
-        for start, end in sorted([*also, *self._known.spans_in(text)]):
+        for start, end in sorted([*also, *known]):
             if start >= done:
                 pieces += [text[done:start], MARK]
             done = max(done, end)
@@ -67,18 +79,6 @@ def scrub(text: str, settings: Settings | None = None) -> str:
     return Scrubber(settings or Settings()).text(text)
 
 
-def scrub_value(name: str, value: object, settings: Settings) -> object:
-    """Scrub a value from YAML or JSON, and keep its shape. Each item is judged together with its name."""
-    if isinstance(value, dict):
-        return {scrub_value("", key, settings): scrub_value(str(key), item, settings) for key, item in value.items()}
-    if isinstance(value, list):
-        return [scrub_value(name, item, settings) for item in value]
-    if scrub(f'{name}: "{value}"', settings).endswith(f': "{MARK}"'):
-        return MARK
-    scrubbed = scrub(str(value), settings)
-    return value if scrubbed == str(value) else scrubbed
-
-
 def _with_colours(spans: list[Span], text: str) -> list[Span]:
     """Spans that were found in a text without its colour codes, as they lie in the text itself."""
     from bisect import bisect_left, bisect_right
@@ -100,7 +100,8 @@ def _secrets_in(text: str) -> Iterator[Span]:
                 whole = f"{secret_forms.STARTS_A_WORD}(?P<value>{pattern})"
                 yield from _values(text, text, clue, whole, secret_forms.is_real_token)
     for clue, pattern, is_secret in secret_forms.PLACES:
-        yield from _values(text, lowered, clue, pattern, is_secret)
+        if clue in lowered:
+            yield from _values(text, lowered, clue, pattern, is_secret)
     for clue in secret_names.CLUES:
         yield from _values(text, lowered, clue, secret_names.NAMED_VALUE, secret_names.is_secret)
     yield from secret_phrases.spans_in(text, lowered)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
-from contexa._base import settings
-from contexa._base.secrets import scrub_value
 from contexa._format.documents import typed_yaml
 from contexa._history import checks
 from contexa._operations import branching, looking, notes, recalling, recording, searching
 from contexa._operations.memory import Memory
+from contexa._operations.scrubbers import scrubber_of
 from contexa._records import Commit
 from contexa._store import MAIN
 from contexa._text.cleaning import flat
@@ -55,7 +54,7 @@ def commit(
     checks.filled(message, "message")
     extras = recording.Extras(roadmap=roadmap)
     if segment:
-        scrubbed = scrub_value(segment, typed_yaml(value, "value"), settings.load(memory.gcc_dir))
+        scrubbed = scrubber_of(memory).value(segment, typed_yaml(value, "value"))
         extras = extras._replace(segment=(segment, scrubbed))
     new = Commit(contribution=message)
     made = recording.commit(_on(memory, branch), new, progress or None, corrects=corrects or None, extras=extras)
