@@ -93,6 +93,8 @@ class AsyncWorkspace(Handle):
     sessions = _awaitable(GCCWorkspace.sessions)
     remember = _awaitable(GCCWorkspace.remember)
     notes = _awaitable(GCCWorkspace.notes)
+    accept = _awaitable(GCCWorkspace.accept)
+    dismiss = _awaitable(GCCWorkspace.dismiss)
     import_transcript = _awaitable(GCCWorkspace.import_transcript)
     forget = _awaitable(GCCWorkspace.forget)
     redact = _awaitable(GCCWorkspace.redact)

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 StepKind = Literal["step", "request", "task", "reply"]
 CallKind = Literal["read", "edit", "run", "other"]
+# How `sync` brought a record, a note or a session. One that was written here has neither.
+FROM_USER, FROM_TEAMMATE = "own", "teammate"
 PRUNED = "[pruned]"  # the observation of a step whose output was dropped
 
 
@@ -35,7 +37,12 @@ class _Record:
     digest: str = ""  # of its imported text, which tells apart runs that begin alike
     revision: int = 0  # how often it was cleaned
     is_forgotten: bool = False
+    received: str = ""  # FROM_USER or FROM_TEAMMATE; only the clone that takes it in sets that
     unknown: Mapping[str, object] = field(default_factory=dict)  # what a later version stored with it
+
+    @property
+    def is_teammates(self) -> bool:
+        return self.received == FROM_TEAMMATE
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

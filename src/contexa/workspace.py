@@ -268,6 +268,21 @@ class GCCWorkspace(Handle):
 
         return notes.current(self._memory, path)
 
+    def accept(self, ref: str, text: str | None = None) -> "Note | None":
+        """Make a teammate's note the user's own, in other words if `text` is given, and return it.
+
+        For another clone's change, as `contexa learn` lists it, make that change here too. A removal returns None.
+        """
+        from contexa._operations import inbox
+
+        return inbox.accept(self._memory, ref, text)
+
+    def dismiss(self, ref: str) -> None:
+        """Turn down a teammate's note, or another clone's change. It does not come back."""
+        from contexa._operations import inbox
+
+        inbox.dismiss(self._memory, ref)
+
     def import_transcript(
         self,
         path: str | os.PathLike[str],

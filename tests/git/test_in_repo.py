@@ -175,7 +175,7 @@ def test_a_teammate_follows_an_untrack(tmp_path, pulls_first):
         git(two, "pull", "--ff-only")
     assert git(two, "status", "--short") == ""
     for folder in one, two, one:
-        contexa(folder, "sync")
+        contexa(folder, "sync", "--share", "sessions")
     for folder in one, two:
         assert [commit.this_commit_contribution for commit in workspace(folder).commits()] == [
             "Found reply-a.",

@@ -22,7 +22,7 @@ from repositories import (
     workspace,
 )
 
-from contexa._operations import forgetting, privacy
+from contexa._operations import forgetting, inbox, privacy
 from contexa._operations.memory import memory_of
 from contexa._sharing.remote import SharedCopy
 
@@ -34,6 +34,7 @@ def pair(tmp_path):
     folders = clones_of_a_hub(tmp_path, 2)
     for folder in folders:
         privacy.create_private(folder)
+        contexa(folder, "sync", "--share", "sessions")
     return folders
 
 
@@ -44,7 +45,12 @@ def hub(tmp_path):
 
 def sync(*folders):
     for folder in folders:
-        contexa(folder, "sync")
+        contexa(folder, "sync", "--share", "sessions")
+
+
+def accept_all(folder):
+    while waiting := inbox.changes(memory_of(workspace(folder))):
+        workspace(folder).accept(waiting[0].ref)
 
 
 def notes(folder):
@@ -96,7 +102,7 @@ def test_a_dry_run_shows_the_texts_and_sends_nothing(pair, hub):
     shown = contexa(pair[0], "sync", "--dry-run")
     assert ["request-a." in shown, "reply-a." in shown, "output-a." in shown] == [True, True, False]
     assert "output-a." in contexa(pair[0], "sync", "--dry-run", "--logs")
-    assert "contexa" not in git(hub, "for-each-ref")
+    assert "request-a." not in every_object(hub)
 
 
 def test_what_one_clone_forgets_goes_from_the_others_and_the_remote(pair, hub):
@@ -114,20 +120,24 @@ def test_what_one_clone_forgets_goes_from_the_others_and_the_remote(pair, hub):
     contexa(one, "forget", note.ref)
     contexa(one, "redact", input="hunter22")
     workspace(two).commit("Written after the commit that held it")
-    sync(one, two, one)
+    sync(one, two)
+    accept_all(two)
+    sync(two, one)
     for text in "PRIVATE", "PERSONAL", "hunter22":
         assert files_holding(one, text) + files_holding(two, text) == []
         assert text not in shared_text(hub)
     assert len(git(hub, "rev-list", "refs/contexa-memory/root").split()) == 1
 
 
-def test_a_session_that_a_teammate_forgets_loses_its_unshared_steps_too(pair, hub):
+def test_a_session_that_a_teammate_forgets_goes_whole_once_its_owner_agrees(pair, hub):
     one, two = pair
     turn(one, "a")
     turn(one, "b", "other")
     sync(one, two)
     workspace(two).forget(workspace(two).sessions()[0].ref)
-    sync(two, one, two)
+    sync(two, one)
+    accept_all(one)
+    sync(one, two)
     assert has_turns(one, "b")
     for text in "request-a.", "output-a.", "reply-a.":
         assert files_holding(one, text) + files_holding(two, text) == []
@@ -151,12 +161,13 @@ def test_a_note_that_was_deleted_by_hand_stays_deleted(tmp_path, pair):
     git(tmp_path, "clone", "hub", "copy")
     shutil.copytree(one / ".GCC", tmp_path / "copy/.GCC", ignore=shutil.ignore_patterns(".local"))
     path = f".GCC/notes/{note.ref}.md"
-    text = (two / path).read_text()
-    (two / path).unlink()
-    sync(one, two, one, tmp_path / "copy", two, one)
+    text = (one / path).read_text()
+    (one / path).unlink()
+    sync(one, two, tmp_path / "copy", two, one)
+    accept_all(tmp_path / "copy")
     assert notes(one) == notes(two) == notes(tmp_path / "copy") == []
-    (two / path).write_text(text)
-    sync(two, one, two)
+    (one / path).write_text(text)
+    sync(one, two, one)
     assert notes(one) == notes(two) == ["Use tabs"]
 
 
@@ -165,7 +176,7 @@ def test_an_edit_of_a_note_that_another_clone_deleted_is_set_aside(pair):
     path = f".GCC/notes/{workspace(one).remember('Use tabs').ref}.md"
     sync(one, two)
     (one / path).unlink()
-    (two / path).write_text("Use tabs, except in YAML")
+    (two / path).write_text((two / path).read_text().replace("Use tabs", "Use tabs, except in YAML"))
     sync(one)
     assert ".set-aside" in contexa(two, "sync")
     assert (notes(two), len(files_holding(two, "except in YAML"))) == ([], 1)
@@ -260,6 +271,6 @@ def test_a_sessions_folder_stays_in_its_clone(pair, hub):
     assert workspace(one).sessions()[0].files == ("/home/me/other/x.py",)
     assert "request-a" not in repr(workspace(one).sessions())
     assert contexa(one, "sync") == "Received nothing.\nSent nothing to origin.\n"
-    next((two / ".GCC/sessions").glob("*.yaml")).unlink()
-    sync(two)
-    assert "Your version" not in contexa(one, "sync") and workspace(one).sessions() == []
+    next((one / ".GCC/sessions").glob("*.yaml")).unlink()
+    sync(one)
+    assert "Your version" not in contexa(two, "sync") and workspace(two).sessions() == []

@@ -7,6 +7,7 @@ import pytest
 from helpers import git
 from repositories import clones_of_a_hub, commit_file, contexa, every_object, has_turns, remembered, turn, workspace
 
+from contexa._history.session_document import as_received
 from contexa._operations.privacy import create_private
 
 # Each must succeed, whatever the agent has done before it.
@@ -32,6 +33,7 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
     turns, notes, plans = {clone: [] for clone in clones}, set(), []
     for clone in clones:
         create_private(clone)
+        contexa(clone, "sync", "--share", "sessions")
     for number in range(60):
         clone = chance.choice(clones)
         match chance.choices(["turn", "note", "delete", "plan", "git", "push", "sync"], [6, 2, 1, 1, 6, 1, 3])[0]:
@@ -41,7 +43,7 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
             case "note":
                 notes.add(workspace(clone).remember(f"Leave module{number} alone").ref)
             case "delete":
-                for note in workspace(clone).notes()[:1]:
+                for note in [note for note in workspace(clone).notes() if note.is_users][:1]:
                     (clone / f".GCC/notes/{note.ref}.md").unlink()
                     notes.discard(note.ref)
             case "plan":
@@ -78,4 +80,4 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
 
 
 def shared_sessions(clone):
-    return [replace(session, worktree="") for session in workspace(clone).sessions()]
+    return [replace(as_received(session, ""), worktree="") for session in workspace(clone).sessions()]

@@ -58,6 +58,7 @@ class Evidence:
     branch_counts: dict[str, int]  # how many other branches have each status
     other_sessions: list[Session]  # those that wrote to this branch while this one ran
     warning: str
+    is_roadmap_shared: bool = False  # a teammate wrote some of it
     # The rest is not in the store, so the caller adds it.
     folder: str = ""  # the project's, where the reader works
     changed_since: dict[str, list[str]] = field(default_factory=dict)  # files, by the id of a commit

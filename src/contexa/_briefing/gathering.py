@@ -49,6 +49,7 @@ def gather(
         work=work,
         inherited=[commit for commit in inherited if _is_shown(commit, log, alone)],
         roadmap=roadmap.without_title(roadmap.read(tx)),
+        is_roadmap_shared=roadmap.has_teammates_lines(tx),
         segments=list(segments.owners(tx, lineage)),
         notes=notes.read_all(tx).current,
         other_branches=other_branches,

@@ -34,7 +34,7 @@ _COMMANDS = {
         "stats": "stats",
         "ui": "read",
     },
-    "Notes": {"remember": "notes", "notes": "notes"},
+    "Notes": {"remember": "notes", "notes": "notes", "learn": "learn"},
     "Serve": {"mcp": "agents", "serve": "fleet"},
     "Share": {"sync": "team", "untrack": "team"},
     "Code": {"diff": "code", "restore": "code"},

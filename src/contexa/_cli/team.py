@@ -12,19 +12,26 @@ import click
 
 from contexa import _current
 from contexa._base import locating
-from contexa._cli.common import command, note, say
+from contexa._cli.common import command, note, say, wants_json
 from contexa._clients.setups import shell_command
 from contexa._git import git, placement
-from contexa._history import documents
+from contexa._history import documents, note_files
 from contexa._operations.memory import Memory
 from contexa._records import Commit, Record
 from contexa._sharing import clones
 from contexa._sharing.transfer import Changes
-from contexa._text.cleaning import clean
-from contexa._text.cutting import counted
+from contexa._text.cleaning import clean, flat
+from contexa._text.cutting import counted, shortened
 from contexa.errors import NotFound
 
 _DRIVER = shell_command(sys.executable, "-P", "-m", "contexa", "merge-driver") + " %O %A %B %P"
+_SHARES = {
+    "nothing": "only receive",
+    "notes": "rules, decisions, dead ends and facts, some of which agents kept in your own words",
+    "sessions": "also your requests, the agents' replies, sessions' digests and the roadmap",
+    "logs": "also every step, with its tool output",
+}
+_MOST_SHOWN = 10
 
 
 def needs_driver(memory: Memory) -> bool:
@@ -57,15 +64,16 @@ def unregister_driver(memory: Memory) -> bool:
 
 @command("sync", shared="json")
 @click.argument("remote", required=False)
-@click.option("--logs", is_flag=True, help="Also send every step, with its tool output, and the clients' summaries.")
+@click.option("--share", type=click.Choice(list(_SHARES)), help="What to send to this remote, now and from now on.")
+@click.option("--logs", is_flag=True, help="Send everything this once, as --share logs does.")
 @click.option("--dry-run", is_flag=True, help="Show what would leave this machine, and change nothing.")
-def sync(remote: str | None, logs: bool, dry_run: bool) -> None:
+def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> None:
     """Share private memory with other clones, through a git remote.
 
-    It sends the roadmap, commits with the requests that they answer, notes and sessions' digests, apart from every
-    code branch. REMOTE is the one that you used last, or else origin.
+    It always receives. The first time, it asks what to send: nothing, notes, sessions (also your requests, the agents'
+    replies and the roadmap) or logs (also every step's output). REMOTE is the one that you used last, or else origin.
     """
-    from contexa._operations import privacy, recalling, sharing
+    from contexa._operations import inbox, privacy, recalling, sharing
     from contexa._sharing.remote import choose as choose_remote
 
     try:
@@ -79,15 +87,56 @@ def sync(remote: str | None, logs: bool, dry_run: bool) -> None:
         choose_remote(repository, remote)  # before anything is made
         memory = privacy.create_private(repository.top)
         note(f"Created {memory.store.name}")
-    result = sharing.sync(memory, remote, logs=logs, dry_run=dry_run)
+    ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
+    result = sharing.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
+    waiting = inbox.waiting(memory)
     if dry_run:
         rows = [f"Would send {_summary(result.sent)} to {result.remote}.", *_contents(result.sent)]
     else:
         recalling.refresh(memory)
-        rows = [f"Received {_summary(result.received)}.", f"Sent {_summary(result.sent)} to {result.remote}."]
-    data = {"remote": result.remote, "dry_run": dry_run, "received": _names(result.received)}
+        rows = [f"Received {_summary(result.received)}.", *_arrivals(result.received)]
+        rows.append(f"Sent {_summary(result.sent)} to {result.remote}.")
+    if not result.share:
+        rows.append(
+            f"You have not chosen what to send, and anyone who can read {result.remote} could read it. "
+            "Run `contexa sync --share nothing`, `notes`, `sessions` or `logs`."
+        )
+    rows += [f"{item.text}. Here it stays until you decide ({item.ref})." for item in waiting if not item.note]
+    if result.is_held_back:
+        rows.append("Until then only notes are sent, so that what was removed is not shared again.")
+    if any(not item.note or f"notes/{item.ref}.md" in result.received.written for item in waiting):
+        rows.append("To accept or dismiss what waits for you, run `contexa learn`.")
+    data: dict[str, object] = {"remote": result.remote, "share": result.share, "dry_run": dry_run}
+    data |= {"received": _names(result.received), "waiting": [item.ref for item in waiting]}
     data["sent"] = _names(result.sent) | ({"texts": list(_contents(result.sent))} if dry_run else {})
     say(clean("\n".join([*rows, *_clashes(result.received)])), data)
+
+
+def _ask_what_to_share(remote: str, address: str) -> str:
+    note(clean(f"This shares memory through {remote}, at {address}"))
+    note("Anyone who can read that repository can read what you send. If it is public, everyone can.")
+    for name, what in _SHARES.items():
+        note(f"  {name:9} {what}")
+    choice = click.Choice(list(_SHARES), case_sensitive=False)
+    return str(click.prompt("What should be sent, now and from now on?", "notes", type=choice, err=True))
+
+
+def _arrivals(changes: Changes) -> Iterator[str]:
+    """Every note, since agents will be told it, and the latest requests and commits."""
+    for path, text in changes.written.items():
+        if (kind := _document_kind(path)) == "roadmap":
+            yield "  The roadmap changed: `contexa show roadmap`"
+        elif kind == "note" and (arrived := note_files.parse(text, path)).text:
+            yield f"  {'' if arrived.is_teammates else 'Yours, from another machine: '}{arrived}"
+    told = [each for each in changes.added if _kind(each) == "request" or isinstance(each, Commit)]
+    told = [each for each in told if not (each.is_forgotten or (isinstance(each, Commit) and each.is_automatic))]
+    for record in told[-_MOST_SHOWN:]:
+        text = record.contribution if isinstance(record, Commit) else record.observation
+        whose = "A teammate's" if record.is_teammates else "Your"
+        yield f"  {whose} {_kind(record)}: {shortened(flat(text[:1000]), 120)} ({record.id[:10]})"
+    if len(told) > _MOST_SHOWN:
+        yield f"  And {len(told) - _MOST_SHOWN:,} earlier ones: `contexa sessions`"
+    yield from (f"  Removed: {flat(path)}" for path in changes.removed)
 
 
 def _summary(changes: Changes) -> str:

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -22,6 +23,7 @@ from contexa._store.files import free_text
 
 # The files and folders under `.local/` that hold text and are built again when needed.
 _CACHE_STARTS = ("search", "recall", "folds", "branches.json", "resolved")
+SYNC_COPY, SYNC_LOCK = f"{LOCAL}/sync", f"{LOCAL}/sync-lock"
 _CACHE_ENDING = ".lines"
 _DRAFT_SECONDS = 10  # a younger one may be a running hook's
 CleanBytes = Callable[[bytes], bytes]
@@ -30,6 +32,8 @@ CleanBytes = Callable[[bytes], bytes]
 def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Removal:
     """Records and documents change all at once, and then the rest. If it is cut short, running it again finishes."""
     removal = Removal(dry_run=dry_run)
+    if not dry_run:
+        _drop_syncs_copy(Folder(gcc_dir))
     with store.transaction(durable=True) as tx:
         touched_sessions = erasing.erase(tx, target, removal)
     if touched_sessions and not dry_run:
@@ -48,6 +52,17 @@ def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Remo
     removal.files = list(dict.fromkeys(removal.files))
     removal.unreached += _out_of_reach(store, gcc_dir, target)
     return removal
+
+
+def _drop_syncs_copy(folder: Folder) -> None:
+    """A `sync` that was killed has left its copy of the shared memory. One that still runs is waited for."""
+    if os.path.isdir(path := os.path.join(folder.root, SYNC_COPY)):
+        lock = Lock(folder, SYNC_LOCK)
+        try:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.rmtree(path)
+        finally:
+            lock.release()
 
 
 def _sweep(folder: Folder, target: Target, dry_run: bool) -> Iterator[str]:

@@ -129,6 +129,7 @@ KINDS = (
         "{stem}",
         _note_text,
         parse=note_files.parse,
+        as_shared=note_files.as_shared,
     ),
     Kind("roadmap", roadmap.NAME, False, _clean_text, merge_documents.merge_roadmap, "roadmap", _roadmap_text),
     Kind("branch", METADATA, True, _clean_purpose, merge_documents.merge_metadata, "{branch}/", _purpose_and_reason),

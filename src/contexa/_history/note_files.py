@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from contexa._format.documents import dump_yaml, load_yaml
+from contexa._records import FROM_TEAMMATE
 from contexa._text.cleaning import flat
 from contexa._text.cutting import shortened
 from contexa.errors import BrokenFile
@@ -27,7 +28,7 @@ class Note:
     author: str = ""
     time: str = ""
     source: str = ""  # the ref of the request that it quotes, or of the session that wrote it
-    is_users: bool = True  # a person wrote it, or it quotes a request; otherwise it is only an agent's word
+    is_persons: bool = True  # a person wrote it, or it quotes a request; otherwise it is only an agent's word
     changed: tuple[str, ...] = ()  # those of its files that have changed since; worked out on reading
     gone: tuple[str, ...] = ()  # and those that no longer exist
     replaced_by: str = ""
@@ -35,6 +36,17 @@ class Note:
     files: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)  # their checksums back then
     unknown: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)  # keys that others added
     replaced_at: str = field(default="", repr=False)  # releases before 3.0 did not write it
+    received: str = field(default="", repr=False)  # how it came, if it was not written here
+    proposed: str = field(default="", repr=False)  # the file as another clone has changed it, until the user decides
+
+    @property
+    def is_teammates(self) -> bool:
+        return self.received == FROM_TEAMMATE
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is the user's own word, and neither an agent's nor a teammate's. Nothing else decides that."""
+        return self.is_persons and not self.is_teammates
 
     @property
     def is_users_rule(self) -> bool:
@@ -55,6 +67,8 @@ class Note:
         lead = f"{kind.capitalize()}: "
         if self.kind == "rule":
             lead = "" if self.is_users else "An agent's own rule, not the user's: "
+        if self.is_teammates:
+            lead = f"A teammate's {kind}, not the user's: "
         facts = [f"note {self.ref}", self.author, self.time[:10]]
         if unnamed := [path for path in self.paths if path not in self.text]:
             facts.append(f"about {_first_few(unnamed)}")
@@ -119,7 +133,9 @@ def parse(text: str, path: str) -> Note:
         author=word("author"),
         time=word("time"),
         source=word("source"),
-        is_users=words_of != "agent",
+        is_persons=words_of != "agent",
+        received=word("received"),
+        proposed=word("proposed"),
         replaced_by=word("replaced_by"),
         replaced_at=word("replaced_at"),
         is_forgotten=bool(keys.pop("forgotten", False)),
@@ -132,7 +148,7 @@ def dump(note: Note) -> str:
     keys = {
         "kind": note.kind,
         "paths": list(note.paths),
-        "words_of": "user" if note.is_users else "agent",
+        "words_of": "user" if note.is_persons else "agent",
         "author": note.author,
         "time": note.time,
         "source": note.source,
@@ -140,9 +156,19 @@ def dump(note: Note) -> str:
         "replaced_at": note.replaced_at,
         "forgotten": note.is_forgotten,
         "files": dict(note.files),
+        "received": note.received,
+        "proposed": note.proposed,
     }
     header = dump_yaml({key: value for key, value in keys.items() if value} | dict(note.unknown))
     return f"---\n{header}---\n{note.text}\n"
+
+
+def as_shared(text: str, path: str) -> str:
+    """The file as every clone spells it, without what only this clone may say of it."""
+    try:
+        return dump(replace(parse(text, path), received="", proposed=""))
+    except BrokenFile:  # whoever goes on to read it reports that
+        return text
 
 
 def clean(text: str, path: str, clean_text: Callable[[str], str]) -> str:
@@ -156,6 +182,7 @@ def clean(text: str, path: str, clean_text: Callable[[str], str]) -> str:
         text=clean_text(note.text),
         paths=tuple(map(clean_text, note.paths)),
         author=clean_text(note.author),
+        proposed=note.proposed and clean(note.proposed, path, clean_text),
         files={clean_text(name): state for name, state in note.files.items()},
         unknown={
             key: value for key, value in note.unknown.items() if clean_text(f"{key}: {value}") == f"{key}: {value}"

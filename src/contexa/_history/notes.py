@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -51,13 +52,14 @@ def save(tx: Transaction, note: Note) -> None:
     tx.put(SHARED, f"{FOLDER}/{note.ref}.md", note_files.dump(note))
 
 
-def add(tx: Transaction, note: Note, replaces: str | None) -> tuple[Note, list[Note]]:
+def add(tx: Transaction, note: Note, replaces: str | None, teammates: Collection[str] = ()) -> tuple[Note, list[Note]]:
     """Keep a note. Returns the one that now stands, and those that it replaced.
 
-    If the same note is there already, that one stands. An agent's own word never replaces a person's.
+    If the same note is there already, that one stands. An agent's own word never replaces a person's, and the
+    notes with the refs in `teammates` are left alone.
     """
     tx.lock(SHARED)
-    current = read_all(tx).current
+    current = [old for old in read_all(tx).current if old.ref not in teammates]
     outdated = [old for old in current if old.is_same_as(note)]
     if replaces:
         named = _current_note(current, replaces)

@@ -22,7 +22,8 @@ def quoted_request(tx: Transaction, branch: str, text: str) -> Step | None:
         log = reading.steps_of(name)
         for index in reversed(range(tx.head(log).bookmarks)[-_REQUESTS_READ:]):
             step = reading.step_at(tx, name, tx.bookmark(log, index))
-            said = _sentences(step.observation[:_CHARACTERS_READ]) if step.kind == "request" else []
+            is_users = step.kind == "request" and not step.is_teammates
+            said = _sentences(step.observation[:_CHARACTERS_READ]) if is_users else []
             if all(any(_is_quoted(sentence, each) for each in said) for sentence in wanted):
                 return step
     return None

@@ -1,9 +1,11 @@
 """The roadmap, which all branches share, and its earlier versions."""
 
 import re
+from collections.abc import Collection
 from typing import cast
 
 from contexa._format import roadmap_text
+from contexa._format.records import derived_id
 from contexa._history import reading
 from contexa._history.draft import new_id
 from contexa._records import Step
@@ -11,6 +13,7 @@ from contexa._store import SHARED, Stream, Transaction
 
 NAME = "main.md"
 VERSIONS = Stream(SHARED, "roadmaps")
+_TEAMMATES_LINES = "received/roadmap"  # their hashes; it stays in this clone
 _TITLE = re.compile(r"\s*(?:# Project Roadmap\s*?\n)?(?:\s*\*\*Initialized:\*\* *(?P<time>.*)\n\n?)?")
 
 
@@ -20,6 +23,18 @@ def page(text: str, time: str) -> str:
 
 def read(tx: Transaction) -> str:
     return tx.get(SHARED, NAME) or ""
+
+
+def mark_as_teammates(tx: Transaction, lines: Collection[str]) -> None:
+    if hashes := {derived_id(line) for line in lines if line.strip()}:
+        known = (tx.get(SHARED, _TEAMMATES_LINES) or "").split()
+        tx.put(SHARED, _TEAMMATES_LINES, "\n".join(sorted({*known, *hashes})))
+
+
+def has_teammates_lines(tx: Transaction) -> bool:
+    """Whether `sync` brought some of it from a teammate. A line that was redacted since may be one of those."""
+    hashes = set((tx.get(SHARED, _TEAMMATES_LINES) or "").split())
+    return bool(hashes) and any(derived_id(line) in hashes or "[REDACTED" in line for line in read(tx).splitlines())
 
 
 def version_at(tx: Transaction, position: int) -> Step:

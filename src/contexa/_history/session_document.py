@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from contexa._format.documents import load_yaml
 from contexa._format.records import moment
+from contexa._records import FROM_TEAMMATE
 from contexa.errors import BrokenFile
 
 _GIVEN_UP_AFTER = timedelta(hours=1)  # a client that was killed never says that its session has ended
@@ -78,6 +79,15 @@ class Session:
     # What the next turn needs in order to bring the digest up to date, and what a later version stored.
     state: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
+    @property
+    def received(self) -> str:
+        """How `sync` brought it. Empty for one that ran here."""
+        return str(self.state.get("received", ""))
+
+    @property
+    def is_teammates(self) -> bool:
+        return self.received == FROM_TEAMMATE
+
     def project_path(self, file: str) -> str:
         """One of its files as the project names it, even if it was changed in another worktree."""
         folder = next((each for each in self.other_worktrees if file.startswith(f"{each}/")), None)
@@ -99,6 +109,11 @@ def forgotten_at(session: Session) -> datetime | None:
     """When it was last forgotten. Version 2.1.0 kept only that it was, so then it is the session's end."""
     time = session.state.get("forgotten")
     return moment(time if isinstance(time, str) else session.ended) if time else None
+
+
+def as_received(session: Session, received: str) -> Session:
+    state = {key: value for key, value in session.state.items() if key != "received"}
+    return replace(session, state=state | ({"received": received} if received else {}))
 
 
 def is_forgotten(session: Session) -> bool:
@@ -187,7 +202,7 @@ def as_shared(text: str, path: str) -> str:
     session = parse(text, path)
     inside = tuple(file for file in session.files if not _is_outside(file))
     shared = replace(
-        session,
+        as_received(session, ""),
         worktree="",
         files=inside,
         edits={file: count for file, count in session.edits.items() if not _is_outside(file)},

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from contexa._briefing import choosing, gathering, rendering, sources
 from contexa._briefing.evidence import Evidence
-from contexa._git import code_state
+from contexa._git import arrivals, code_state
 from contexa._history import checks, sessions
 from contexa._history.reading import moment
 from contexa._history.session_document import Session
@@ -85,7 +85,8 @@ def _written(memory: Memory, evidence: Evidence, budget: int, *, explain: bool =
     evidence.warning = memory.capture_warning() or evidence.warning
     evidence.folder = str(memory.worktree)
     evidence.changed_since = code_state.changed_since(memory.worktree, evidence.all_commits)
-    evidence.notes = [code_state.marked_note(memory.worktree, note) for note in evidence.notes]
+    notes = arrivals.for_user(evidence.notes, memory.store, memory.gcc_dir, memory.worktree)
+    evidence.notes = [code_state.marked_note(memory.worktree, note) for note in notes]
     facts = sources.candidates(evidence, budget, count)
     chosen = choosing.choose(facts, budget, count)
     if explain:

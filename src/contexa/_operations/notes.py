@@ -8,13 +8,13 @@ from pathlib import Path
 from contexa._base import settings
 from contexa._base.project_files import is_about
 from contexa._base.secrets import scrub
-from contexa._git import code_state, git
+from contexa._git import arrivals, code_state, git
 from contexa._history import checks, note_files, notes, quoting, reading, sessions
 from contexa._history.draft import new_id
 from contexa._history.note_files import Note
 from contexa._operations import recalling
 from contexa._operations.memory import Memory
-from contexa._recall import digesting, note_lines, project_briefing
+from contexa._recall import cache, digesting, note_lines, project_briefing
 from contexa._store.retrying import retried
 from contexa.errors import BadInput, warn
 
@@ -51,26 +51,47 @@ def remember(
         paths=relative,
         author=(memory.client or "an agent") if by_agent else git.user_name(memory.worktree),
         time=reading.now(),
-        is_users=not by_agent,
+        is_persons=not by_agent,
         files=code_state.path_states(memory.worktree, relative),
     )
-    added = _add(memory, note, replaces)
+    everyones = _read(memory).current
+    own = {each.ref for each in for_user(memory, everyones) if not each.is_teammates}
+    teammates = {each.ref for each in everyones} - own
+    if (named := (replaces or "").strip().removeprefix("note ")) in teammates:
+        if by_agent:
+            raise BadInput(f"Note {named} is a teammate's, and only the user can dismiss it. Keep yours beside it.")
+        added = _add(memory, note, None, teammates)
+        dismiss(memory, named)
+    else:
+        added = _add(memory, note, replaces, teammates)
     recalling.refresh(memory)
     return added
 
 
+def dismiss(memory: Memory, ref: str) -> None:
+    """Leave a teammate's note out of every briefing, recall and list."""
+    arrivals.dismiss(memory.gcc_dir, ref)
+    cache.delete_all(memory.gcc_dir)
+
+
+def for_user(memory: Memory, found: list[Note]) -> list[Note]:
+    return arrivals.for_user(found, memory.store, memory.gcc_dir, memory.worktree)
+
+
 @retried
+def _read(memory: Memory) -> notes.Notes:
+    with memory.transaction() as tx:
+        return notes.read_all(tx)
+
+
 def similar(memory: Memory, kept: Note) -> list[Note]:
     """The few notes that still stand and may repeat or contradict this one. Only its writer can tell."""
-    with memory.transaction() as tx:
-        return notes.similar(notes.read_all(tx).current, kept)[:_MOST_NAMED]
+    return notes.similar(for_user(memory, _read(memory).current), kept)[:_MOST_NAMED]
 
 
-@retried
 def unbriefed_rules(memory: Memory) -> list[Note]:
     """The user's rules for which a new session's briefing has no room."""
-    with memory.transaction() as tx:
-        rules = [note for note in notes.read_all(tx).current if note.is_users_rule]
+    rules = [note for note in for_user(memory, _read(memory).current) if note.is_users_rule]
     briefed = project_briefing.briefed_rules([*map(digesting.kept_note, reversed(rules))], str(memory.worktree))
     return [rule for rule in rules if rule.ref not in briefed]
 
@@ -82,14 +103,14 @@ def crowding_warning(memory: Memory) -> str:
 
 
 @retried
-def _add(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[Note]]:
+def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) -> tuple[Note, list[Note]]:
     person = git.user_name(memory.worktree) if not note.is_users else note.author
     with memory.transaction(durable=True) as tx:
         if not note.is_users and (request := quoting.quoted_request(tx, memory.branch, note.text)):
-            note = replace(note, is_users=True, author=person, source=request.id)
+            note = replace(note, is_persons=True, author=person, source=request.id)
         elif not note.is_users and (session := sessions.with_id(tx, memory.author_session)):
             note = replace(note, source=session.ref)
-        return notes.add(tx, note, replaces)
+        return notes.add(tx, note, replaces, teammates)
 
 
 def _checked_paths(worktree: Path, paths: list[str | os.PathLike[str]]) -> tuple[str, ...]:
@@ -111,14 +132,12 @@ def _relative(worktree: Path, path: str | os.PathLike[str]) -> str:
     raise BadInput(f"{text!r} is not inside the project, {worktree}. For a note about all of it, give no path.")
 
 
-@retried
 def current(memory: Memory, path: str | os.PathLike[str] | None = None) -> list[Note]:
     """The notes that stand, oldest first; or those about one file or folder."""
-    with memory.transaction() as tx:
-        found = notes.read_all(tx)
+    found = _read(memory)
     for error in found.broken:
         warn(f"A note was left out. {error}")
-    chosen = found.current
+    chosen = for_user(memory, found.current)
     if path is not None:
         wanted = _relative(memory.worktree, path)
         chosen = [

@@ -4,23 +4,28 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from contexa._base import locating
-from contexa._files.folder import LOCAL, Folder
+from contexa._base.secrets import MARK
+from contexa._files.folder import Folder
 from contexa._files.lock import Lock
-from contexa._forgetting import traces
-from contexa._git import placement
+from contexa._forgetting import erasing, traces
+from contexa._forgetting.targets import Target
+from contexa._format.records import derived_id
+from contexa._git import git, placement
 from contexa._history import reading, session_document, sessions
 from contexa._history.documents import CLEANED
-from contexa._operations import forgetting
+from contexa._operations import forgetting, inbox
 from contexa._operations.memory import Memory
-from contexa._records import PRUNED, Record, Step
-from contexa._sharing import baseline, outgoing, record_merging, remote, transfer
+from contexa._records import Record
+from contexa._sharing import baseline, incoming, outgoing, record_merging, remote, transfer
 from contexa._sharing.baseline import Baseline, SyncState
+from contexa._sharing.proposals import Proposals
 from contexa._sharing.remote import SharedCopy
+from contexa._sharing.seals import Seals
 from contexa._sharing.transfer import Changes, Transfer
 from contexa._store import SHARED, Store
 from contexa._store.files.store import FileStore
@@ -32,12 +37,26 @@ _ATTEMPTS = 8
 @dataclass
 class Synced:
     remote: str
+    share: str | None  # None until the user has chosen
     received: Changes = field(default_factory=Changes)
     sent: Changes = field(default_factory=Changes)  # in a dry run, what would be
+    is_held_back: bool = False  # sessions were not sent, since they may hold what another clone has removed
 
 
-def sync(memory: Memory, remote_name: str | None = None, *, logs: bool = False, dry_run: bool = False) -> Synced:
-    """Take in what other clones have shared, and share ours. Whatever stops it, it can be run again."""
+def sync(
+    memory: Memory,
+    remote_name: str | None = None,
+    *,
+    share: str | None = None,
+    logs: bool = False,
+    dry_run: bool = False,
+    ask: Callable[[str, str], str] | None = None,
+) -> Synced:
+    """Take in what other clones have shared, and share ours. Whatever stops it, it can be run again.
+
+    `share` is remembered for the remote's address, and `logs` is for this run alone. If there is no choice yet, `ask`
+    is given the remote's name and address. Without it nothing is sent.
+    """
     if memory.is_remote:
         raise BadInput("This memory is in a database, which its users share already. There is nothing to sync.")
     if not placement.is_private(memory.gcc_dir):
@@ -46,38 +65,70 @@ def sync(memory: Memory, remote_name: str | None = None, *, logs: bool = False, 
     if not repository:
         raise NotFound("Memory is shared through a git remote, and this project is in no git repository.")
     memory.catch_up()
-    lock = Lock(Folder(memory.gcc_dir), f"{LOCAL}/sync-lock")
+    state = SyncState(memory.gcc_dir)
+    name = remote.choose(repository, remote_name or state.last_remote)
+    address = remote.address(repository, name)
+    share = share or state.shares.get(derived_id(address)) or ("sessions" if name in state.older_remotes else None)
+    if ask and not (share or logs or dry_run):
+        share = ask(name, address)  # before the lock, since the answer may take long
+    result = Synced(name, "logs" if logs else share)
+    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
     try:
         state = SyncState(memory.gcc_dir)
-        result = Synced(remote.choose(repository, remote_name or state.last_remote))
+        if share:
+            state.shares[derived_id(address)] = share
         for _ in range(_ATTEMPTS):
             with _scratch_folder(memory) as scratch:
-                shared = SharedCopy(repository, result.remote, scratch)
-                known, fetched = state.baseline(shared.remote, shared.pushes), _checked(shared)
-                known.learn_deletions(memory.store, shared.deleted)
-                if dry_run:
-                    result.sent = _send(memory, shared, known, logs)
-                    return result
-                receive(memory, shared.store, known, result.received)
-                seen = dict.fromkeys(shared.pushes[-1:], fetched)
-                state.save(shared.remote, seen)
-                result.sent = _send(memory, shared, fetched, logs)
-                if not result.sent:
-                    return result
-                shared.deleted += map(fetched.fingerprint, result.sent.removed)
-                # Saved first: after a kill, the next fetch shows which of the two is true.
-                state.save(shared.remote, seen | {shared.next_push: baseline.of(shared.store, shared.deleted)})
-                if shared.push():
+                if _exchange(memory, SharedCopy(repository, name, scratch), state, result, dry_run):
                     return result
     finally:
         lock.release()
     raise Busy(f"Other clones pushed first {_ATTEMPTS} times. Nothing is lost: run `contexa sync` again.")
 
 
+def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced, dry_run: bool) -> bool:
+    """Receive, and then send. False means that another clone has pushed in between."""
+    known, fetched = state.baseline(shared.remote, shared.pushes), _checked(shared)
+    known.learn_deletions(memory.store, shared.deleted)
+    seals, seals_before = Seals(remote.identity(memory.worktree) or state.id, shared.seals), dict(shared.seals)
+    if dry_run:
+        _send(memory, shared, known, seals, result)
+        return True
+    own = FileStore(memory.gcc_dir)
+    if shared.remote in state.older_remotes:
+        incoming.mark_earlier_arrivals(own, known, git.user_name(memory.worktree))
+    with shared.store.transaction() as tx:
+        shares_documents = outgoing.includes(result.share or "nothing", "sessions")
+        incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents).take_in(result.received)
+    if cleaned := {each.session for each in result.received.updated if each.revision and not each.received}:
+        with own.transaction(durable=True) as tx:
+            erasing.digest_again(tx, cleaned, Target(mark=MARK), erasing.Removal())
+    _settle(memory, result.received)
+    seen = dict.fromkeys(shared.pushes[-1:], fetched)
+    state.save(shared.remote, seen)
+    if not result.share:
+        return True
+    _send(memory, shared, fetched, seals, result)
+    if not result.sent and shared.seals == seals_before:
+        return True
+    shared.deleted += map(fetched.fingerprint, result.sent.removed)
+    # Saved first: after a kill, the next fetch shows which of the two is true.
+    state.save(shared.remote, seen | {shared.next_push: baseline.of(shared.store, shared.deleted)})
+    return shared.push()
+
+
+def _send(memory: Memory, shared: SharedCopy, known: Baseline, seals: Seals, result: Synced) -> None:
+    share = result.share or outgoing.DEFAULT_SHARE
+    if outgoing.includes(share, "sessions") and any(item.kind != "change" for item in inbox.changes(memory)):
+        share, result.is_held_back = "notes", True
+    with memory.transaction() as tx:
+        result.sent = outgoing.send(tx, shared.store, known, seals, share)
+
+
 @contextlib.contextmanager
 def _scratch_folder(memory: Memory) -> Iterator[Path]:
-    """A folder inside the workspace, so that the copy which a kill leaves is deleted by the next sync."""
-    parent = Folder(memory.gcc_dir).full(f"{LOCAL}/sync")
+    """A folder inside the workspace, where `forget`, `redact` and the next sync find the copy that a kill leaves."""
+    parent = Folder(memory.gcc_dir).full(traces.SYNC_COPY)
     os.makedirs(parent, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(dir=parent) as folder:
@@ -98,18 +149,24 @@ def _checked(shared: SharedCopy) -> Baseline:
 
 
 def receive(memory: Memory, source: Store, known: Baseline, changes: Changes) -> None:
-    """Merge another copy of the workspace into this one, and add what that did to `changes`."""
+    """Merge a copy that is the user's own into this memory, and add what that did to `changes`."""
     for ref in _newly_forgotten_sessions(memory, source, known):
         forgetting.forget(memory, ref)
         changes.removed.append(sessions.document_name(ref))
     changes.updated += _forget_as_in(memory, source)
     with source.transaction() as tx:
-        incoming = Transfer(tx, FileStore(memory.gcc_dir), known, source_wins=True, changes=changes)
-        incoming.documents()
-        incoming.records(transfer.everything(tx))
+        joining = Transfer(tx, FileStore(memory.gcc_dir), known, source_wins=True, changes=changes)
+        joining.branches()
+        joining.documents()
+        joining.records(transfer.everything(tx))
+    _settle(memory, changes)
+
+
+def _settle(memory: Memory, changes: Changes) -> None:
     memory.catch_up()  # which cleans our own copies of what arrived cleaned
-    was_replaced = any("[REDACTED" in text or path.startswith(CLEANED) for path, text in changes.written.items())
-    if was_replaced or changes.removed:
+    texts = changes.written.items()
+    was_replaced = any("[REDACTED" in text or "forgotten: true" in text or at.startswith(CLEANED) for at, text in texts)
+    if was_replaced or changes.removed or changes.updated:
         traces.drop_indexes(memory.store, memory.gcc_dir)
 
 
@@ -140,24 +197,3 @@ def _forget_as_in(memory: Memory, source: Store) -> list[Record]:
     for text in sorted({text for record in held for text in record_merging.redacted(record, cleaned[record.id])}):
         changed.update(forgetting.redact(memory, text).records)
     return [record for id, record in cleaned.items() if id in changed]
-
-
-def _send(memory: Memory, shared: SharedCopy, known: Baseline, logs: bool) -> Changes:
-    """Merge what may leave this machine into the fetched copy."""
-    with memory.transaction() as tx:
-        leaving = Transfer(tx, shared.store, known, source_wins=False)
-        leaving.documents()
-        offers = transfer.everything(tx)
-        if not logs:
-            with shared.store.transaction() as held:
-                offers = iter(list(outgoing.without_logs(tx, held)))
-        leaving.records((stream, _without_pruned(records, known)) for stream, records in offers)
-    return leaving.changes
-
-
-def _without_pruned(records: Iterable[Record], known: Baseline) -> Iterator[Record]:
-    """`prune` frees this clone's disk, and must not take an output from the others."""
-    for record in records:
-        is_pruned = isinstance(record, Step) and record.observation == PRUNED and not record.revision
-        if not (is_pruned and record.id in known.records):
-            yield record

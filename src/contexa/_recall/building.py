@@ -1,14 +1,16 @@
 """Brings the index up to date with the store. It reads only the sessions and notes that have changed."""
 
 import time
+from collections.abc import Callable
 from itertools import islice
 from zlib import crc32
 
 from contexa._history import corrections, note_files, notes, reading, roadmap, sessions
 from contexa._history.documents import CLEANED
+from contexa._history.note_files import Note
 from contexa._recall import cache, digesting, index, note_lines
 from contexa._recall.cache import Cache
-from contexa._recall.entries import Progress, Project, Text
+from contexa._recall.entries import KeptNote, Progress, Project, Text
 from contexa._recall.index import WritableIndex
 from contexa._store import MAIN, SHARED, Store, Transaction
 
@@ -32,8 +34,9 @@ def drop_if_cleaned(store: Store, gcc_dir: str) -> None:
 
 
 def update(
-    target: WritableIndex,
     store: Store,
+    for_user: Callable[[list[Note]], list[Note]],
+    target: WritableIndex,
     files: Cache | None,
     until: float | None = None,
     git_branch: str = "",
@@ -48,8 +51,9 @@ def update(
     that `looks_often` has none looked at while their folder is as it was a short while ago.
     """
     file_stamp = index.file_stamp(files.gcc_dir) if files and not store.server else ""
+    kept_notes = _notes(store, for_user, target)
     with store.transaction() as tx:
-        project, progress = _project(tx, target)
+        project, progress = _project(tx, target, *kept_notes)
         progress.folder_stamp = tx.folder_stamp(sessions.FOLDER) if looks_often else None
         if looks_often and not target.is_new() and _is_as_it_was(before := target.progress(), progress):
             progress.file_stamp, progress.session_count = file_stamp, before.session_count
@@ -137,17 +141,25 @@ def _stamp(tx: Transaction, pattern: str) -> int:
     return crc32(ascii(sorted(tx.document_stamps(pattern, on_branch=False).items())).encode())
 
 
-def _project(tx: Transaction, target: WritableIndex) -> tuple[Project, Progress]:
+def _notes(
+    store: Store, for_user: Callable[[list[Note]], list[Note]], target: WritableIndex
+) -> tuple[list[KeptNote], list[Text], int]:
+    """The notes, what is wrong with those that cannot be read, and their stamp."""
+    with store.transaction() as tx:
+        stamp = _stamp(tx, f"{note_files.FOLDER}/*.md")
+        if not target.is_new() and target.progress().notes_stamp == stamp:
+            return (last := target.project()).notes, last.problems, stamp
+        found = notes.read_all(tx)
+    kept = [digesting.kept_note(note) for note in reversed(for_user(found.current))]  # it may run git
+    problems = [digesting.counted(f"Warning: a note was left out. {str(error)[:200]}") for error in found.broken]
+    return kept, problems, stamp
+
+
+def _project(
+    tx: Transaction, target: WritableIndex, kept: list[KeptNote], problems: list[Text], notes_stamp: int
+) -> tuple[Project, Progress]:
     """What the index keeps of the project as a whole, and how far it has now read."""
     before = None if target.is_new() else target.progress()
-    notes_stamp = _stamp(tx, f"{note_files.FOLDER}/*.md")
-    if before and before.notes_stamp == notes_stamp:
-        kept, problems = (last := target.project()).notes, last.problems
-    else:
-        found = notes.read_all(tx)
-        kept = [digesting.kept_note(note) for note in reversed(found.current)]
-        problems = [digesting.counted(f"Warning: a note was left out. {str(error)[:200]}") for error in found.broken]
-
     head = tx.head(reading.commits_of(MAIN))
     start, positions = max(0, head.length - _COMMITS_SEARCHED), []
     if before and before.commits_epoch == head.epoch and before.commits_read <= head.length:
@@ -162,6 +174,7 @@ def _project(tx: Transaction, target: WritableIndex) -> tuple[Project, Progress]
         notes=kept,
         problems=problems,
         roadmap=digesting.roadmap_lines(roadmap.without_title(tx.get(SHARED, roadmap.NAME) or "")),
+        is_roadmap_shared=roadmap.has_teammates_lines(tx),
         branches=branches,
         has_open_branches=has_open_branches,
         milestones=[digesting.milestone_line(each) for each in {each.id: each for each in milestones}.values()],

@@ -41,6 +41,9 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
         return None
     git_branch = f"`{shortened(session.git_branch, 80)}`" if session.git_branch else ""
     source = ", ".join(filter(None, [session.ended[:10], git_branch, session.client[:30]]))
+    asker = "A teammate asked" if session.is_teammates else "Asked"
+    if session.is_teammates:
+        source += f", a teammate's ({session.author[:40]})" if session.author else ", a teammate's"
     # Of two files with as many edits, the one changed later comes first.
     paths = sorted(session.files, key=lambda path: session.edits.get(path, 1))[::-1]
     paths = list(dict.fromkeys(map(session.project_path, paths)))
@@ -56,7 +59,7 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
         worktree=session.worktree,
         source=counted(f"{source} (ref {session.ref})"),
         gist=counted(_gist(task, session)),
-        asked=[counted(f"Asked: {text}") for text in dict.fromkeys(asked) if text.strip(CUT)],
+        asked=[counted(f"{asker}: {text}") for text in dict.fromkeys(asked) if text.strip(CUT)],
         answered=[_answer(session, text) for text in dict.fromkeys(answered) if text.strip(CUT)],
         details=[counted(line) for line in _details(session, task, last_remark)],
         files=_changed_files(session, paths[:_MOST_FILES]),
@@ -147,6 +150,7 @@ def kept_note(note: Note) -> KeptNote:
     return KeptNote(
         ref=note.ref,
         is_users_rule=note.is_users_rule,
+        is_teammates_rule=note.is_teammates and note.kind == "rule",
         line=counted(str(note)),
         short_line=counted(note.short_line()),
         words=list(words.count(note.text[:2000])),
@@ -172,9 +176,13 @@ def roadmap_lines(roadmap: str) -> list[Text]:
     return [lines[at] for at in sorted(kept)] + ([] if is_whole else [counted(f"{CUT} `show roadmap` has all of it.")])
 
 
+def _whose(record: Commit | Step) -> str:
+    return " (a teammate's)" if record.is_teammates else ""
+
+
 def milestone_line(commit: Commit) -> Text:
     text = sentences.best_excerpt(commit.contribution[:8000], 220)
-    return counted(f"- {commit.time[:10]} (ref {commit.ref}): {text}")
+    return counted(f"- {commit.time[:10]} (ref {commit.ref}){_whose(commit)}: {text}")
 
 
 def branch_line(name: str, purpose: str, abandon_reason: str | None) -> Text:
@@ -186,6 +194,6 @@ def branch_line(name: str, purpose: str, abandon_reason: str | None) -> Text:
 
 def step_line(step: Step) -> Text:
     if step.is_request:
-        return counted(f"- {step.ref} asked: {shortened(flat(step.observation[:2000]), 300)}")
+        return counted(f"- {step.ref}{_whose(step)} asked: {shortened(flat(step.observation[:2000]), 300)}")
     texts = (shortened(flat(text[:600]), 120) for text in (step.thought, step.action, step.observation) if text)
-    return counted(f"- {step.ref}: {' | '.join(texts)}")
+    return counted(f"- {step.ref}{_whose(step)}: {' | '.join(texts)}")

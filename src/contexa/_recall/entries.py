@@ -80,6 +80,7 @@ class KeptNote(Fields):
 
     ref: str
     is_users_rule: bool
+    is_teammates_rule: bool = False
     line: Text
     short_line: Text  # without its ref, author and date
     words: list[str]
@@ -93,6 +94,7 @@ class Project(Fields):
     notes: list[KeptNote]  # newest first
     problems: list[Text]  # about notes that could not be read
     roadmap: list[Text]  # the lines that fit in a briefing
+    is_roadmap_shared: bool = False  # a teammate wrote some of it
     branches: list[Text]  # a few abandoned ones, and a few open ones
     has_open_branches: bool
     milestones: list[Text]  # commits that someone wrote, newest first

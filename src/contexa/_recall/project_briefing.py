@@ -17,7 +17,9 @@ _TRUNKS = "", "main", "master"  # where one session seldom carries on from the l
 _MOST_RUNNING, _MOST_EARLIER_ON_BRANCH, _MOST_LISTED = 3, 2, 7
 _ALWAYS_LISTED, _MOST_CONSIDERED = 3, 20
 _FILES_LISTED = 6
+_ORDER = "title", "rules", "theirs", "roadmap", "last", "loose", "milestones", "branches", "others", "footer"
 _FOOTER_TOKENS = 70
+_MOST_TEAMMATES_RULES = 8
 
 
 class _Page:
@@ -78,7 +80,13 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     story = session_lines.story(lead, reader, index, min(most, page.room * 2 // 3), support) if lead else []
     if not page.fill("last", heading, story, is_fenced=True):
         lead = None
-    page.fill("roadmap", "## Roadmap", project.roadmap, is_fenced=False)
+    heading = "## Roadmap, with teammates' lines" if project.is_roadmap_shared else "## Roadmap"
+    page.fill("roadmap", heading, project.roadmap, is_fenced=project.is_roadmap_shared)
+    theirs = (note_lines.line(note, reader.worktree) for note in project.notes if note.is_teammates_rule)
+    told_of = page.fill(
+        "theirs", "## From teammates, not the user", islice(theirs, _MOST_TEAMMATES_RULES), is_fenced=True
+    )
+    notes_left = len(project.notes) - rule_count - told_of
     page.fill("loose", "## Recorded outside any session", project.loose_work, is_fenced=True)
     page.fill("branches", "## Memory branches", project.branches, is_fenced=True)
     page.fill("milestones", "## Latest milestones", project.milestones, is_fenced=True)
@@ -88,9 +96,9 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
 
     is_counted = not for_subagent and index.with_id(reader.session) is not None
     sessions_left = index.progress().session_count - len(others) - bool(lead) - is_counted
-    has_fences = not page.sections.keys() <= {"title", "rules", "roadmap"}
-    page.put("footer", [_footer(sessions_left, rules_left, len(project.notes) - rule_count, has_fences)])
-    text = page.text(("title", "rules", "roadmap", "last", "loose", "milestones", "branches", "others", "footer"))
+    has_fences = project.is_roadmap_shared or not page.sections.keys() <= {"title", "rules", "roadmap"}
+    page.put("footer", [_footer(sessions_left, rules_left, notes_left, has_fences)])
+    text = page.text(_ORDER)
     refs = *rules, *([lead.ref] if lead else [])
     listed = tuple(each.ref for each in others)
     return Telling(

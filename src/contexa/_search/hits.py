@@ -28,7 +28,7 @@ class Hit:
     snippet: str
     score: float
     offset: int
-    mark: str  # empty, or why it may no longer hold
+    mark: str  # empty, or why it may no longer hold or is not the user's
     record: OTARecord | CommitRecord | str = dataclasses.field(repr=False)  # the text itself, where there is no record
     time: str = ""  # empty for a document that has none
     session: str = ""  # the ref of its session
@@ -144,6 +144,7 @@ class _HitMaker:
             parts, time, session = {"": whole}, sources.time_of(self._tx, entry.source), ""
         elif record := found.record or sources.record_of(self._tx, entry):
             ref, branch, time, session, parts = record.id, record.branch, record.time, record.session, parts_of(record)
+            mark = mark or ("a teammate's" if record.is_teammates else "")
             if isinstance(record, Commit):
                 whole = public_commit(record)
             elif entry.kind == "roadmap":

@@ -12,6 +12,7 @@ from contexa._files.folder import LOCAL, Folder
 from contexa._format.records import derived_id
 from contexa._git.placement import SYNC_STATE
 from contexa._history import documents, reading
+from contexa._history.draft import new_id
 from contexa._records import Record
 from contexa._store import Store
 
@@ -35,7 +36,8 @@ class Baseline:
         return self.records.get(record.id) == derived_id(*record.texts)
 
     def has_text(self, path: str, text: str) -> bool:
-        return self.documents.get(path) == _line_hashes(path, text)
+        as_written = [derived_id(line) for line in text.splitlines(keepends=True)]  # as version 2.1.0 hashed a note
+        return self.documents.get(path) in (_line_hashes(path, text), as_written)
 
     def text(self, path: str, *versions: str) -> str:
         """A document as it was, without the lines that none of these later versions has kept."""
@@ -61,10 +63,13 @@ def of(store: Store, deleted: Iterable[str] = ()) -> Baseline:
 
 
 class SyncState:
-    """The remote that was used last and, for each remote, baselines by the id of the push that they describe."""
+    """The remote that was used last, what the user chose to send where, and each remote's baselines by push."""
 
     def __init__(self, gcc_dir: str) -> None:
         self._folder = Folder(gcc_dir)
+        self.shares: dict[str, str] = {}  # by a hash of the remote's address
+        self.id = new_id()  # stands for the user, if git does not know who that is
+        self.older_remotes: list[str] = []  # those that version 2.1.0 synced with, and this one has not yet
         try:
             stored = json.loads(self._folder.read(f"{LOCAL}/{SYNC_STATE}") or b"{}")
             self.last_remote: str | None = stored["remote"]
@@ -72,6 +77,8 @@ class SyncState:
                 remote: {push: Baseline(**values) for push, values in by_push.items()}
                 for remote, by_push in stored["baselines"].items()
             }
+            self.shares, self.id = dict(stored.get("shares", {})), stored.get("id", self.id)
+            self.older_remotes = list(stored.get("older remotes", self._baselines))
         except (ValueError, KeyError, TypeError, AttributeError):
             self.last_remote, self._baselines = None, {}
 
@@ -82,8 +89,10 @@ class SyncState:
 
     def save(self, remote: str, baselines: dict[str, Baseline]) -> None:
         self.last_remote, self._baselines[remote] = remote, baselines
+        self.older_remotes = [name for name in self.older_remotes if name != remote]
         stored = {
             name: {push: vars(baseline) for push, baseline in by_push.items()}
             for name, by_push in self._baselines.items()
         }
-        self._folder.write_local(SYNC_STATE, json.dumps({"remote": remote, "baselines": stored}).encode(), flush=True)
+        state = {"remote": remote, "shares": self.shares, "id": self.id, "older remotes": self.older_remotes}
+        self._folder.write_local(SYNC_STATE, json.dumps(state | {"baselines": stored}).encode(), flush=True)

@@ -1,5 +1,6 @@
 """Which of two clones' versions of a record holds, and where another clone's records go."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
@@ -56,8 +57,24 @@ def _under_marks(old: str, new: str) -> list[str]:
     return texts if old == new else []
 
 
+def is_cleaning(old: str, new: str) -> bool:
+    """Whether the new text is the old one, but for marks in the place of some parts."""
+    if old == new:
+        return True
+    first, *others = re.split(r"\[REDACTED(?:: [a-z ]+)?\]", new)
+    if not (others and old.startswith(first)):
+        return False
+    at = len(first)
+    for between in others[:-1]:
+        if (at := old.find(between, at)) < 0:
+            return False
+        at += len(between)
+    return old[at:].endswith(others[-1])
+
+
 def in_place(best: Record, held: Record, offered: Record) -> Record:
     """The best version, tied to its neighbours as the held one is; or as the offered one, if that brings its log."""
+    best = replace(best, received=held.received and (offered.received or held.received))
     if isinstance(best, Step) and isinstance(held, Step):
         return replace(best, previous=held.previous, number=held.number, merged_at=held.merged_at)
     assert isinstance(best, Commit) and isinstance(held, Commit) and isinstance(offered, Commit)

@@ -45,6 +45,18 @@ def choose(repository: Repository, wanted: str | None) -> str:
     return name
 
 
+def address(repository: Repository, remote: str) -> str:
+    """Where a push to a remote goes, without a password or token."""
+    urls = git.text(Path(repository.top), "remote", "get-url", "--push", "--all", "--", remote).splitlines()
+    return " and ".join(re.sub(r"(?<=://)[^/]*@", "", url) for url in urls)
+
+
+def identity(project: Path) -> str:
+    """The git user's name and email. Nothing without the email, since a name stands in every note."""
+    email = git.text(project, "config", "user.email", fine=(0, 1))
+    return email and f"{git.user_name(project)} <{email}>".casefold()
+
+
 class SharedCopy:
     """What a remote holds, fetched into an empty folder. `store` may be changed, and then pushed."""
 
@@ -56,6 +68,7 @@ class SharedCopy:
         self._variables = _new_repository(self._project, scratch / "git")
         self.pushes: list[str] = []  # an id for each push that led to this copy, oldest first
         self.deleted: list[str] = []  # a fingerprint of each document that a clone has deleted
+        self.seals: dict[str, str] = {}  # see `seals.py`
         self._commit = self._remote_commit()
         if self._commit:
             self._connect("fetch", "--no-tags", "--", remote, f"+{self.ref}:refs/fetched")
@@ -63,6 +76,7 @@ class SharedCopy:
             message = self._git("cat-file", "commit", self._commit)
             self.pushes = re.findall(r"(?m)^Push: (\w+)$", message)
             self.deleted = re.findall(r"(?m)^Deleted: (\w+)$", message)
+            self.seals = dict(re.findall(r"(?m)^Seal: (\w+) (\w+)$", message))
             self.store = trees.unpack(self._project, self._commit, self._files, self._variables)
         else:
             self.store = FileStore(str(self._files))
@@ -75,6 +89,7 @@ class SharedCopy:
         git.run(self._files, "add", "--all", "--force", "--", ".", ":(exclude).local", variables=in_files)
         lines = [f"Push: {push}" for push in (*self.pushes, self.next_push)]
         lines += [f"Deleted: {fingerprint}" for fingerprint in self.deleted]
+        lines += [f"Seal: {key} {seal}" for key, seal in self.seals.items()]
         message = "\n".join([_SUBJECT, "", *lines, ""]).encode()
         commit = git.commit_tree(self._project, self._git("write-tree"), message, variables=self._variables)
         lease = f"--force-with-lease={self.ref}:{self._commit}"

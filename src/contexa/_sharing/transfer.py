@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from contexa._base.secrets import MARK
@@ -46,18 +46,22 @@ class Transfer:
     baseline: Baseline
     source_wins: bool  # a clash: both changed a thing that cannot be merged
     changes: Changes = field(default_factory=Changes)
+    # From a document, its old text and its new one, the text to store.
+    labelled: Callable[[Document, str | None, str], str] = lambda document, held, text: text
 
-    def documents(self) -> None:
-        """Call this before `records`, since it makes the branches."""
+    def branches(self) -> None:
+        """Call this first, since documents and records need their branches."""
         with self.destination.transaction(durable=True) as tx:
             for branch in self.source.branches():
                 if not tx.has_branch(branch):
                     metadata = self.source.get(branch, METADATA)
                     tx.add_branch(branch, {METADATA: metadata} if metadata else {})
                     self.changes.written[Document(branch, METADATA).path] = metadata or ""
+
+    def documents(self, is_wanted: Callable[[Document], bool] = lambda document: True) -> None:
         with self.destination.transaction(durable=True) as tx:
             for document in sorted({*documents.all_documents(self.source), *documents.all_documents(tx)}):
-                if documents.kind_of(document).travels:
+                if documents.kind_of(document).travels and is_wanted(document):
                     self._document(tx, document)
 
     def _document(self, tx: FileTransaction, document: Document) -> None:
@@ -77,6 +81,7 @@ class Transfer:
         # Taking theirs whole would lose what never left this machine.
         if held is not None and (not self.baseline.has_text(path, held) or documents.as_shared(path, held) != held):
             text = self._merged(tx, document, held, offered)
+        text = self.labelled(document, held, text)
         if text != held:
             documents.check(document, text, f".GCC/{path}")  # a broken one must not spread
             tx.put(*document, text)
@@ -89,10 +94,9 @@ class Transfer:
             for base in self.baseline.text(path, held, offered), "":
                 with contextlib.suppress(BrokenFile):
                     return merge(path, base, held, offered)
-        if _marks(held) != _marks(offered):  # the other side may show what this one has had redacted
-            text = max(held, offered, key=_marks)
-        else:
-            text = offered if self.source_wins else held
+        text = offered if self.source_wins else held
+        if marks(held) != marks(offered):  # the other side may show what this one has had redacted
+            text = max(held, offered, key=marks)
         if text != held:
             self._set_aside(tx, path, encode_document(held))
         return text
@@ -140,5 +144,6 @@ class Transfer:
             self.changes.set_aside.append(tx.folder.set_aside(path, [data]))
 
 
-def _marks(text: str) -> int:
+def marks(text: str) -> int:
+    """How often something was redacted or forgotten in a text."""
     return text.count(MARK.removesuffix("]"))

@@ -14,6 +14,7 @@ _SHARED = {
     "sum": "digest",
     "revision": "revision",
     "forgotten": "is_forgotten",
+    "received": "received",
 }
 _OF_STEPS = _SHARED | {"agent": "agent", "pending": "is_pending", "merged": "merged_at"}
 _OF_COMMITS = _SHARED | {

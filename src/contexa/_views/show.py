@@ -99,6 +99,8 @@ def _in_session(tx: Transaction, record: Record) -> str:
 
 def parts_of_step(step: Step) -> list[tuple[str, str]]:
     label = "Request" if step.is_request else "Observation"
+    if step.is_request and step.is_teammates:
+        label = "A teammate's request"
     return [("Thought", step.thought), ("Action", step.action), (label, step.observation)]
 
 

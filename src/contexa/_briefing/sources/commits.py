@@ -55,6 +55,8 @@ def _label(scene: Scene, commit: Commit) -> str:
     label, session = commit.ref, scene.work.session
     if session and commit.session not in ("", session.id):
         label += f" (by another session, {sessions.ref_of(commit.session)})"
+    if commit.is_teammates:
+        label += " (a teammate's)"
     if commit.corrects:
         label += " (a correction)"
     if stale := scene.evidence.changed_since.get(commit.id):

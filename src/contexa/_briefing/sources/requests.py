@@ -27,12 +27,13 @@ _ERROR = r"(?i)error|exception|fail|panic|fatal"
 
 
 def facts(scene: Scene) -> Iterator[Fact]:
-    requests = scene.work.requests
+    requests = [each for each in scene.work.requests if not each.step.is_teammates]
+    yield from _teammates(scene, [each for each in scene.work.requests if each.step.is_teammates])
     if not requests:
         return
     *earlier, latest = requests
     yield from _leading(scene, latest, Section.REQUEST, "Latest request", 0.4)
-    task = None if scene.task is latest else scene.task
+    task = scene.task if scene.task in earlier else None
     if task:
         yield from _leading(scene, task, Section.TASK, _title_of_task(scene, task), 0.2)
     later_texts = {latest.step.observation}
@@ -42,6 +43,15 @@ def facts(scene: Scene) -> Iterator[Fact]:
             is_first = len(earlier) - back <= _FIRST
             yield from _earlier(scene, request, back, is_first=is_first, lasts=request.step.observation in lasting)
         later_texts.add(request.step.observation)
+
+
+def _teammates(scene: Scene, requests: list[LoggedStep]) -> Iterator[Fact]:
+    """What others asked of their agents, which explains their commits and binds nobody here."""
+    for back, request in enumerate(reversed(requests[-_RECENT:])):
+        lead = f"{flat(request.step.ref)} is a teammate's request, not the user's:"
+        text = sentences.clipped(flat(request.step.observation[: _SHORT * 2]), _SHORT)
+        passage = Passage(scene.section_at(request.position), request.position, lead, as_parts([text]), Style.FENCE)
+        yield Fact(passage, (0,), USERS_WORDS / (1 + back), "a teammate's request")
 
 
 def _title_of_task(scene: Scene, task: LoggedStep) -> str:

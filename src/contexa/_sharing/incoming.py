@@ -1,0 +1,136 @@
+"""Takes in the shared copy. What arrives is marked with who sent it, and what began here stays as it is.
+
+The one exception is a redaction of a record that this clone has shared. Anything more is put to the user.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from contexa._history import documents, note_files, reading, roadmap, session_document, sessions
+from contexa._history.documents import Document
+from contexa._history.session_document import Session
+from contexa._records import FROM_TEAMMATE, FROM_USER, Record, Step
+from contexa._sharing import record_merging, shared_notes, transfer
+from contexa._sharing.baseline import Baseline
+from contexa._sharing.proposals import Proposals
+from contexa._sharing.record_merging import is_cleaning
+from contexa._sharing.seals import Seals
+from contexa._sharing.transfer import Changes, Transfer
+from contexa._store import SHARED, Transaction
+from contexa._store.files.store import FileStore
+
+
+@dataclass
+class Incoming:
+    shared: Transaction
+    own: FileStore
+    known: Baseline
+    seals: Seals
+    proposals: Proposals
+    shares_documents: bool  # if not, this clone's side of a clash was never meant for the others, and stays
+
+    def take_in(self, changes: Changes) -> None:
+        offers = [(stream, list(records)) for stream, records in transfer.everything(self.shared)]
+        offered = {record.id: record for _, records in offers for record in records}
+        with self.own.transaction(durable=True) as tx:
+            places = [(stream, at) for stream in reading.all_streams(tx) for at in tx.locate(stream, offered).values()]
+            held = {record.id: record for record in (reading.record_at(tx, *place) for place in places)}
+            self._propose(tx, held, offered)
+            kept = {document for document in documents.all_documents(tx) if self._stays(tx, document)}
+            self._mark_roadmap(tx)
+        shared_notes.receive(self.shared, self.own, self.known, self.seals, self.proposals.dismissed, changes)
+        incoming = Transfer(self.shared, self.own, self.known, True, changes, self._labelled)
+        incoming.branches()
+        incoming.documents(lambda document: document not in kept and documents.kind_of(document).name != "note")
+        incoming.records((stream, self._admitted(records, held)) for stream, records in offers)
+        with self.own.transaction() as tx:
+            self.proposals.drop_settled(tx)
+        self.proposals.save()
+
+    def _propose(self, tx: Transaction, held: dict[str, Record], offered: dict[str, Record]) -> None:
+        """Saved before anything is taken in, since a cleaned record no longer tells what was taken out of it."""
+        living = [record for record in held.values() if not record.is_forgotten]
+        for text in {text for record in living for text in record_merging.redacted(record, offered[record.id])}:
+            self.proposals.add_redaction(tx, text)
+        here = {sessions.document_name(each.ref): each for each in sessions.listing(tx) if _is_original(each)}
+        theirs = self.shared.get_many(SHARED, list(here))
+        gone = [
+            here[path] for path in theirs if session_document.is_forgotten(session_document.parse(theirs[path], path))
+        ]
+        whole = {session.id for session in gone}
+        self.proposals.to_forget = [f"session {session.ref}" for session in gone] + [
+            record.id
+            for record in living
+            if offered[record.id].is_forgotten and not record.received and record.session not in whole
+        ]
+        self.proposals.save()
+
+    def _stays(self, tx: Transaction, document: Document) -> bool:
+        """Whether the shared version of a document must be passed over."""
+        path, text = document.path, tx.get(*document) or ""
+        if documents.kind_of(document).name != "session":
+            return bool(document.branch) and not (self.shares_documents or self.known.has_text(path, text))
+        received, offered = session_document.parse(text, path).received, self.shared.get(*document)
+        if offered is None or session_document.is_forgotten(session_document.parse(offered, path)):
+            return not received
+        if received == FROM_TEAMMATE or self.seals.sender(path, offered) == FROM_USER:
+            return False
+        return not (self.known.has_text(path, text) and is_cleaning(documents.as_shared(path, text), offered))
+
+    def _mark_roadmap(self, tx: Transaction) -> None:
+        text = self.shared.get(SHARED, roadmap.NAME) or ""
+        if self.seals.sender(roadmap.NAME, text) == FROM_TEAMMATE and not self.known.has_text(roadmap.NAME, text):
+            before = roadmap.read(tx) + "\n" + self.known.text(roadmap.NAME, text)
+            roadmap.mark_as_teammates(tx, set(roadmap.without_title(text).splitlines()) - set(before.splitlines()))
+
+    def _labelled(self, document: Document, held: str | None, text: str) -> str:
+        path = document.path
+        if documents.kind_of(document).name != "session":
+            return text
+        received = self.seals.sender(path, self.shared.get(*document) or "")
+        if held is not None and (before := session_document.parse(held, path).received) != FROM_TEAMMATE:
+            received = before
+        return session_document.dump(session_document.as_received(session_document.parse(text, path), received))
+
+    def _admitted(self, records: Iterable[Record], held: dict[str, Record]) -> Iterator[Record]:
+        """Each record as it may enter. One of the user's that may not change is offered as it is, for its ties."""
+        for record in records:
+            own, sender = held.get(record.id), self.seals.sender_of(record)
+            if not own or own.is_teammates:
+                yield replace(record, received=sender)
+            elif self._may_change(own, record, sender):
+                yield replace(record, received=own.received)
+            else:
+                yield replace(record_merging.in_place(own, record, record), received=own.received)
+
+    def _may_change(self, own: Record, offered: Record, sender: str) -> bool:
+        if offered.is_forgotten:
+            return bool(own.received) or own.is_forgotten
+        if own.received and sender == FROM_USER:
+            return True
+        if own.session != offered.session or (isinstance(own, Step) and own.kind != getattr(offered, "kind", "")):
+            return False
+        if self.known.has_record(own) or own.texts == offered.texts:
+            return all(map(is_cleaning, own.texts, offered.texts))
+        # If both have cleaned it, only what both have kept will stay.
+        return bool(own.id in self.known.records and own.revision and offered.revision)
+
+
+def _is_original(session: Session) -> bool:
+    return not session.received and "forgotten" not in session.state
+
+
+def mark_earlier_arrivals(own: FileStore, known: Baseline, user_name: str) -> None:
+    """Mark what version 2.1.0 took in from teammates. It kept no account of that, so this goes by authors' names."""
+    with own.transaction(durable=True) as tx:
+        theirs = [each for each in sessions.listing(tx) if each.author not in ("", user_name) and not each.worktree]
+        for session in theirs:
+            sessions.save(tx, session_document.as_received(session, FROM_TEAMMATE))
+        ids, refs = {session.id for session in theirs}, {session.ref for session in theirs}
+        for stream, records in transfer.everything(tx):
+            if marked := [replace(each, received=FROM_TEAMMATE) for each in records if each.session in ids]:
+                tx.replace(stream, marked)
+        for path, text in tx.get_many(SHARED, [path for path in known.documents if path.startswith("notes/")]).items():
+            note = note_files.parse(text, f".GCC/{path}")
+            if note.source in refs or (note.is_persons and note.author not in ("", user_name)):
+                tx.put(SHARED, path, note_files.dump(replace(note, received=FROM_TEAMMATE)))
