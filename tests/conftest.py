@@ -45,6 +45,12 @@ def _no_file_is_replaced_while_open(monkeypatch):
     monkeypatch.setattr(journal, "warn", warn)
 
 
+@pytest.fixture(autouse=True)
+def _own_state_folder(_no_outside_settings, monkeypatch, tmp_path_factory):
+    """Or a session that one test switches off would be off for every later one with its id."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / f"state-{os.urandom(6).hex()}"))
+
+
 @pytest.fixture
 def files(tmp_path):
     """A workspace in files, for tests that look at them."""

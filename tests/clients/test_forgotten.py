@@ -170,7 +170,6 @@ def test_a_hook_takes_no_step_from_before_its_session_was_forgotten(ws, tmp_path
 
 
 def test_a_hook_takes_no_step_from_while_memory_was_off(files, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     live, later = turn_with_a_refused_call(tmp_path, files.root)
     monkeypatch.setenv("CONTEXA_OFF", "1")
     live.ask("Look around")

@@ -134,7 +134,8 @@ def test_a_request_that_was_answered_does_not_read_as_open(ws, tmp_path):
     session_of(ws, tmp_path, [SPLIT], ("Resolve the conflicts in the invoice template", [], "Done."))
     assert "Asked along the way: Resolve the conflicts" in ws.recall(TASK)
     path = tmp_path / "s1.jsonl"
-    path.with_name("s2.jsonl").write_text("\n".join(path.read_text().replace("s1", "s2").splitlines()[:-1]))
+    an_hour_later = path.read_text().replace("s1", "s2").replace("T12:", "T13:")
+    path.with_name("s2.jsonl").write_text("\n".join(an_hour_later.splitlines()[:-1]))
     ws.forget(ws.sessions()[0].ref)
     ws.import_transcript(path.with_name("s2.jsonl"))
     assert "Asked last, with no reply: Resolve the conflicts" in ws.recall(TASK)
