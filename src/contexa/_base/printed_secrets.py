@@ -26,14 +26,18 @@ _LINE_END = r"(?=[\"']|[ \t\r]*+$|\\n)"
 _SHORT_OUTPUT, _LONGEST_CALL = 600, 2000
 
 
-def spans_in(output: str, action: str) -> Iterator[tuple[int, int]]:
-    """The span of each bare secret in a call's output."""
+def spans_in(output: str, action: str) -> list[tuple[int, int]]:
+    """The span of each bare secret in a call's output. Reading the command costs most, so it comes last."""
+    action = action[:_LONGEST_CALL]
     lowered = action.lower()
-    if not (output and any(clue in lowered for clue in _CLUES) and _prints_a_secret(action[:_LONGEST_CALL])):
-        return
+    spans = list(_bare_values(output, action)) if any(clue in lowered for clue in _CLUES) else []
+    return spans if spans and _prints_a_secret(action) else []
+
+
+def _bare_values(output: str, action: str) -> Iterator[tuple[int, int]]:
     is_all = len(output.split(maxsplit=1)) == 1
     for match in re.finditer(f"(?m){_LINE_START}({_WORD}){_LINE_END}", output):
-        if _may_be_it(match[1], action) and (is_all or _is_no_word(match[1])):
+        if (is_all or _is_no_word(match[1])) and _may_be_it(match[1], action):
             yield match.span(1)
     if len(output) <= _SHORT_OUTPUT:  # a longer one has other commands' hashes and ids too
         for match in re.finditer(r"[\w+/.~-]{16,}+=*+", output):

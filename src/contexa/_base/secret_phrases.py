@@ -41,6 +41,7 @@ _SECRET_ABROAD = (
     "토큰",
 )
 _CLUES = (*secret_names.CLUES, "creds", *_PASSWORD_ABROAD, *_SECRET_ABROAD)
+_ASCII_CLUES = tuple(filter(str.isascii, _CLUES))
 
 _ASIDE = (
     r"(?P<aside> ?[\[(][^\n\])]{1,40}[\])]"  # a prompt's default
@@ -86,7 +87,7 @@ _TERM = (
 
 def spans_in(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     """The pattern is slow to compile and to try, so it waits for a name that has a likely value near it."""
-    for clue in _CLUES:
+    for clue in _ASCII_CLUES if text.isascii() else _CLUES:
         searched, position = lowered if clue.isascii() else text, 0
         while (start := searched.find(clue, position)) >= 0:
             position = start + len(clue)
