@@ -141,6 +141,7 @@ def test_on_windows_a_path_with_a_space_is_quoted_for_its_shell(client, tmp_path
     written = entry.text if isinstance(entry, OwnFile) else json.dumps(entry.items)
     for_sh = f"'C:/Users/Two Words/contexa-hook.exe' {client}"
     without_a_shell = json.dumps([rf"{folder}\contexa-hook.exe", client])
-    expected = {"claude-code": f'"{for_sh}"', "opencode": without_a_shell, "pi": without_a_shell}
-    assert expected.get(client, f'"& {for_sh}"') in written
+    expected = {"claude-code": f'"{for_sh} ; exit 0"', "cursor": f'"& {for_sh}"'}
+    expected |= dict.fromkeys(("opencode", "pi"), without_a_shell)
+    assert expected.get(client, f'"& {for_sh} ; exit 0"') in written
     assert ('"shell": "powershell"' in written) == (client == "qwen-code")

@@ -47,6 +47,21 @@ def test_a_program_that_is_gone_is_a_problem(user, shop, client, way):
     assert all(re.match(r"problem: .*moved.*is not there", finding) for finding in findings)
 
 
+@pytest.mark.parametrize("client", ["claude-code", "codex", "gemini-cli", "copilot-cli", "qwen-code"])
+@pytest.mark.parametrize("way", [wiring.FOR_ALL, wiring.FOR_PROJECT])
+def test_hooks_in_the_older_form_are_named_and_mended(user, shop, client, way):
+    def connect():
+        return set_up(client, shop) if way == wiring.FOR_PROJECT else installing.install(client)
+
+    current = {path: path.read_text() for path in connect()}
+    for path, text in current.items():
+        path.write_text(re.sub(" ; exit 0(; })?", "", text).replace('"{ ', '"'))
+    connected, findings = examined(client, shop, shop)
+    assert (connected, {"can stop the client" in finding for finding in findings}) == ([way], {True})
+    connect()
+    assert {path: path.read_text() for path in current} == current
+
+
 def test_hooks_that_do_not_reach_a_subfolder_or_worktree_are_a_problem_there_until_install(user, shop):
     worktree = user.home / "shop-fix"
     git(shop, "worktree", "add", worktree)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 HOOK_SECONDS = 15
+ALWAYS_SUCCEEDS = "; exit 0"
 WindowsShell = Literal["sh", "powershell"]  # in which a client runs a hook's command there
 
 
@@ -66,13 +67,20 @@ class Programs:
     def server(self) -> dict[str, object]:
         return {"command": self.contexa, "args": ["mcp", *self.flags]}
 
-    def hook_group(
-        self, timeout: int, matcher: str = "", windows_shell: WindowsShell = "sh", **fields: object
-    ) -> dict[str, object]:
-        """An item for `HookLists`, in Claude Code's shape. Its hook gets any further `fields`."""
-        command = shell_command(*self.hook, windows_shell=windows_shell)
-        hooks = [{"type": "command", "command": command, "timeout": timeout, **fields}]
-        return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
+    def hook_command(self, windows_shell: WindowsShell = "sh", *, is_grouped: bool = False) -> str:
+        """A command line that exits 0 even if our program is missing or broken, which a client may take for a denial.
+
+        It needs no further program, and sh and PowerShell read it alike, so a team can commit it. In a group, it
+        still gets its input from a client that appends that as a here-document.
+        """
+        command = f"{shell_command(*self.hook, windows_shell=windows_shell)} {ALWAYS_SUCCEEDS}"
+        return f"{{ {command}; }}" if is_grouped and sys.platform != "win32" else command
+
+
+def hook_group(command: str, timeout: int, matcher: str = "", **fields: object) -> dict[str, object]:
+    """An item for `HookLists`, in Claude Code's shape. Its hook gets any further `fields`."""
+    hooks = [{"type": "command", "command": command, "timeout": timeout, **fields}]
+    return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
 
 @dataclass(frozen=True)

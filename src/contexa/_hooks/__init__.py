@@ -16,7 +16,8 @@ DEADLINE_SECONDS = 8
 
 def main() -> None:
     gc.freeze()  # so that Python does not search its own modules for garbage as it exits
-    words = [word for word in sys.argv[1:] if not word.startswith("--")]
+    given = " ".join(sys.argv[1:]).partition(";")[0]  # cmd.exe passes on the `; exit 0` that ends a registration
+    words = [word for word in given.split() if not word.startswith("--")]
     client, event_name = "".join(words[:1]), "".join(words[1:2])
     if client not in _clients.NAMES:
         print(f"Usage: contexa-hook {' | '.join(_clients.NAMES)}. `contexa install` registers it.", file=sys.stderr)

@@ -13,12 +13,14 @@ from typing import Any
 import tomlkit
 
 from contexa import _clients
-from contexa._clients.setups import Entry, HookLists, OwnFile, Server
+from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, Server
 from contexa._setup import json_text, programs
 from contexa.errors import BadInput
 
 Edits = dict[Path, bytes | None]  # None removes the file
-_OUR_HOOK = re.compile(r"""(?:^|[/\\])contexa-hook(?:\.exe)?["']?(?: [\w-]+){1,3}$""")
+_OUR_HOOK = re.compile(
+    rf"""(?:^|^{{ |[/\\])contexa-hook(?:\.exe)?["']?(?: [\w-]+){{1,3}}(?: {ALWAYS_SUCCEEDS}(?:; }})?)?$"""
+)
 _PRIVATE_LOGS, _SHARED_LOGS = "branches/*/log.md", "# Raw logs are shared."
 
 

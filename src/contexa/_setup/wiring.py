@@ -10,7 +10,7 @@ from pathlib import Path
 
 from contexa import _clients
 from contexa._base import locating
-from contexa._clients.setups import Entry, HookLists, OwnFile, Server
+from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, Server
 from contexa._setup import edits, one_project, writing
 from contexa._store import Finding
 from contexa.errors import BadInput
@@ -127,6 +127,8 @@ def _gap_in(entry: Entry) -> str:
             return f"{entry.path} has no contexa server, so agents lack the tools"
         edits.add_defaults(server, entry.defaults)
         return "" if server == _server_in(entry) else f"{entry.path} lacks settings that the contexa server needs"
+    if _may_stop_its_client(entry):
+        return f"{entry.path} has hooks in an older form, which can stop the client if Contexa is missing or broken"
     if isinstance(entry, OwnFile):
         is_current = _without_programs(_text_of(entry.path)).split() == _without_programs(entry.text).split()
         return "" if is_current else f"{entry.path} is not what this version of Contexa writes"
@@ -135,6 +137,12 @@ def _gap_in(entry: Entry) -> str:
     hooks = edits.settings_in(entry).get("hooks")
     absent = [name for name in entry.items if not isinstance(hooks, dict) or "contexa-hook" not in str(hooks.get(name))]
     return f"{entry.path} has no hook of ours for {', '.join(absent)}" if absent else ""
+
+
+def _may_stop_its_client(entry: HookLists | OwnFile) -> bool:
+    wanted = entry.text if isinstance(entry, OwnFile) else str(entry.items)
+    commands = [text for text in _naming_our_hook(_text_of(entry.path)) if edits.is_our_hook({"command": text})]
+    return ALWAYS_SUCCEEDS in wanted and any(ALWAYS_SUCCEEDS not in command for command in commands)
 
 
 def _server_in(entry: Server) -> dict[str, object]:
@@ -153,13 +161,18 @@ def _text_of(path: Path) -> str:
 def _hook_programs(text: str) -> set[str]:
     """The paths by which a file of JSON or JavaScript names our hook, by itself or at the start of a command."""
     programs = set()
-    for literal in re.findall(r'"(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4}|\\[bfnrt])*"', text):
-        value = json.loads(literal, strict=False) if "contexa-hook" in literal else ""
+    for value in _naming_our_hook(text):
         if re.search(r"(?:^|[/\\])contexa-hook(?:\.exe)?$", value):
             programs.add(value)
         elif edits.is_our_hook({"command": value}):
             programs.add(_program_of(value))
     return programs
+
+
+def _naming_our_hook(text: str) -> list[str]:
+    """The strings in a file of JSON or JavaScript that have our hook's name in them."""
+    literals = re.findall(r'"(?:[^"\\\n]|\\["\\/]|\\u[0-9a-fA-F]{4}|\\[bfnrt])*"', text)
+    return [json.loads(literal, strict=False) for literal in literals if "contexa-hook" in literal]
 
 
 def _program_of(command: str) -> str:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from contexa._clients.claude_code.hook import HOOKS
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, folder_from
+from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, folder_from, hook_group
 
 
 def home() -> Path:
@@ -12,8 +12,9 @@ def home() -> Path:
 
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
-    hooks = {event: programs.hook_group(HOOK_SECONDS) for event in HOOKS.events}
-    hooks["PreToolUse"] = programs.hook_group(HOOK_SECONDS, "mcp__contexa__.*")
+    command = programs.hook_command(is_grouped=True)  # Cursor runs these hooks too
+    hooks = {event: hook_group(command, HOOK_SECONDS) for event in HOOKS.events}
+    hooks["PreToolUse"] = hook_group(command, HOOK_SECONDS, "mcp__contexa__.*")
     if not project:
         servers = folder_from("CLAUDE_CONFIG_DIR", "") / ".claude.json"
         return [HookLists(home() / "settings.json", hooks), Server(servers, "mcpServers", programs.server)]

@@ -4,7 +4,17 @@ from pathlib import Path
 
 from contexa._clients import variables
 from contexa._clients.codex.hook import HOOKS
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, HooksOff, Programs, Server, Setup, folder_from
+from contexa._clients.setups import (
+    HOOK_SECONDS,
+    Entry,
+    HookLists,
+    HooksOff,
+    Programs,
+    Server,
+    Setup,
+    folder_from,
+    hook_group,
+)
 
 _END_SECONDS = 3  # with more, Codex warns at every start
 
@@ -15,9 +25,9 @@ def home() -> Path:
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     folder = project / ".codex" if project else home()
+    command = programs.hook_command("powershell")
     hooks = {
-        event: programs.hook_group(_END_SECONDS if event == "SessionEnd" else HOOK_SECONDS, windows_shell="powershell")
-        for event in HOOKS.events
+        event: hook_group(command, _END_SECONDS if event == "SessionEnd" else HOOK_SECONDS) for event in HOOKS.events
     }
     return [
         HookLists(folder / "hooks.json", hooks),

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from contexa._clients.copilot_cli.hook import home_folder
-from contexa._clients.setups import HOOK_SECONDS, Entry, OwnFile, Programs, Server, Setup, shell_command
+from contexa._clients.setups import HOOK_SECONDS, Entry, OwnFile, Programs, Server, Setup
 
 _EVENTS = (
     "sessionStart",
@@ -24,9 +24,8 @@ def home() -> Path:
 
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
-    command = shell_command(*programs.hook, windows_shell="powershell")
+    command = programs.hook_command("powershell")
     hook = {"type": "command", "command": command, "timeoutSec": HOOK_SECONDS}
-    # A `preToolUse` hook that cannot start denies the call, so it must run for our own tools alone.
     hooks = {event: [hook] for event in _EVENTS} | {"preToolUse": [{**hook, "matcher": "contexa-.*"}]}
     folder = project / ".github" if project else home()
     return [

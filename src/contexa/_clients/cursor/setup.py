@@ -12,6 +12,7 @@ def home() -> Path:
 
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
+    # Cursor goes on after any status but 2, and appends its input to the command in a way that depends on the system.
     hook = {"command": shell_command(*programs.hook, windows_shell="powershell"), "timeout": HOOK_SECONDS}
     hooks = dict.fromkeys(HOOKS.events, hook) | {"preToolUse": {**hook, "matcher": f"^({'|'.join(OUR_TOOLS)})$"}}
     folder = project / ".cursor" if project else home()

@@ -4,7 +4,17 @@ from pathlib import Path
 
 from contexa._clients import variables
 from contexa._clients.gemini_cli.hook import HOOKS
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, HooksOff, Programs, Server, Setup, folder_from
+from contexa._clients.setups import (
+    HOOK_SECONDS,
+    Entry,
+    HookLists,
+    HooksOff,
+    Programs,
+    Server,
+    Setup,
+    folder_from,
+    hook_group,
+)
 
 _HOOK_MILLISECONDS = HOOK_SECONDS * 1000
 _REFERENCE = "${NAME:-}"  # to a variable, which is empty if it is not set
@@ -18,10 +28,8 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     # In GitHub Actions, Gemini CLI passes on only the variables that an entry names. A server's it expands twice.
     env = {name: _REFERENCE.replace("NAME", name) for name in variables.NAMES}
     matchers = dict.fromkeys(HOOKS.events, "") | {"BeforeTool": "mcp_contexa_.*"}
-    hooks = {
-        event: programs.hook_group(_HOOK_MILLISECONDS, matcher, windows_shell="powershell", env=env)
-        for event, matcher in matchers.items()
-    }
+    command = programs.hook_command("powershell")
+    hooks = {event: hook_group(command, _HOOK_MILLISECONDS, matcher, env=env) for event, matcher in matchers.items()}
     path = (project / ".gemini" if project else home()) / "settings.json"
     return [
         HookLists(path, hooks, allows_comments=True),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from contexa._clients.qwen_code.hook import HOOKS
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, folder_from, shell_command
+from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, folder_from
 
 _HOOK_MILLISECONDS = HOOK_SECONDS * 1000  # older versions know no other unit, and newer ones tell it by its size
 
@@ -13,7 +13,7 @@ def home() -> Path:
 
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
-    command = shell_command(*programs.hook, windows_shell="powershell")
+    command = programs.hook_command("powershell")
     # On Windows it uses cmd or Git Bash, depending on where it was started, and the two quote a path differently.
     shell = {"shell": "powershell"} if command.startswith("&") else {}
     hook = {"type": "command", "command": command, "timeout": _HOOK_MILLISECONDS, **shell}
