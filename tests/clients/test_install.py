@@ -163,7 +163,7 @@ def test_hooks_name_the_installers_link_and_a_moved_program_replaces_the_old_one
     monkeypatch.setattr("sys.argv", [str(link.with_name("contexa"))])
     installing.install("codex")
     (group,) = json.loads((user.home / ".codex/hooks.json").read_text())["hooks"]["Stop"]
-    assert group["hooks"][0]["command"] == f"'{link}' codex --all-projects"
+    assert group["hooks"][0]["command"] == f"'{link}' codex --all-projects ; exit 0"
 
 
 def test_a_copy_in_a_cache_is_refused(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from unittest import mock
 
 import pytest
 from client_launches import LAUNCHES, OTHER_VERSIONS
@@ -28,10 +29,8 @@ BEFORE_A_CALL = {"gemini-cli": "BeforeTool", "copilot-cli": "preToolUse"}
 
 
 @pytest.fixture
-def user(tmp_path, monkeypatch):
-    user = User(tmp_path / "home")
-    monkeypatch.setattr("os.environ", user.environment)
-    return user
+def user(tmp_path):
+    return User(tmp_path / "home")
 
 
 @pytest.fixture(params=STAND_INS)
@@ -63,7 +62,8 @@ def hook_every_call_impatiently(client, path):
 @pytest.mark.parametrize("client", each(*LAUNCHES, *OTHER_VERSIONS))
 def test_a_real_client_takes_the_request_runs_the_call_and_answers(client, failing_programs, user):
     shop = user.repository("shop")
-    hooks_file, *_ = installing.install(name_of(client))
+    with mock.patch("os.environ", user.environment):
+        hooks_file, *_ = installing.install(name_of(client))
     if hooks_file.suffix == ".json":
         hook_every_call_impatiently(client, hooks_file)
     with running(client, user.home, shop) as agent:
