@@ -55,7 +55,7 @@ def test_hooks_in_the_older_form_are_named_and_mended(user, shop, client, way):
 
     current = {path: path.read_text() for path in connect()}
     for path, text in current.items():
-        path.write_text(re.sub(" ; exit 0(; })?", "", text).replace('"{ ', '"'))
+        path.write_text(re.sub("trap .*? TERM; |( <&0 & wait)? ; exit 0(; })?", "", text).replace('"{ ', '"'))
     connected, findings = examined(client, shop, shop)
     assert (connected, {"can stop the client" in finding for finding in findings}) == ([way], {True})
     connect()

@@ -11,6 +11,11 @@ from typing import Literal
 
 HOOK_SECONDS = 15
 ALWAYS_SUCCEEDS = "; exit 0"
+PLAIN_FORM = f"HOOK {ALWAYS_SUCCEEDS}"  # sh and PowerShell read it alike
+GROUPED_FORM = f"{{ {PLAIN_FORM}; }}"  # for a client that appends the input to the command, as a here-document
+# For a client that ends only the shell when the time is up, and then waits for as long as our program lives.
+WATCHED_FORM = f"trap 'kill -9 $!' TERM; HOOK <&0 & wait {ALWAYS_SUCCEEDS}"
+FORMS = PLAIN_FORM, GROUPED_FORM, WATCHED_FORM
 WindowsShell = Literal["sh", "powershell"]  # in which a client runs a hook's command there
 
 
@@ -67,14 +72,13 @@ class Programs:
     def server(self) -> dict[str, object]:
         return {"command": self.contexa, "args": ["mcp", *self.flags]}
 
-    def hook_command(self, windows_shell: WindowsShell = "sh", *, is_grouped: bool = False) -> str:
+    def hook_command(self, windows_shell: WindowsShell = "sh", form: str = PLAIN_FORM) -> str:
         """A command line that exits 0 even if our program is missing or broken, which a client may take for a denial.
 
-        It needs no further program, and sh and PowerShell read it alike, so a team can commit it. In a group, it
-        still gets its input from a client that appends that as a here-document.
+        No form needs a further program. Only the plain one is for Windows too.
         """
-        command = f"{shell_command(*self.hook, windows_shell=windows_shell)} {ALWAYS_SUCCEEDS}"
-        return f"{{ {command}; }}" if is_grouped and sys.platform != "win32" else command
+        command = shell_command(*self.hook, windows_shell=windows_shell)
+        return (PLAIN_FORM if sys.platform == "win32" else form).replace("HOOK", command)
 
 
 def hook_group(command: str, timeout: int, matcher: str = "", **fields: object) -> dict[str, object]:

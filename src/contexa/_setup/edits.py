@@ -13,14 +13,12 @@ from typing import Any
 import tomlkit
 
 from contexa import _clients
-from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, Server
+from contexa._clients.setups import FORMS, Entry, HookLists, OwnFile, Server
 from contexa._setup import json_text, programs
 from contexa.errors import BadInput
 
 Edits = dict[Path, bytes | None]  # None removes the file
-_OUR_HOOK = re.compile(
-    rf"""(?:^|^{{ |[/\\])contexa-hook(?:\.exe)?["']?(?: [\w-]+){{1,3}}(?: {ALWAYS_SUCCEEDS}(?:; }})?)?$"""
-)
+_OUR_HOOK = re.compile(r"""(?:^|[/\\])contexa-hook(?:\.exe)?["']?(?: [\w-]+){1,3}$""")
 _PRIVATE_LOGS, _SHARED_LOGS = "branches/*/log.md", "# Raw logs are shared."
 
 
@@ -159,7 +157,9 @@ def _without_our_hooks(items: list[Any]) -> list[Any]:
 
 
 def is_our_hook(item: dict[str, Any]) -> bool:
-    return bool(_OUR_HOOK.search(item.get("command", "")))
+    """Whether it runs our hook, in one of today's forms or, as earlier releases had it, by itself."""
+    command, around = item.get("command", ""), (form.split("HOOK") for form in FORMS)
+    return any(_OUR_HOOK.search(command.removeprefix(before).removesuffix(after)) for before, after in around)
 
 
 def _set_server(settings: Any, server: Server, remove: bool) -> None:

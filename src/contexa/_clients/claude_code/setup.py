@@ -4,7 +4,17 @@ import json
 from pathlib import Path
 
 from contexa._clients.claude_code.hook import HOOKS
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, folder_from, hook_group
+from contexa._clients.setups import (
+    GROUPED_FORM,
+    HOOK_SECONDS,
+    Entry,
+    HookLists,
+    Programs,
+    Server,
+    Setup,
+    folder_from,
+    hook_group,
+)
 
 
 def home() -> Path:
@@ -12,7 +22,7 @@ def home() -> Path:
 
 
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
-    command = programs.hook_command(is_grouped=True)  # Cursor runs these hooks too
+    command = programs.hook_command(form=GROUPED_FORM)  # Cursor runs these hooks too
     hooks = {event: hook_group(command, HOOK_SECONDS) for event in HOOKS.events}
     hooks["PreToolUse"] = hook_group(command, HOOK_SECONDS, "mcp__contexa__.*")
     if not project:

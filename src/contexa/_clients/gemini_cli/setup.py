@@ -6,6 +6,7 @@ from contexa._clients import variables
 from contexa._clients.gemini_cli.hook import HOOKS
 from contexa._clients.setups import (
     HOOK_SECONDS,
+    WATCHED_FORM,
     Entry,
     HookLists,
     HooksOff,
@@ -17,6 +18,7 @@ from contexa._clients.setups import (
 )
 
 _HOOK_MILLISECONDS = HOOK_SECONDS * 1000
+_SERVER_MILLISECONDS = 30_000  # by itself, Gemini CLI waits ten minutes for a server that does not answer
 _REFERENCE = "${NAME:-}"  # to a variable, which is empty if it is not set
 
 
@@ -28,12 +30,13 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     # In GitHub Actions, Gemini CLI passes on only the variables that an entry names. A server's it expands twice.
     env = {name: _REFERENCE.replace("NAME", name) for name in variables.NAMES}
     matchers = dict.fromkeys(HOOKS.events, "") | {"BeforeTool": "mcp_contexa_.*"}
-    command = programs.hook_command("powershell")
+    command = programs.hook_command("powershell", WATCHED_FORM)
     hooks = {event: hook_group(command, _HOOK_MILLISECONDS, matcher, env=env) for event, matcher in matchers.items()}
     path = (project / ".gemini" if project else home()) / "settings.json"
+    defaults = {"env": variables.relayed(_REFERENCE), "timeout": _SERVER_MILLISECONDS}
     return [
         HookLists(path, hooks, allows_comments=True),
-        Server(path, "mcpServers", programs.server, {"env": variables.relayed(_REFERENCE)}, allows_comments=True),
+        Server(path, "mcpServers", programs.server, defaults, allows_comments=True),
     ]
 
 
