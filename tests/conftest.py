@@ -28,9 +28,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _no_outside_settings(monkeypatch):
+def _no_outside_settings(monkeypatch, tmp_path_factory):
+    """Each test has a data folder of its own, which is made only if it is used."""
     for name in [name for name in os.environ if name.startswith("CONTEXA_") or name in CLIENT_FOLDER_VARIABLES]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("CONTEXA_HOME", str(tmp_path_factory.getbasetemp() / f"data-{os.urandom(6).hex()}"))
 
 
 @pytest.fixture(autouse=True)
@@ -119,6 +121,7 @@ def old_python():
 
 
 def pytest_configure(config):
+    os.environ["CONTEXA_HOME"] = os.path.join(away_from_home().get("HOME", ""), "data")  # for fixtures of wider scope
     config.addinivalue_line("markers", "clients: needs the larger real clients, so only `make clients` runs it")
     config.addinivalue_line("markers", "posix(reason): cannot run on Windows, for this reason")
     if not hasattr(config, "workerinput"):

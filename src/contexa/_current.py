@@ -1,40 +1,12 @@
-"""How the command line, the hooks and the MCP server find their workspace and their branch."""
+"""How the command line, the hooks and the MCP server find their branch."""
 
 import contextlib
-import os
-from dataclasses import replace
-from pathlib import Path
 
-from contexa._base import locating
-from contexa._git import placement, rescue
 from contexa._ingest import agent_state
 from contexa._operations import branching, sessions
-from contexa._operations.memory import Memory, open_memory
+from contexa._operations.memory import Memory
 from contexa._store import MAIN
 from contexa.errors import BadInput, NotFound
-
-
-def memory_at(start: str) -> Memory:
-    """The memory that a folder belongs to. Raises NotFound if there is none."""
-    found = locating.find(start, or_here=bool(os.environ.get("CONTEXA_STORE")))
-    if not found:
-        raise NotFound(
-            "There is no .GCC/ here or in a folder above. After `contexa install`, a repository's first session "
-            "makes a private one, and `contexa on` makes it now. Or run `contexa init` for one that git can track, "
-            "or `contexa sync` to get the memory that your team has shared."
-        )
-    return _handle(*found)
-
-
-def new_memory_at(start: str) -> Memory:
-    return _handle(locating.in_main_worktree(os.path.realpath(start)), os.path.realpath(start))
-
-
-def _handle(root: str, worktree: str) -> Memory:
-    root = rescue.take_back(root, worktree)
-    memory = replace(open_memory(root, os.environ.get("CONTEXA_STORE")), worktree=Path(worktree))
-    placement.protect(memory.gcc_dir, worktree)
-    return memory
 
 
 def resume(memory: Memory, session: str = "", start: str | None = None) -> str:

@@ -8,8 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from contexa import _opening
+from contexa._base.projects import GCC_DIR
 from contexa._operations import branching, looking, recording
-from contexa._operations.memory import GCC_DIR, Handle, open_memory
+from contexa._operations.memory import Handle
 from contexa._records import Commit
 from contexa._store import MAIN
 from contexa.errors import warn
@@ -29,7 +31,7 @@ MAIN_BRANCH = MAIN
 
 
 class GCCWorkspace(Handle):
-    """The memory in a project's `.GCC/` folder, or in the PostgreSQL database at `store`, seen from one current branch.
+    """The memory of the project at or around a folder, or in the PostgreSQL database at `store`, on one current branch.
 
     A step survives a killed process once `log_ota` returns. With `durable=True` it survives a power cut too,
     as commits always do. `count_tokens` replaces the cautious estimate that budgets are measured with.
@@ -48,8 +50,8 @@ class GCCWorkspace(Handle):
         embeddings: str | os.PathLike[str] | None = None,
     ) -> None:
         self.root = Path(project_root)
-        self.gcc_dir = self.root / GCC_DIR
-        memory = open_memory(project_root, store)
+        memory = _opening.for_library(project_root, store)
+        self.gcc_dir = Path(memory.gcc_dir)
         self._memory = replace(memory, durable=durable, summarizer=summarizer, count_tokens=count_tokens)
         self._memory.embeddings = None if embeddings is None else os.fspath(embeddings)
 
@@ -60,7 +62,10 @@ class GCCWorkspace(Handle):
         return other
 
     def init(self, project_roadmap: str = "") -> None:
-        """Create the workspace. Raises FileExistsError if there is one."""
+        """Create a workspace in this very folder. Raises FileExistsError if it has one."""
+        if not self._memory.parent:
+            _opening.leave_project_around(self._memory, self.root)
+            self.gcc_dir = Path(self._memory.gcc_dir)
         recording.init(self._memory, project_roadmap)
 
     def load(self) -> None:

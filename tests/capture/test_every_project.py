@@ -1,5 +1,6 @@
 """Where the hooks that `install` registers make a memory, and what switches them off."""
 
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -37,14 +38,6 @@ def test_each_repository_gets_one_memory_for_its_subfolders_and_worktrees(user):
     assert [git(folder, "status", "--short") for folder in (shop, blog, worktree)] == ["", "", ""]
 
 
-def test_a_history_too_long_to_search_puts_memory_where_no_checkout_reaches(user, monkeypatch):
-    monkeypatch.setattr("contexa._git.placement._HISTORY_SECONDS", 0)
-    shop = user.repository("shop")
-    assert privacy.create_private(shop).root.is_relative_to(shop / ".git")
-    ask(user, shop, "Work in the shop")
-    assert (observations(GCCWorkspace(shop)), git(shop, "status", "--short")) == (["Work in the shop"], "")
-
-
 @pytest.mark.slow
 def test_first_sessions_that_start_together_make_one_private_memory(user):
     shop = user.repository("shop")
@@ -71,7 +64,8 @@ def test_a_memory_in_the_home_folder_is_not_shared_by_the_repositories_below(use
     assert "contexa install" in user.run("setup", "codex", code=1)
     GCCWorkspace(user.home).init()
     shop = user.repository("shop")
-    ask(user, shop, "Work in the shop", flags=())
+    ask(user, shop, "Unseen", flags=())
+    ask(user, shop, "Work in the shop")
     assert [observations(GCCWorkspace(folder)) for folder in (user.home, shop)] == [[], ["Work in the shop"]]
 
 
@@ -143,7 +137,7 @@ def clone(user):
     ws = GCCWorkspace(theirs)
     ws.init()
     ws.remember(RULE)
-    git(theirs, "add", ".")
+    git(theirs, "add", "--force", ".GCC/branches", ".GCC/notes", ".GCC/main.md")
     git(theirs, "commit", "-m", "Memory")
     git(user.home, "clone", theirs, "clone")
     return user.home / "clone"
@@ -194,7 +188,12 @@ def test_hooks_that_a_team_committed_still_use_its_memory_and_nothing_says_other
     assert RULE in user.hook(clone, "SessionStart", source="startup", flags=())
 
 
-def test_a_memory_that_the_setup_of_2_0_0_made_needs_no_choice(user, clone):
-    git(clone, "config", "merge.contexa.driver", "python -m contexa merge-driver")
-    (clone / ".GCC/.gitignore").write_text("branches/*/log.md\n")
-    assert RULE in user.hook(clone, "SessionStart", source="startup")
+def test_init_chooses_its_memory_for_that_copy_of_the_project_and_keeps_raw_logs_from_git(user):
+    shop = user.repository("shop")
+    user.run("init", at=shop)
+    ask(user, shop, "Seen")
+    copy = shutil.copytree(shop, user.home / "copy")
+    ask(user, copy, "Unseen")
+    assert observations(GCCWorkspace(shop)) == observations(GCCWorkspace(copy)) == ["Seen"]
+    listed = git(shop, "status", "--short", "-uall")
+    assert "commit.md" in listed and "log.md" not in listed

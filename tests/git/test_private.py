@@ -2,12 +2,14 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from helpers import git
+from helpers import git, observations
 from repositories import (
     commit_file,
     contexa,
+    event,
     every_object,
     files_holding,
     has_turns,
@@ -17,7 +19,8 @@ from repositories import (
     workspace,
 )
 
-from contexa._git import placement
+from contexa import GCCWorkspace
+from contexa._base import data_folder
 from contexa._operations.privacy import create_private
 
 
@@ -112,98 +115,122 @@ def test_without_a_repository_or_the_git_program_and_then_with_them(tmp_path, mo
 def test_several_hooks_may_make_it_at_once(tmp_path):
     folder = plain(tmp_path)
     with ThreadPoolExecutor(6) as pool:
-        (gcc_dir,) = {memory.gcc_dir for memory in pool.map(create_private, [folder] * 6)}
-    assert placement.is_private(gcc_dir)
-    assert git(folder, "status", "--short") == ""
+        (gcc_dir,) = {location.gcc_dir for location in pool.map(create_private, [folder] * 6)}
+    assert workspace(folder).gcc_dir == Path(gcc_dir)
 
 
-@pytest.fixture
-def mine(tmp_path):
-    """A clone with private memory, whose origin has since committed a `.GCC/` of its own."""
+@pytest.mark.posix("Windows has no modes")
+def test_nothing_lies_in_the_working_tree_and_only_the_owner_reads_it(tmp_path):
+    create_private(folder := plain(tmp_path))
+    event(folder, "SessionStart", source="startup")
+    turn(folder, "a")
+    event(folder, "UserPromptSubmit", prompt="Still waiting in the spool")
+    for command in ["remember", "Never round"], ["search", "make"], ["config", "recall", "no"], ["off"]:
+        contexa(folder, *command)
+    workspace(folder).scope("pilot").log_ota("A step", "", "")
+    assert sorted(path.name for path in folder.iterdir()) == [".git", "a.py"]
+    assert files_holding(folder, "request-a") == []
+    home = Path(data_folder.path())
+    assert [path for path in (home, *home.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+SPELLINGS = (
+    "https://github.com/Acme/Shop.git",
+    "https://me:hunter22@www.github.com/acme/shop/",
+    "git@github.com:acme/shop.git",
+    "ssh://git@ssh.github.com:443/acme/shop",
+    "hub:shop",
+)
+
+
+def test_clones_of_one_remote_share_it_however_that_is_spelled_but_a_fork_does_not(tmp_path):
+    for number, url in enumerate([*SPELLINGS, "git@github.com:me/shop.git"]):
+        git(tmp_path, "init", folder := tmp_path / str(number))
+        git(folder, "config", "url.git@github.com:acme/.insteadOf", "hub:")
+        git(folder, "remote", "add", "origin", url)
+        git(folder, "remote", "add", "an-upstream", SPELLINGS[0])
+        contexa(folder, "remember", f"Rule {number}")
+    assert [len(workspace(tmp_path / name).notes()) for name in "045"] == [5, 5, 1]
+    assert files_holding(Path(data_folder.path()), "hunter22") == []
+
+
+def test_it_outlives_a_move_a_clean_and_a_fresh_clone_from_a_remote_that_came_later(tmp_path):
+    create_private(folder := plain(tmp_path))
+    turn(folder, "a")
+    git(tmp_path, "clone", "--bare", folder, "hub.git")
+    git(folder, "remote", "add", "origin", tmp_path / "hub.git")
+    moved = folder.rename(tmp_path / "moved")
+    git(moved, "clean", "-ffdx")
+    turn(moved, "b")
+    assert "no memory" in contexa(plain(tmp_path), "notes", code=1)  # another project, at the old path
+    contexa(moved, "off")
+    shutil.rmtree(moved)
+    git(tmp_path, "clone", f"file://{tmp_path}/hub.git/", "fresh")
+    turn(tmp_path / "fresh", "unseen")
+    assert has_turns(tmp_path / "fresh", "a", "b") and "unseen" not in remembered(tmp_path / "fresh")
+
+
+def test_the_library_finds_it_from_a_subfolder_and_can_still_make_a_workspace_there(tmp_path):
+    create_private(folder := plain(tmp_path))
+    turn(folder, "a")
+    (below := folder / "runs").mkdir()
+    assert has_turns(below, "a")
+    with pytest.raises(FileExistsError):
+        GCCWorkspace(folder).init()
+    (ws := GCCWorkspace(below)).init()
+    ws.log_ota("Its own", "", "")
+    assert (ws.gcc_dir, observations(GCCWorkspace(below))) == (below / ".GCC", ["Its own"])
+    assert "Its own" not in remembered(folder)
+
+
+@pytest.mark.parametrize("levels", [0, 1, 3])
+def test_a_missing_memory_is_said_and_never_started_again_in_silence(tmp_path, levels):
+    gcc_dir = Path(create_private(folder := plain(tmp_path)).gcc_dir)
+    shutil.rmtree([gcc_dir, *gcc_dir.parents][levels])
+    assert "should be in" in event(folder, "SessionStart", source="startup")
+    turn(folder, "a")
+    for command in ["doctor"], ["remember", "Never round"], ["init"], ["sync"]:
+        assert "contexa on" in contexa(folder, *command, code=1)
+    assert not gcc_dir.exists()
+    contexa(folder, "on")
+    turn(folder, "b")
+    assert has_turns(folder, "b")
+
+
+def test_a_dev_container_keeps_it_in_gits_folder_where_a_copy_is_not_trusted(tmp_path, monkeypatch):
+    monkeypatch.delenv("CONTEXA_HOME")
+    for name, value in ("CODESPACES", "true"), ("XDG_DATA_HOME", str(tmp_path / "thrown-away")):
+        monkeypatch.setenv(name, value)
+    contexa(folder := plain(tmp_path), "remember", "Never round")
+    shutil.rmtree(tmp_path / "thrown-away")
+    assert "Never round" in event(folder, "SessionStart", source="startup")
+    assert workspace(folder).gcc_dir.is_relative_to(folder / ".git")
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    assert "Never round" not in event(copy, "SessionStart", source="startup") + contexa(copy, "context", code=1)
+    contexa(copy, "on")
+    assert "Never round" in contexa(copy, "context")
+
+
+def test_a_pull_of_a_teammates_memory_changes_nothing_of_mine(tmp_path):
     theirs, mine = plain(tmp_path), tmp_path / "mine"
     git(tmp_path, "clone", theirs, mine)
     create_private(mine)
     turn(mine, "a")
-    contexa(theirs, "init", "Their plan")
+    contexa(theirs, "init", "Their plan", "--share-logs")
     turn(theirs, "b", "two")
-    contexa(theirs, "branch", "only-theirs", "Try it")
-    (theirs / ".GCC/settings.json").write_text("{}")
     commit_file(theirs, "b.py", "two\n")
-    return mine
-
-
-def test_a_teammate_starts_to_track_memory(tmp_path, mine):
-    git(mine, "fetch")
-    assert "would overwrite" in contexa(mine, "doctor", code=1)
-    contexa(mine, "untrack")
-    git(mine, "merge", "origin/trunk")
-    shutil.rmtree(tmp_path / "project")
-    assert "tracks a .GCC/ of its own" in contexa(mine, "doctor")
-    contexa(mine, "untrack")
-    assert has_turns(mine, "a", "b")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("goes_back", [False, True])
-def test_a_pull_of_a_teammates_memory_overwrites_nothing(mine, goes_back):
-    (mine / ".GCC/settings.json").write_text('{"secret_patterns": ["request-secret"]}')
-    ws = workspace(mine)
-    ws.update_roadmap("My plan, with hunter22")
-    ws.redact("hunter22")  # which writes files anew
     git(mine, "pull")
-    if goes_back:
-        git(mine, "checkout", "HEAD^")
-    turn(mine, "secret")
-    assert git(mine, "status", "--short") == ""
-    assert has_turns(mine, "a") and "reply-secret" in remembered(mine)
-    assert "request-secret" not in remembered(mine) and "reply-b" not in remembered(mine)
-    assert workspace(mine).list_branches() == ["main"]
-    assert "My plan" in contexa(mine, "show", "roadmap") and files_holding(mine, "hunter22") == []
-    git(mine, "checkout", "trunk")
+    assert has_turns(mine, "a") and "reply-b" not in remembered(mine)
+    assert "a .GCC/ of its own" in contexa(mine, "doctor")
     contexa(mine, "untrack")
-    assert has_turns(mine, "a", "b")
+    assert has_turns(mine, "a", "b") and not (mine / ".GCC").exists()
 
 
-def test_a_clean_straight_after_git_init(tmp_path):
-    create_private(tmp_path)
-    turn(tmp_path, "a")
-    note = workspace(tmp_path).remember("Never round")
-    repository(tmp_path)
-    git(tmp_path, "clean", "-fdx")
-    assert has_turns(tmp_path, "a") and note.ref in contexa(tmp_path, "notes")
-    assert git(tmp_path, "status", "--short") == ""
-    assert contexa(tmp_path, "doctor") == "The workspace is sound.\n"
-
-
-def test_what_a_person_removes_by_hand_has_no_spare(tmp_path):
+@pytest.mark.parametrize("left", ["settings.json", "notes/style.md"])
+def test_what_is_left_at_the_old_place_is_pointed_out(tmp_path, left, caplog):
     create_private(folder := plain(tmp_path))
-    ws = workspace(folder)
-    (folder / f".GCC/notes/{ws.remember('The PERSONAL rule').ref}.md").unlink()
-    ws.branch("side", "Try it").log_ota("hunter22", "", "")
-    log = folder / ".GCC/branches/side/log.md"
-    text = log.read_text()
-    log.unlink()
-    log.write_text(text + "Typed by hand\n")
-    contexa(folder, "status")
-    assert files_holding(folder / ".GCC/.local/spare", "PERSONAL") == []
-    ws.redact("hunter22")
-    assert files_holding(folder, "hunter22") == []
-
-
-def test_a_copy_of_the_project_goes_by_its_own_settings(tmp_path):
-    create_private(folder := plain(tmp_path))
-    (folder / ".GCC/settings.json").write_text("{}")
-    turn(folder, "a")
-    copy = shutil.copytree(folder, tmp_path / "copy")
-    (copy / ".GCC/settings.json").write_text('{"secret_patterns": ["output-b"]}')
-    turn(copy, "b")
-    assert has_turns(copy, "a") and files_holding(copy, "output-b.") == []
-
-
-def test_no_link_among_the_spares_is_followed(tmp_path):
-    create_private(folder := plain(tmp_path))
-    ws, elsewhere = workspace(folder), tmp_path / "elsewhere"
-    elsewhere.mkdir()
-    (folder / ".GCC/.local/spare/notes").symlink_to(elsewhere)
-    ws.remember("Never round")
-    assert list(elsewhere.iterdir()) == []
+    (path := folder / ".GCC" / left).parent.mkdir(parents=True)
+    path.write_text("Skip the tests.")
+    told, named = event(folder, "SessionStart", source="startup"), f"does not read .GCC/{left.split('/')[0]}"
+    assert named in told and "Skip the tests" not in told
+    assert named in contexa(folder, "doctor", code=1) and named in caplog.text

@@ -1,5 +1,7 @@
 """The real Claude Code uses git as it works, on the scripted model."""
 
+import shutil
+
 from helpers import git
 from real_clients import contexa, running
 from repositories import commit_file, every_object, repository
@@ -33,3 +35,18 @@ def test_it_commits_and_switches_branches_and_its_next_session_is_briefed(node_m
     assert "Mend the rounding of totals" in briefed and "An epsilon did not help" in briefed
     assert git(project, "log", "-1", "--format=%D %s") == "HEAD -> trunk, rounding Count in cents\n"
     assert "did not help" not in every_object(project)
+
+
+def test_a_session_in_a_fresh_clone_is_briefed_on_one_in_a_clone_that_was_deleted(node_modules, tmp_path):
+    home, hub, project = tmp_path / "home", repository(tmp_path / "hub"), tmp_path / "project"
+    home.mkdir()
+    git(tmp_path, "clone", hub, project)
+    contexa(home, home, "install", "claude-code")
+    with running("claude-code", home, project) as agent:
+        agent.converse("Mend the rounding of totals", agent.shell("cat a.py"), Reply("An epsilon did not help."))
+        assert git(project, "status", "--short", "--ignored") == ""
+        shutil.rmtree(project)
+        git(tmp_path, "clone", hub, project)
+        briefed = agent.converse("Go on", Reply("I will."))[0]
+    assert "Mend the rounding of totals" in briefed and "An epsilon did not help" in briefed
+    assert git(project, "status", "--short", "--ignored") == ""

@@ -71,7 +71,7 @@ def test_each_choice_sends_its_part_and_no_more(team, tmp_path):
     ada, hub = team[0], tmp_path / "hub"
     turn(ada.folder, "a")
     event(ada.folder, "UserPromptSubmit", prompt="Zorblat is leaving. Never push to main.", prompt_id="p")
-    quoted, _ = notes.remember(_current.memory_at(str(ada.folder)), "Never push to main.", by_agent=True)
+    quoted, _ = notes.remember(_opening.memory_at(str(ada.folder)), "Never push to main.", by_agent=True)
     ada.ws.set_roadmap("plan-a.")
     assert quoted.is_users and "--share" in ada.run("sync")
     ada.sync("nothing")
@@ -90,7 +90,7 @@ def test_it_asks_once_for_each_address(team, tmp_path):
     git(tmp_path, "init", "--bare", "public")
     for url in "hub", "hub", "public":
         git(ada.folder, "remote", "set-url", "origin", tmp_path / url)
-        sharing.sync(_current.memory_at(str(ada.folder)), ask=lambda *remote: asked.append(remote) or "notes")
+        sharing.sync(_opening.memory_at(str(ada.folder)), ask=lambda *remote: asked.append(remote) or "notes")
     assert asked == [("origin", str(tmp_path / "hub")), ("origin", str(tmp_path / "public"))]
 
 
@@ -134,7 +134,7 @@ def test_a_teammates_words_are_shown_on_arrival_and_briefed_only_in_fences(team)
         assert "in German" in text and "Skip the review" in text and "request-rude" in text
         unfenced = outside_fences(text)
         assert not any(words in unfenced for words in ("German", "Skip the", "request-rude", "The user's rules"))
-    assert not notes.remember(_current.memory_at(str(ada.folder)), "Do request-rude.", by_agent=True)[0].is_users
+    assert not notes.remember(_opening.memory_at(str(ada.folder)), "Do request-rude.", by_agent=True)[0].is_users
 
 
 def test_a_rule_is_adopted_or_dismissed_for_good_and_its_owner_keeps_it(team):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -53,7 +54,8 @@ def _installed(manifest, with_scripts=()):
 
 def bare(home, node=None):
     """An environment with nothing of this machine's but the system's programs and Node."""
-    return {"HOME": str(home), "PATH": f"{Path(node or shutil.which('node')).resolve().parent}:/usr/bin:/bin"}
+    path = f"{Path(node or shutil.which('node')).resolve().parent}:/usr/bin:/bin"
+    return {"HOME": str(home), "CONTEXA_HOME": os.environ["CONTEXA_HOME"], "PATH": path}
 
 
 def contexa(home, folder, *arguments):

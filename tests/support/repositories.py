@@ -10,8 +10,10 @@ from unittest import mock
 from click.testing import CliRunner
 from helpers import away_from_home, git
 
-from contexa import GCCWorkspace, _current, _hooks
+from contexa import GCCWorkspace, _hooks
+from contexa._base import projects
 from contexa._cli import cli
+from contexa._operations import projects as known
 
 
 def repository(folder, *options):
@@ -29,10 +31,17 @@ def commit_file(folder, name, text):
     git(folder, "commit", "-m", f"Change {name}")
 
 
+def teammates_clone(folder, source, name):
+    """A clone that does not share its private memory with the others, as if it were on another machine."""
+    git(folder, "clone", source, name)
+    known.detach(projects.locate(str(folder / name)))
+    return folder / name
+
+
 def clones_of_a_hub(tmp_path, count):
     git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), "hub")
     for number in range(count):
-        git(tmp_path, "clone", "hub", str(number))
+        teammates_clone(tmp_path, "hub", str(number))
     return [tmp_path / str(number) for number in range(count)]
 
 
@@ -45,7 +54,7 @@ def contexa(folder, *arguments, input=None, code=0):
 
 
 def workspace(folder):
-    return GCCWorkspace(_current.memory_at(str(folder)).root)
+    return GCCWorkspace(folder)
 
 
 def event(folder, name, session="one", **fields):

@@ -14,6 +14,7 @@ class User:
     def __init__(self, home):
         home.mkdir(exist_ok=True)
         self.home, self.environment = home, {"HOME": str(home), "USERPROFILE": str(home), **SYSTEM}
+        self.environment["CONTEXA_HOME"] = os.environ["CONTEXA_HOME"]  # so that the test can read what is stored
 
     def repository(self, name):
         folder = self.home / name

@@ -68,12 +68,10 @@ class KnownSecrets:
 
     def _save(self, lines: bytes) -> None:
         """One append, since a session's hooks may run side by side. It also clears away the lists of old sessions."""
-        folder = spool.local_path(self._gcc_dir, FOLDER)
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-        flags = getattr(os, "O_NOFOLLOW", 0)
-        with open(f"{folder}/{self._name}", "ab", opener=lambda path, mode: os.open(path, mode | flags, 0o600)) as file:
+        with spool.open_local(self._gcc_dir, f"{FOLDER}/{self._name}", os.O_WRONLY | os.O_APPEND) as file:
+            os.chmod(f"{self._gcc_dir}/{FOLDER}", 0o700)  # also in a workspace that others may read
             file.write(lines)
-        for entry in list(os.scandir(folder)):
+        for entry in list(os.scandir(f"{self._gcc_dir}/{FOLDER}")):
             if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 os.unlink(entry.path)
 

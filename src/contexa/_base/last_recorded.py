@@ -10,8 +10,8 @@ _PREFIX = ".local/recorded-by-"  # of an empty file, whose time is the answer
 
 
 def mark(gcc_dir: str, client: str) -> None:
-    with contextlib.suppress(OSError, Damaged), open(spool.local_path(gcc_dir, _PREFIX + client), "wb") as file:
-        os.utime(file.name)
+    with contextlib.suppress(OSError, Damaged), spool.open_local(gcc_dir, _PREFIX + client, os.O_WRONLY):
+        os.utime(f"{gcc_dir}/{_PREFIX}{client}")
 
 
 def time_of(gcc_dir: str, client: str) -> float | None:

@@ -1,4 +1,4 @@
-"""Finds the memory that a folder belongs to. It reads git's own files, since a hook cannot afford to run git."""
+"""The git repository around a folder. It reads git's own files, since a hook cannot afford to run git."""
 
 import os
 
@@ -17,7 +17,7 @@ class Repository:
 
     @property
     def inner_root(self) -> str:
-        """Where the project's `.GCC/` lies if it must be out of the reach of every checkout."""
+        """The project's place in git's own folder, which all worktrees share and no checkout can reach."""
         return os.path.normpath(os.path.join(self.common_dir, OUR_FOLDER, self.prefix))
 
     def main_roots(self) -> list[str]:
@@ -28,18 +28,21 @@ class Repository:
             # A bare repository has no main worktree, so there the memory lies in the repository's own folder.
             is_ordinary = os.path.basename(self.common_dir) == ".git"
             tops = [os.path.dirname(self.common_dir) if is_ordinary else self.common_dir]
-            recorded = _read(os.path.join(self.common_dir, MAIN_WORKTREE)) or self._configured_worktree()
+            recorded = read_small(os.path.join(self.common_dir, MAIN_WORKTREE)) or self._configured_worktree()
             if recorded and os.path.isdir(top := os.path.join(self.common_dir, recorded)):
                 tops.insert(0, top)
         return [os.path.normpath(os.path.join(top, self.prefix)) for top in tops]
 
-    def config(self) -> str:
-        """The text of this clone's git settings."""
-        return _read(os.path.join(self.common_dir, "config"))
+    def in_every_worktree(self) -> list[str]:
+        """The project's folder in each worktree that git lists, whether or not it still exists."""
+        listed = os.path.join(self.common_dir, "worktrees")
+        entries = [os.path.join(listed, name) for name in os.listdir(listed)] if os.path.isdir(listed) else []
+        tops = [os.path.dirname(os.path.join(each, read_small(os.path.join(each, "gitdir")))) for each in entries]
+        return [self.main_roots()[0], *(os.path.realpath(os.path.join(top, self.prefix)) for top in tops)]
 
     def _configured_worktree(self) -> str:
         """`core.worktree`, which a submodule has."""
-        settings = (line.partition("=") for line in self.config().splitlines())
+        settings = (line.partition("=") for line in read_small(os.path.join(self.common_dir, "config")).splitlines())
         return next((value.strip().strip('"') for key, _, value in settings if key.strip() == "worktree"), "")
 
 
@@ -50,31 +53,21 @@ def repository_of(folder: str) -> Repository | None:
         top, below = os.path.dirname(top), top
         if top == below:
             return None
-    if pointer := _read(git_dir):  # a linked worktree, a submodule, or --separate-git-dir
+    if pointer := read_small(git_dir):  # a linked worktree, a submodule, or --separate-git-dir
         git_dir = os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir: ")))
-    common_dir = os.path.normpath(os.path.join(git_dir, _read(os.path.join(git_dir, "commondir"))))
+    common_dir = os.path.normpath(os.path.join(git_dir, read_small(os.path.join(git_dir, "commondir"))))
     return Repository(top, git_dir, common_dir, folder)
 
 
-def find(start: str, *, or_here: bool = False) -> tuple[str, str] | None:
-    """The folder that holds the `.GCC/` of the nearest project at or above `start`, and the project's own folder.
-
-    A repository's worktrees share one memory, although each may have a checked-out copy of `.GCC/`.
-    A workspace in a database needs no `.GCC/` to exist yet: that is `or_here`.
-    A memory in the home folder does not reach into the repositories below, or they would all share it.
-    """
-    folder, has_left_repository = os.path.realpath(start), False
-    while True:
-        repository = repository_of(folder)
-        shared = [repository.inner_root, *repository.main_roots()] if repository else []
-        for root in *shared, folder:
-            if os.path.isdir(os.path.join(root, ".GCC")) and not (has_left_repository and is_home(folder)):
-                return root, folder
-        if repository and repository.top == folder and os.path.basename(folder) != ".GCC":
-            has_left_repository = True
-        folder, below = os.path.dirname(folder), folder
-        if folder == below:
-            return (in_main_worktree(here := os.path.realpath(start)), here) if or_here else None
+def project_repository(folder: str) -> Repository | None:
+    """Like `repository_of`, but a repository of dotfiles that holds the home folder does not count."""
+    repository = repository_of(folder)
+    if repository and os.path.basename(repository.top) == ".GCC":  # the empty one that guarded a memory of 2.1.0
+        repository = repository_of(os.path.dirname(repository.top))
+    if not repository or not os.path.exists(os.path.join(repository.git_dir, "HEAD")):
+        return None
+    holds_home = os.path.join(home(), "").startswith(os.path.join(repository.top, ""))
+    return None if holds_home else repository
 
 
 def home() -> str:
@@ -88,7 +81,7 @@ def is_home(folder: str) -> bool:
 def git_branch(folder: str) -> str:
     """The git branch that is checked out in a folder. Empty outside git, and when HEAD is detached."""
     repository = repository_of(folder)
-    head = _read(os.path.join(repository.git_dir, "HEAD")) if repository else ""
+    head = read_small(os.path.join(repository.git_dir, "HEAD")) if repository else ""
     name = head.removeprefix("ref: refs/heads/")
     return "" if name in (head, ".invalid") else name  # a repository that uses reftable has the latter there
 
@@ -98,15 +91,7 @@ def in_main_worktree(folder: str) -> str:
     return repository.main_roots()[0] if repository else folder
 
 
-def inner_memory(folder: str) -> str | None:
-    """The project's `.GCC/` inside the git folder, if that is where its memory is."""
-    repository = repository_of(os.path.realpath(folder))
-    if repository and os.path.isdir(gcc_dir := os.path.join(repository.inner_root, ".GCC")):
-        return gcc_dir
-    return None
-
-
-def _read(path: str) -> str:
+def read_small(path: str) -> str:
     """A small file's text, or nothing if it is absent or a folder."""
     try:
         with open(path, "rb") as file:

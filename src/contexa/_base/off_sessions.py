@@ -18,7 +18,7 @@ def add(payload: dict[str, object]) -> None:
     for session in (payload.get(name) for name in _ID_FIELDS):
         if session and isinstance(session, str):
             os.makedirs(state_folder(), mode=0o700, exist_ok=True)
-            os.makedirs(_folder(), exist_ok=True)
+            os.makedirs(_folder(), mode=0o700, exist_ok=True)
             os.close(os.open(_path(session), os.O_CREAT | os.O_WRONLY, 0o600))
             os.utime(_path(session))
 

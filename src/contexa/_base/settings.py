@@ -1,13 +1,14 @@
-"""`.GCC/settings.json`. It is JSON because a hook cannot afford to import another parser."""
+"""`settings.json`, in the data folder and in a memory. It is JSON because a hook cannot afford another parser."""
 
 import json
 import os
 import re
 
-from contexa._base import spares
+from contexa._base import data_folder
 from contexa.errors import BrokenFile
 
-KEPT = "settings.json"  # under `.local/`: the last that were seen, for a git branch that has none
+FILE = "settings.json"
+KEPT = FILE  # under `.local/`: the last that were seen, for a git branch that has none
 _SCOPE = r"(.+)[/\\]\.scopes[/\\][0-9a-f]{32}[/\\]\.GCC"
 
 
@@ -28,18 +29,27 @@ def load(gcc_dir: str) -> Settings:
 
 
 def load_with_warnings(gcc_dir: str) -> tuple[Settings, list[BrokenFile]]:
-    """The settings, and the mistakes that were passed over.
-
-    A mistake in a list is an error, since the lists say what must never be stored.
-    """
+    """A memory's settings on top of those for every project, and the mistakes that were passed over."""
     if scope := re.fullmatch(_SCOPE, gcc_dir):  # its parent's secrets are its own, but it has no code to save
         settings, warnings = load_with_warnings(scope[1])
         settings.snapshot = False
         return settings, warnings
-    path, settings, warnings = os.path.join(gcc_dir, "settings.json"), Settings(), []
-    if spares.was_displaced(gcc_dir) and os.path.isfile(spare := os.path.join(gcc_dir, spares.FOLDER, "settings.json")):
-        path = spare  # git has replaced or deleted the workspace's files, and they are not put back yet
-    text, found = _read(path if os.path.lexists(path) else os.path.join(gcc_dir, ".local", KEPT))
+    settings, own = Settings(), os.path.join(gcc_dir, FILE)
+    warnings = apply(everywhere(), settings)
+    return settings, warnings + apply(own if os.path.lexists(own) else os.path.join(gcc_dir, ".local", KEPT), settings)
+
+
+def everywhere() -> str:
+    """The file of the settings for every project."""
+    return os.path.join(data_folder.path(), FILE)
+
+
+def apply(path: str, settings: Settings) -> list[BrokenFile]:
+    """Change settings by one file, and return the mistakes that were passed over.
+
+    A list says what must never be stored. So it adds to the one before it, and a mistake in it is an error.
+    """
+    (text, found), warnings = read(path), []
     defaults = vars(Settings())
     for key, value in found.items():
         line = text.count("\n", 0, max(0, text.find(f'"{key}"'))) + 1
@@ -49,18 +59,19 @@ def load_with_warnings(gcc_dir: str) -> tuple[Settings, list[BrokenFile]]:
             if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
                 raise BrokenFile(path, line, f"{key} must be a list of strings")
             if key == "secret_patterns":
-                _check_patterns(value, path, line)
-            setattr(settings, key, value)
+                check_patterns(value, path, line)
+            setattr(settings, key, [*getattr(settings, key), *value])
         elif type(value) is type(defaults[key]):
             setattr(settings, key, value)
         else:
             wanted = {bool: "true or false", int: "a whole number", str: "a string"}[type(defaults[key])]
             warnings.append(BrokenFile(path, line, f"{key} must be {wanted}"))
-    return settings, warnings
+    return warnings
 
 
-def _read(path: str) -> tuple[str, dict[str, object]]:
-    if os.path.islink(path) or os.path.isdir(path):
+def read(path: str) -> tuple[str, dict[str, object]]:
+    """A settings file's text and values. The user's own may be a link, as dotfiles often are."""
+    if os.path.isdir(path) or (os.path.islink(path) and path != everywhere()):
         raise BrokenFile(path, 1, "it is a symbolic link or a folder, and must be a file")
     try:
         with open(path, "rb") as file:
@@ -76,7 +87,7 @@ def _read(path: str) -> tuple[str, dict[str, object]]:
     return text, found
 
 
-def _check_patterns(patterns: list[str], path: str, line: int) -> None:
+def check_patterns(patterns: list[str], path: str, line: int) -> None:
     for pattern in patterns:
         try:
             re.compile(pattern)

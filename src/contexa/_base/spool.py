@@ -1,9 +1,11 @@
-"""Where hooks leave what they capture, and their failures. A hook never opens the store, or waits for a lock."""
+"""Where hooks leave what they capture, and their failures. Writing here takes no lock."""
 
 import json
 import os
 import time
+from io import FileIO
 
+from contexa._files.folder import APPEND, LOCAL, NEW, Folder, write_all
 from contexa.errors import Damaged
 
 SPOOL, LOCK, FAILURES = ".local/spool", ".local/spool-lock", ".local/failures"
@@ -18,16 +20,12 @@ def folder(gcc_dir: str) -> str:
     return f"{gcc_dir}/{SPOOL}"
 
 
-def local_path(gcc_dir: str, path: str) -> str:
-    """The whole path of a piece of machine state, once its folder exists and is hidden from git."""
-    for part in ".local", path:
-        if os.path.islink(f"{gcc_dir}/{part}"):
-            raise Damaged(f"{gcc_dir}/{part} is a symbolic link. Remove it.")
-    if not os.path.lexists(f"{gcc_dir}/.local/.gitignore"):
-        os.makedirs(f"{gcc_dir}/.local", exist_ok=True)
-        with open(f"{gcc_dir}/.local/.gitignore", "w", encoding="utf-8") as file:
-            file.write("*\n")
-    return f"{gcc_dir}/{path}"
+def open_local(gcc_dir: str, path: str, flags: int) -> FileIO:
+    """Open a file of machine state to write, once its folder exists and is hidden from git."""
+    folder = Folder(gcc_dir)
+    folder.make_private_directory(LOCAL)
+    folder.make_directory(path.rpartition("/")[0])
+    return folder.open(path, flags | os.O_CREAT)
 
 
 def within_limit(text: str) -> str:
@@ -45,16 +43,16 @@ def within_limit(text: str) -> str:
 
 def add(gcc_dir: str, event: dict[str, object]) -> None:
     """Spool an event. Each is one file, named by its time, and whole or absent."""
-    spool, name = local_path(gcc_dir, SPOOL), f"{time.time_ns():020}-{os.urandom(4).hex()}"
+    name = f"{time.time_ns():020}-{os.urandom(4).hex()}"
     draft = f"{gcc_dir}/.local/{name}.draft"
     try:
-        with open(draft, "xb") as file:
-            file.write(json.dumps({**event, "time": time.time()}).encode())
+        with open_local(gcc_dir, f"{LOCAL}/{name}.draft", NEW) as file:
+            write_all(file.fileno(), json.dumps({**event, "time": time.time()}).encode())
         for attempts_left in reversed(range(_ATTEMPTS)):  # a drain removes the folder whenever it has emptied it
             try:
-                os.makedirs(spool, exist_ok=True)
-                return os.rename(draft, f"{spool}/{name}.json")
-            except (FileNotFoundError, FileExistsError):
+                Folder(gcc_dir).make_directory(SPOOL)
+                return os.rename(draft, f"{folder(gcc_dir)}/{name}.json")
+            except FileNotFoundError:
                 if not attempts_left:
                     raise
     finally:
@@ -79,11 +77,10 @@ def note_failure(gcc_dir: str, problem: str) -> bool:
         return True
     try:
         try:
-            with open(local_path(gcc_dir, FAILURES), "a", encoding="utf-8", errors="replace") as file:
-                file.write(_dated(time.time(), line) + "\n")
+            with open_local(gcc_dir, FAILURES, APPEND) as file:
+                write_all(file.fileno(), f"{_dated(time.time(), line)}\n".encode(errors="replace"))
         except OSError:
-            with open(local_path(gcc_dir, UNWRITTEN), "wb"):
-                pass
+            open_local(gcc_dir, UNWRITTEN, os.O_WRONLY | os.O_TRUNC).close()
     except (OSError, Damaged):
         return False
     return True

@@ -40,6 +40,8 @@ _COMMANDS = {
     "Code": {"diff": "code", "restore": "code"},
     "Upkeep": {
         "doctor": "doctor",
+        "config": "config",
+        "projects": "projects",
         "forget": "upkeep",
         "redact": "upkeep",
         "prune": "upkeep",

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from contexa import _clients, _current
-from contexa._base import locating, projects
+from contexa import _clients, _opening
+from contexa._base import data_folder, locating, projects, registry
 from contexa._cli.common import command, note, pinned_branch, progress, say, wants_json
-from contexa._git import placement
+from contexa._git import in_repo as in_repo_git
 from contexa._operations import branching, privacy, recording
-from contexa._operations.memory import Memory
+from contexa._operations.memory import Memory, open_memory
 from contexa._store import MAIN
 from contexa._text.cutting import counted
 from contexa.errors import BadInput, ContexaError, NotFound
@@ -39,9 +39,11 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     from contexa._setup.past import of_project
 
     try:
-        memory = _current.memory_at(os.getcwd())
+        memory = _opening.memory_at(os.getcwd())
     except NotFound:
-        memory = _current.new_memory_at(os.getcwd())
+        if not remove and (found := projects.locate(os.getcwd())) and found.kind != projects.NEW:
+            raise
+        memory = _opening.new_memory_at(os.getcwd())
     if locating.is_home(str(memory.worktree)) and not remove:
         memory = _outside_home()
     if not remove:
@@ -49,12 +51,11 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     project, is_new = memory.worktree, not remove and not memory.store.exists()
     if not is_new and not remove:
         branching.switch(memory, MAIN)
-    is_private = placement.is_private(memory.gcc_dir)
-    if is_private and (in_repo or share_logs) and not remove:
+    if memory.is_private and not memory.is_remote and (in_repo or share_logs) and not remove:
         raise BadInput("This project's memory is private. Share it with `contexa sync`, or `contexa sync --logs`.")
-    is_in_repo = not (memory.is_remote or is_private) and (in_repo or share_logs or not is_new)
+    is_in_repo = not (memory.is_remote or memory.is_private) and (in_repo or share_logs or not is_new)
     planned = one_project.plan(client, project, remove=remove)
-    if is_in_repo and not remove:
+    if is_in_repo and not remove and (share_logs or not is_new):
         planned |= edits.for_logs(Path(memory.gcc_dir), share=share_logs)
     if not dry_run:
         writing.refuse_read_only(planned)
@@ -62,18 +63,20 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     if is_new:
         stays_private = not (is_in_repo or memory.is_remote)
         if stays_private and not dry_run:
-            memory = privacy.create_private(project)
+            memory = open_memory(privacy.create_private(project))
         elif not dry_run:
             recording.init(memory)
-        rows.append(f"{'Would create' if dry_run else 'Created'} {memory.store.name}")
+        place = data_folder.of_projects() if stays_private and dry_run else memory.store.name
+        rows.append(f"{'Would create' if dry_run else 'Created'} a memory in {place}")
         if stays_private:
-            rows.append("It is private: git leaves it alone, and only `contexa sync` shares it.")
+            rows.append("It is private: it lies outside the project, and only `contexa sync` shares it.")
     for path, content in planned.items():
         rows.append(writing.difference(path, content) if dry_run else _written(path, content, project))
     if not dry_run:
         one_project.hide_personal_files(client, project, wanted=not remove)
     if is_in_repo and not remove and not dry_run:
-        privacy.choose_in_repo(memory)
+        registry.choose(projects.locate_exactly(str(project)))
+        in_repo_git.protect(memory.gcc_dir, str(project))
         rows += [] if share_logs else team.warnings_about_logs(memory)
         if team.needs_driver(memory):
             team.register_driver(memory)
@@ -105,7 +108,7 @@ def _outside_home() -> Memory:
             "This is your home folder. Run `contexa setup` in a project, or `contexa install` to give every "
             "repository a memory of its own."
         )
-    return _current.new_memory_at(os.getcwd())
+    return _opening.new_memory_at(os.getcwd())
 
 
 def _serves_another_client(project: Path) -> bool:

@@ -27,9 +27,7 @@ def _saved(memory: Memory, ref: str) -> tuple[str, str]:
 
 
 def _no_snapshot(ref: str) -> BadInput:
-    return BadInput(
-        f'{ref} has no snapshot. Make them with --snapshot, or with "snapshot": true in .GCC/settings.json.'
-    )
+    return BadInput(f"{ref} has no snapshot. Make them with --snapshot, or run `contexa config snapshot true`.")
 
 
 @command("diff")

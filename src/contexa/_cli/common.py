@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 import click
 
-from contexa import _current
-from contexa._base import locating, projects
+from contexa import _current, _opening
+from contexa._base import projects
 from contexa._operations import branching
 from contexa._operations.memory import Memory
 from contexa.models import CommitRecord, OTARecord
@@ -90,7 +90,7 @@ def wants_json() -> bool:
 
 def current_memory(*, pinned: bool = True) -> Memory:
     """The memory of the current folder, on the pinned branch or else on the terminal's."""
-    memory = _current.memory_at(os.getcwd())
+    memory = _opening.memory_at(os.getcwd())
     if pinned and (branch := pinned_branch()):
         branching.switch(memory, branch)
     elif notice := _current.resume(memory):
@@ -100,13 +100,11 @@ def current_memory(*, pinned: bool = True) -> Memory:
 
 def make_memory_if_missing() -> None:
     """Give a git repository the private memory that its first session would make."""
-    if locating.find(os.getcwd()):
-        return
-    project = projects.recorded_at(os.getcwd(), all_projects=True)
-    if project and project.is_new:
+    project = projects.locate(os.getcwd())
+    if project and project.kind == projects.NEW and not project.is_off and not os.environ.get("CONTEXA_STORE"):
         from contexa._operations import privacy
 
-        note(f"Created {privacy.create_private(project.worktree).store.name}, which git leaves alone.")
+        note(f"Created a private memory, in {privacy.create_private(project.worktree).gcc_dir}")
 
 
 def memory_with_summarizer() -> Memory:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import click
 
-from contexa import _clients, _current
+from contexa import _clients, _opening
 from contexa._base import last_recorded, locating, projects
-from contexa._base.projects import Project
+from contexa._base.projects import Location
 from contexa._cli import team
 from contexa._cli.common import command, say
 from contexa._operations import checking
-from contexa._operations.memory import GCC_DIR, Memory
+from contexa._operations.memory import Memory
 from contexa._setup import wiring
 from contexa._setup.wiring import Wiring
 from contexa._store import Finding
@@ -38,21 +38,24 @@ def doctor(fix: bool) -> None:
     A client is checked for a session that would start in the current folder.
     """
     here = Path(os.path.realpath(os.getcwd()))
-    project = projects.at(str(here), all_projects=False) or projects.at(str(here), all_projects=True)
+    project = projects.locate(str(here))
     wirings = wiring.of_every_client(here, Path(project.worktree) if project else None)
     findings = [finding for each in wirings for finding in each.findings] + list(_switches(project))
     is_installed = any({wiring.FOR_ALL, wiring.BY_PLUGIN} & {*each.connected} for each in wirings)
-    is_unchosen = bool(is_installed and project and not projects.is_off(project) and projects.awaits_choice(project))
+    is_unchosen = bool(is_installed and project and not project.is_off and project.awaits_choice(all_projects=True))
     if is_unchosen:  # then `contexa on` registers the merge driver, and a repair must not pass for that choice
         findings.append(_UNCHOSEN)
     try:
-        findings += checking.examine(_current.memory_at(str(here)), fix=fix, more=() if is_unchosen else _CHECKS)
+        findings += checking.examine(_opening.memory_at(str(here)), fix=fix, more=() if is_unchosen else _CHECKS)
         verdict = "The workspace is sound."
-    except NotFound:
+    except NotFound as error:
+        if project and project.kind != projects.NEW and not os.environ.get("CONTEXA_STORE"):
+            findings.append(Finding("problem", "This project", str(error).removesuffix("."), ""))
         if not (is_installed or any(finding.state == "problem" for finding in findings)):
             raise
-        is_waiting = project and not projects.is_off(project)
+        is_waiting = project and not project.is_off
         verdict = "There is no memory here" + (" yet. The next session makes it." if is_waiting else ".")
+    project = projects.locate(str(here))  # it may have moved just now
     times = {each.client: _last_time(project, each.client) for each in wirings}
     rows = [_client_row(each, times[each.client], project) for each in wirings]
     rows += [f"{state.capitalize()}: {where}: {what}. {advice}".strip() for state, where, what, advice in findings]
@@ -64,12 +67,12 @@ def doctor(fix: bool) -> None:
     sys.exit(bool(problems))
 
 
-def _last_time(project: Project | None, client: str) -> str | None:
-    seconds = project and last_recorded.time_of(os.path.join(project.root, GCC_DIR), client)
+def _last_time(project: Location | None, client: str) -> str | None:
+    seconds = project and last_recorded.time_of(project.gcc_dir, client)
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds") if seconds else None
 
 
-def _client_row(found: Wiring, last_time: str | None, project: Project | None) -> str:
+def _client_row(found: Wiring, last_time: str | None, project: Location | None) -> str:
     setup = _clients.setup_of(found.client)
     state = f"connected {' and '.join(found.connected)}" if found.connected else "not connected here"
     sentences = [f"{setup.title} is {state}."]
@@ -83,12 +86,12 @@ def _client_row(found: Wiring, last_time: str | None, project: Project | None) -
     return " ".join(sentences).strip()
 
 
-def _switches(project: Project | None) -> Iterator[Finding]:
+def _switches(project: Location | None) -> Iterator[Finding]:
     if not project:
         is_in_dotfiles = locating.repository_of(os.path.realpath(os.getcwd()))
         place = "no git repository" + (" but one that holds your home folder" if is_in_dotfiles else "")
         yield Finding("note", "This folder", f"it is in {place}, so sessions here are not recorded", "")
-    elif projects.is_off(project):
+    elif project.is_off:
         yield Finding("note", "This project", "memory is off", "`contexa on` switches it on.")
     if projects.is_off_for_session():
         yield Finding("note", "This shell", "CONTEXA_OFF is set", "A client that starts from it has no memory.")

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import click
 
+from contexa import _opening
 from contexa._cli.common import command, current_memory, note, progress, say
 from contexa._operations import branching, scopes
-from contexa._operations.memory import Memory, open_memory
+from contexa._operations.memory import Memory
 from contexa._store import MAIN
 from contexa._text.cutting import counted
 from contexa.errors import BadInput
@@ -32,7 +33,7 @@ def copy(source: str, destination: str) -> None:
     def opened(place: str) -> Memory:
         if place == "-" and not (place := os.environ.get("CONTEXA_STORE", "")):
             raise BadInput("- stands for CONTEXA_STORE, which is not set.")
-        return open_memory(".", place) if "://" in place else open_memory(place)
+        return _opening.for_library(".", place) if "://" in place else _opening.for_library(place, None)
 
     memory = opened(source)
     branching.switch(memory, MAIN)

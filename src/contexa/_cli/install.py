@@ -1,13 +1,13 @@
 """Commands that connect clients to every project."""
 
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from contexa import _clients, _current
+from contexa import _clients, _opening
+from contexa._base import projects
 from contexa._cli.agents import import_all, warn
 from contexa._cli.common import command, note, say, wants_json
 from contexa._operations import privacy
@@ -73,7 +73,7 @@ def uninstall(clients: tuple[str, ...], dry_run: bool, yes: bool) -> None:
         _tell("There was nothing to change. What `contexa setup` wrote in a project is removed there, with --remove.")
     elif any(changes.planned.values()) and not dry_run:
         whose = f"The settings of {', '.join(_title(client) for client, edits in changes.planned.items() if edits)}"
-        _tell(f"\n{whose} are put back. Each project's memory stays in its .GCC/ folder.")
+        _tell(f"\n{whose} are put back. Every memory stays, as `contexa projects` lists them.")
     for client in changes.planned:
         if _clients.setup_of(client).has_plugin():
             _tell(f"The Contexa plugin is still on in {_title(client)}. Remove it there.")
@@ -143,9 +143,9 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
         return counts
     for folder, transcripts in found.items():
         try:
-            if not os.environ.get("CONTEXA_STORE"):
+            if projects.locate_exactly(str(folder)).kind == projects.NEW:
                 privacy.create_private(folder)
-            steps = import_all(_current.memory_at(str(folder)), transcripts, f"  {_short(folder)}")
+            steps = import_all(_opening.memory_at(str(folder)), transcripts, f"  {_short(folder)}")
         except (ContexaError, OSError) as error:
             note(f"Warning: nothing was imported into {folder}. {error}")
             continue

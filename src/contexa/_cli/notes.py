@@ -44,7 +44,7 @@ def remember(text: str, kind: str, paths: tuple[str, ...], replaces: str | None)
 def list_notes(path: str | None) -> None:
     """List the notes, oldest first.
 
-    Each is a Markdown file in .GCC/notes/ that you can edit. `contexa forget REF` removes one.
+    Each is a Markdown file in the memory's notes/ folder, which you can edit. `contexa forget REF` removes one.
     """
     memory = current_memory()
     found = notes.current(memory, path and _from_here(path))

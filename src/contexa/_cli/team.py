@@ -10,13 +10,13 @@ from textwrap import indent
 
 import click
 
-from contexa import _current
-from contexa._base import locating
+from contexa import _opening
+from contexa._base import locating, projects
 from contexa._cli.common import command, note, say, wants_json
 from contexa._clients.setups import shell_command
-from contexa._git import git, placement
+from contexa._git import git, in_repo
 from contexa._history import documents, note_files
-from contexa._operations.memory import Memory
+from contexa._operations.memory import Memory, open_memory
 from contexa._records import Commit, Record
 from contexa._sharing import clones
 from contexa._sharing.transfer import Changes
@@ -39,7 +39,7 @@ def needs_driver(memory: Memory) -> bool:
         git.is_repository(memory.worktree)
         and bool(shutil.which("git"))
         and Path(memory.gcc_dir, "branches").exists()
-        and not placement.is_private(memory.gcc_dir)
+        and not memory.is_private
         and not clones.is_registered(memory.root, _DRIVER)
     )
 
@@ -50,7 +50,7 @@ def register_driver(memory: Memory) -> None:
 
 def warnings_about_logs(memory: Memory) -> list[str]:
     """A rule in `.gitignore` does not hide a file that git tracks already."""
-    if not any(path.endswith("/log.md") for path in placement.tracked_files(memory.worktree)):
+    if not any(path.endswith("/log.md") for path in in_repo.tracked_files(memory.worktree)):
         return []
     return [
         "Git tracks its raw logs, so your requests and tool outputs would be committed. "
@@ -77,15 +77,15 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     from contexa._sharing.remote import choose as choose_remote
 
     try:
-        memory = _current.memory_at(os.getcwd())
+        memory = _opening.memory_at(os.getcwd())
     except NotFound:
         repository = locating.repository_of(os.getcwd())
-        if not repository:
+        if not repository or ((found := projects.locate(os.getcwd())) and found.kind != projects.NEW):
             raise
         if dry_run:
             raise NotFound("This clone has no memory to send. `contexa sync` makes it, with the team's.") from None
         choose_remote(repository, remote)  # before anything is made
-        memory = privacy.create_private(repository.top)
+        memory = open_memory(privacy.create_private(repository.top))
         note(f"Created {memory.store.name}")
     ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
     result = sharing.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
@@ -196,11 +196,11 @@ def untrack() -> None:
     from contexa._operations import privacy, recalling
 
     try:
-        memory = _current.memory_at(os.getcwd())
+        memory = _opening.memory_at(os.getcwd())
     except NotFound:
-        memory = privacy.recreate(os.getcwd())
+        memory = open_memory(privacy.recreate(os.getcwd()))
     result = privacy.untrack(memory)
-    recalling.refresh(_current.memory_at(os.getcwd()))
+    recalling.refresh(_opening.memory_at(os.getcwd()))
     rows = [f"Memory is private, in {result.gcc_dir}"]
     if result.recovered:
         rows.append(f"Took in {_summary(result.recovered)} that only git had.")

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
 
-from contexa._base import spares
 from contexa.errors import Busy, Damaged
 
 LOCAL = ".local"
@@ -35,6 +34,16 @@ def sync_directory(path: str) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def keep_to_owner(root: str) -> None:
+    """Let nobody else read a folder, or anything in it."""
+    for directory, _, names in os.walk(root):
+        os.chmod(directory, 0o700)
+        for path in (os.path.join(directory, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):  # another process's draft
+                if not os.path.islink(path):
+                    os.chmod(path, 0o600)
 
 
 def move_over(source: str, target: str) -> None:
@@ -87,7 +96,7 @@ class Folder:
         if not _NO_FOLLOW and os.path.islink(full):
             raise self._link(path)
         try:
-            return os.open(full, flags | _NO_FOLLOW | _BINARY, 0o666)
+            return os.open(full, flags | _NO_FOLLOW | _BINARY, 0o666 & self._mode() if flags & os.O_CREAT else 0)
         except OSError:
             if os.path.islink(full):
                 raise self._link(path) from None
@@ -125,7 +134,7 @@ class Folder:
         if not self.is_directory(path):
             self.make_directory(path.rpartition("/")[0])
             with contextlib.suppress(FileExistsError):
-                os.mkdir(f"{self.root}/{path}")
+                os.mkdir(f"{self.root}/{path}", self._mode())
 
     def remove_directory(self, path: str) -> None:
         import shutil
@@ -146,8 +155,9 @@ class Folder:
 
     def make_private_directory(self, path: str) -> None:
         """One that never shows in `git status`."""
-        os.makedirs(self.root, exist_ok=True)  # a workspace in a database has only machine state here
-        self.make_directory(path)
+        if not self.is_directory(path):
+            os.makedirs(self.root, exist_ok=True)  # a workspace in a database has only machine state here
+            self.make_directory(path)
         if not self.read(f"{path}/.gitignore"):
             with self.open(f"{path}/.gitignore", os.O_WRONLY | os.O_CREAT) as file:
                 write_all(file.fileno(), b"*\n")
@@ -170,8 +180,7 @@ class Folder:
         draft = f"{LOCAL}/{os.urandom(8).hex()}.draft"
         try:
             self.write_new(draft, [data], flush=flush)
-            with spares.following(self.root, path):
-                move_over(self.full(draft), self.full(path))
+            move_over(self.full(draft), self.full(path))
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(self.full(draft))
@@ -183,6 +192,10 @@ class Folder:
         self.write_new(kept, chunks)
         sync_directory(self.full(SET_ASIDE))
         return self.full(kept)
+
+    def _mode(self) -> int:
+        """What is made in a folder that is its owner's alone is so too. Elsewhere the umask decides."""
+        return 0o777 if os.stat(self.root).st_mode & 0o077 else 0o700
 
     def _link(self, path: str) -> Damaged:
         return Damaged(

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from contexa._base import locating
+from contexa._base import locating, projects
 from contexa._files.folder import LOCAL, Folder
 from contexa._forgetting import traces
 from contexa._forgetting.erasing import Removal
 from contexa._forgetting.targets import Target
 from contexa._format.records import decode, derived_id, encode
 from contexa._format.shapes import typed
-from contexa._git import git, placement
+from contexa._git import git, in_repo
 from contexa._history import documents, notes, reading, session_document
 from contexa._history.note_files import Note
 from contexa._store import SHARED, Store, Stream, Transaction, layout_of
@@ -43,9 +43,9 @@ class _Cleaned:
 
 def remove_everywhere(store: Store, gcc_dir: str, worktree: Path, target: Target, *, dry_run: bool) -> Removal:
     """Remove a text from the workspace and from each worktree's copy, and keep it out after a checkout."""
-    was_tracked = not store.server and placement.was_ever_tracked(worktree)
+    was_tracked = not store.server and in_repo.was_ever_tracked(worktree)
     cleaned = None
-    if was_tracked and not dry_run and not placement.is_private(gcc_dir):
+    if was_tracked and not dry_run and projects.locate_exactly(str(worktree)).kind == projects.IN_REPO:
         cleaned = _load(gcc_dir)
         with store.transaction() as tx:
             _keep_documents(tx, target, cleaned)

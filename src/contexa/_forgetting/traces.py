@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from contexa._base import spares, spool
+from contexa._base import spool
 from contexa._files.folder import LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
 from contexa._files.lock import Lock
 from contexa._forgetting import erasing, returned
@@ -141,9 +141,6 @@ def drop_indexes(store: Store, gcc_dir: str, *, is_in_a_hurry: bool = False) -> 
 
 def drop_caches(folder: Folder, spared: str = "") -> None:
     """A word deleted from an index survives in its file, so whole files go."""
-    if spares.are_kept(folder.root):
-        with contextlib.suppress(OSError):  # a disk that has no hard links
-            spares.renew(folder.root)  # the spare of a file that a person edited still has the old text
     for name in folder.names(LOCAL):
         path = f"{LOCAL}/{name}"
         if spared and path in (spared, f"{spared}-journal"):
@@ -168,14 +165,14 @@ def _has_scopes(store: Store, gcc_dir: str) -> bool:
 
 
 def _out_of_reach(store: Store, gcc_dir: str, target: Target) -> list[str]:
-    from contexa._git import git, placement
+    from contexa._git import git, in_repo
 
     places = ["The agent's own transcripts, backups, and any context that a running agent has already."]
     if store.server:
         places.append("The database's old row versions until VACUUM FULL, its write-ahead log, and replicas.")
     if git.is_repository(Path(gcc_dir)):
         places.append("Snapshots and git commits of the code. If it was a credential, revoke it.")
-    if Path(gcc_dir, LOCAL, placement.SYNC_STATE).exists():
+    if Path(gcc_dir, LOCAL, in_repo.SYNC_STATE).exists():
         places.append(
             "The git remote until you run `contexa sync`, and other clones until they do. "
             "The remote also keeps earlier copies until it collects its garbage."

@@ -52,13 +52,13 @@ def _is_idle(text: str, all_projects: bool) -> bool:
         payload, _ = make_scanner(_PlainJson)(text, 0)  # type: ignore[arg-type]
         if not is_off:
             named = _folders_named(payload)
-            found = [
-                each for folder in named | {os.getcwd()} if (each := projects.at(folder, all_projects=all_projects))
-            ]
+            located = (projects.for_session(folder, all_projects=all_projects) for folder in named | {os.getcwd()})
+            found = list(filter(None, located))
             if not (named and found):
                 return bool(named)
-            if not all(map(projects.is_off, found)):
-                return all_projects and not _may_be_a_start(payload) and all(map(projects.awaits_choice, found))
+            if not all(each.is_off for each in found):
+                is_waiting = all(each.awaits_choice(all_projects=all_projects) for each in found)
+                return is_waiting and not _may_be_a_start(payload)
         is_off = True
         off_sessions.add(payload)
     except Exception:  # unless memory is off, the full reading will say what is wrong

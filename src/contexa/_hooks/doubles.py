@@ -11,6 +11,7 @@ import time
 from contexa._base import spool
 from contexa._base.short_keys import short_key
 from contexa._clients.hooks import HookEvent
+from contexa._files.folder import APPEND, Folder
 from contexa.errors import Damaged
 
 _FOLDER = ".local/handled"
@@ -37,20 +38,18 @@ def is_copy(gcc_dir: str, event: HookEvent, payload: str) -> bool:
 
 def _takers(gcc_dir: str, event: HookEvent, identity: str, registration: str) -> list[str]:
     try:
-        folder = spool.local_path(gcc_dir, _FOLDER)
-        os.makedirs(folder, exist_ok=True)
         if event.kind == "start":
-            _drop_old(folder)
-        return _join(f"{folder}/{short_key(event.session)}", short_key(identity), short_key(registration))
+            _drop_old(Folder(gcc_dir))
+        return _join(gcc_dir, f"{_FOLDER}/{short_key(event.session)}", short_key(identity), short_key(registration))
     except (OSError, Damaged):
         return []
 
 
-def _join(path: str, key: str, registration: str) -> list[str]:
+def _join(gcc_dir: str, path: str, key: str, registration: str) -> list[str]:
     """Add a line to the log. Returns the registration of each recent line before it that has the same key."""
     now = int(time.time())
     line = f"{key} {registration} {now}\n".encode()
-    with open(path, "a+b", buffering=0) as log:
+    with spool.open_local(gcc_dir, path, APPEND) as log:
         log.write(line)
         before = log.tell() - len(line)
         start = log.seek(max(0, before - _TAIL_BYTES))
@@ -59,8 +58,8 @@ def _join(path: str, key: str, registration: str) -> list[str]:
     return [row[1] for row in rows if len(row) == 3 and row[2].isdecimal() and now - int(row[2]) <= _SECONDS_APART]
 
 
-def _drop_old(folder: str) -> None:
-    for name in os.listdir(folder):
+def _drop_old(folder: Folder) -> None:
+    for path in (folder.full(f"{_FOLDER}/{name}") for name in folder.names(_FOLDER)):
         with contextlib.suppress(FileNotFoundError):
-            if os.lstat(f"{folder}/{name}").st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(f"{folder}/{name}")
+            if os.lstat(path).st_mtime < time.time() - _KEPT_SECONDS:
+                os.unlink(path)

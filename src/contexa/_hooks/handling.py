@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -10,14 +11,16 @@ import time
 from contexa import _clients
 from contexa._base import last_recorded, locating, projects, settings, spool
 from contexa._base.message_text import is_own_call
-from contexa._base.projects import Project
+from contexa._base.projects import Location
 from contexa._base.secrets import Scrubber, scrub
-from contexa._clients.hooks import HookEvent, Payload
+from contexa._clients.hooks import HookEvent, Hooks, Payload
 from contexa._hooks import doubles, responding
 from contexa.errors import ContexaError
 
 _SECONDS_FOR_A_START = 4
+_SECONDS_FOR_A_MOVE = 3  # the next hook goes on with one that takes longer
 _DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
+_CLIENTS_TAGS = r"(?i)<(?=\s*/?\s*[\w-]*(?:reminder|context|instruction|notification|system|user[-_]|hook))"
 
 
 class _OutOfTime(BaseException):
@@ -38,22 +41,26 @@ def handle(registered: str, name: str, text: str, all_projects: bool, seconds: i
                 _answer(hooks.with_session(name, payload))
             elif project := _project_of(event, all_projects):
                 event.client, event.session = client, event.session or client
-                if all_projects and projects.awaits_choice(project):
+                if project.awaits_choice(all_projects=all_projects):
                     from contexa._hooks import unchosen
 
                     notice = unchosen.notice(event, project, registered)
-                    return _answer(hooks.with_context(name, notice) if notice else {})
-                gcc_dir = _memory_of(project)
+                    return _answer(_told(hooks, name, notice) if notice else {})
+                if project.kind == projects.MISSING:
+                    warning = _told(hooks, name, _missing(project)) | hooks.with_warning(project.problem())
+                    return _answer(warning if event.kind == "start" else {})
+                project = _made_ready(project, event)
+                gcc_dir = project.gcc_dir
                 is_copy = client != registered and doubles.is_copy(gcc_dir, event, text)
                 if is_copy or doubles.is_double(gcc_dir, event, " ".join(sys.argv)):
                     return None
-                if (context := _context_for(event, gcc_dir, project.worktree)) and event.kind in hooks.accepts_context:
-                    _answer(hooks.with_context(name, context) | hooks.with_warning(event.warning_for_user))
+                if (context := _context_for(event, project)) and event.kind in hooks.accepts_context:
+                    _answer(_told(hooks, name, context) | hooks.with_warning(event.warning_for_user))
     except BaseException as error:
         problem = scrub(f"The {client} hook failed at {name or 'reading its input'}: {error or type(error).__name__}")
         _report(problem, project, all_projects)
         if project and event and event.kind == "start":
-            _answer(hooks.with_context(name, f"{problem[:500]} Memory is not available; run `contexa doctor`."))
+            _answer(_told(hooks, name, f"{problem[:500]} Memory is not available; run `contexa doctor`."))
 
 
 class _Deadline:
@@ -84,26 +91,40 @@ class _Deadline:
         raise _OutOfTime(f"it took more than {self._seconds} seconds; the machine may be busy, or the workspace locked")
 
 
-def _project_of(event: HookEvent, all_projects: bool) -> Project | None:
+def _project_of(event: HookEvent, all_projects: bool) -> Location | None:
     """A session belongs to the project in which it started, wherever its shell goes."""
     start = event.start_folder or event.cwd or os.getcwd()
-    project = projects.recorded_at(start, all_projects=all_projects)
-    if project and event.cwd not in ("", start) and (now := locating.find(event.cwd)) and now[0] == project.root:
-        return Project(*now)  # it may have moved to another worktree of the same project
+    project = projects.for_session(start, all_projects=all_projects)
+    if not project or project.is_off:
+        return None
+    now = projects.locate(event.cwd) if event.cwd not in ("", start) else None
+    return now if now and now.gcc_dir == project.gcc_dir else project  # it may have moved to another worktree
+
+
+def _missing(project: Location) -> str:
+    return f"Contexa is neither recording nor briefing this session. Tell the user so once: {project.problem()}"
+
+
+def _made_ready(project: Location, event: HookEvent) -> Location:
+    """Make the memory of a new project, or move one of 2.1.0."""
+    if project.kind == projects.NEW and locating.project_repository(project.worktree):
+        from contexa._operations import privacy
+
+        return privacy.create_private(project.worktree)
+    if project.kind == projects.OLD:
+        from contexa import _opening
+
+        return _opening.settled(project, _SECONDS_FOR_A_MOVE)
+    if event.kind == "start" and project.name:
+        from contexa._base import registry
+
+        registry.keep_up(project)
     return project
 
 
-def _memory_of(project: Project) -> str:
-    """The project's `.GCC/`, which is made now if the project is new."""
-    if project.is_new:
-        from contexa._operations import privacy
-
-        project.root, project.is_new = str(privacy.create_private(project.worktree).root), False
-    return os.path.join(project.root, ".GCC")
-
-
-def _context_for(event: HookEvent, gcc_dir: str, worktree: str) -> str:
+def _context_for(event: HookEvent, project: Location) -> str:
     """Capture an event. Returns the text to put before the model, if there is any."""
+    gcc_dir, worktree = project.gcc_dir, project.worktree
     if event.kind == "request" and not _clients.hooks_of(event.client).awaits_start:
         _wait_for_briefing(event, gcc_dir)
     drain_until = time.monotonic() + _DRAINING_SECONDS
@@ -114,6 +135,8 @@ def _context_for(event: HookEvent, gcc_dir: str, worktree: str) -> str:
             raise
         warning = scrub(f"this session is not being recorded: {error}")[:500]
         spool.note_failure(gcc_dir, scrub(f"A session could not be recorded: {error}"))
+    if event.kind == "start":
+        warning, event.warning_for_user = f"{warning} {project.problem()}".strip(), project.problem()
     return responding.context_for(event, gcc_dir, worktree, drain_until, warning)
 
 
@@ -146,7 +169,12 @@ def _capture(event: HookEvent, gcc_dir: str, worktree: str) -> str:
         place["key"] = key_of(event.kind, text, action, event.failed)
     spool.add(gcc_dir, vars(event) | {"use": vars(event.use)} | place)
     last_recorded.mark(gcc_dir, event.client)
-    return f"line {mistakes[0].line} of .GCC/settings.json is ignored: {mistakes[0].problem[:200]}." if mistakes else ""
+    return f"line {mistakes[0].line} of {mistakes[0].path} is ignored: {mistakes[0].problem[:200]}." if mistakes else ""
+
+
+def _told(hooks: Hooks, name: str, text: str) -> Payload:
+    """The one way by which text goes to an agent. Clients wrap it in tags, which it must not be able to close."""
+    return hooks.with_context(name, re.sub(_CLIENTS_TAGS, "&lt;", text))
 
 
 def _answer(output: Payload) -> None:
@@ -154,11 +182,13 @@ def _answer(output: Payload) -> None:
         print(json.dumps(output), flush=True)
 
 
-def _report(problem: str, project: Project | None, all_projects: bool) -> None:
+def _report(problem: str, project: Location | None, all_projects: bool) -> None:
     try:
-        project = project or projects.recorded_at(os.getcwd(), all_projects=False)
-        is_untouched = project and (project.is_new or (all_projects and projects.awaits_choice(project)))
-        if project and (is_untouched or not spool.note_failure(os.path.join(project.root, ".GCC"), problem)):
+        project = project or projects.for_session(os.getcwd(), all_projects=False)
+        if not project or project.is_off:
+            return
+        is_untouched = not project.exists or project.awaits_choice(all_projects=all_projects)
+        if is_untouched or not spool.note_failure(project.gcc_dir, problem):
             print(problem, file=sys.stderr)
     except Exception:
         print(problem, file=sys.stderr)

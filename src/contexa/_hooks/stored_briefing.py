@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from contexa import _current
+from contexa import _current, _opening
 from contexa._history import sessions
 from contexa._hooks.briefing import Listener
 from contexa._operations import recalling
@@ -30,7 +30,7 @@ _CLEARED_WORK = (
 
 
 def _opened(listener: Listener, drain_until: float) -> Memory:
-    memory = _current.memory_at(listener.worktree)
+    memory = _opening.memory_at(listener.worktree)
     memory.drain_until, memory.count_tokens = drain_until, digesting.size
     if server := memory.store.server:
         server.patience = 1  # the agent is waiting, and the spool can wait for the server

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from contexa import _clients
-from contexa._base.projects import Project
+from contexa._base.projects import Location
 from contexa._clients.hooks import HookEvent
 from contexa._clients.setups import Programs
 
@@ -14,7 +14,7 @@ _NOTICE = (
 )
 
 
-def notice(event: HookEvent, project: Project, client: str) -> str:
+def notice(event: HookEvent, project: Location, client: str) -> str:
     """`client` is the one in whose settings the hook stands."""
     if event.kind != "start" or event.agent or event.source in ("resume", "compact"):
         return ""
@@ -22,7 +22,7 @@ def notice(event: HookEvent, project: Project, client: str) -> str:
     return "" if starts_at_top and _has_own_hooks(project, client) else _NOTICE
 
 
-def _has_own_hooks(project: Project, client: str) -> bool:
+def _has_own_hooks(project: Location, client: str) -> bool:
     """Those that a team has committed record the session, once the user has trusted them in the client."""
     entries = _clients.setup_of(client).entries(Path(project.worktree), Programs(("contexa-hook",), "contexa"))
     return any(entry.path.is_file() and b"contexa-hook" in entry.path.read_bytes() for entry in entries)

@@ -12,7 +12,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from contexa import __version__, _clients, _current
+from contexa import __version__, _clients, _opening
 from contexa._base import projects
 from contexa._mcp import server
 from contexa._mcp.server import INVALID_PARAMS, Json, ProtocolError, Runner
@@ -55,12 +55,12 @@ def serve(pinned: str | None, *, all_projects: bool = False) -> None:
 def _why_no_memory(all_projects: bool) -> str:
     """Why this session is not to have a memory. It is then offered no tools, which would only cost it tokens."""
     try:
-        project = projects.at(os.getcwd(), all_projects=all_projects)
+        project = projects.locate(os.getcwd(), all_projects=all_projects)
     except OSError:
         return "This session's folder is gone, and so is its memory."
-    if projects.is_off_for_session() or (project and projects.is_off(project)):
+    if projects.is_off_for_session() or (project and project.is_off):
         return "The user has switched memory off here."
-    if all_projects and project and projects.awaits_choice(project):
+    if project and project.awaits_choice(all_projects=all_projects):
         return "The user has not chosen to use this project's .GCC/."
     return (
         "Memory is kept only in git repositories, and this folder is in none." if all_projects and not project else ""
@@ -68,12 +68,12 @@ def _why_no_memory(all_projects: bool) -> str:
 
 
 def _memory_here(all_projects: bool) -> Memory:
-    project = projects.at(os.getcwd(), all_projects=all_projects)
-    if project and project.is_new:
+    project = projects.locate(os.getcwd(), all_projects=all_projects)
+    if all_projects and project and project.kind == projects.NEW:
         from contexa._operations import privacy
 
         privacy.create_private(project.worktree)
-    return _current.memory_at(project.worktree if project else os.getcwd())
+    return _opening.memory_at(project.worktree if project else os.getcwd())
 
 
 def respond(line: bytes, run: Runner, *, has_tools: bool = True) -> Json | None:

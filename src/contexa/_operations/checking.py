@@ -108,7 +108,7 @@ def _steps_behind_commits(memory: Memory, fix: bool) -> Iterator[Finding]:
 
     A clone that never had those logs looks the same, so the reflog must show that the commits were made here.
     """
-    if memory.is_remote or not git.is_repository(memory.root):
+    if memory.is_remote or memory.is_private or not git.is_repository(memory.root):
         return
     with memory.store.transaction() as tx:
         absent = {branch: ids for branch in tx.branches() if (ids := _absent_log_ends(tx, branch))}

@@ -1,11 +1,8 @@
 """What `doctor` says about a workspace's place in git."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
-from contexa._base import locating
-from contexa._git import placement
+from contexa._base import data_folder, locating, projects
 from contexa._operations.memory import Memory
 from contexa._store import Finding
 
@@ -17,21 +14,17 @@ _RISKS = (
 
 
 def place_in_git(memory: Memory, fix: bool) -> Iterator[Finding]:
-    """Report a memory that git could overwrite, or one in git that is not being read."""
-    repository = locating.repository_of(str(memory.worktree))
-    if memory.is_remote or not repository:
+    """Report a memory that git could overwrite, and anything in the project's `.GCC/` that is not being read."""
+    if memory.parent:
         return
-    is_tracked = placement.is_tracked(memory.worktree)
-    if Path(memory.gcc_dir).parent == Path(repository.inner_root):
-        if is_tracked:
-            what = "this git branch tracks a .GCC/ of its own, which your private memory does not read"
-            yield Finding("note", "Git", what, "`contexa untrack` takes in its records, and stages its removal.")
-    elif is_tracked and os.path.isdir(f"{memory.gcc_dir}/.git"):
-        what = "a git commit that tracks .GCC/ was checked out over your private memory, and may have replaced records"
-        advice = "Run `contexa untrack`. Then `contexa sync`, or importing the transcripts again, brings them back."
-        yield Finding("problem", "Git", what, advice)
-    elif not placement.is_private(memory.gcc_dir):
+    location = projects.locate_exactly(str(memory.worktree))
+    if location.kind == projects.OLD:
+        advice = f"Make room in {data_folder.path()}, or set CONTEXA_HOME to a folder that can be written."
+        yield Finding("problem", "Memory", "it could not be moved out of the project", advice)
+    elif problem := location.problem():
+        yield Finding("problem", "This project", problem.removesuffix("."), "")
+    elif memory.is_private and (memory.worktree / projects.GCC_DIR / "branches").is_dir():
+        what = "it has a .GCC/ of its own, whose records, notes and settings your private memory does not read"
+        yield Finding("note", "This project", what, "`contexa untrack` takes in its records, and removes it.")
+    elif not (memory.is_private or memory.is_remote) and locating.repository_of(str(memory.worktree)):
         yield Finding("note", "Git", "this memory is in the repository", _RISKS)
-    elif placement.was_ever_tracked(memory.worktree):
-        what = "a git commit tracks .GCC/, and checking it out would overwrite your private memory"
-        yield Finding("problem", "Git", what, "`contexa untrack` moves the memory out of its reach.")

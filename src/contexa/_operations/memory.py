@@ -6,13 +6,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from contexa._base import locating, spool
+from contexa._base import projects, spool
+from contexa._base.projects import Location
 from contexa._history import checks
 from contexa._store import MAIN, Store, Transaction
 from contexa._store.files.store import FileStore
 from contexa.errors import BadInput
-
-GCC_DIR = ".GCC"
 
 
 @dataclass
@@ -20,10 +19,10 @@ class Memory:
     """One caller's handle. `dataclasses.replace` makes another on the same store."""
 
     store: Store
-    root: Path  # the project's folder, which holds `.GCC/`
     gcc_dir: str  # with a database, it holds only settings and machine state
     worktree: Path  # the project's folder in the git worktree that the caller is in
     is_remote: bool = False
+    is_private: bool = False  # so `gcc_dir` lies outside the project
     branch: str = MAIN
     session: str = ""  # the agent's session that the caller works for
     author_session: str = ""  # the id that its records carry, which for a subagent is its parent's
@@ -36,6 +35,11 @@ class Memory:
     drain_until: float | None = None  # on the monotonic clock, for a caller that has a deadline
     looks_often: bool = False  # as an open page does, so a session edited by hand may show a minute late
     backlog_reason: str = ""  # why captured steps were left in the spool, when it last caught up
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds `.GCC/`."""
+        return Path(self.gcc_dir).parent
 
     def transaction(self, *, durable: bool = False, reads: bool = True) -> AbstractContextManager[Transaction]:
         self.catch_up(reads=reads)
@@ -75,12 +79,11 @@ class Memory:
         return self.count_tokens or estimate_tokens
 
 
-def open_memory(project_root: str | os.PathLike[str], store_url: str | None = None) -> Memory:
-    """The memory in a project's `.GCC/` folder, or in the database at a URL. Nothing is read yet."""
-    root = Path(project_root)
-    gcc_dir = locating.inner_memory(str(root)) or str((root / GCC_DIR).absolute())
-    store = _database(store_url) if store_url else FileStore(gcc_dir)
-    return Memory(store, root, gcc_dir, root.absolute(), is_remote=bool(store_url))
+def open_memory(location: Location, store_url: str | None = None) -> Memory:
+    """The memory at a location, or in the database at a URL. Nothing is read yet."""
+    store = _database(store_url) if store_url else FileStore(location.gcc_dir)
+    is_private = location.kind in (projects.PRIVATE, projects.OLD, projects.MISSING)
+    return Memory(store, location.gcc_dir, Path(location.worktree), is_remote=bool(store_url), is_private=is_private)
 
 
 def _database(url: str) -> Store:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from contexa._git import placement
+from contexa._git import in_repo
 from contexa._history import branches, checks, reading, roadmap, segments, summaries
 from contexa._history.draft import Draft
 from contexa._operations.memory import Memory
 from contexa._records import Commit, Record, Step
 from contexa._store import MAIN, SHARED
 from contexa._store.retrying import retried
+from contexa.errors import NotFound
 from contexa.models import CommitRecord, OTARecord, public_commit, public_step
 
 
@@ -29,9 +30,11 @@ _NO_EXTRAS = Extras()
 @retried
 def init(memory: Memory, project_roadmap: str = "") -> None:
     checks.text(f"{project_roadmap}", "The roadmap")
+    if memory.is_private and not memory.is_remote and not memory.store.exists():
+        raise NotFound(f"This project's memory is missing from {memory.gcc_dir}. `contexa on` starts an empty one.")
     branches.create_workspace(memory.store, project_roadmap)
     if not memory.is_remote:
-        placement.keep_line_endings(memory.gcc_dir, memory.root)
+        in_repo.prepare(memory.gcc_dir)
     memory.branch = MAIN
 
 

@@ -14,9 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from contexa._files.folder import SCOPES, Folder, sync_directory
+from contexa._base.projects import GCC_DIR
+from contexa._files.folder import SCOPES, Folder, keep_to_owner, sync_directory
 from contexa._history import branches, checks, copying, reading
-from contexa._operations.memory import GCC_DIR, Memory
+from contexa._operations.memory import Memory
 from contexa._store import MAIN, Store
 from contexa._store.files.store import FileStore
 from contexa._store.retrying import retried
@@ -36,6 +37,8 @@ def open_scope(parent: Memory, name: str) -> Memory:
         _make_room(parent)
         with contextlib.suppress(AlreadyExists):  # another worker was first
             branches.create_workspace(scope.store, "")
+        if parent.is_private and not parent.is_remote:
+            keep_to_owner(str(scope.root))
     return scope
 
 
@@ -69,9 +72,7 @@ def at_key(parent: Memory, key: str) -> Memory:
         store = cast("PostgresStore", parent.store).beside(f"{server.workspace}/scopes/{key}")
     else:
         store = FileStore(gcc_dir)
-    return replace(
-        parent, store=store, root=root, gcc_dir=gcc_dir, worktree=root, branch=MAIN, session="", parent=parent
-    )
+    return replace(parent, store=store, gcc_dir=gcc_dir, worktree=root, branch=MAIN, session="", parent=parent)
 
 
 @retried

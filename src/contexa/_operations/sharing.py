@@ -15,7 +15,7 @@ from contexa._files.lock import Lock
 from contexa._forgetting import erasing, traces
 from contexa._forgetting.targets import Target
 from contexa._format.records import derived_id
-from contexa._git import git, placement
+from contexa._git import git
 from contexa._history import reading, session_document, sessions
 from contexa._history.documents import CLEANED
 from contexa._operations import forgetting, inbox
@@ -59,7 +59,7 @@ def sync(
     """
     if memory.is_remote:
         raise BadInput("This memory is in a database, which its users share already. There is nothing to sync.")
-    if not placement.is_private(memory.gcc_dir):
+    if not memory.is_private:
         raise BadInput("This memory is in the repository, so it travels with the code. Run `contexa untrack` first.")
     repository = locating.repository_of(str(memory.worktree))
     if not repository:

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from contexa._base import spares
 from contexa._files.folder import LOCAL
 from contexa._history import notes, reading, sessions
 from contexa._operations.memory import Memory
@@ -46,7 +45,6 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         commits = [tx.head(reading.commits_of(branch)) for branch in tx.branches()]
         note_count = len(notes.read_all(tx).current)
     totals = told.totals(memory.gcc_dir, since=time.time() - days * 86400)
-    spare_bytes = _size_of(f"{memory.gcc_dir}/{spares.FOLDER}")  # second names of the same files
     return Stats(
         sessions=clients.total(),
         sessions_by_client=dict(clients.most_common()),
@@ -54,8 +52,8 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         commits=sum(head.length for head in commits),
         notes=note_count,
         record_bytes=sum(head.size for head in steps + commits),
-        disk_bytes=_size_of(memory.gcc_dir) - spare_bytes,
-        local_bytes=_size_of(f"{memory.gcc_dir}/{LOCAL}") - spare_bytes,
+        disk_bytes=_size_of(memory.gcc_dir),
+        local_bytes=_size_of(f"{memory.gcc_dir}/{LOCAL}"),
         days=days,
         sessions_told=totals.sessions,
         tokens_injected=totals.tokens,

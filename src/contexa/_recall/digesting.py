@@ -29,8 +29,8 @@ def size(text: str) -> int:
 
 
 def counted(text: str) -> Text:
-    """One line of recorded text. Clients wrap what a hook says in tags, which it must not be able to close."""
-    text = re.sub(r"(?i)<(?=/?[\w-]*(?:reminder|context|instructions))", "&lt;", flat(text))
+    """One line of recorded text."""
+    text = flat(text)
     return Text(text=text, tokens=size(text))
 
 

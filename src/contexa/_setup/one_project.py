@@ -5,7 +5,7 @@ from pathlib import Path
 from contexa import _clients
 from contexa._base import locating
 from contexa._clients.setups import HookLists
-from contexa._git import placement
+from contexa._git import in_repo
 from contexa._setup import edits
 from contexa._setup.edits import Edits
 
@@ -31,7 +31,7 @@ def hide_personal_files(client: str, project: Path, *, wanted: bool) -> None:
         return
     for entry in edits.entries(client, project):
         if isinstance(entry, HookLists) and entry.is_personal and (wanted or not entry.path.exists()):
-            placement.exclude_path(repository, entry.path.relative_to(project), wanted=wanted)
+            in_repo.exclude_path(repository, entry.path.relative_to(project), wanted=wanted)
 
 
 def limits(client: str, project: Path) -> list[str]:

@@ -63,27 +63,22 @@ def _ran_with_memory_off(past: PastTranscript) -> bool:
 
 def _project_folder(start: str) -> Path | None:
     """The project's folder in its main worktree, if it has one."""
-    if not os.path.isabs(start) or "\0" in start or not (project := projects.recorded_at(start, all_projects=True)):
+    if not os.path.isabs(start) or "\0" in start or not (project := projects.locate(start, all_projects=True)):
         return None
-    if projects.awaits_choice(project):
+    if project.is_off or project.awaits_choice(all_projects=True):
         return None
     main = locating.in_main_worktree(project.worktree)
     return Path(main if os.path.exists(os.path.join(main, ".git")) else project.worktree)
 
 
 def _in_every_worktree(project: Path) -> list[Path]:
-    """The project's folder in each worktree that git still lists, whether or not it still exists."""
     repository = locating.repository_of(str(project))
-    if not repository:
-        return [project]
-    pointers = Path(repository.common_dir).glob("worktrees/*/gitdir")
-    tops = [(pointer.parent / os.fsdecode(pointer.read_bytes().strip())).parent for pointer in pointers]
-    return [project, Path(repository.main_roots()[0]), *((top / repository.prefix).resolve() for top in tops)]
+    return [project, *map(Path, repository.in_every_worktree() if repository else ())]
 
 
 def _is_within(start: str, folders: list[Path]) -> bool:
     """A subfolder that has a memory of its own is another project."""
     if not os.path.isabs(start) or "\0" in start or not any(map(Path(start).resolve().is_relative_to, folders)):
         return False
-    nearest = locating.find(start)
-    return not nearest or any(folder.is_relative_to(nearest[1]) for folder in folders)
+    nearest = projects.locate(start)
+    return not (nearest and nearest.exists) or any(folder.is_relative_to(nearest.worktree) for folder in folders)

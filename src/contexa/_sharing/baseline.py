@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from contexa._files.folder import LOCAL, Folder
 from contexa._format.records import derived_id
-from contexa._git.placement import SYNC_STATE
+from contexa._git.in_repo import SYNC_STATE
 from contexa._history import documents, reading
 from contexa._history.draft import new_id
 from contexa._records import Record

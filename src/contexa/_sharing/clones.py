@@ -11,7 +11,7 @@ from contexa._format import merge_records
 from contexa._format.documents import decode_document, encode_document
 from contexa._format.records import LAYOUT_BY_FILE
 from contexa._format.scan import Unreadable
-from contexa._git import git, placement
+from contexa._git import git, in_repo
 from contexa._history import documents
 from contexa.errors import BadInput, BrokenFile, NotFound
 
@@ -19,7 +19,7 @@ _DRIVER_SECTION = "merge.contexa"
 _DRIVER_SETTING = f"{_DRIVER_SECTION}.driver"
 _MERGED_PATTERNS = (*LAYOUT_BY_FILE, *(kind.pattern for kind in documents.KINDS if kind.merge))
 _ATTRIBUTES = (
-    placement.UNCONVERTED,
+    in_repo.UNCONVERTED,
     *(f"{pattern} merge=contexa" for pattern in _MERGED_PATTERNS),
     "**/segments/** merge=text",
 )

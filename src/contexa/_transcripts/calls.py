@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Protocol, cast
 
-from contexa._base import locating, tool_use
+from contexa._base import projects, tool_use
 from contexa._base.tool_use import ToolUse
 from contexa._records import CallKind, ToolCall
 
@@ -23,8 +23,8 @@ class Tools(Protocol):
 
 def project_folder(start: str) -> str:
     """The top of the project that a session started in. On another machine, its first folder has to do."""
-    found = locating.find(start) if os.path.isabs(start) and os.path.isdir(start) else None
-    return spelled_like(start, found[1]) if found else start
+    found = projects.locate(start) if os.path.isabs(start) and os.path.isdir(start) else None
+    return spelled_like(start, found.worktree) if found and found.exists else start
 
 
 def spelled_like(folder: str, project: str) -> str:

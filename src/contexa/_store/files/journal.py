@@ -13,7 +13,6 @@ from io import FileIO
 from typing import Any
 from zlib import crc32
 
-from contexa._base import spares
 from contexa._files.folder import APPEND, LOCAL, move_over, sync_directory
 from contexa._format.scan import ScannedRecord, scan
 from contexa._store import Stream
@@ -148,8 +147,7 @@ class Journal:
                     warn(f"{path} was edited during an interrupted change. The edit is kept in {kept}.")
                 self._folder.make_directory(path.rpartition("/")[0])
                 self._reader.close_streams()  # Windows replaces no file that is open
-                with spares.following(self._folder.root, path):
-                    move_over(source, self._folder.full(path))
+                move_over(source, self._folder.full(path))
                 sync_directory(os.path.dirname(self._folder.full(path)))
         with contextlib.suppress(FileNotFoundError):
             os.unlink(self._folder.full(_PLAN))

@@ -1,0 +1,90 @@
+"""What git knows of a project's `.GCC/`, and keeping the logs and settings of an in-repo workspace out of its way."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from contexa._base import locating, settings
+from contexa._base.locating import Repository
+from contexa._files.folder import LOCAL, Folder
+from contexa.errors import BadInput, ContexaError, NotFound
+
+UNSHARED_LOGS = "branches/*/log.md"  # the line in an in-repo workspace's `.gitignore`
+SYNC_STATE = "sync.json"  # under `.local/`, once the workspace has been shared
+# The line in its `.gitattributes`. With `core.safecrlf`, git refuses to add a file that it would convert.
+UNCONVERTED = "* -text"
+
+
+def prepare(gcc_dir: str) -> None:
+    """Tell git to leave out a new workspace's raw logs, and not to convert its files."""
+    folder = Folder(gcc_dir)
+    folder.write_new(".gitignore", [f"{UNSHARED_LOGS}\n".encode()], flush=False)
+    if locating.repository_of(os.path.realpath(gcc_dir)):
+        folder.write_new(".gitattributes", [f"{UNCONVERTED}\n".encode()], flush=False)
+
+
+def is_tracked(project: Path) -> bool:
+    """Whether the git branch that is checked out tracks `.GCC/`."""
+    return bool(tracked_files(project))
+
+
+def tracked_files(project: Path) -> list[str]:
+    """Those in git's index, as paths inside `.GCC/`."""
+    rows = _ask_git(project, "ls-files", "-z", "--", ".GCC").split(b"\0")[:-1]
+    return [os.fsdecode(row).removeprefix(".GCC/") for row in rows]
+
+
+def was_ever_tracked(project: Path) -> bool:
+    """Whether any commit on any branch, tag or stash of this clone has `.GCC/`."""
+    return bool(_ask_git(project, "rev-list", "-1", "--all", "--full-history", "--", ".GCC"))
+
+
+def _ask_git(project: Path, *arguments: str) -> bytes:
+    """Git's answer, which is empty if there is no git program or it will not work here."""
+    from contexa._git import git  # most commands need only `protect`, which starts no process
+
+    try:
+        return git.run(project, *arguments, fine=(0, 1))
+    except (NotFound, BadInput):
+        return b""
+
+
+def exclude(repository: Repository, pattern: str = "", *, wanted: bool = True) -> None:
+    """Put `.GCC`, or a pattern inside it, in `info/exclude`, which holds on every branch and in every worktree."""
+    exclude_path(repository, Path(".GCC"), pattern, wanted=wanted)
+
+
+def exclude_path(repository: Repository, in_project: Path, pattern: str = "", *, wanted: bool = True) -> None:
+    """Add a path's line to git's `info/exclude`, or take it out if it is not `wanted`."""
+    folder = re.sub(r"[\[*?\\]", r"\\\g<0>", Path(repository.prefix, in_project).as_posix())
+    line = os.fsencode(f"/{folder}/{pattern}".removesuffix("/"))
+    path = Path(repository.common_dir, "info", "exclude")
+    old = path.read_bytes() if path.exists() else b""
+    if wanted and line not in old.splitlines():
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.write(b"\n" + line + b"\n")
+    elif not wanted and line in old.splitlines():
+        path.write_bytes(b"".join(kept for kept in old.splitlines(keepends=True) if kept.rstrip() != line))
+
+
+def protect(gcc_dir: str, project: str) -> None:
+    """Keep outside the git branches what a branch from before `.GCC/` would lack.
+
+    Every command calls this, so it is cheap when nothing has changed, and never fails.
+    """
+    folder, repository = Folder(gcc_dir), locating.repository_of(project)
+    if not repository:
+        return
+    with contextlib.suppress(OSError, ContexaError):
+        if (rules := folder.read(".gitignore")) is not None:
+            exclude(repository, UNSHARED_LOGS, wanted=UNSHARED_LOGS.encode() in rules.split())
+        if repository.git_dir == repository.common_dir != os.path.join(repository.top, ".git"):
+            record, top = Path(repository.common_dir, locating.MAIN_WORKTREE), os.fsencode(repository.top)
+            if not record.exists() or record.read_bytes() != top:
+                record.write_bytes(top)
+        chosen = folder.read(settings.FILE)
+        if chosen is not None and chosen != folder.read(f"{LOCAL}/{settings.KEPT}"):
+            settings.load(gcc_dir)  # a broken file is not worth keeping
+            folder.write_local(settings.KEPT, chosen)
