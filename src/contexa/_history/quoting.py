@@ -2,7 +2,7 @@
 
 import re
 
-from contexa._history import reading
+from contexa._history import reading, sessions
 from contexa._records import Step
 from contexa._store import Transaction
 
@@ -15,18 +15,24 @@ _CONDITION = r"\b(?:if|when|unless|except|only|until)\b"
 _NEGATION = r"\b(?:not|never|no|\w+n t|without|avoid|stop)\b"
 
 
-def quoted_request(tx: Transaction, branch: str, text: str) -> Step | None:
+def quoted_request(tx: Transaction, branch: str, text: str, user_name: str) -> Step | None:
     """The latest of the user's recent requests that holds every sentence of the text."""
     wanted = _sentences(text)
     for name in reading.lineage(tx, branch) if wanted else ():
         log = reading.steps_of(name)
         for index in reversed(range(tx.head(log).bookmarks)[-_REQUESTS_READ:]):
             step = reading.step_at(tx, name, tx.bookmark(log, index))
-            is_users = step.kind == "request" and not step.is_teammates
-            said = _sentences(step.observation[:_CHARACTERS_READ]) if is_users else []
-            if all(any(_is_quoted(sentence, each) for each in said) for sentence in wanted):
+            said = _sentences(step.observation[:_CHARACTERS_READ]) if step.kind == "request" else []
+            is_quoted = all(any(_is_quoted(sentence, each) for each in said) for sentence in wanted)
+            if is_quoted and _is_users(tx, step, user_name):
                 return step
     return None
+
+
+def _is_users(tx: Transaction, request: Step, user_name: str) -> bool:
+    """A teammate's request may have come by `sync`, or lie in a repository or a database that both use."""
+    session = sessions.with_id(tx, request.session) if request.session else None
+    return not request.is_teammates and not (session and user_name and session.author not in ("", user_name))
 
 
 def _sentences(text: str) -> list[str]:

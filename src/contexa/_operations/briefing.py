@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from contexa._briefing import choosing, gathering, rendering, sources
 from contexa._briefing.evidence import Evidence
-from contexa._git import arrivals, code_state
+from contexa._git import code_state
+from contexa._git.arrivals import Arrivals
 from contexa._history import checks, sessions
 from contexa._history.reading import moment
 from contexa._history.session_document import Session
@@ -80,13 +81,28 @@ def _without_summary(commit: Commit) -> Commit:
     return replace(commit, previous_summary="", has_summary=False)
 
 
+def _mark_teammates(evidence: Evidence, arrivals: Arrivals) -> None:
+    work = evidence.work
+    evidence.notes = arrivals.notes(evidence.notes)
+    evidence.other_sessions = list(map(arrivals.session, evidence.other_sessions))
+    evidence.is_roadmap_shared |= bool(evidence.roadmap.strip()) and arrivals.is_roadmap_shared()
+    if work.session and (session := arrivals.session(work.session)) != work.session:
+        work.session = session
+        work.requests = [
+            each._replace(step=replace(each.step, received=session.received))
+            if each.step.session == session.id
+            else each
+            for each in work.requests
+        ]
+
+
 def _written(memory: Memory, evidence: Evidence, budget: int, *, explain: bool = False) -> str:
     count = memory.token_counter()
     evidence.warning = memory.capture_warning() or evidence.warning
     evidence.folder = str(memory.worktree)
     evidence.changed_since = code_state.changed_since(memory.worktree, evidence.all_commits)
-    notes = arrivals.for_user(evidence.notes, memory.store, memory.gcc_dir, memory.worktree)
-    evidence.notes = [code_state.marked_note(memory.worktree, note) for note in notes]
+    _mark_teammates(evidence, Arrivals(memory.store, memory.gcc_dir, memory.worktree))
+    evidence.notes = [code_state.marked_note(memory.worktree, note) for note in evidence.notes]
     facts = sources.candidates(evidence, budget, count)
     chosen = choosing.choose(facts, budget, count)
     if explain:

@@ -8,7 +8,8 @@ from pathlib import Path
 from contexa._base import settings
 from contexa._base.project_files import is_about
 from contexa._base.secrets import scrub
-from contexa._git import arrivals, code_state, git
+from contexa._git import code_state, git
+from contexa._git.arrivals import Arrivals
 from contexa._history import checks, note_files, notes, quoting, reading, sessions
 from contexa._history.draft import new_id
 from contexa._history.note_files import Note
@@ -70,12 +71,12 @@ def remember(
 
 def dismiss(memory: Memory, ref: str) -> None:
     """Leave a teammate's note out of every briefing, recall and list."""
-    arrivals.dismiss(memory.gcc_dir, ref)
+    Arrivals(memory.store, memory.gcc_dir, memory.worktree).dismiss(ref)
     cache.delete_all(memory.gcc_dir)
 
 
 def for_user(memory: Memory, found: list[Note]) -> list[Note]:
-    return arrivals.for_user(found, memory.store, memory.gcc_dir, memory.worktree)
+    return Arrivals(memory.store, memory.gcc_dir, memory.worktree).notes(found)
 
 
 @retried
@@ -106,7 +107,7 @@ def crowding_warning(memory: Memory) -> str:
 def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) -> tuple[Note, list[Note]]:
     person = git.user_name(memory.worktree) if not note.is_users else note.author
     with memory.transaction(durable=True) as tx:
-        if not note.is_users and (request := quoting.quoted_request(tx, memory.branch, note.text)):
+        if not note.is_users and (request := quoting.quoted_request(tx, memory.branch, note.text, person)):
             note = replace(note, is_persons=True, author=person, source=request.id)
         elif not note.is_users and (session := sessions.with_id(tx, memory.author_session)):
             note = replace(note, source=session.ref)

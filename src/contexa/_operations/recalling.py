@@ -4,10 +4,9 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from functools import partial
 
 from contexa._base import locating
-from contexa._git import arrivals
+from contexa._git.arrivals import Arrivals
 from contexa._history import checks, reading, sessions
 from contexa._operations.memory import Memory
 from contexa._operations.sessions import recover_old
@@ -102,18 +101,17 @@ def read_index(memory: Memory, read: Callable[[Index], Telling], until: float | 
         with contextlib.suppress(index.Unavailable, OSError):
             building.drop_if_cleaned(memory.store, memory.gcc_dir)
             with index.writing(files) as found:
-                _update(memory)(found, files, until, git_branch, looks_often=memory.looks_often)
+                building.update(found, _arrivals(memory), files, until, git_branch, looks_often=memory.looks_often)
                 return read(found)
         if until is not None and index.exists(files):  # it is busy, and the agent is waiting
             break
     with index.writing(None) as found:
-        _update(memory)(found, None, until, git_branch)
+        building.update(found, _arrivals(memory), None, until, git_branch)
         return read(found)
 
 
-def _update(memory: Memory) -> Callable[..., None]:
-    for_user = partial(arrivals.for_user, store=memory.store, gcc_dir=memory.gcc_dir, worktree=memory.worktree)
-    return partial(building.update, memory.store, for_user)
+def _arrivals(memory: Memory) -> Arrivals:
+    return Arrivals(memory.store, memory.gcc_dir, memory.worktree)
 
 
 def refresh(memory: Memory, seconds: float = _REFRESHING_SECONDS, active_session: str = "") -> None:
@@ -125,6 +123,8 @@ def refresh(memory: Memory, seconds: float = _REFRESHING_SECONDS, active_session
         with contextlib.suppress(index.Unavailable, OSError, ContexaError):
             building.drop_if_cleaned(memory.store, memory.gcc_dir)
             with index.writing(files) as found:
-                _update(memory)(found, files, time.monotonic() + seconds, active_session=active_session)
+                building.update(
+                    found, _arrivals(memory), files, time.monotonic() + seconds, active_session=active_session
+                )
         if index.exists(files):
             return

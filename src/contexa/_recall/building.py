@@ -1,13 +1,12 @@
 """Brings the index up to date with the store. It reads only the sessions and notes that have changed."""
 
 import time
-from collections.abc import Callable
 from itertools import islice
 from zlib import crc32
 
+from contexa._git.arrivals import Arrivals
 from contexa._history import corrections, note_files, notes, reading, roadmap, sessions
 from contexa._history.documents import CLEANED
-from contexa._history.note_files import Note
 from contexa._recall import cache, digesting, index, note_lines
 from contexa._recall.cache import Cache
 from contexa._recall.entries import KeptNote, Progress, Project, Text
@@ -34,9 +33,8 @@ def drop_if_cleaned(store: Store, gcc_dir: str) -> None:
 
 
 def update(
-    store: Store,
-    for_user: Callable[[list[Note]], list[Note]],
     target: WritableIndex,
+    arrivals: Arrivals,
     files: Cache | None,
     until: float | None = None,
     git_branch: str = "",
@@ -50,8 +48,9 @@ def update(
     `active_session`, only new and open sessions are looked at, unless it is long since all were. A caller
     that `looks_often` has none looked at while their folder is as it was a short while ago.
     """
+    store = arrivals.store
     file_stamp = index.file_stamp(files.gcc_dir) if files and not store.server else ""
-    kept_notes = _notes(store, for_user, target)
+    kept_notes = _notes(arrivals, target)
     with store.transaction() as tx:
         project, progress = _project(tx, target, *kept_notes)
         progress.folder_stamp = tx.folder_stamp(sessions.FOLDER) if looks_often else None
@@ -77,10 +76,12 @@ def update(
             unread = len(changed) - start
             break
         with store.transaction() as tx:
-            for ref in changed[start : start + _SESSIONS_A_READ]:
-                target.remove(ref)
-                target.mark_read(ref, stamps[ref])
-                _add_session(tx, target, ref)
+            read = {ref: _read_session(tx, ref) for ref in changed[start : start + _SESSIONS_A_READ]}
+        for ref, (session, last_remark) in read.items():
+            target.remove(ref)
+            target.mark_read(ref, stamps[ref])
+            if session and (digest := digesting.digest_of(arrivals.session(session), last_remark)):
+                target.add(digest, digesting.words_of(session))
     progress.file_stamp, progress.session_count = file_stamp, target.size() + unread
     return _save(target, files, project, progress)
 
@@ -111,13 +112,11 @@ def _guessed_stamps(tx: Transaction, target: WritableIndex, known: dict[str, int
     return stamps
 
 
-def _add_session(tx: Transaction, target: WritableIndex, ref: str) -> None:
+def _read_session(tx: Transaction, ref: str) -> tuple[sessions.Session | None, str]:
     session = sessions.load(tx, ref)
     if not session or session.ref != ref:  # it is damaged, or a copy under another name
-        return
-    last_remark = _last_remark(tx, session) if session.is_open or not session.outcome else ""
-    if digest := digesting.digest_of(session, last_remark):
-        target.add(digest, digesting.words_of(session))
+        return None, ""
+    return session, _last_remark(tx, session) if session.is_open or not session.outcome else ""
 
 
 def _last_remark(tx: Transaction, session: sessions.Session) -> str:
@@ -141,22 +140,26 @@ def _stamp(tx: Transaction, pattern: str) -> int:
     return crc32(ascii(sorted(tx.document_stamps(pattern, on_branch=False).items())).encode())
 
 
-def _notes(
-    store: Store, for_user: Callable[[list[Note]], list[Note]], target: WritableIndex
-) -> tuple[list[KeptNote], list[Text], int]:
-    """The notes, what is wrong with those that cannot be read, and their stamp."""
-    with store.transaction() as tx:
-        stamp = _stamp(tx, f"{note_files.FOLDER}/*.md")
+def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[KeptNote], list[Text], bool, int]:
+    """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
+    with arrivals.store.transaction() as tx:
+        plan = tx.get(SHARED, roadmap.NAME) or ""
+        stamp = crc32(ascii(plan).encode(), _stamp(tx, f"{note_files.FOLDER}/*.md"))
         if not target.is_new() and target.progress().notes_stamp == stamp:
-            return (last := target.project()).notes, last.problems, stamp
-        found = notes.read_all(tx)
-    kept = [digesting.kept_note(note) for note in reversed(for_user(found.current))]  # it may run git
+            return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
+        found, is_shared = notes.read_all(tx), roadmap.has_teammates_lines(tx)
+    kept = [digesting.kept_note(note) for note in reversed(arrivals.notes(found.current))]
     problems = [digesting.counted(f"Warning: a note was left out. {str(error)[:200]}") for error in found.broken]
-    return kept, problems, stamp
+    return kept, problems, is_shared or arrivals.is_roadmap_shared(), stamp
 
 
 def _project(
-    tx: Transaction, target: WritableIndex, kept: list[KeptNote], problems: list[Text], notes_stamp: int
+    tx: Transaction,
+    target: WritableIndex,
+    kept: list[KeptNote],
+    problems: list[Text],
+    is_shared: bool,
+    notes_stamp: int,
 ) -> tuple[Project, Progress]:
     """What the index keeps of the project as a whole, and how far it has now read."""
     before = None if target.is_new() else target.progress()
@@ -174,7 +177,7 @@ def _project(
         notes=kept,
         problems=problems,
         roadmap=digesting.roadmap_lines(roadmap.without_title(tx.get(SHARED, roadmap.NAME) or "")),
-        is_roadmap_shared=roadmap.has_teammates_lines(tx),
+        is_roadmap_shared=is_shared,
         branches=branches,
         has_open_branches=has_open_branches,
         milestones=[digesting.milestone_line(each) for each in {each.id: each for each in milestones}.values()],

@@ -38,11 +38,12 @@ class Incoming:
             self._propose(tx, held, offered)
             kept = {document for document in documents.all_documents(tx) if self._stays(tx, document)}
             self._mark_roadmap(tx)
+            own_sessions = {session.id for session in sessions.listing(tx) if not session.received}
         shared_notes.receive(self.shared, self.own, self.known, self.seals, self.proposals.dismissed, changes)
         incoming = Transfer(self.shared, self.own, self.known, True, changes, self._labelled)
         incoming.branches()
         incoming.documents(lambda document: document not in kept and documents.kind_of(document).name != "note")
-        incoming.records((stream, self._admitted(records, held)) for stream, records in offers)
+        incoming.records((stream, self._admitted(records, held, own_sessions)) for stream, records in offers)
         with self.own.transaction() as tx:
             self.proposals.drop_settled(tx)
         self.proposals.save()
@@ -92,12 +93,14 @@ class Incoming:
             received = before
         return session_document.dump(session_document.as_received(session_document.parse(text, path), received))
 
-    def _admitted(self, records: Iterable[Record], held: dict[str, Record]) -> Iterator[Record]:
+    def _admitted(self, records: Iterable[Record], held: dict[str, Record], own_sessions: set[str]) -> Iterator[Record]:
         """Each record as it may enter. One of the user's that may not change is offered as it is, for its ties."""
         for record in records:
             own, sender = held.get(record.id), self.seals.sender_of(record)
             if not own or own.is_teammates:
-                yield replace(record, received=sender)
+                # A digest is made from its session's records, and would give this one as the user's.
+                is_intruder = sender == FROM_TEAMMATE and record.session in own_sessions
+                yield replace(record, received=sender, session="" if is_intruder else record.session)
             elif self._may_change(own, record, sender):
                 yield replace(record, received=own.received)
             else:

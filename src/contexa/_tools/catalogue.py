@@ -103,8 +103,8 @@ def remember(
     kept, replaced = notes.remember(memory, text, kind=kind, paths=paths, replaces=replaces, by_agent=True)
     lines = [f"Kept: {kept}", *(f"It replaces note {old.ref}." for old in replaced[:5])]
     for other in notes.similar(memory, kept):
-        may_replace = kept.is_users or not other.is_users
-        advice = f"call again with replaces={other.ref}" if may_replace else "tell the user, whose note it is"
+        may_replace = not other.is_teammates and (kept.is_users or not other.is_users)
+        advice = f"call again with replaces={other.ref}" if may_replace else "tell the user, who decides that"
         lines += [f"{notes.ALSO_STANDS}: {other}", f"If it no longer holds, {advice}."]
     if kept.is_users_rule and (warning := notes.crowding_warning(memory)):
         lines.append(f"Tell the user: {warning}")

@@ -101,7 +101,8 @@ def _said(record: Record) -> tuple[str, str, str]:
         return "aside", "Forgotten", ""
     if isinstance(record, Step):
         if record.is_request:
-            return "request", "Task" if record.kind == "task" else "Request", record.observation
+            label = "A teammate's request" if record.is_teammates else "Request"
+            return "request", "Task" if record.kind == "task" else label, record.observation
         return "reply", "Reply", record.thought
     return _committed(record)
 

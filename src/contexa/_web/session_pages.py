@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from contexa._base.project_files import is_about
 from contexa._format import roadmap_text
-from contexa._history import coverage, notes, reading, roadmap, session_digest, session_document, sessions
+from contexa._history import coverage, reading, roadmap, session_digest, session_document, sessions
 from contexa._history.session_document import Session
+from contexa._operations import notes
 from contexa._operations.sessions import files_at, in_project, was_at_work, with_same_name
 from contexa._recall import told
 from contexa._records import Commit, Step
@@ -35,6 +36,7 @@ class Row(NamedTuple):
 
 def overview(visit: Visit) -> Page:
     branch, listing = visit.memory.branch, visit.catalogue.listing()
+    kept = notes.current(visit.memory)
     with visit.memory.transaction() as tx:
         latest = loaded(tx, listing.entries[:_ON_THE_FIRST_PAGE])
         plan, updates = roadmap_text.split(roadmap.without_title(roadmap.read(tx)))
@@ -49,7 +51,7 @@ def overview(visit: Visit) -> Page:
             "graph": graph.graph(tx, branch, most_branches=12, most_commits=15) if len(latest) < 2 else None,
             "plan": plan.strip("\n")[:_LONGEST_PLAN],
             "has_more_roadmap": bool(updates) or len(plan) > _LONGEST_PLAN,
-            "notes": notes.read_all(tx).current[::-1],
+            "notes": kept[::-1],
             "notes_shown": _NOTES_SHOWN,
             "branch": branch,
             "asked": (asked := reading.latest_request(tx, branch)) and step_refs.checked(asked),
@@ -150,7 +152,6 @@ def file_history(visit: Visit) -> Page:
     for entry in entries[pager.shown]:
         with visit.memory.store.transaction() as tx:  # one for each, so that writers get their turns
             histories += [(each, changes_by_request(tx, each, files_at(each, path))) for each in loaded(tx, [entry])]
-    with visit.memory.store.transaction() as tx:
-        about_it = [note for note in notes.read_all(tx).current if is_about(note.paths, path)]
+    about_it = [note for note in notes.current(visit.memory) if is_about(note.paths, path)]
     namesakes = [] if entries else with_same_name(path, listing.by_file)
     return "file", {"path": path, "histories": histories, "pager": pager, "notes": about_it, "namesakes": namesakes}
