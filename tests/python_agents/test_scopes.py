@@ -145,11 +145,24 @@ def test_the_parents_git_and_upkeep_leave_scopes_alone(files, cli):
     assert "scopes" not in git(files.root, "ls-files")
     assert git(files.root, "for-each-ref") == ""
     cli("doctor")
-    assert any("scopes" in place for place in files.redact("zq9secret").unreached)
     assert "zq9secret" in alice.show("roadmap")
     assert "zq9secret" in cli("context", cwd=alice.root).out
     alice.redact("zq9secret")
     assert "zq9secret" not in alice.show("roadmap") + alice.brief()
+
+
+def test_redact_reaches_the_scopes_below_and_no_others(ws):
+    alice, at_work, bruno = ws.scope("alice"), ws.scope("alice").scope("at work"), ws.scope("bruno")
+    for each in ws, alice, at_work, bruno:
+        each.log_request("The key is zq9secret")
+
+    def holders():
+        return [bool(each.search("zq9secret")) for each in (ws, alice, at_work, bruno)]
+
+    assert (len(ws.redact("zq9secret", dry_run=True).records), holders()) == (4, [True] * 4)
+    assert (len(alice.redact("zq9secret").records), holders()) == (2, [True, False, False, True])
+    assert (len(ws.redact("zq9secret").records), holders()) == (2, [False] * 4)
+    assert bruno.steps()[0].observation == "The key is [REDACTED]"
 
 
 def test_copy_moves_scopes_to_a_database_and_back(files, cli, store_url, tmp_path_factory):

@@ -156,14 +156,6 @@ def drop_caches(folder: Folder, spared: str = "") -> None:
                     folder.remove_file(path)
 
 
-def _has_scopes(store: Store, gcc_dir: str) -> bool:
-    if not store.server:
-        return Folder(gcc_dir).is_directory(SCOPES)
-    from contexa._store.postgres import services
-
-    return bool(services.workspaces_below(store.server, f"{store.server.workspace}/scopes/"))
-
-
 def _out_of_reach(store: Store, gcc_dir: str, target: Target) -> list[str]:
     from contexa._git import git, in_repo
 
@@ -177,8 +169,6 @@ def _out_of_reach(store: Store, gcc_dir: str, target: Target) -> list[str]:
             "The git remote until you run `contexa sync`, and other clones until they do. "
             "The remote also keeps earlier copies until it collects its garbage."
         )
-    if target.is_redaction and _has_scopes(store, gcc_dir):
-        places.append("This workspace's scopes. Redact the text in each one that may hold it.")
     if target.is_redaction:
         places.append("Records that come later, as from another clone. The text is not kept, so redact it again then.")
     else:

@@ -1,6 +1,7 @@
 """Scopes: a whole workspace for each user or tenant, kept below its parent's.
 
-No operation knows of them. A scope's store holds nothing of another's, so no ref or query can reach across.
+Only `copy` and `redact` go into them. A scope's store holds nothing of another's,
+so no ref or query can reach across.
 """
 
 import contextlib
