@@ -91,3 +91,14 @@ def test_a_variable_switches_one_session_off(user, shop, client):
         request = agent.converse("Multiply", Reply("That is all."))[0]
     assert ("close_branch" in request, (shop / ".GCC").exists()) == (False, False)
     assert "past transcript" not in user.run("install", client, "--import")
+
+
+@pytest.mark.parametrize("client", each("codex", "gemini-cli"))
+def test_a_client_that_withholds_variables_still_uses_the_users_data_folder(user, shop, client):
+    user.run("install", client)
+    with running(client, user.home, shop) as agent:
+        agent.environment["GITHUB_SHA"] = "41d7eec"
+        agent.converse(f"Price the basket. {RULE}", agent.our_tool("remember", text=RULE), Reply("It is noted."))
+    ws = GCCWorkspace(shop)
+    assert ([note.text for note in ws.notes()], "Price the basket" in observations(ws)[0]) == ([RULE], True)
+    assert not (user.home / ".local/share/contexa").exists()

@@ -4,6 +4,7 @@ import os
 
 from contexa._base.locating import read_small
 
+SIGNS_OF_A_CONTAINER = "CODESPACES", "REMOTE_CONTAINERS", "DEVCONTAINER", "DEVPOD", "GITPOD_WORKSPACE_ID"
 LIST = "projects.tsv"
 # What a row of the list says of its project.
 REMOTE = "remote"  # its clones come from this address
@@ -40,8 +41,8 @@ def has_project(name: str) -> bool:
 
 def is_temporary() -> bool:
     """Whether this is a dev container or a cloud workspace, whose home folder goes when it is rebuilt."""
-    signs = "CODESPACES", "REMOTE_CONTAINERS", "DEVCONTAINER", "DEVPOD", "GITPOD_WORKSPACE_ID"
-    return not os.environ.get("CONTEXA_HOME") and any(os.environ.get(name, "") not in ("", "false") for name in signs)
+    has_a_sign = any(os.environ.get(name, "") not in ("", "false") for name in SIGNS_OF_A_CONTAINER)
+    return has_a_sign and not os.environ.get("CONTEXA_HOME")
 
 
 def rows() -> list[Row]:

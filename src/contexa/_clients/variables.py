@@ -2,6 +2,8 @@
 
 import os
 
+from contexa._base.data_folder import SIGNS_OF_A_CONTAINER
+
 NAMES = (
     "CONTEXA_OFF",
     "CONTEXA_STORE",
@@ -9,8 +11,8 @@ NAMES = (
     "CONTEXA_HOME",
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
-    "LOCALAPPDATA",
     "PGPASSWORD",
+    *SIGNS_OF_A_CONTAINER,
 )
 _RELAYED = "CONTEXA_RELAYED_"
 
