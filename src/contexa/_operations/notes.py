@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from contexa._base import settings
 from contexa._base.project_files import is_about
-from contexa._base.secrets import scrub
 from contexa._git import code_state, git
 from contexa._git.arrivals import Arrivals
 from contexa._history import checks, note_files, notes, quoting, reading, sessions
@@ -15,6 +13,7 @@ from contexa._history.draft import new_id
 from contexa._history.note_files import Note
 from contexa._operations import recalling
 from contexa._operations.memory import Memory
+from contexa._operations.scrubbers import scrubber_of
 from contexa._recall import cache, digesting, note_lines, project_briefing
 from contexa._store.retrying import retried
 from contexa.errors import BadInput, warn
@@ -47,7 +46,7 @@ def remember(
     relative = _checked_paths(memory.worktree, [paths] if isinstance(paths, str | os.PathLike) else list(paths))
     note = Note(
         ref=new_id()[:8],
-        text=scrub(text.strip(), settings.load(memory.gcc_dir)),
+        text=scrubber_of(memory).text(text.strip()),
         kind=known_kind,
         paths=relative,
         author=(memory.client or "an agent") if by_agent else git.user_name(memory.worktree),
