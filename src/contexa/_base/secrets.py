@@ -74,9 +74,9 @@ class Scrubber:
         return spans if len(plain) == len(text) else _with_colours(spans, text)
 
 
-def scrub(text: str, settings: Settings | None = None) -> str:
-    """Scrub a text that belongs to no session."""
-    return Scrubber(settings or Settings()).text(text)
+def scrub(text: str) -> str:
+    """Scrub a message of our own, such as an error, which belongs to no session."""
+    return Scrubber(Settings()).text(text)
 
 
 def _with_colours(spans: list[Span], text: str) -> list[Span]:
