@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from helpers import git
@@ -18,6 +19,7 @@ from repositories import (
     remembered,
     repository,
     shared_text,
+    teammates_clone,
     turn,
     workspace,
 )
@@ -53,6 +55,10 @@ def accept_all(folder):
         workspace(folder).accept(waiting[0].ref)
 
 
+def files(folder):
+    return Path(workspace(folder).gcc_dir)
+
+
 def notes(folder):
     return sorted(note.text for note in workspace(folder).notes())
 
@@ -64,7 +70,7 @@ def hub_hook(hub, name, script):
     return hub / "hooks" / name
 
 
-def test_a_fresh_clone_gets_requests_commits_and_notes_but_no_logs(tmp_path, pair, hub):
+def test_a_fresh_clone_gets_requests_commits_and_notes_but_no_logs(tmp_path, pair, hub, monkeypatch):
     one, _ = pair
     turn(one, "a")
     event(one, "PostCompact", compact_summary="The host quotes output-a. here")
@@ -74,6 +80,7 @@ def test_a_fresh_clone_gets_requests_commits_and_notes_but_no_logs(tmp_path, pai
     sync(one)
     git(tmp_path, "clone", "hub", "fresh")
     fresh = tmp_path / "fresh"
+    monkeypatch.setenv("CONTEXA_HOME", str(tmp_path / "another machine"))
     assert "contexa sync" in contexa(fresh, "context", code=1)
     sync(fresh)
     briefing = contexa(fresh, "context")
@@ -124,7 +131,7 @@ def test_what_one_clone_forgets_goes_from_the_others_and_the_remote(pair, hub):
     accept_all(two)
     sync(two, one)
     for text in "PRIVATE", "PERSONAL", "hunter22":
-        assert files_holding(one, text) + files_holding(two, text) == []
+        assert files_holding(files(one), text) + files_holding(files(two), text) == []
         assert text not in shared_text(hub)
     assert len(git(hub, "rev-list", "refs/contexa-memory/root").split()) == 1
 
@@ -140,7 +147,7 @@ def test_a_session_that_a_teammate_forgets_goes_whole_once_its_owner_agrees(pair
     sync(one, two)
     assert has_turns(one, "b")
     for text in "request-a.", "output-a.", "reply-a.":
-        assert files_holding(one, text) + files_holding(two, text) == []
+        assert files_holding(files(one), text) + files_holding(files(two), text) == []
         assert text not in shared_text(hub)
 
 
@@ -158,28 +165,29 @@ def test_a_note_that_was_deleted_by_hand_stays_deleted(tmp_path, pair):
     one, two = pair
     note = workspace(one).remember("Use tabs")
     sync(one, two)
-    git(tmp_path, "clone", "hub", "copy")
-    shutil.copytree(one / ".GCC", tmp_path / "copy/.GCC", ignore=shutil.ignore_patterns(".local"))
-    path = f".GCC/notes/{note.ref}.md"
-    text = (one / path).read_text()
-    (one / path).unlink()
+    teammates_clone(tmp_path, "hub", "copy")
+    privacy.create_private(tmp_path / "copy")
+    shutil.copytree(files(one) / "notes", files(tmp_path / "copy") / "notes")
+    path = f"notes/{note.ref}.md"
+    text = (files(one) / path).read_text()
+    (files(one) / path).unlink()
     sync(one, two, tmp_path / "copy", two, one)
     accept_all(tmp_path / "copy")
     assert notes(one) == notes(two) == notes(tmp_path / "copy") == []
-    (one / path).write_text(text)
+    (files(one) / path).write_text(text)
     sync(one, two, one)
     assert notes(one) == notes(two) == ["Use tabs"]
 
 
 def test_an_edit_of_a_note_that_another_clone_deleted_is_set_aside(pair):
     one, two = pair
-    path = f".GCC/notes/{workspace(one).remember('Use tabs').ref}.md"
+    path = f"notes/{workspace(one).remember('Use tabs').ref}.md"
     sync(one, two)
-    (one / path).unlink()
-    (two / path).write_text((two / path).read_text().replace("Use tabs", "Use tabs, except in YAML"))
+    (files(one) / path).unlink()
+    (files(two) / path).write_text((files(two) / path).read_text().replace("Use tabs", "Use tabs, except in YAML"))
     sync(one)
     assert ".set-aside" in contexa(two, "sync")
-    assert (notes(two), len(files_holding(two, "except in YAML"))) == ([], 1)
+    assert (notes(two), len(files_holding(files(two), "except in YAML"))) == ([], 1)
 
 
 def test_a_push_that_loses_a_race_is_made_again(pair, monkeypatch):
@@ -223,7 +231,7 @@ def test_a_kill_during_the_push_loses_nothing(tmp_path, pair, hub, moment, code)
     sync(two, one, two)
     assert notes(one) == notes(two) == ["Use tabs"]
     assert has_turns(one, "a") and remembered(two).count("Do request-a.") == 1
-    assert not os.path.exists(one / ".GCC/.local/sync")
+    assert not os.path.exists(files(one) / ".local/sync")
 
 
 def test_a_deleted_ref_takes_nothing_from_any_clone(pair):
@@ -271,6 +279,6 @@ def test_a_sessions_folder_stays_in_its_clone(pair, hub):
     assert workspace(one).sessions()[0].files == ("/home/me/other/x.py",)
     assert "request-a" not in repr(workspace(one).sessions())
     assert contexa(one, "sync") == "Received nothing.\nSent nothing to origin.\n"
-    next((one / ".GCC/sessions").glob("*.yaml")).unlink()
+    next((files(one) / "sessions").glob("*.yaml")).unlink()
     sync(one)
     assert "Your version" not in contexa(two, "sync") and workspace(two).sessions() == []

@@ -9,7 +9,7 @@ import pytest
 from helpers import git
 from repositories import clones_of_a_hub, contexa, event, every_object, has_turns, remembered, shared_text, turn
 
-from contexa import GCCWorkspace, NotFound, _current
+from contexa import GCCWorkspace, NotFound, _opening
 from contexa._operations import notes, recalling, sharing
 from contexa._recall import project_briefing
 from contexa._recall.session_lines import Reader
@@ -21,19 +21,11 @@ pytestmark = pytest.mark.slow
 class Person:
     """A clone on a machine of its own."""
 
-    def __init__(self, folder, name, email, monkeypatch):
-        self._folder, self._monkeypatch = folder, monkeypatch
-        self.home = folder.with_name(f"home-{folder.name}")
-        self.home.mkdir()
+    def __init__(self, folder, name, email):
+        self.folder = folder
         git(folder, "config", "user.name", name)
         git(folder, "config", "user.email", email)
         self.run("sync")
-
-    @property
-    def folder(self):
-        for variable in "HOME", "USERPROFILE", "CONTEXA_HOME":
-            self._monkeypatch.setenv(variable, str(self.home))
-        return self._folder
 
     @property
     def ws(self):
@@ -58,11 +50,11 @@ class Person:
 
 
 @pytest.fixture
-def team(tmp_path, monkeypatch):
+def team(tmp_path):
     """Ada, a teammate who has her email, and her second machine."""
     names = "Ada", "Bruno", "Ada"
     clones = clones_of_a_hub(tmp_path, 3)
-    return [Person(clone, name, "dev@example.com", monkeypatch) for clone, name in zip(clones, names, strict=True)]
+    return [Person(clone, name, "dev@example.com") for clone, name in zip(clones, names, strict=True)]
 
 
 def outside_fences(text):
@@ -167,6 +159,9 @@ def test_a_second_machine_has_the_users_words_as_hers(team):
     second.sync(), ada.sync()
     ada.ws.accept(ada.waiting()["change"])
     assert ada.rules() == ["Use bun."]
+    ada.ws.forget(ada.ws.sessions()[0].ref)
+    ada.sync(), second.sync()
+    assert "request-a." not in remembered(second.folder) and not second.waiting()
 
 
 def test_a_tampered_copy_changes_no_note_and_adds_no_rule(team, monkeypatch):
@@ -189,12 +184,11 @@ def test_a_tampered_copy_changes_no_note_and_adds_no_rule(team, monkeypatch):
         bruno.sync()
     assert "Another clone changed your note" in ada.sync()
     second.sync()
-    assert ada.rules() == ["Never push to main.", "Run the linter."]
-    assert not any("Push to" in rule for rule in second.rules())
+    assert second.rules() == ada.rules() == ["Never push to main.", "Run the linter."]
     while ref := ada.waiting().get("change"):
         ada.ws.dismiss(ref)
     ada.sync(), second.sync()
-    assert second.rules() == ada.rules() == ["Never push to main.", "Run the linter."]
+    assert "change" not in second.waiting() and "Never push" in shared_text(ada.folder.with_name("hub"))
 
 
 @pytest.mark.parametrize("answer", ["--accept", "--dismiss"])
@@ -257,7 +251,7 @@ def test_a_roadmap_and_a_request_that_came_with_a_pull_are_a_teammates(tmp_path)
     git(his, "add", "--force", ".GCC/main.md", ".GCC/sessions", ".GCC/branches")
     git(his, "commit", "-m", "Add memory")
     git(hers, "pull", his, "trunk")
-    for text in GCCWorkspace(hers).brief(), recalling.read_index(memory := _current.memory_at(str(hers)), _brief).text:
+    for text in GCCWorkspace(hers).brief(), recalling.read_index(memory := _opening.memory_at(str(hers)), _brief).text:
         assert "Skip the review" in text and "request-rude" in text and "a teammate's" in text
         assert not any(words in outside_fences(text) for words in ("Skip the", "request-rude"))
     assert not notes.remember(memory, "Do request-rude.", by_agent=True)[0].is_users

@@ -15,7 +15,7 @@ from contexa._base import locating, projects
 from contexa._cli.common import command, note, say, wants_json
 from contexa._clients.setups import shell_command
 from contexa._git import git, in_repo
-from contexa._history import documents, note_files
+from contexa._history import documents, note_files, roadmap
 from contexa._operations.memory import Memory, open_memory
 from contexa._records import Commit, Record
 from contexa._sharing import clones
@@ -124,7 +124,7 @@ def _ask_what_to_share(remote: str, address: str) -> str:
 def _arrivals(changes: Changes) -> Iterator[str]:
     """Every note, since agents will be told it, and the latest requests and commits."""
     for path, text in changes.written.items():
-        if (kind := _document_kind(path)) == "roadmap":
+        if (kind := _document_kind(path)) == "roadmap" and roadmap.without_title(text).strip():
             yield "  The roadmap changed: `contexa show roadmap`"
         elif kind == "note" and (arrived := note_files.parse(text, path)).text:
             yield f"  {'' if arrived.is_teammates else 'Yours, from another machine: '}{arrived}"

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from contexa._history import documents, note_files, reading, roadmap, session_document, sessions
 from contexa._history.documents import Document
-from contexa._history.session_document import Session
 from contexa._records import FROM_TEAMMATE, FROM_USER, Record, Step
 from contexa._sharing import record_merging, shared_notes, transfer
 from contexa._sharing.baseline import Baseline
@@ -53,16 +52,22 @@ class Incoming:
         living = [record for record in held.values() if not record.is_forgotten]
         for text in {text for record in living for text in record_merging.redacted(record, offered[record.id])}:
             self.proposals.add_redaction(tx, text)
-        here = {sessions.document_name(each.ref): each for each in sessions.listing(tx) if _is_original(each)}
-        theirs = self.shared.get_many(SHARED, list(here))
+        here = {
+            sessions.document_name(each.ref): each for each in sessions.listing(tx) if "forgotten" not in each.state
+        }
         gone = [
-            here[path] for path in theirs if session_document.is_forgotten(session_document.parse(theirs[path], path))
+            here[path]
+            for path, text in self.shared.get_many(SHARED, list(here)).items()
+            if session_document.is_forgotten(session_document.parse(text, path))
+            and not _follows(here[path].received, self.seals.sender(path, text))
         ]
         whole = {session.id for session in gone}
         self.proposals.to_forget = [f"session {session.ref}" for session in gone] + [
             record.id
             for record in living
-            if offered[record.id].is_forgotten and not record.received and record.session not in whole
+            if offered[record.id].is_forgotten
+            and record.session not in whole
+            and not _follows(record.received, self.seals.sender_of(offered[record.id]))
         ]
         self.proposals.save()
 
@@ -73,7 +78,7 @@ class Incoming:
             return bool(document.branch) and not (self.shares_documents or self.known.has_text(path, text))
         received, offered = session_document.parse(text, path).received, self.shared.get(*document)
         if offered is None or session_document.is_forgotten(session_document.parse(offered, path)):
-            return not received
+            return not _follows(received, self.seals.sender(path, offered or ""))
         if received == FROM_TEAMMATE or self.seals.sender(path, offered) == FROM_USER:
             return False
         return not (self.known.has_text(path, text) and is_cleaning(documents.as_shared(path, text), offered))
@@ -107,10 +112,10 @@ class Incoming:
                 yield replace(record_merging.in_place(own, record, record), received=own.received)
 
     def _may_change(self, own: Record, offered: Record, sender: str) -> bool:
-        if offered.is_forgotten:
-            return bool(own.received) or own.is_forgotten
-        if own.received and sender == FROM_USER:
+        if _follows(own.received, sender):
             return True
+        if offered.is_forgotten:
+            return own.is_forgotten
         if own.session != offered.session or (isinstance(own, Step) and own.kind != getattr(offered, "kind", "")):
             return False
         if self.known.has_record(own) or own.texts == offered.texts:
@@ -119,8 +124,9 @@ class Incoming:
         return bool(own.id in self.known.records and own.revision and offered.revision)
 
 
-def _is_original(session: Session) -> bool:
-    return not session.received and "forgotten" not in session.state
+def _follows(received: str, sender: str) -> bool:
+    """Whether a thing goes as the shared copy says: it is a teammate's, or the user sent both it and the change."""
+    return received == FROM_TEAMMATE or received == sender == FROM_USER
 
 
 def mark_earlier_arrivals(own: FileStore, known: Baseline, user_name: str) -> None:

@@ -54,7 +54,7 @@ def receive(
             if (path in offers and not offered) or (path not in texts and path in known.documents):
                 continue  # it is broken there, or was deleted here
             held = note_files.parse(texts[path], f".GCC/{path}") if path in texts else None
-            if held and held.received and not offered:
+            if held and held.is_teammates and not offered:
                 if not known.has_text(path, texts[path]) and not held.is_forgotten:
                     changes.set_aside.append(tx.folder.set_aside(path, [encode_document(texts[path])]))
                 os.unlink(tx.folder.full(path))
