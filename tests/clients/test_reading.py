@@ -280,3 +280,19 @@ def test_a_long_transcript_is_not_held_in_memory(tmp_path, monkeypatch):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (count, peak < path.stat().st_size / 4) == (402, True)
+
+
+def test_a_new_import_gives_a_call_the_output_for_which_a_placeholder_was_stored(ws, tmp_path):
+    def session(output):
+        call = {"toolCallId": "c1", "name": "bash", "arguments": {"command": "pytest"}}
+        rows = [
+            ("session.start", {"sessionId": "one"}),
+            ("assistant.message", {"toolRequests": [call]}),
+            ("tool.execution_complete", {"toolCallId": "c1", "success": True, "result": {"content": output}}),
+        ]
+        return jsonl(tmp_path / "events.jsonl", [{"type": kind, "data": data} for kind, data in rows])
+
+    output = "8 failed\n<shellId: 0 completed with exit code 1>"
+    ws.import_transcript(session("[copilot:elided textResultForLlm (500 bytes)]"))
+    ws.import_transcript(session(output))
+    assert ([step.observation for step in ws.steps()], stored_calls(ws)[0].failed) == ([output], True)

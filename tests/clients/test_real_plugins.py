@@ -87,8 +87,9 @@ def test_a_session_is_recorded_and_briefed_again_after_a_compaction(client, home
 def test_a_rule_a_recall_and_a_note_come_once_with_two_setups_and_after_a_resume(client, home, project, monkeypatch):
     contexa(home, project, "setup", name_of(client))
     (own,) = _clients.setup_of(name_of(client)).entries(project, Programs(("",), ""))
-    monkeypatch.setattr(os, "environ", {"HOME": str(home), "PATH": os.environ["PATH"]})
-    (users,) = _clients.setup_of(name_of(client)).entries(None, Programs(("",), ""))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "environ", {"HOME": str(home), "PATH": os.environ["PATH"]})
+        (users,) = _clients.setup_of(name_of(client)).entries(None, Programs(("",), ""))
     users.path.parent.mkdir(parents=True)
     users.path.write_bytes(own.path.read_bytes())
     ws = GCCWorkspace(project)

@@ -80,6 +80,11 @@ def notice_in(message: str) -> str:
     return text if _is_notice(text) else ""
 
 
+def is_placeholder(output: str) -> bool:
+    """Whether a client left this in place of a tool's output, which it keeps elsewhere."""
+    return output.startswith("[copilot:elided ")
+
+
 def without_injected(output: str) -> str:
     """A tool's output without what a hook added to it, which some clients save as part of the output."""
     if output.endswith("</hook_context>") and "<hook_context>" in output:

@@ -9,7 +9,7 @@ from contexa._format.records import derived_id
 from contexa._history import branches, checks, reading, session_keeping, sessions
 from contexa._history.session_document import Session
 from contexa._ingest.sieve import Sieve
-from contexa._ingest.storing import branch_of, complete_pending, record, scrub_event, stored_records
+from contexa._ingest.storing import branch_of, complete_pending, lacks_result, record, scrub_event, stored_records
 from contexa._records import StepKind
 from contexa._store import Store, Transaction
 from contexa._text.cutting import counted
@@ -138,7 +138,11 @@ class Importer:
         """The branch of each event that a hook has stored. Hooks record on whichever branch the agent was on."""
         with self._store.transaction() as tx:
             found = (stored for branch in tx.branches() for stored in stored_records(tx, branch, ids))
-            return {stored.id: stored.branch for stored in found if stored.is_live}
+            return {
+                stored.id: stored.branch
+                for stored in found
+                if stored.is_live and not (lacks_result(stored) and stored.branch == self._result.branch)
+            }
 
     def _open(self, track: _Track, events: list[Event]) -> None:
         """Make a subagent's branch."""

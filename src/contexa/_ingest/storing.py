@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
-from contexa._base.host_text import without_attachments, without_injected
+from contexa._base.host_text import is_placeholder, without_attachments, without_injected
 from contexa._base.secrets import Scrubber
 from contexa._calls.tool_calls import LONGEST_COMMAND
 from contexa._format.records import derived_id
@@ -29,13 +29,18 @@ def stored_records(tx: Transaction, branch: str, ids: list[str]) -> Iterator[Rec
             yield from tx.read(stream, stretch.start, stretch.stop)
 
 
+def lacks_result(stored: Record) -> bool:
+    """Version 2.1.0 stored a client's placeholder as if it were the output."""
+    return isinstance(stored, Step) and (stored.is_pending or is_placeholder(stored.observation))
+
+
 def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Step]:
     """Renames events whose ids other steps have. Returns the stored calls whose results have now come."""
     completed = []
     finished = {event.id: event for event in events if not event.pending}
     for stored in stored_records(tx, branch, list(finished)):
         event = finished[stored.id]
-        if isinstance(stored, Step) and stored.is_pending:
+        if isinstance(stored, Step) and lacks_result(stored):
             result = event.observation
             completed.append(
                 replace(stored, observation=result, is_pending=False, digest=_digest(event), call=event.tool_call)
@@ -94,7 +99,7 @@ def _complete_copies(tx: Transaction, branch: str, completed: list[Step]) -> Non
         updated = [
             replace(copy, observation=done.observation, is_pending=False, digest=done.digest, call=done.call)
             for copy in copies
-            if copy.is_pending and (done := by_id[copy.id]).branch == copy.branch
+            if lacks_result(copy) and (done := by_id[copy.id]).branch == copy.branch
         ]
         if updated:
             tx.lock(other)

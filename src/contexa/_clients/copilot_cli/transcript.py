@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from contexa._base.host_text import text_for_id
+from contexa._base.host_text import is_placeholder, text_for_id
 from contexa._base.message_text import content_text
 from contexa._base.tool_use import arguments_of
 from contexa._clients.copilot_cli.hook import HOOKS, call_id_of, moment_of, result_of, tool_named
@@ -16,7 +16,6 @@ from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
 from contexa._transcripts.source import Source
 
 _TYPES = "session.start", "user.message", "assistant.message"
-_ELIDED = "[copilot:elided "  # stands for all but the shortest outputs in the copy of a hook's payload
 _ADDED_BY_HOOKS = re.compile(r'\n\nTool "[^"\n]*" \w+\. Additional guidance from postToolUse\w* hooks:\n')
 
 
@@ -110,7 +109,7 @@ class _Agent:
             tool, arguments, id = tool_named(payload["toolName"]), payload.get("toolArgs"), call_id_of(payload)
             waiting = [call for call in self._calls.values() if call.tool == tool and not call.is_recorded]
             equal = [call for call in waiting if arguments_of(call.arguments) == arguments_of(arguments)]
-            is_elided = result_of(payload).startswith(_ELIDED)
+            is_elided = is_placeholder(result_of(payload))  # as all but the shortest outputs are
             for call in (equal or waiting)[:1]:  # another hook may have changed its arguments
                 call.is_recorded, call.awaited_as = True, id if is_elided else ""
             recorder.at(time)
