@@ -61,12 +61,15 @@ class GCCWorkspace(Handle):
         vars(other).update(vars(self), _memory=replace(self._memory))
         return other
 
-    def init(self, project_roadmap: str = "") -> None:
-        """Create a workspace in this very folder. Raises FileExistsError if it has one."""
+    def init(self, project_roadmap: str = "", *, share_logs: bool = False) -> None:
+        """Create a workspace in this very folder. Raises FileExistsError if it has one.
+
+        Git is told to leave out its raw logs, unless you ask to share them.
+        """
         if not self._memory.parent:
             _opening.leave_project_around(self._memory, self.root)
             self.gcc_dir = Path(self._memory.gcc_dir)
-        recording.init(self._memory, project_roadmap)
+        recording.init(self._memory, project_roadmap, share_logs=share_logs)
 
     def load(self) -> None:
         """Open the workspace on `main`. Raises FileNotFoundError if there is none."""

@@ -120,13 +120,11 @@ def test_an_unknown_setting_is_only_a_note(files):
 
 
 def test_steps_lost_to_a_full_disk_are_reported_once_there_is_room(files, monkeypatch):
-    def without_room(path, mode="r", **options):
-        if mode in ("xb", "a"):  # an empty file can still be made
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return open(path, mode, **options)
+    def without_room(descriptor, data):  # an empty file can still be made
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(spool, "open", without_room, raising=False)
+        patch.setattr(spool, "write_all", without_room)
         Live(files.root, "one").call(*shell("make", "lost"))
     [problem] = problems(files)
     assert "the disk was full" in problem

@@ -53,7 +53,7 @@ def test_on_a_branch_from_before_logs_stay_ignored_and_settings_apply(project):
     assert has_turns(project, "a") and "output-b" not in remembered(project)
 
 
-@pytest.mark.parametrize("start", [["init"], ["setup", "claude-code", "--share-logs"]])
+@pytest.mark.parametrize("start", [["init", "--share-logs"], ["setup", "claude-code", "--share-logs"]])
 def test_git_can_add_it_when_it_converts_line_endings(tmp_path, start):
     folder = repository(tmp_path / "project")
     for setting in "core.autocrlf", "core.safecrlf":

@@ -23,7 +23,7 @@ def team_of(tmp_path, count, *, driver=True):
         members.append(ws := GCCWorkspace(tmp_path / str(number)))
         git(ws.root, "checkout", "-B", "trunk")
         if not number:
-            ws.init("- [ ] a\n- [ ] b")
+            ws.init("- [ ] a\n- [ ] b", share_logs=True)
             ws.log_ota("shared", "t", "a")
         if driver:
             team.register_driver(memory_of(ws))

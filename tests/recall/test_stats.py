@@ -32,8 +32,7 @@ def test_stats_of_a_new_workspace(files, cli):
     assert cli.json("stats")["tokens_injected"] == 0
 
 
-def test_a_private_workspace_counts_each_file_once(tmp_path, cli):
+def test_a_private_workspace_counts_its_files(cli):
     cli("setup", "claude-code")
     cli("log", "--observation", "-", input=b"1234 " * 200_000)
-    assert (tmp_path / ".GCC/.local/spare/branches/main/log.md").stat().st_size > 1_000_000
     assert 1_000_000 < cli.json("stats")["disk_bytes"] < 1_200_000

@@ -93,7 +93,7 @@ def test_import_gives_a_repository_without_memory_a_private_one(run, tmp_path):
     run_file = tmp_path / ".git/run.json"
     run_file.write_text(json.dumps([{"role": "user", "content": "Round the totals"}]))
     with contextlib.chdir(tmp_path / "src"):
-        assert "which git leaves alone" in run("import", str(run_file))
+        assert "Created a private memory" in run("import", str(run_file))
     assert "Round the totals" in run("status")
     assert not git(tmp_path, "status", "--porcelain")
 

@@ -74,6 +74,7 @@ def test_a_commit_keeps_its_steps_when_an_earlier_step_is_deleted(files):
 
 def test_git_replaces_files_and_its_conflicts_are_reported(files):
     git(files.root, "init", "-b", "trunk")
+    (files.gcc_dir / ".gitignore").unlink()
     for text, switch in ("base", ["-c", "other"]), ("theirs", ["trunk"]), ("ours", None):
         files.log_ota(text, "", "")
         git(files.root, "add", ".")

@@ -34,14 +34,10 @@ from contexa.errors import ContexaError
 @click.option("--share-logs", is_flag=True, help="Let git track the raw logs too, with every tool's output.")
 def init(roadmap: str, share_logs: bool) -> None:
     """Create a workspace in .GCC/ in this folder, with an optional ROADMAP."""
-    from contexa._setup import edits
-
     memory = _opening.new_memory_at(os.getcwd())
-    recording.init(memory, roadmap)
+    recording.init(memory, roadmap, share_logs=share_logs)
     if not memory.is_remote:
         registry.choose(projects.locate_exactly(os.getcwd()))
-        for path, content in edits.for_logs(Path(memory.gcc_dir), share=share_logs).items():
-            path.write_bytes(content or b"")
     advice = "Record work with `contexa import`, `log` or `run`, then read it back with `contexa context`."
     if not memory.is_remote and locating.repository_of(os.getcwd()):
         advice = f"Git can track it, {'with' if share_logs else 'all but'} the raw logs.\n{advice}"

@@ -11,15 +11,16 @@ from contexa._files.folder import LOCAL, Folder
 from contexa.errors import BadInput, ContexaError, NotFound
 
 UNSHARED_LOGS = "branches/*/log.md"  # the line in an in-repo workspace's `.gitignore`
+SHARED_LOGS = "# Raw logs are shared."  # the line in its place
 SYNC_STATE = "sync.json"  # under `.local/`, once the workspace has been shared
 # The line in its `.gitattributes`. With `core.safecrlf`, git refuses to add a file that it would convert.
 UNCONVERTED = "* -text"
 
 
-def prepare(gcc_dir: str) -> None:
-    """Tell git to leave out a new workspace's raw logs, and not to convert its files."""
+def prepare(gcc_dir: str, *, share_logs: bool) -> None:
+    """Tell git whether to leave out a new workspace's raw logs, and not to convert its files."""
     folder = Folder(gcc_dir)
-    folder.write_new(".gitignore", [f"{UNSHARED_LOGS}\n".encode()], flush=False)
+    folder.write_new(".gitignore", [f"{SHARED_LOGS if share_logs else UNSHARED_LOGS}\n".encode()], flush=False)
     if locating.repository_of(os.path.realpath(gcc_dir)):
         folder.write_new(".gitattributes", [f"{UNCONVERTED}\n".encode()], flush=False)
 

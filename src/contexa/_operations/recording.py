@@ -28,13 +28,13 @@ _NO_EXTRAS = Extras()
 
 
 @retried
-def init(memory: Memory, project_roadmap: str = "") -> None:
+def init(memory: Memory, project_roadmap: str = "", *, share_logs: bool = False) -> None:
     checks.text(f"{project_roadmap}", "The roadmap")
     if memory.is_private and not memory.is_remote and not memory.store.exists():
         raise NotFound(f"This project's memory is missing from {memory.gcc_dir}. `contexa on` starts an empty one.")
     branches.create_workspace(memory.store, project_roadmap)
     if not memory.is_remote:
-        in_repo.prepare(memory.gcc_dir)
+        in_repo.prepare(memory.gcc_dir, share_logs=share_logs)
     memory.branch = MAIN
 
 

@@ -14,12 +14,12 @@ import tomlkit
 
 from contexa import _clients
 from contexa._clients.setups import FORMS, Entry, HookLists, OwnFile, Server
+from contexa._git.in_repo import SHARED_LOGS, UNSHARED_LOGS
 from contexa._setup import json_text, programs
 from contexa.errors import BadInput
 
 Edits = dict[Path, bytes | None]  # None removes the file
 _OUR_HOOK = re.compile(r"""(?:^|[/\\])contexa-hook(?:\.exe)?["']?(?: [\w-]+){1,3}$""")
-_PRIVATE_LOGS, _SHARED_LOGS = "branches/*/log.md", "# Raw logs are shared."
 
 
 def for_client(client: str, project: Path | None, *, remove: bool) -> Edits:
@@ -50,9 +50,9 @@ def for_logs(gcc_dir: Path, *, share: bool) -> Edits:
     """Once logs are shared they stay so, or each teammate's setup would hide them again."""
     path = gcc_dir / ".gitignore"
     lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
-    if _SHARED_LOGS in lines or (_PRIVATE_LOGS in lines and not share):
+    if SHARED_LOGS in lines or (UNSHARED_LOGS in lines and not share):
         return {}
-    lines = [line for line in lines if line != _PRIVATE_LOGS] + [_SHARED_LOGS if share else _PRIVATE_LOGS]
+    lines = [line for line in lines if line != UNSHARED_LOGS] + [SHARED_LOGS if share else UNSHARED_LOGS]
     return {path: "\n".join([*lines, ""]).encode()}
 
 
