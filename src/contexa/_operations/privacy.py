@@ -10,11 +10,11 @@ from typing import NamedTuple
 from contexa._base import locating, projects, registry, settings
 from contexa._base.projects import GCC_DIR, Location
 from contexa._files.folder import LOCAL, Folder, keep_to_owner
-from contexa._git import in_repo
+from contexa._git import git, in_repo
 from contexa._history import branches
 from contexa._operations import joining, sharing
 from contexa._operations.memory import Memory, open_memory
-from contexa._sharing import baseline, tracked, trees
+from contexa._sharing import baseline, incoming, tracked, trees
 from contexa._sharing.baseline import Baseline
 from contexa._sharing.transfer import Changes
 from contexa._store.files.store import FileStore
@@ -69,6 +69,10 @@ def untrack(memory: Memory) -> Untracked:
         memory = _moved(memory)
     recovered = _take_in_branches(memory, versions)
     _take_in_checked_out_copy(memory, versions, recovered)
+    if versions and (user_name := git.user_name(project)):
+        incoming.mark_earlier_arrivals(
+            FileStore(memory.gcc_dir), tracked.added_by_others(project, user_name), [user_name]
+        )
     if repository:
         in_repo.exclude(repository, in_repo.UNSHARED_LOGS, wanted=False)
     if is_staged:

@@ -96,7 +96,7 @@ def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Sync
         return True
     own = FileStore(memory.gcc_dir)
     if shared.remote in state.older_remotes:
-        incoming.mark_earlier_arrivals(own, known, git.user_name(memory.worktree))
+        incoming.mark_earlier_arrivals(own, known.documents, ("", git.user_name(memory.worktree)))
     with shared.store.transaction() as tx:
         shares_documents = outgoing.includes(result.share or "nothing", "sessions")
         incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents).take_in(result.received)

@@ -3,10 +3,10 @@
 The one exception is a redaction of a record that this clone has shared. Anything more is put to the user.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from contexa._history import documents, note_files, reading, roadmap, session_document, sessions
+from contexa._history import documents, note_files, notes, reading, roadmap, session_document, sessions
 from contexa._history.documents import Document
 from contexa._records import FROM_TEAMMATE, FROM_USER, Record, Step
 from contexa._sharing import record_merging, shared_notes, transfer
@@ -129,17 +129,22 @@ def _follows(received: str, sender: str) -> bool:
     return received == FROM_TEAMMATE or received == sender == FROM_USER
 
 
-def mark_earlier_arrivals(own: FileStore, known: Baseline, user_name: str) -> None:
-    """Mark what version 2.1.0 took in from teammates. It kept no account of that, so this goes by authors' names."""
+def mark_earlier_arrivals(own: FileStore, paths: Collection[str], own_names: Collection[str]) -> None:
+    """Mark the teammates' notes and sessions among documents that came unmarked, by 2.1.0's `sync` or with a pull.
+
+    No account was kept of how each came, so this goes by authors' names.
+    """
     with own.transaction(durable=True) as tx:
-        theirs = [each for each in sessions.listing(tx) if each.author not in ("", user_name) and not each.worktree]
+        came = (each for each in sessions.listing(tx) if sessions.document_name(each.ref) in paths)
+        theirs = [each for each in came if each.author not in own_names]
         for session in theirs:
             sessions.save(tx, session_document.as_received(session, FROM_TEAMMATE))
         ids, refs = {session.id for session in theirs}, {session.ref for session in theirs}
         for stream, records in transfer.everything(tx):
             if marked := [replace(each, received=FROM_TEAMMATE) for each in records if each.session in ids]:
                 tx.replace(stream, marked)
-        for path, text in tx.get_many(SHARED, [path for path in known.documents if path.startswith("notes/")]).items():
-            note = note_files.parse(text, f".GCC/{path}")
-            if note.source in refs or (note.is_persons and note.author not in ("", user_name)):
-                tx.put(SHARED, path, note_files.dump(replace(note, received=FROM_TEAMMATE)))
+        found = notes.read_all(tx)
+        for note in *found.current, *found.replaced:
+            is_theirs = note.source in refs or (note.is_persons and note.author not in own_names)
+            if is_theirs and f"{note_files.FOLDER}/{note.ref}.md" in paths:
+                notes.save(tx, replace(note, received=FROM_TEAMMATE))
