@@ -11,8 +11,8 @@ import psycopg
 from measuring import Table, scratch_workspace, steps_like_code
 
 from contexa import GCCWorkspace
+from contexa._format.records import Step
 from contexa._history.draft import Draft
-from contexa._records import Step
 
 STEPS = steps_like_code(random.Random(0), 500)
 SECONDS = 3

@@ -22,11 +22,12 @@ from statistics import median
 from measuring import Table, steps_like_code
 
 from contexa import GCCWorkspace
-from contexa._history import reading, session_digest, sessions
+from contexa._format.records import Step, ToolCall
+from contexa._history import reads
 from contexa._history.draft import new_id
-from contexa._history.session_document import Session, Span
 from contexa._operations.memory import memory_of
-from contexa._records import Step, ToolCall
+from contexa._sessions import session_digest, stored_sessions
+from contexa._sessions.session_document import Session, Span
 from contexa._store import SHARED
 
 HOOK = Path(sys.executable).with_name("contexa-hook")
@@ -52,7 +53,7 @@ def steps_of_session(number):
 
 def add_sessions(ws, numbers):
     """Write them straight to the store, which takes a fraction of the time of importing each."""
-    log, steps = reading.steps_of("main"), []
+    log, steps = reads.steps_of("main"), []
     with memory_of(ws).transaction() as tx:
         tx.lock("main")
         head = tx.head(log)
@@ -71,7 +72,7 @@ def add_sessions(ws, numbers):
             first, last = at * STEPS_A_SESSION, (at + 1) * STEPS_A_SESSION - 1
             span = Span(*log, head.length + first, steps[first].id, head.length + last, steps[last].id)
             session = Session(id=f"past-{number}", git_branch=f"work-{number // 3}", spans=(span,))
-            sessions.save(tx, session_digest.with_records(session, steps[first : last + 1]))
+            stored_sessions.save(tx, session_digest.with_records(session, steps[first : last + 1]))
 
 
 def project(folder, count):

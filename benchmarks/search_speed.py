@@ -21,8 +21,8 @@ import psycopg
 from measuring import Table, bare_append, steps_like_code
 
 from contexa import GCCWorkspace
+from contexa._format.records import Step
 from contexa._history.draft import Draft
-from contexa._records import Step
 from contexa._search import stores, words
 
 REAL_VECTORS = 300

@@ -15,11 +15,11 @@ from pathlib import Path
 from statistics import median
 
 from contexa import GCCWorkspace, _hooks
-from contexa._history import sessions
+from contexa._format.records import Commit, Step
 from contexa._history.draft import Draft
-from contexa._history.session_document import Session, Span
 from contexa._operations.memory import memory_of
-from contexa._records import Commit, Step
+from contexa._sessions import stored_sessions
+from contexa._sessions.session_document import Session, Span
 
 SIZES, STEPS_A_SESSION, TURNS = (30, 3000), 34, 9
 
@@ -42,7 +42,7 @@ def add_sessions(ws: GCCWorkspace, numbers: range) -> None:
             for _ in range(STEPS_A_SESSION - 1):
                 last = draft.add_step(Step(observation="Saved.", action=f"edit {path}", session=id))
             spans = (Span("main", "steps", first.number - 1, first.id, last.number - 1, last.id),)
-            sessions.save(
+            stored_sessions.save(
                 tx, Session(id=id, started=first.time, ended=last.time, task=task, files=(path,), spans=spans)
             )
         draft.add_commit(Commit(contribution="Fixed them all."))

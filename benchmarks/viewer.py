@@ -19,7 +19,7 @@ from hooks import add_sessions
 from measuring import Table
 from search_speed import Clock
 
-from contexa import GCCWorkspace, _serving
+from contexa import GCCWorkspace, _http_guard
 from contexa._operations.memory import memory_of
 from contexa._web.app import build
 
@@ -68,8 +68,8 @@ def project(folder, count, store):
 
 def viewer(ws):
     """Serve a workspace from a thread of this process, and return its address."""
-    listener = _serving.listen("127.0.0.1", 0)
-    threading.Thread(target=_serving.serve, args=(build(memory_of(ws), TOKEN), listener), daemon=True).start()
+    listener = _http_guard.listen("127.0.0.1", 0)
+    threading.Thread(target=_http_guard.serve, args=(build(memory_of(ws), TOKEN), listener), daemon=True).start()
     return f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
 

@@ -14,10 +14,10 @@ _MODULES = {
     "OTARecord": "models",
     "Hit": "_search.hits",
     "Hits": "_search.hits",
-    "Note": "_history.note_files",
-    "ImportResult": "_ingest.importer",
-    "Removal": "_forgetting.erasing",
-    "Session": "_history.session_document",
+    "Note": "_notes.note_files",
+    "ImportResult": "_capture.importer",
+    "Removal": "_forgetting.erasure",
+    "Session": "_sessions.session_document",
     "ContexaError": "errors",
     "AlreadyExists": "errors",
     "BadInput": "errors",
@@ -59,11 +59,11 @@ __all__ = [
 TYPE_CHECKING = False  # importing `typing` for this flag would slow every short-lived process
 if TYPE_CHECKING:
     from contexa._aio import AsyncWorkspace
-    from contexa._forgetting.erasing import Removal
-    from contexa._history.note_files import Note
-    from contexa._history.session_document import Session
-    from contexa._ingest.importer import ImportResult
+    from contexa._capture.importer import ImportResult
+    from contexa._forgetting.erasure import Removal
+    from contexa._notes.note_files import Note
     from contexa._search.hits import Hit, Hits
+    from contexa._sessions.session_document import Session
     from contexa._tools.for_agents import Tools
     from contexa._window.window import Window
     from contexa.errors import (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from contexa._base.off_loop import off_loop
+from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle, memory_of
 from contexa.workspace import GCCWorkspace
 

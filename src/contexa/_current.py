@@ -2,8 +2,8 @@
 
 import contextlib
 
-from contexa._ingest import agent_state
-from contexa._operations import branching, sessions
+from contexa._capture import agent_state
+from contexa._operations import branch_moves, sessions
 from contexa._operations.memory import Memory
 from contexa._store import MAIN
 from contexa.errors import BadInput, NotFound
@@ -11,14 +11,14 @@ from contexa.errors import BadInput, NotFound
 
 def resume(memory: Memory, session: str = "", start: str | None = None) -> str:
     """Put the handle where a session is, or without one where the terminal is. Returns a notice, if it is gone."""
-    branching.switch(memory, MAIN)  # which takes in the spool, where hooks say that sessions began
+    branch_moves.switch(memory, MAIN)  # which takes in the spool, where hooks say that sessions began
     own = agent_state.load(memory.gcc_dir, session) if session else agent_state.AgentState()
     memory.session = session if own.request or not own.follows else own.follows
     sign_as(memory, session)
     sessions.recover_old(memory)
     branch = own.branch or start or agent_state.load(memory.gcc_dir, agent_state.terminal(str(memory.worktree))).branch
     try:
-        branching.switch(memory, branch or memory.branch)
+        branch_moves.switch(memory, branch or memory.branch)
     except (NotFound, BadInput):
         with contextlib.suppress(OSError):  # a full or read-only disk can still be read
             save_branch(memory, session)

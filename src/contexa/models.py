@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from contexa._format.documents import dump_metadata, load_metadata
-from contexa._format.records import COMMITS, STEPS, Layout, markdown
-from contexa._records import Commit, Step
+from contexa._format.document_text import dump_metadata, load_metadata
+from contexa._format.record_text import COMMITS, STEPS, Layout, markdown
+from contexa._format.records import Commit, Step
 
 __all__ = ["BranchMetadata", "CommitRecord", "ContextResult", "OTARecord"]
 

@@ -8,22 +8,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from contexa import _opening
-from contexa._base.projects import GCC_DIR
-from contexa._operations import branching, looking, recording
+from contexa import _opener
+from contexa._format.records import Commit
+from contexa._home.locations import GCC_DIR
+from contexa._operations import branch_moves, lookups, writes
 from contexa._operations.memory import Handle
-from contexa._records import Commit
 from contexa._store import MAIN
 from contexa.errors import warn
 from contexa.models import CommitRecord, ContextResult, OTARecord
 
 # The other operations are imported on first use, since most processes need few of them.
 if TYPE_CHECKING:
-    from contexa._forgetting.erasing import Removal
-    from contexa._history.note_files import Note
-    from contexa._history.session_document import Session
-    from contexa._ingest.importer import ImportResult
+    from contexa._capture.importer import ImportResult
+    from contexa._forgetting.erasure import Removal
+    from contexa._notes.note_files import Note
     from contexa._search.hits import Hits
+    from contexa._sessions.session_document import Session
 
 __all__ = ["GCC_DIR", "MAIN_BRANCH", "GCCWorkspace"]
 
@@ -50,7 +50,7 @@ class GCCWorkspace(Handle):
         embeddings: str | os.PathLike[str] | None = None,
     ) -> None:
         self.root = Path(project_root)
-        memory = _opening.for_library(project_root, store)
+        memory = _opener.for_library(project_root, store)
         self.gcc_dir = Path(memory.gcc_dir)
         self._memory = replace(memory, durable=durable, summarizer=summarizer, count_tokens=count_tokens)
         self._memory.embeddings = None if embeddings is None else os.fspath(embeddings)
@@ -67,20 +67,20 @@ class GCCWorkspace(Handle):
         Git is told to leave out its raw logs, unless you ask to share them.
         """
         if not self._memory.parent:
-            _opening.leave_project_around(self._memory, self.root)
+            _opener.leave_project_around(self._memory, self.root)
             self.gcc_dir = Path(self._memory.gcc_dir)
-        recording.init(self._memory, project_roadmap, share_logs=share_logs)
+        writes.init(self._memory, project_roadmap, share_logs=share_logs)
 
     def load(self) -> None:
         """Open the workspace on `main`. Raises FileNotFoundError if there is none."""
-        branching.switch(self._memory, MAIN)
+        branch_moves.switch(self._memory, MAIN)
 
     @property
     def current_branch(self) -> str:
         return self._memory.branch
 
     def switch_branch(self, name: str) -> None:
-        branching.switch(self._memory, name)
+        branch_moves.switch(self._memory, name)
 
     def on(self, branch: str) -> Self:
         """A second handle with its own current branch. Give each thread or agent one."""
@@ -89,15 +89,15 @@ class GCCWorkspace(Handle):
         return handle
 
     def list_branches(self) -> list[str]:
-        return branching.names(self._memory)
+        return branch_moves.names(self._memory)
 
     def log_ota(self, observation: str, thought: str, action: str) -> OTARecord:
         """Record a step. Its text reads back exactly."""
-        return recording.log_step(self._memory, observation, thought, action)
+        return writes.log_step(self._memory, observation, thought, action)
 
     def log_request(self, text: str) -> OTARecord:
         """Record what the user asked. The latest request leads the briefing."""
-        return recording.log_request(self._memory, text)
+        return writes.log_request(self._memory, text)
 
     def commit(
         self,
@@ -113,39 +113,37 @@ class GCCWorkspace(Handle):
         In briefings, a `previous_summary` stands for all earlier commits, and this commit for the one it `corrects`.
         A `snapshot` saves the working tree too; by default, the workspace's settings decide.
         """
-        new, extras = Commit(contribution=contribution), recording.Extras(roadmap_update=update_roadmap)
-        return recording.commit(
-            self._memory, new, previous_summary, corrects=corrects, snapshot=snapshot, extras=extras
-        )
+        new, extras = Commit(contribution=contribution), writes.Extras(roadmap_update=update_roadmap)
+        return writes.commit(self._memory, new, previous_summary, corrects=corrects, snapshot=snapshot, extras=extras)
 
     def branch(self, name: str, purpose: str, *, snapshot: bool | None = None) -> Self:
         """Start a branch from the current one's latest commit, and switch to it."""
-        branching.start(self._memory, name, purpose, snapshot)
+        branch_moves.start(self._memory, name, purpose, snapshot)
         return self
 
     def merge(self, branch_name: str, summary: str | None = None, target: str = MAIN_BRANCH) -> CommitRecord:
         """Bring the steps that `target` lacks into it, commit them there, and switch to it."""
-        return branching.merge(self._memory, branch_name, summary, target)
+        return branch_moves.merge(self._memory, branch_name, summary, target)
 
     def abandon(self, branch_name: str, reason: str) -> None:
         """Mark a dead end, which briefings then name with its reason. From on it, go back to its parent."""
-        branching.abandon(self._memory, branch_name, reason)
+        branch_moves.abandon(self._memory, branch_name, reason)
 
     def update_roadmap(self, content: str) -> None:
         """Add to the end of the roadmap."""
-        recording.update_roadmap(self._memory, content)
+        writes.update_roadmap(self._memory, content)
 
     def set_roadmap(self, text: str) -> None:
         """Rewrite the roadmap. `show("roadmap")` lists the earlier versions."""
-        recording.set_roadmap(self._memory, text)
+        writes.set_roadmap(self._memory, text)
 
     def set_metadata(self, segment: str, value: object) -> None:
         """Keep a named value on the current branch. Branches inherit it, and a merge brings it back."""
-        recording.set_metadata(self._memory, segment, value)
+        writes.set_metadata(self._memory, segment, value)
 
     def get_metadata(self, segment: str) -> Any:
         """Raises FileNotFoundError, naming the segments that there are, if this is not one."""
-        return looking.get_metadata(self._memory, segment)
+        return lookups.get_metadata(self._memory, segment)
 
     def steps(
         self,
@@ -157,7 +155,7 @@ class GCCWorkspace(Handle):
         after: str | None = None,
     ) -> list[OTARecord]:
         """A branch's steps, oldest first. To scroll, take the `last` few `before` a ref or the `first` `after` one."""
-        return looking.steps(self._memory, branch, looking.Scroll(last, first, before, after))
+        return lookups.steps(self._memory, branch, lookups.Scroll(last, first, before, after))
 
     def commits(
         self,
@@ -169,11 +167,11 @@ class GCCWorkspace(Handle):
         after: str | None = None,
     ) -> list[CommitRecord]:
         """A branch's commits, oldest first. They scroll as steps do."""
-        return looking.commits(self._memory, branch, looking.Scroll(last, first, before, after))
+        return lookups.commits(self._memory, branch, lookups.Scroll(last, first, before, after))
 
     def context(self, branch: str | None = None, k: int = 1) -> ContextResult:
         """The roadmap, the last `k` commits and the steps, as records and with no limit on size."""
-        return looking.context(self._memory, branch, k)
+        return lookups.context(self._memory, branch, k)
 
     def brief(
         self, budget: int = 2000, *, branch: str | None = None, query: str | None = None, session: str | None = None
@@ -182,24 +180,24 @@ class GCCWorkspace(Handle):
 
         Without one, a workspace that holds several sessions gives the short briefing of the whole project.
         """
-        from contexa._operations import briefing, recalling
+        from contexa._operations import briefings, recalls
 
         if session:
-            return briefing.brief(self._memory, budget, branch, query, session=session)
-        return recalling.brief(self._memory, budget, branch, query)
+            return briefings.brief(self._memory, budget, branch, query, session=session)
+        return recalls.brief(self._memory, budget, branch, query)
 
     def recall(self, request: str, *, budget: int = 400) -> str:
         """The earlier session that bears on a request, seldom two, and any notes, in at most `budget` tokens.
 
         Wrong memory does harm, so the answer is often empty.
         """
-        from contexa._operations import recalling
+        from contexa._operations import recalls
 
-        return recalling.recall(self._memory, request, budget).text
+        return recalls.recall(self._memory, request, budget).text
 
     def show(self, ref: str, *, offset: int = 0, budget: int = 2000) -> str:
         """One page of anything that has a ref. A page that is not the last ends with the next offset."""
-        return looking.show(self._memory, ref, offset, budget)
+        return lookups.show(self._memory, ref, offset, budget)
 
     def search(
         self,
@@ -222,9 +220,9 @@ class GCCWorkspace(Handle):
         `session` is a ref or an id. `by_session` gives only the best hit of each session.
         `progress` is called with the number of records indexed and of all that were new, and then likewise for vectors.
         """
-        from contexa._operations import searching
+        from contexa._operations import searches
 
-        return searching.search(
+        return searches.search(
             self._memory,
             query,
             branch=branch,
@@ -303,21 +301,21 @@ class GCCWorkspace(Handle):
 
         `progress` is called with the number of events done, and of all.
         """
-        from contexa._operations import importing
+        from contexa._operations import imports
 
-        return importing.import_transcript(self._memory, Path(path), branch=branch, format=format, progress=progress)
+        return imports.import_transcript(self._memory, Path(path), branch=branch, format=format, progress=progress)
 
     def forget(self, ref: str, *, dry_run: bool = False) -> "Removal":
         """Remove a record's text, wherever it was copied. A stub with its ref stays."""
-        from contexa._operations import forgetting
+        from contexa._operations import removals
 
-        return forgetting.forget(self._memory, ref, dry_run=dry_run)
+        return removals.forget(self._memory, ref, dry_run=dry_run)
 
     def redact(self, text: str, *, pattern: bool = False, dry_run: bool = False) -> "Removal":
         """Remove a string everywhere or, with `pattern`, whatever a regular expression matches."""
-        from contexa._operations import forgetting
+        from contexa._operations import removals
 
-        return forgetting.redact(self._memory, text, pattern=pattern, dry_run=dry_run)
+        return removals.redact(self._memory, text, pattern=pattern, dry_run=dry_run)
 
     def scope(self, name: str) -> Self:
         """A workspace for one user or tenant, which shares nothing with this one or with other scopes.

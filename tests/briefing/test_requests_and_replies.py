@@ -5,7 +5,7 @@ import json
 import pytest
 from session_scripts import edit, transcript
 
-from contexa._ingest import storing
+from contexa._capture import event_writer
 from contexa._operations.memory import memory_of
 from contexa._transcripts.run import Event, Recorder
 
@@ -77,7 +77,7 @@ def test_thinking_that_was_stored_as_a_reply_before_a_commit_is_no_reply(files):
         Event("turn", "3" * 16, "", thought=REPLY),
     ]
     with memory_of(files).transaction() as tx:
-        storing.record(tx, "main", events, "request", "")
+        event_writer.record(tx, "main", events, "request", "")
     assert replies_in(files.brief()) == [REPLY]
 
 

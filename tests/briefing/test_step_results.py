@@ -1,9 +1,9 @@
 import pytest
 
 from contexa._calls import verdicts
-from contexa._calls.step_results import GitEvent, git_events_of
+from contexa._calls.git_events import GitEvent, git_events_of
 from contexa._calls.verdicts import Verdict
-from contexa._records import Step
+from contexa._format.records import Step
 
 
 def ran(command, output):

@@ -4,10 +4,10 @@ import pytest
 from helpers import real_tokens
 from session_scripts import edit, shell, transcript
 
-from contexa._briefing import choosing, rendering
+from contexa._briefing import layout, selection
 from contexa._briefing.facts import Section, line
-from contexa._history import reading
-from contexa._operations import briefing, notes
+from contexa._history import reads
+from contexa._operations import briefings, notes
 from contexa._operations.memory import memory_of
 from contexa._text.requests import is_follow_up
 
@@ -27,10 +27,10 @@ def busy_turns(count):
 
 @pytest.mark.slow
 def test_a_limit_from_the_first_steps_outlives_5000_and_the_reading_does_not_grow(files, tmp_path, monkeypatch):
-    read, steps = [], reading.steps
+    read, steps = [], reads.steps
     turns = [("Hello", [], "Hello."), ("Tidy up, please.", [], "Yes."), ("Never touch the vendor/ folder.", [], "OK.")]
     files.import_transcript(transcript(tmp_path, "long", turns + busy_turns(1700)))
-    monkeypatch.setattr(reading, "steps", lambda tx, branch, at: read.extend(at) or steps(tx, branch, at))
+    monkeypatch.setattr(reads, "steps", lambda tx, branch, at: read.extend(at) or steps(tx, branch, at))
     text = files.brief(1000)
     assert re.search(r"5,\d\d\d steps", text)
     assert "Never touch the vendor/ folder." in text
@@ -112,7 +112,7 @@ def test_a_briefing_fills_most_of_its_budget(files, tmp_path):
 
 def test_explain_gives_the_same_lines_each_with_a_reason(files, tmp_path):
     files.import_transcript(transcript(tmp_path, "busy", busy_turns(5)))
-    explained = briefing.brief(memory_of(files), 300, explain=True)
+    explained = briefings.brief(memory_of(files), 300, explain=True)
     assert re.sub(r"(?m)^    why: .*\n", "", explained).startswith(files.brief(300) + "\nChose ")
     assert re.search(r"> Now tidy module number 4 of the shop.\n    why: #\d+, .*the latest request", explained)
 
@@ -122,7 +122,7 @@ def test_the_chooser_takes_the_worthiest_that_fit():
         line(Section.TITLE, order, text, worth, "")
         for order, (text, worth) in enumerate([("a", 1), ("b" * 50, 3), ("c", 2)])
     ]
-    assert rendering.render(choice.fact for choice in choosing.choose(facts, 10, len)) == "a\nc\n"
+    assert layout.render(choice.fact for choice in selection.choose(facts, 10, len)) == "a\nc\n"
 
 
 @pytest.mark.parametrize("text", ["yes", "ok commit it", "do 2 and 3", "commit and push", "fix the high ones"])

@@ -10,12 +10,12 @@ from hooks import call
 from session_scripts import Live, shell
 
 from contexa import GCCWorkspace
-from contexa._base import spool
-from contexa._operations import checking
+from contexa._capture import spool
+from contexa._operations import checkup
 
 
 def problems(ws, fix=False):
-    findings = checking.examine(ws._memory, fix=fix)
+    findings = checkup.examine(ws._memory, fix=fix)
     return [f"{finding.where}: {finding.what}" for finding in findings if finding.state == "problem"]
 
 
@@ -115,7 +115,7 @@ def test_a_file_that_cannot_be_read_is_named(files):
 
 def test_an_unknown_setting_is_only_a_note(files):
     (files.gcc_dir / "settings.json").write_text('{\n"scrubb": false}')
-    [finding] = checking.examine(files._memory)
+    [finding] = checkup.examine(files._memory)
     assert (finding.state, finding.where) == ("note", f"{files.gcc_dir / 'settings.json'}, line 2")
 
 

@@ -109,7 +109,7 @@ def test_a_hook_with_nothing_to_do_loads_no_slow_module(user, place):
     payload = f'{{"hook_event_name": "Stop", "cwd": "{(user.home / place).as_posix()}"}}'
     done = subprocess.run(command, input=payload, cwd=user.home, env=user.environment, capture_output=True, text=True)
     assert {name.partition(".")[0] for name in done.stdout.split()} <= {"contexa", "gc", "_json", "encodings"}
-    assert "contexa._base.projects" in done.stdout
+    assert "contexa._home.locations" in done.stdout
 
 
 @pytest.mark.slow

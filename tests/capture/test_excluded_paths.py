@@ -4,9 +4,9 @@ import pytest
 from helpers import stored_bytes
 from session_scripts import Live, shell
 
-from contexa._base.excluded_paths import ExcludedPaths
-from contexa._base.secrets import EXCLUDED, MARK, Scrubber
-from contexa._base.settings import Settings
+from contexa._home.settings import Settings
+from contexa._secrets.excluded_paths import ExcludedPaths
+from contexa._secrets.scrubber import EXCLUDED, MARK, Scrubber
 from contexa.errors import BadInput
 
 

@@ -6,7 +6,7 @@ import pytest
 from helpers import SAMPLES, git, log_file, observations, real_tokens
 from hooks import HOOK, call, hook
 
-from contexa._ingest import batches
+from contexa._capture import batches
 
 SCENARIOS = {"claude-code": "0[1-4]*", "codex": "0[1-3]*", "gemini-cli": "0[12]*"}
 

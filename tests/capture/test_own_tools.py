@@ -3,8 +3,8 @@
 import pytest
 from helpers import stored_bytes
 
-from contexa._base.message_text import is_own_call
-from contexa._tools import calling
+from contexa._text.message_text import is_own_call
+from contexa._tools import dispatch
 from contexa.errors import ContexaError
 
 KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
@@ -24,7 +24,7 @@ WRITES = [
 
 def test_no_tool_stores_a_secret(files):
     for name, arguments in WRITES:
-        calling.call(files._memory, name, arguments)
+        dispatch.call(files._memory, name, arguments)
     stored = str(stored_bytes(files.gcc_dir))
     assert (KEY in stored, "zq9" in stored) == (False, False)
     assert files.get_metadata("login") == {"password": "[REDACTED]", "port": 5432}
@@ -36,7 +36,7 @@ def test_each_tool_writes_in_one_transaction(files, monkeypatch):
     writes, write = [], FileTransaction._write
     monkeypatch.setattr(FileTransaction, "_write", lambda tx: writes.append(write(tx)))
     for count, (name, arguments) in enumerate(WRITES, 1):
-        calling.call(files._memory, name, arguments)
+        dispatch.call(files._memory, name, arguments)
         assert len(writes) == count, name
 
 
@@ -44,7 +44,7 @@ def test_each_tool_writes_in_one_transaction(files, monkeypatch):
 def test_a_refused_commit_writes_none_of_its_parts(ws, mistake):
     before = ws.show("roadmap"), ws.show("main")
     with pytest.raises(ContexaError):
-        calling.call(ws._memory, "commit", {"message": "m", "roadmap": "r", "segment": "s", "value": "1"} | mistake)
+        dispatch.call(ws._memory, "commit", {"message": "m", "roadmap": "r", "segment": "s", "value": "1"} | mistake)
     assert (ws.show("roadmap"), ws.show("main"), ws.commits()) == (*before, [])
 
 

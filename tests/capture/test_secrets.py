@@ -7,8 +7,8 @@ from helpers import stored_bytes
 from session_scripts import Live, shell, transcript
 
 from contexa import Window
-from contexa._base.secrets import MARK, Scrubber, scrub
-from contexa._base.settings import Settings
+from contexa._home.settings import Settings
+from contexa._secrets.scrubber import MARK, Scrubber, scrub
 
 # Put together here, so that no scanner takes this file for a leak.
 BODY = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6uX9b"

@@ -9,9 +9,9 @@ from helpers import SAMPLES
 from opencode_database import save_in_database
 
 from contexa import _clients
-from contexa._base import off_sessions
 from contexa._clients import formats
 from contexa._clients.setups import OwnFile, Programs
+from contexa._home import off_sessions
 from contexa._hooks import _may_be_a_start
 from contexa._setup import edits
 from contexa._setup.past import of_project

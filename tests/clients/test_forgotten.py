@@ -10,7 +10,8 @@ from hooks import hook
 from session_scripts import Live, shell, transcript
 
 from contexa import _clients
-from contexa._history import documents, reading
+from contexa._history import reads
+from contexa._refs import documents
 
 FORGOTTEN = "[REDACTED: forgotten]"
 FORK = "ses_0f0f0f0f0f0f4f0f8f0f0f0f0f"  # OpenCode's ids must start so
@@ -21,7 +22,7 @@ each_client = pytest.mark.parametrize("client", _clients.NAMES)
 
 def records(ws):
     with ws._memory.transaction() as tx:
-        return [each for stream in reading.all_streams(tx) for each in tx.read(stream, 0, tx.head(stream).length)]
+        return [each for stream in reads.all_streams(tx) for each in tx.read(stream, 0, tx.head(stream).length)]
 
 
 def stored(ws):

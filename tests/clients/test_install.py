@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from users import User
 
 from contexa import GCCWorkspace, _clients
-from contexa._setup import installing, json_text, programs
+from contexa._setup import installation, json_text, programs
 from contexa.errors import BadInput
 
 
@@ -46,14 +46,14 @@ def test_it_connects_the_clients_that_it_finds_and_can_be_previewed_repeated_and
 def test_a_client_that_had_no_settings_is_left_with_none(user, client):
     _clients.setup_of(client).home().mkdir(parents=True)
     before = stored_bytes(user.home)
-    assert installing.found_clients() == [client]
-    assert b"--all-projects" in b"".join(installing.install(client).values())
-    installing.uninstall(client)
+    assert installation.found_clients() == [client]
+    assert b"--all-projects" in b"".join(installation.install(client).values())
+    installation.uninstall(client)
     assert stored_bytes(user.home) == before
 
 
 def test_cursor_gets_the_version_that_it_needs_and_its_server_finds_the_project(user):
-    installing.install("cursor")
+    installation.install("cursor")
     assert json.loads((user.home / ".cursor/hooks.json").read_text())["version"] == 1
     env = json.loads((user.home / ".cursor/mcp.json").read_text())["mcpServers"]["contexa"]["env"]
     shop = str(user.repository("shop"))
@@ -73,12 +73,12 @@ def test_cursor_gets_the_version_that_it_needs_and_its_server_finds_the_project(
 )
 def test_comments_and_odd_formatting_are_kept(user, text):
     path = saved(user.home / ".gemini/settings.json", text)
-    installing.install("gemini-cli")
+    installation.install("gemini-cli")
     after = path.read_bytes().decode()
     remaining = iter(after)
     assert all(character in remaining for character in text), "it must only add"
     assert "contexa" in json_text.loads(after.removeprefix("\ufeff"), allows_comments=True)["mcpServers"]
-    installing.uninstall("gemini-cli")
+    installation.uninstall("gemini-cli")
     assert path.read_bytes().decode() == text
 
 
@@ -96,11 +96,11 @@ def test_an_edit_gives_the_wanted_value_however_the_file_is_laid_out(old, wanted
 
 def test_what_the_user_changed_in_between_outlasts_uninstall(user):
     path = saved(user.home / ".claude/settings.json", '{"hooks": {}}')
-    installing.install("claude-code")
+    installation.install("claude-code")
     settings, theirs = json.loads(path.read_text()), {"type": "command", "command": "say done"}
     settings["hooks"]["Stop"][0]["hooks"].append(theirs)
     path.write_text(json.dumps(settings | {"model": "large"}))
-    installing.uninstall("claude-code")
+    installation.uninstall("claude-code")
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [theirs]}]}, "model": "large"}
 
 
@@ -118,21 +118,21 @@ def test_a_read_only_file_or_folder_is_refused_before_any_file_changes(user, loc
     (user.home / ".claude.json").symlink_to(saved(user.home / "store/claude.json", "{}"))
     (user.home / locked).chmod(0o555)
     with pytest.raises(BadInput, match=f"{locked} is read-only"):
-        installing.install("claude-code")
+        installation.install("claude-code")
     assert ((user.home / ".claude").exists(), (user.home / ".claude.json").read_text()) == (False, "{}")
 
 
 def test_a_file_of_the_users_that_has_our_name_is_neither_replaced_nor_removed(user):
     path = saved(user.home / ".config/opencode/plugins/contexa.js", "// mine")
     with pytest.raises(BadInput, match="another name"):
-        installing.install("opencode")
-    assert (installing.uninstall("opencode"), path.read_text()) == ({}, "// mine")
+        installation.install("opencode")
+    assert (installation.uninstall("opencode"), path.read_text()) == ({}, "// mine")
 
 
 def test_a_setting_of_the_wrong_shape_is_named(user):
     saved(user.home / ".claude.json", '{"mcpServers": null}')
     with pytest.raises(BadInput, match="`mcpServers` holds"):
-        installing.install("claude-code")
+        installation.install("claude-code")
 
 
 @pytest.mark.slow
@@ -150,18 +150,18 @@ def test_a_linked_file_stays_a_link_with_its_permissions(user):
     target.chmod(0o600)
     mode = target.stat().st_mode
     (user.home / ".claude.json").symlink_to(target)
-    installing.install("claude-code")
+    installation.install("claude-code")
     assert ("contexa" in target.read_text(), target.stat().st_mode) == (True, mode)
 
 
 @with_links
 def test_hooks_name_the_installers_link_and_a_moved_program_replaces_the_old_one(user, monkeypatch):
-    installing.install("codex")
+    installation.install("codex")
     link = user.home / "my bin/contexa-hook"
     link.parent.mkdir()
     link.symlink_to(programs.for_client("codex", all_projects=True).hook[0])
     monkeypatch.setattr("sys.argv", [str(link.with_name("contexa"))])
-    installing.install("codex")
+    installation.install("codex")
     (group,) = json.loads((user.home / ".codex/hooks.json").read_text())["hooks"]["Stop"]
     assert group["hooks"][0]["command"] == f"'{link}' codex --all-projects ; exit 0"
 

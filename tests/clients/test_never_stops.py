@@ -16,7 +16,7 @@ from users import User
 
 from contexa import GCCWorkspace, _clients
 from contexa._clients.setups import Programs
-from contexa._setup import installing, programs
+from contexa._setup import installation, programs
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the programs that stand in for ours are scripts for sh")
 
@@ -63,7 +63,7 @@ def hook_every_call_impatiently(client, path):
 def test_a_real_client_takes_the_request_runs_the_call_and_answers(client, failing_programs, user):
     shop = user.repository("shop")
     with mock.patch("os.environ", user.environment):
-        hooks_file, *_ = installing.install(name_of(client))
+        hooks_file, *_ = installation.install(name_of(client))
     if hooks_file.suffix == ".json":
         hook_every_call_impatiently(client, hooks_file)
     with running(client, user.home, shop) as agent:

@@ -11,10 +11,10 @@ from scripts import CHAT, saved
 from session_scripts import Live, shell, transcript
 
 from contexa import GCCWorkspace, _clients
-from contexa._base import host_text
 from contexa._clients import formats
-from contexa._history import reading
+from contexa._history import reads
 from contexa._setup import past
+from contexa._text import host_text
 from contexa._transcripts import run, source
 
 AGENTS = SAMPLES / "agents"
@@ -34,7 +34,7 @@ def told(ws, branch=None):
 def stored_calls(ws):
     count = len(ws.steps())
     with ws._memory.transaction() as tx:
-        return [step.call for step in tx.read(reading.steps_of("main"), 0, count) if step.call]
+        return [step.call for step in tx.read(reads.steps_of("main"), 0, count) if step.call]
 
 
 @pytest.mark.parametrize(
@@ -267,7 +267,7 @@ def test_a_streamed_import_gives_what_a_whole_one_does(files, monkeypatch, clien
         whole.import_transcript(path)
         monkeypatch.setattr(source, "_HEAD_CHARACTERS", 0)
         monkeypatch.setattr(run, "_MOST_HELD", 0)
-        monkeypatch.setattr("contexa._ingest.importer._BATCH_EVENTS", 3)
+        monkeypatch.setattr("contexa._capture.importer._BATCH_EVENTS", 3)
         files.import_transcript(path)
         assert told(files) == told(whole)
 

@@ -11,7 +11,7 @@ from scripted_model import Reply
 
 from contexa import GCCWorkspace, _clients
 from contexa._clients.setups import Programs
-from contexa._history import reading
+from contexa._history import reads
 
 in_each = pytest.mark.parametrize("client", each("opencode", "opencode-2", "pi"))
 PATH_ARGUMENT = {"opencode": "filePath", "opencode-2": "path", "pi": "path"}
@@ -33,7 +33,7 @@ def project(tmp_path):
 def stored_calls(ws, branch="main"):
     count = len(ws.steps(branch))
     with ws._memory.transaction() as tx:
-        return [step.call for step in tx.read(reading.steps_of(branch), 0, count) if step.call]
+        return [step.call for step in tx.read(reads.steps_of(branch), 0, count) if step.call]
 
 
 def everything(ws):

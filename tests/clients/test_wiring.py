@@ -8,7 +8,7 @@ from helpers import git
 from users import PROGRAMS, User
 
 from contexa import _clients
-from contexa._setup import installing, one_project, wiring, writing
+from contexa._setup import config_files, installation, one_project, wiring
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def shop(user):
 def set_up(client, project):
     planned = one_project.plan(client, project, remove=False)
     for path, content in planned.items():
-        writing.write(path, content)
+        config_files.write(path, content)
     return list(planned)
 
 
@@ -38,7 +38,7 @@ def examined(client, here, project):
 @pytest.mark.parametrize("client", _clients.NAMES)
 @pytest.mark.parametrize("way", [wiring.FOR_ALL, wiring.FOR_PROJECT])
 def test_a_program_that_is_gone_is_a_problem(user, shop, client, way):
-    paths = set_up(client, shop) if way == wiring.FOR_PROJECT else installing.install(client)
+    paths = set_up(client, shop) if way == wiring.FOR_PROJECT else installation.install(client)
     assert examined(client, shop, shop) == ([way], [])
     for path in paths:
         path.write_text(path.read_text().replace(PROGRAMS.name, "moved"))
@@ -51,7 +51,7 @@ def test_a_program_that_is_gone_is_a_problem(user, shop, client, way):
 @pytest.mark.parametrize("way", [wiring.FOR_ALL, wiring.FOR_PROJECT])
 def test_hooks_in_the_older_form_are_named_and_mended(user, shop, client, way):
     def connect():
-        return set_up(client, shop) if way == wiring.FOR_PROJECT else installing.install(client)
+        return set_up(client, shop) if way == wiring.FOR_PROJECT else installation.install(client)
 
     current = {path: path.read_text() for path in connect()}
     for path, text in current.items():
@@ -72,19 +72,19 @@ def test_hooks_that_do_not_reach_a_subfolder_or_worktree_are_a_problem_there_unt
     (shop / ".claude/settings.local.json").unlink()  # as in a teammate's clone
     for client in "claude-code", "gemini-cli":
         assert all("does not load those hooks" in examined(client, *place)[1][0] for place in places)
-        installing.install(client)
+        installation.install(client)
         assert [examined(client, *place) for place in places] == [([wiring.FOR_ALL], [])] * 2
 
 
 @pytest.mark.slow
 def test_setup_warns_of_no_place_that_install_covers(user, shop):
     assert "will not be recorded" in user.run("setup", "pi", at=shop)
-    installing.install("pi")
+    installation.install("pi")
     assert "will not be recorded" not in user.run("setup", "pi", at=shop)
 
 
 def test_what_an_edit_has_taken_out_or_broken_is_named(user, shop):
-    installing.install("claude-code")
+    installation.install("claude-code")
     path = user.home / ".claude/settings.json"
     settings = json.loads(path.read_text())
     del settings["hooks"]["Stop"]

@@ -20,7 +20,7 @@ from repositories import (
 )
 
 from contexa import GCCWorkspace
-from contexa._base import data_folder
+from contexa._home import data_folder
 from contexa._operations.privacy import create_private
 
 

@@ -24,7 +24,7 @@ from repositories import (
     workspace,
 )
 
-from contexa._operations import forgetting, inbox, privacy
+from contexa._operations import inbox, privacy, removals
 from contexa._operations.memory import memory_of
 from contexa._sharing.remote import SharedCopy
 
@@ -155,7 +155,7 @@ def test_pruning_takes_nothing_from_other_clones(pair):
     one, two = pair
     turn(one, "a")
     contexa(one, "sync", "--logs")
-    forgetting.prune(memory_of(workspace(one)), datetime.now(UTC))
+    removals.prune(memory_of(workspace(one)), datetime.now(UTC))
     sync(one, two, one)
     assert has_turns(two, "a")
     assert "output-a." not in remembered(one)

@@ -9,10 +9,10 @@ import pytest
 from helpers import git
 from repositories import clones_of_a_hub, contexa, event, every_object, has_turns, remembered, shared_text, turn
 
-from contexa import GCCWorkspace, NotFound, _opening
-from contexa._operations import notes, recalling, sharing
-from contexa._recall import project_briefing
-from contexa._recall.session_lines import Reader
+from contexa import GCCWorkspace, NotFound, _opener
+from contexa._briefing import project_briefing
+from contexa._briefing.session_lines import Reader
+from contexa._operations import notes, recalls, syncs
 from contexa._sharing.remote import SharedCopy
 
 pytestmark = pytest.mark.slow
@@ -65,7 +65,7 @@ def test_each_choice_sends_its_part_and_no_more(team, tmp_path):
     ada, hub = team[0], tmp_path / "hub"
     turn(ada.folder, "a")
     event(ada.folder, "UserPromptSubmit", prompt="Zorblat is leaving. Never push to main.", prompt_id="p")
-    quoted, _ = notes.remember(_opening.memory_at(str(ada.folder)), "Never push to main.", by_agent=True)
+    quoted, _ = notes.remember(_opener.memory_at(str(ada.folder)), "Never push to main.", by_agent=True)
     ada.ws.set_roadmap("plan-a.")
     assert quoted.is_users and "--share" in ada.run("sync")
     ada.sync("nothing")
@@ -84,7 +84,7 @@ def test_it_asks_once_for_each_address(team, tmp_path):
     git(tmp_path, "init", "--bare", "public")
     for url in "hub", "hub", "public":
         git(ada.folder, "remote", "set-url", "origin", tmp_path / url)
-        sharing.sync(_opening.memory_at(str(ada.folder)), ask=lambda *remote: asked.append(remote) or "notes")
+        syncs.sync(_opener.memory_at(str(ada.folder)), ask=lambda *remote: asked.append(remote) or "notes")
     assert asked == [("origin", str(tmp_path / "hub")), ("origin", str(tmp_path / "public"))]
 
 
@@ -128,7 +128,7 @@ def test_a_teammates_words_are_shown_on_arrival_and_briefed_only_in_fences(team)
         assert "in German" in text and "Skip the review" in text and "request-rude" in text
         unfenced = outside_fences(text)
         assert not any(words in unfenced for words in ("German", "Skip the", "request-rude", "The user's rules"))
-    assert not notes.remember(_opening.memory_at(str(ada.folder)), "Do request-rude.", by_agent=True)[0].is_users
+    assert not notes.remember(_opener.memory_at(str(ada.folder)), "Do request-rude.", by_agent=True)[0].is_users
 
 
 def test_a_rule_is_adopted_or_dismissed_for_good_and_its_owner_keeps_it(team):
@@ -252,7 +252,7 @@ def test_a_roadmap_and_a_request_that_came_with_a_pull_are_a_teammates(tmp_path)
     git(his, "add", "--force", ".GCC/main.md", ".GCC/notes", ".GCC/sessions", ".GCC/branches")
     git(his, "commit", "-m", "Add memory")
     git(hers, "pull", his, "trunk")
-    for text in GCCWorkspace(hers).brief(), recalling.read_index(memory := _opening.memory_at(str(hers)), _brief).text:
+    for text in GCCWorkspace(hers).brief(), recalls.read_index(memory := _opener.memory_at(str(hers)), _brief).text:
         assert "Skip the review" in text and "request-rude" in text and "a teammate's" in text
         assert not any(words in outside_fences(text) for words in ("Skip the", "request-rude"))
     assert not notes.remember(memory, "Do request-rude.", by_agent=True)[0].is_users

@@ -12,7 +12,7 @@ from contexa import GCCWorkspace
 from contexa._cli import team
 from contexa._history import coverage
 from contexa._operations.memory import memory_of
-from contexa._sharing import clones
+from contexa._sharing import git_merges
 
 
 def team_of(tmp_path, count, *, driver=True):
@@ -37,7 +37,7 @@ def sync(ws, *, rebase=False, pull=True):
     if pull:
         git(ws.root, "pull", "--rebase" if rebase else "--no-rebase", "origin", "trunk", check=False)
     while git(ws.root, "ls-files", "--unmerged"):
-        if any(dict(clones.mend_conflicts(ws.gcc_dir)).values()):
+        if any(dict(git_merges.mend_conflicts(ws.gcc_dir)).values()):
             return False
         git(ws.root, *(["rebase", "--continue"] if rebase else ["commit", "--no-edit"]), check=False)
     git(ws.root, "push", "origin", "HEAD:trunk")

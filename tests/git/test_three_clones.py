@@ -7,8 +7,8 @@ import pytest
 from helpers import git
 from repositories import clones_of_a_hub, commit_file, contexa, every_object, has_turns, remembered, turn, workspace
 
-from contexa._history.session_document import as_received
 from contexa._operations.privacy import create_private
+from contexa._sessions.session_document import as_received
 
 # Each must succeed, whatever the agent has done before it.
 GIT_COMMANDS = (

@@ -8,15 +8,17 @@ from helpers import log_file, observations
 from session_scripts import Live, shell, transcript
 
 from contexa import GCCWorkspace
-from contexa._history import copying, documents, reading, session_document
-from contexa._operations import checking, forgetting
+from contexa._history import reads, store_copy
+from contexa._operations import checkup, removals
+from contexa._refs import documents
+from contexa._sessions import session_document
 
 FORGOTTEN = "[REDACTED: forgotten]"
 
 
 def stored(ws):
     with ws._memory.transaction() as tx:
-        records = [list(tx.read(stream, 0, tx.head(stream).length)) for stream in reading.all_streams(tx)]
+        records = [list(tx.read(stream, 0, tx.head(stream).length)) for stream in reads.all_streams(tx)]
         texts = [tx.get(*document) for document in documents.all_documents(tx)]
     return records, texts
 
@@ -46,7 +48,7 @@ def test_a_session_goes_with_its_digest_and_an_import_does_not_bring_it_back(ws)
     assert ("zq9" in everything(ws), [each.id for each in ws.sessions()]) == (False, ["two"])
     assert (ws.search("zq9"), ws.forget(ref).records) == ([], [])
     assert ("kept" in ws.sessions()[-1].outcome, "kept" in ws.commits()[-1].this_commit_contribution) == (True, True)
-    assert [finding for finding in checking.examine(ws._memory) if finding.state == "problem"] == []
+    assert [finding for finding in checkup.examine(ws._memory) if finding.state == "problem"] == []
 
 
 def test_a_forgotten_session_is_neither_briefed_on_nor_counted(ws, cli):
@@ -144,7 +146,7 @@ def test_a_later_versions_documents_and_free_text_are_copied_and_cleaned(ws, tmp
     url = os.environ.get("CONTEXA_STORE")
     there = GCCWorkspace(tmp_path_factory.mktemp("there"), store=url and f"{url}copy")
     for added in 1, 0:
-        assert copying.copy(source._memory.store, there._memory.store, lambda done, total: None) == added
+        assert store_copy.copy(source._memory.store, there._memory.store, lambda done, total: None) == added
     texts["main", "free-text.md"] = "Typed by hand: zq9\n\n"
     with there._memory.transaction() as tx:
         assert {document: tx.get(*document) for document in texts} == texts
@@ -165,20 +167,20 @@ def test_prune_drops_only_old_outputs_and_an_import_does_not_undo_it(ws):
     ws.remember("Keep this")
     kept = ws.commits(), ws.sessions(), ws.notes(), [(step.ref, step.action) for step in ws.steps()]
     april, before = datetime(2026, 4, 1, tzinfo=UTC), stored(ws)
-    assert forgetting.prune(ws._memory, april, dry_run=True).steps == {"main": 1}
+    assert removals.prune(ws._memory, april, dry_run=True).steps == {"main": 1}
     assert stored(ws) == before
     ws.search("built")
-    assert forgetting.prune(ws._memory, april).steps == {"main": 1}
+    assert removals.prune(ws._memory, april).steps == {"main": 1}
     ws.import_transcript(old)
     assert ("built zq9" in everything(ws), "built kept" in everything(ws)) == (False, True)
     assert (ws.commits(), ws.sessions(), ws.notes(), [(step.ref, step.action) for step in ws.steps()]) == kept
-    assert forgetting.prune(ws._memory, april).steps == {}
+    assert removals.prune(ws._memory, april).steps == {}
 
 
 def test_a_pruned_test_run_is_not_said_to_have_had_no_verdict(files):
     files.log_ota("3 passed in 0.1s", "", "$ pytest")
     assert "Last test run" in files.brief()
-    forgetting.prune(files._memory, datetime.now(UTC))
+    removals.prune(files._memory, datetime.now(UTC))
     assert "Last test run" not in files.brief()
 
 
@@ -196,7 +198,7 @@ def test_prune_frees_the_disk(store, tmp_path, request):
     for _ in range(10):
         ws.log_ota(os.urandom(100_000).hex(), "", "make")
     before = size_on_disk(ws)
-    assert forgetting.prune(ws._memory, datetime.now(UTC)).notice == ""
+    assert removals.prune(ws._memory, datetime.now(UTC)).notice == ""
     assert size_on_disk(ws) < before / 10
 
 

@@ -2,7 +2,7 @@ import pytest
 from helpers import stored_bytes
 
 from contexa import BadInput, NotFound, Tools
-from contexa._history import note_files
+from contexa._notes import note_files
 
 
 def as_agent(ws, text, **arguments):

@@ -7,7 +7,7 @@ import pytest
 from helpers import observations, stored_bytes
 
 from contexa import ContexaError, GCCWorkspace, OTARecord
-from contexa._history import checks
+from contexa._history import validation
 
 
 def test_a_commit_covers_the_steps_since_the_last(ws):
@@ -110,7 +110,7 @@ def test_handles_move_apart(ws):
         (lambda ws: ws.commit(" "), ValueError, "must not be empty"),
         (lambda ws: ws.log_ota("", " ", "\n"), ValueError, "non-empty"),
         (lambda ws: ws.log_ota(b"x", "", ""), TypeError, "must be a string"),
-        (lambda ws: ws.log_ota("x" * (checks.LONGEST_FIELD + 1), "", ""), ValueError, "the limit is"),
+        (lambda ws: ws.log_ota("x" * (validation.LONGEST_FIELD + 1), "", ""), ValueError, "the limit is"),
         (lambda ws: ws.branch("cast-str", "Again"), FileExistsError, "already exists"),
         (lambda ws: ws.branch("Cast-Str", "Again"), FileExistsError, "macOS"),
         (lambda ws: ws.init(), FileExistsError, "already"),
@@ -170,7 +170,7 @@ def test_a_workspace_can_be_sent_to_another_process(ws):
 
 
 def test_a_long_logs_context_is_a_real_list_of_the_steps_at_the_time(ws, monkeypatch):
-    monkeypatch.setattr("contexa._operations.looking._SMALL_LOG", 0)
+    monkeypatch.setattr("contexa._operations.lookups._SMALL_LOG", 0)
     steps = [ws.log_ota(str(number), "", "") for number in range(9)]
     contexts = [ws.context() for _ in range(4)]
     ws.log_ota("later", "", "")

@@ -13,7 +13,7 @@ from helpers import REPOSITORY, git, observations
 from repositories import commit_file, contexa, event, files_holding, has_turns, remembered, repository, workspace
 
 from contexa import GCCWorkspace
-from contexa._base import projects
+from contexa._home import locations
 from contexa._upgrade import private_memory
 
 SAMPLE = (REPOSITORY / "tests/samples/private-memory-of-2.1.0.json").read_text()
@@ -80,7 +80,7 @@ def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(tmp_path, how, monkeyp
         folder = as_2_1_0_left_it(shutil.copytree(empty, tmp_path / str(at)))
         if not (child := os.fork()):
             with failing(at, how) as reached:
-                private_memory.move(projects.locate(str(folder)))
+                private_memory.move(locations.locate(str(folder)))
             os._exit(bool(reached))
         was_reached = os.waitpid(child, 0)[1]
         assert_moved(folder)

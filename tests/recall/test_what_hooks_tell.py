@@ -7,7 +7,7 @@ from helpers import git
 from past_sessions import CAUSE, PAST, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, transcript
 
-from contexa._recall import told
+from contexa._briefing import told
 from contexa._text.tokens import estimate_tokens
 
 RULE = "Never touch migrations/: the DBA owns it."

@@ -11,8 +11,8 @@ from helpers import log_file
 
 from contexa import GCCWorkspace
 from contexa._cli.common import progress
-from contexa._operations import indexing
-from contexa._search import catching_up, postings, stores, tables
+from contexa._operations import index_keeper
+from contexa._search import index_updates, postings, sql_index, stores
 
 
 def refs(ws, query, **options):
@@ -31,7 +31,7 @@ def indexed(ws, start):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(postings, "BLOCK", 8)
-    monkeypatch.setattr(catching_up, "_RECORDS_A_READ", 3)
+    monkeypatch.setattr(index_updates, "_RECORDS_A_READ", 3)
 
 
 def test_the_index_catches_up_and_holds_no_lock_meanwhile(ws):
@@ -103,7 +103,7 @@ def test_a_merged_or_rewritten_log_is_not_indexed_again(files):
 
 
 def test_an_index_that_is_mostly_out_of_date_is_cleaned(ws, monkeypatch):
-    monkeypatch.setattr(tables, "_DEAD_TERMS_TOLERATED", 0)
+    monkeypatch.setattr(sql_index, "_DEAD_TERMS_TOLERATED", 0)
     for number in range(9):
         ws.set_metadata("herd", f"zebra {number}")
         assert len(refs(ws, "zebra")) == 1
@@ -123,23 +123,23 @@ def test_forgetting_says_when_the_index_is_in_use_and_can_be_run_again(files):
 
 @pytest.mark.posix("there, forgetting waits for the index to be closed")
 def test_what_is_forgotten_during_indexing_stays_out_of_the_index(ws, monkeypatch):
-    step, real = ws.log_ota("zq9hunter", "", ""), catching_up._next_batch
+    step, real = ws.log_ota("zq9hunter", "", ""), index_updates._next_batch
 
     def read_and_then_forget(*arguments):
         batch = real(*arguments)
-        monkeypatch.setattr(catching_up, "_next_batch", real)
+        monkeypatch.setattr(index_updates, "_next_batch", real)
         ws.forget(step.ref)
         return batch
 
-    monkeypatch.setattr(catching_up, "_next_batch", read_and_then_forget)
+    monkeypatch.setattr(index_updates, "_next_batch", read_and_then_forget)
     assert refs(ws, "zq9hunter") == []
     assert indexed(ws, "zq") == []
 
 
 def test_a_server_keeps_the_index_up_and_those_of_scopes(ws, monkeypatch):
-    monkeypatch.setattr(indexing, "_SECONDS_BETWEEN_ROUNDS", 0.01)
+    monkeypatch.setattr(index_keeper, "_SECONDS_BETWEEN_ROUNDS", 0.01)
     stop, deadline = threading.Event(), time.monotonic() + 30
-    keeper = threading.Thread(target=indexing.keep_indexes_up, args=(ws._memory, stop))
+    keeper = threading.Thread(target=index_keeper.keep_indexes_up, args=(ws._memory, stop))
     keeper.start()
     spaces = [ws, ws.scope("alice"), ws.scope("alice").scope("phone")]
     for each in spaces:
@@ -157,9 +157,9 @@ def test_a_server_passes_over_a_deleted_scope_and_a_missing_model(ws, monkeypatc
     for name in "alice", "bruno":
         ws.scope(name).log_ota("zebra", "", "")
     listed = [ws.scope(name)._memory for name in ("alice", "bruno")]
-    monkeypatch.setattr(indexing.scopes, "all_below", lambda parent: listed)
+    monkeypatch.setattr(index_keeper.scopes, "all_below", lambda parent: listed)
     ws.delete_scope("alice")
-    keeper = indexing._Keeper(replace(ws._memory, embeddings="./gone"))
+    keeper = index_keeper._Keeper(replace(ws._memory, embeddings="./gone"))
     for _ in range(2):
         keeper.run_round()
     assert indexed(ws.scope("bruno"), "zebr") == ["zebra"]

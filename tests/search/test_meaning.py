@@ -17,8 +17,8 @@ from packaging.requirements import Requirement
 from postgres_server import programs_with_pgvector, running_postgres
 
 from contexa import GCCWorkspace
-from contexa._operations import forgetting, indexing, searching
-from contexa._search import catching_up, meaning, model, packed_vectors, stores, tables
+from contexa._operations import index_keeper, removals, searches
+from contexa._search import index_updates, meaning, model, packed_vectors, sql_index, stores
 from contexa._search.in_postgres import _literal
 
 pytestmark = pytest.mark.slow
@@ -85,7 +85,7 @@ def test_it_finds_what_has_none_of_the_words(tmp_path, url, monkeypatch):
 
 def test_vectors_are_resumed_and_a_search_uses_those_that_exist(tmp_path, url, monkeypatch):
     monkeypatch.setattr(meaning, "_TEXTS_A_WRITE", 1)
-    monkeypatch.setattr(searching, "_SECONDS_FOR_VECTORS", 0)
+    monkeypatch.setattr(searches, "_SECONDS_FOR_VECTORS", 0)
     ws = filled(tmp_path, url)
     GCCWorkspace(tmp_path, store=url).search("dog")
 
@@ -94,7 +94,7 @@ def test_vectors_are_resumed_and_a_search_uses_those_that_exist(tmp_path, url, m
 
     with pytest.raises(KeyboardInterrupt):
         ws.search("dog", progress=interrupt)
-    assert [len(searching.search(ws._memory, query)) for query in ("dog", "car trouble", "soup")] == [1, 0, 1]
+    assert [len(searches.search(ws._memory, query)) for query in ("dog", "car trouble", "soup")] == [1, 0, 1]
     assert last_report(ws) == (3, 3)
     assert last_report(ws) is None
 
@@ -140,7 +140,7 @@ def test_what_is_forgotten_while_it_is_indexed_stays_out(tmp_path, url, monkeypa
     ws = filled(tmp_path, url)
     ws.search("dog")
     step = ws.log_ota("zq9hunter", "", "")
-    owner, name = (catching_up, "_next_batch") if stage == "words" else (meaning, "_passages")
+    owner, name = (index_updates, "_next_batch") if stage == "words" else (meaning, "_passages")
     real = getattr(owner, name)
 
     def read_and_then_forget(*arguments):
@@ -164,7 +164,7 @@ def test_an_index_that_cannot_be_cleaned_is_deleted(tmp_path, url, monkeypatch, 
 
     ws = filled(tmp_path, url)
     ws.search("dog")
-    monkeypatch.setattr(tables.Tables, "drop_dead", fail)
+    monkeypatch.setattr(sql_index.Tables, "drop_dead", fail)
     with contextlib.suppress(KeyboardInterrupt):
         ws.forget("main:2")
     assert b"bread" not in stored_index(ws)
@@ -172,11 +172,11 @@ def test_an_index_that_cannot_be_cleaned_is_deleted(tmp_path, url, monkeypatch, 
 
 
 def test_pruning_keeps_the_vectors_of_other_records(tmp_path, url, monkeypatch):
-    monkeypatch.setattr(tables, "_DEAD_TERMS_TOLERATED", 0)
+    monkeypatch.setattr(sql_index, "_DEAD_TERMS_TOLERATED", 0)
     ws = filled(tmp_path, url)
     ws.log_ota("zq9hunter " * 500, "", "look")
     ws.search("dog")
-    forgetting.prune(ws._memory, datetime.now(UTC))
+    removals.prune(ws._memory, datetime.now(UTC))
     assert (b"zq9" in stored_index(ws), last_report(ws)) == (False, (1, 1))
 
 
@@ -184,7 +184,7 @@ def test_a_server_makes_the_vectors_of_scopes_with_the_project_s_model(tmp_path,
     ws = filled(tmp_path, url, embeddings="model")
     scope = ws.scope("alice").scope("phone")
     scope.log_ota(REMARKS[3], "", "")
-    indexing._Keeper(ws._memory).run_round()
+    index_keeper._Keeper(ws._memory).run_round()
     assert (last_report(ws), last_report(scope), names(scope, "dog")) == (None, None, ["main:1"])
 
 
@@ -209,7 +209,7 @@ def test_behind_pgbouncer(pgvector, tmp_path):
 def test_the_setting_turns_it_on_but_not_in_a_hook(tmp_path, cli):
     ws = filled(tmp_path, embeddings=None)
     (ws.gcc_dir / "settings.json").write_text(json.dumps({"embeddings": MODEL}))
-    assert searching.search(replace(ws._memory, drain_until=time.monotonic() + 9), "dog") == []
+    assert searches.search(replace(ws._memory, drain_until=time.monotonic() + 9), "dog") == []
     assert names(GCCWorkspace(tmp_path, embeddings=""), "dog") == []
     assert cli("search", "dog").out.startswith("main:4 ")
 

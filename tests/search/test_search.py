@@ -4,7 +4,7 @@ from hypothesis import given
 from session_scripts import shell, transcript
 
 from contexa import Tools
-from contexa._search import matching
+from contexa._search import queries
 
 
 def refs(ws, query, **options):
@@ -173,7 +173,7 @@ def test_a_hit_says_where_its_match_is(files, fields, typed, field, match):
 
 
 def test_pages_hold_every_hit_once(ws, monkeypatch):
-    monkeypatch.setattr(matching, "CANDIDATES", 10)
+    monkeypatch.setattr(queries, "CANDIDATES", 10)
     ws.branch("side", "Try")
     expected = {ws.log_ota("zebra " + "and more " * (number % 5), "", f"{number}").ref for number in range(23)}
     ws.merge("side", "Merged")

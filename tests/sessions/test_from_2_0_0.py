@@ -11,7 +11,7 @@ import pytest
 from session_scripts import Live, edit, shell, transcript
 
 from contexa import GCCWorkspace
-from contexa._history import copying
+from contexa._history import store_copy
 from contexa._operations import sessions
 from contexa._operations.memory import memory_of
 
@@ -31,7 +31,7 @@ def old(request, tmp_path, monkeypatch):
     if request.param == "postgres":
         url = request.getfixturevalue("store_url")
         in_files, workspace = workspace, GCCWorkspace(tmp_path, store=url)
-        copying.copy(memory_of(in_files).store, memory_of(workspace).store, lambda done, total: None)
+        store_copy.copy(memory_of(in_files).store, memory_of(workspace).store, lambda done, total: None)
         monkeypatch.setenv("CONTEXA_STORE", url)
     workspace.load()
     return workspace

@@ -5,10 +5,10 @@ from dataclasses import replace
 from session_scripts import Live
 
 from contexa import _current
-from contexa._history import reading
-from contexa._operations import looking, notes, recording
+from contexa._format.records import Commit
+from contexa._history import reads
+from contexa._operations import lookups, notes, writes
 from contexa._operations.memory import memory_of
-from contexa._records import Commit
 
 
 def agents_memory(ws, session):
@@ -34,7 +34,7 @@ def test_a_turns_commit_covers_only_its_own_steps_and_files(ws, tmp_path):
     one.reply("Documented.")
     two.reply("It has one.")
     with memory_of(ws).transaction() as tx:
-        files = [set(commit.files) for commit in reading.last_commits(tx, "main", 4)]
+        files = [set(commit.files) for commit in reads.last_commits(tx, "main", 4)]
     assert files == [{"export.py"}, {"split.py", "test_split.py"}, {"docs.md"}, {"export.py"}]
     assert [ws.show(commit.ref).split("\n")[1] for commit in ws.commits()] == [
         "Covers main:2-2, main:4-5",
@@ -47,8 +47,8 @@ def test_a_turns_commit_covers_only_its_own_steps_and_files(ws, tmp_path):
 def test_what_an_agent_writes_by_a_tool_is_its_sessions(ws, tmp_path):
     Live(tmp_path, "one").ask("Speed up the tax lookup")
     memory = agents_memory(ws, "one")
-    step = recording.log_step(memory, "", "The lookup reads the file each time", "")
-    recording.commit(memory, Commit(contribution="Cached the tax tables, since the lookup read them each time."))
+    step = writes.log_step(memory, "", "The lookup reads the file each time", "")
+    writes.commit(memory, Commit(contribution="Cached the tax tables, since the lookup read them each time."))
     [session] = ws.sessions()
     assert (session.step_count, session.outcome[:21]) == (2, "Cached the tax tables")
     assert f"in session {session.ref}" in ws.show(step.ref)
@@ -64,7 +64,7 @@ def test_an_agents_note_names_its_session_and_client(ws, tmp_path):
 
 def test_the_latest_request_goes_by_time_and_is_inherited(ws):
     def latest():
-        return looking.status(memory_of(ws)).request.observation
+        return lookups.status(memory_of(ws)).request.observation
 
     ws.branch("side", "Try something").log_request("A")
     ws.on("main").log_request("B")

@@ -7,8 +7,8 @@ from helpers import git
 from session_scripts import Live, edit, shell, transcript
 
 from contexa import GCCWorkspace
-from contexa._history import session_keeping
-from contexa._operations import forgetting
+from contexa._operations import removals
+from contexa._sessions import session_updates
 
 TASK = "Totals are a cent off on three-way splits."
 FIXED = "The last share now takes the remainder."
@@ -92,12 +92,12 @@ def test_hooks_link_a_background_run_to_its_result_without_a_transcript(files, s
 def test_pruning_loses_neither_the_verdict_nor_the_git_commits(ws, tmp_path):
     commit = shell("git commit -am 'Round once'", "[main 1a2b3c4] Round once")
     session = session_of(ws, tmp_path, [shell("pytest", "1 failed, 2 passed"), SPLIT, commit])
-    forgetting.prune(ws._memory, datetime.now(UTC))
+    removals.prune(ws._memory, datetime.now(UTC))
     briefing = ws.brief(session=session.ref)
     assert "- Last test run: `pytest` failed (1 failed, 2 passed); files changed since." in briefing
     assert "[pruned]" not in briefing
     with ws._memory.transaction() as tx:
-        again = session_keeping.rebuilt(tx, session)
+        again = session_updates.rebuilt(tx, session)
     assert (again.last_test, again.git_commits) == (session.last_test, session.git_commits)
 
 

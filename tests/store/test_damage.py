@@ -9,7 +9,7 @@ import pytest
 from session_scripts import edit, shell, transcript
 
 from contexa import GCCWorkspace
-from contexa._operations import checking
+from contexa._operations import checkup
 from contexa.errors import BrokenFile, NotFound
 
 ODD_VALUES = [-1, 2**70, 1.5, None, True, "", "x", "../x", [], [[]], [1, "a"], {}, {"a": 1}]
@@ -76,7 +76,7 @@ def damage_and_use(sample, folder, seed):
     path = chance.choice([path for path in files if path.is_file()])
     path.write_bytes(damaged(path.read_bytes(), chance))
     ws = GCCWorkspace(folder)
-    is_sound = all(finding.state != "problem" for finding in checking.examine(ws._memory))
+    is_sound = all(finding.state != "problem" for finding in checkup.examine(ws._memory))
     for use in uses(ws):
         try:
             use()
@@ -85,7 +85,7 @@ def damage_and_use(sample, folder, seed):
             assert not is_sound, error
         except NotFound as error:  # the one ref that damage can take away is that of a segment, in its own file
             assert (path.name, "ports" in str(error)) == ("ports.yaml", True), error
-    checking.examine(ws._memory, fix=True)
+    checkup.examine(ws._memory, fix=True)
 
 
 @pytest.mark.parametrize("seed", [*range(5), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(5, 40))])

@@ -9,7 +9,7 @@ import pytest
 from helpers import git, log_file, observations, with_links
 
 from contexa import GCCWorkspace
-from contexa._operations import checking
+from contexa._operations import checkup
 from contexa._operations.memory import memory_of
 
 SAVED_AS = {
@@ -105,7 +105,7 @@ def test_a_broken_file_is_named_with_its_line(files, name, text, line):
     (files.gcc_dir / name).write_text(text)
     with pytest.raises(ValueError, match=f"{name.replace('/', '.')}, line {line}:"):
         files.brief() + files.show("main")
-    assert [finding.where for finding in checking.examine(files._memory)] == [f"{files.gcc_dir / name}, line {line}"]
+    assert [finding.where for finding in checkup.examine(files._memory)] == [f"{files.gcc_dir / name}, line {line}"]
 
 
 @pytest.mark.parametrize(
@@ -170,5 +170,5 @@ def test_lines_that_end_in_cr_alone(worked):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
     with pytest.raises(ValueError, match=r"CR alone.*doctor --fix"):
         worked.steps("main")
-    checking.examine(memory_of(worked), fix=True)
+    checkup.examine(memory_of(worked), fix=True)
     assert (worked.steps("main"), worked.notes()) == before

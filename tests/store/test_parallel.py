@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from helpers import observations
 
-from contexa._files import lock
+from contexa._home import lock
 
 
 def work(main, name):

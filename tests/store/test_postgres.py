@@ -19,7 +19,7 @@ from postgres_server import PASSWORD
 from scripts import EVERY_TOOL
 
 from contexa import GCCWorkspace
-from contexa._history import copying
+from contexa._history import store_copy
 
 WRITER = """
 import pathlib, sys, contexa
@@ -133,7 +133,7 @@ def test_a_workspace_goes_there_and_back_whole_and_a_copy_resumes(cli, tmp_path,
     original.log_ota("\0\r\n---\n\ud800", "", "")
     original.commit("Right", corrects=original.commits()[0].ref)
     with pytest.raises(ZeroDivisionError):
-        copying.copy(original._memory.store, there._memory.store, lambda done, total: 1 / (done < 5))
+        store_copy.copy(original._memory.store, there._memory.store, lambda done, total: 1 / (done < 5))
     cli("copy", "a", store_url)
     assert cli.json("copy", "a", store_url) == {"records": 0}
     cli("copy", store_url, "b")

@@ -8,7 +8,7 @@ import pytest
 from helpers import SAMPLES, observations
 
 from contexa import GCCWorkspace
-from contexa._operations import recording
+from contexa._operations import writes
 from contexa._store import Stream
 from contexa._store.postgres import connections, schema
 
@@ -117,13 +117,13 @@ def test_workspaces_share_one_pool_and_erasing_one_leaves_no_row_of_it(postgres,
 
     def use(number):
         memory = replace(kept._memory, store=kept._memory.store.beside(f"w{number}"))
-        recording.init(memory, "Plan")
-        recording.log_request(memory, "Find the zebra")
+        writes.init(memory, "Plan")
+        writes.log_request(memory, "Find the zebra")
         assert GCCWorkspace(tmp_path, store=f"{url}?workspace=w{number}").search("zebra")
         memory.store.erase()
         memory.store.erase()
         with pytest.raises(FileNotFoundError):
-            recording.update_roadmap(memory, "Too late")
+            writes.update_roadmap(memory, "Too late")
 
     before = sizes()
     with ThreadPoolExecutor(24) as pool:

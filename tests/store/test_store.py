@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from contexa._records import Commit, LogEnd, Step, StepRun, ToolCall
+from contexa._format.records import Commit, LogEnd, Step, StepRun, ToolCall
 from contexa._store import SHARED, Stream
 
 LOG = Stream("main", "steps")

@@ -12,7 +12,7 @@ from selenium import webdriver
 from selenium.common import JavascriptException, TimeoutException
 from selenium.webdriver.support.wait import WebDriverWait
 
-from contexa import _opening, _serving
+from contexa import _http_guard, _opener
 from contexa._web.app import build
 
 TOKEN = "for-tests"
@@ -48,9 +48,9 @@ def firefox():
 @contextlib.contextmanager
 def viewer_of(folder):
     """The address of a viewer in this process, which starts far sooner than `contexa ui`."""
-    app = build(_opening.memory_at(str(folder)), TOKEN)
+    app = build(_opener.memory_at(str(folder)), TOKEN)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with _serving.listen("127.0.0.1", 0) as listener:
+    with _http_guard.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         thread.start()

@@ -38,7 +38,7 @@ def test_the_typescript_client_calls_every_tool(files, node_modules):
     assert [part in text for part, text in zip([*expected, "Kept"], texts, strict=True)] == [True] * 8
     assert [tool["annotations"]["openWorldHint"] for tool in answer["tools"]] == [False] * 8
 
-    from contexa._tools.catalogue import INSTRUCTIONS
+    from contexa._tools.definitions import INSTRUCTIONS
 
     assert real_tokens(json.dumps(answer["tools"]) + INSTRUCTIONS) < 1200
 

@@ -2,8 +2,8 @@ import pytest
 from helpers import texts
 from hypothesis import given
 
-from contexa._records import Step
-from contexa._text.cleaning import clean
+from contexa._format.records import Step
+from contexa._text.safe_text import clean
 from contexa._web import diffs, markup
 
 LISTING = "-rw-r--r-- 1 ada ada 12 a.py"

@@ -14,9 +14,9 @@ from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, shell, transcript
 
 from contexa import _current
-from contexa._operations import branching, looking
+from contexa._operations import branch_moves, lookups
 from contexa._operations.memory import memory_of
-from contexa._web import writing
+from contexa._web import forms
 
 
 @pytest.fixture
@@ -153,7 +153,7 @@ def test_search_has_dates_filters_and_pages(ws, site):
 def test_pages_follow_the_terminals_branch_and_the_latest_request_is_the_last_made(ws, site):
     def latest():
         asked = re.search(r"Latest request \S+ (.*) Latest steps", text(site))[1]
-        assert looking.status(memory).request.observation == asked
+        assert lookups.status(memory).request.observation == asked
         return asked
 
     memory = memory_of(ws)
@@ -168,7 +168,7 @@ def test_pages_follow_the_terminals_branch_and_the_latest_request_is_the_last_ma
         True,
     )
     ws.on("main").log_request("Request B")
-    branching.merge(memory, "try-cache", "Merged", "main")
+    branch_moves.merge(memory, "try-cache", "Merged", "main")
     _current.save_branch(memory)
     assert latest() == "Request B"
 
@@ -230,5 +230,5 @@ def test_nothing_is_read_without_the_token_and_its_cookie_changes_nothing(files)
 
 def test_the_writer_of_a_near_twin_is_shown_the_older_note(files):
     old = files.remember("Never push to main")
-    answer = writing.keep_note(memory_of(files), {"text": "Never force push to main"})
+    answer = forms.keep_note(memory_of(files), {"text": "Never force push to main"})
     assert (f"still stands: {old}" in answer.details[0], len(files.notes())) == (True, 2)

@@ -1,5 +1,6 @@
 """The briefing: what a fresh agent needs to carry on, within a budget of tokens.
 
-`gathering` reads a bounded amount of memory into `Evidence`. The `sources` turn that into candidate `Fact`s, each an
-exact excerpt with a worth and a reason. `choosing` picks among them, and `rendering` lays the chosen ones out.
+`evidence_reader` reads a bounded amount of memory into `Evidence`. The `sources` turn that into candidate `Fact`s,
+each an exact excerpt with a worth and a reason. `selection` picks among them, and `layout` lays the chosen ones
+out.
 """

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from contexa._history.note_files import Note
-from contexa._history.session_document import Session
-from contexa._records import Commit, Step, ToolCall
+from contexa._format.records import Commit, Step, ToolCall
+from contexa._notes.note_files import Note
+from contexa._sessions.session_document import Session
 from contexa.models import BranchMetadata
 
 

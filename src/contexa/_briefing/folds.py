@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from contexa._calls import tool_calls
-from contexa._records import Step
+from contexa._format.records import Step
+from contexa._history.record_lines import ends_of
 from contexa._text import sentences
-from contexa._text.record_lines import ends_of
 
 # A commit's own field for a summary stands for its whole branch, so that of one conversation follows its text.
 SUMMARY_LEAD = "\n\nSummary of this conversation: "

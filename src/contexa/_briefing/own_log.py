@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from contexa._briefing.evidence import LoggedStep
 from contexa._calls import tool_calls
-from contexa._history import coverage, reading, sessions
-from contexa._history.session_document import Session
-from contexa._records import Commit, Record, Step
+from contexa._format.records import Commit, Record, Step
+from contexa._history import coverage, reads
+from contexa._history.record_lines import trimmed
+from contexa._sessions import stored_sessions
+from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._text.record_lines import trimmed
 from contexa.models import BranchMetadata
 
 _FIRST_REQUESTS, _LAST_REQUESTS = 20, 400
@@ -56,20 +57,20 @@ class OwnLog:
             self.length += len(positions)
 
     def _session_asked_last(self) -> Session | None:
-        requests = (reading.latest_request(self._tx, branch) for branch in self._lineage)
+        requests = (reads.latest_request(self._tx, branch) for branch in self._lineage)
         latest = next(filter(None, requests), None)
         if not latest or not latest.session or (latest.kind == "task" and not latest.merged_at):
             return None  # a subagent's branch is briefed by itself
-        return sessions.with_id(self._tx, latest.session)
+        return stored_sessions.with_id(self._tx, latest.session)
 
     def _places(self) -> list[tuple[str, range, bool]]:
         branch = self._lineage[0]
         session = self.session or Session(id="")
         spans = [span for span in session.spans if span.kind == "steps" and span.branch not in session.subagents]
-        places = [(span.branch, sessions.positions_of(self._tx, span), span.is_unstamped) for span in spans]
+        places = [(span.branch, stored_sessions.positions_of(self._tx, span), span.is_unstamped) for span in spans]
         if self._takes_unowned:
             start = max((positions.stop for name, positions, _ in places if name == branch), default=0)
-            places.append((branch, range(start, self._tx.head(reading.steps_of(branch)).length), True))
+            places.append((branch, range(start, self._tx.head(reads.steps_of(branch)).length), True))
         return places
 
     def is_own(self, record: Record, stretch: _Stretch | None = None) -> bool:
@@ -85,9 +86,9 @@ class OwnLog:
 
     def position_of(self, commit: Commit) -> int:
         """How many of the steps came before a commit."""
-        if not reading.is_branch(self._tx, commit.branch):
+        if not reads.is_branch(self._tx, commit.branch):
             return 0
-        length = reading.log_length_at(self._tx, commit.branch, commit)
+        length = reads.log_length_at(self._tx, commit.branch, commit)
         on_its_branch = [stretch for stretch in self._stretches if stretch.branch == commit.branch]
         for stretch in reversed(on_its_branch):
             if stretch.positions.start < length:
@@ -103,7 +104,7 @@ class OwnLog:
         for stretch in reversed(self._stretches):
             for stop in range(len(stretch.positions) if stretch.counts else 0, 0, -_STEPS_A_READ):
                 start = max(0, stop - _STEPS_A_READ)
-                steps = reading.steps(self._tx, stretch.branch, stretch.positions[start:stop])
+                steps = reads.steps(self._tx, stretch.branch, stretch.positions[start:stop])
                 yield from reversed([(stretch, at, step) for at, step in enumerate(steps, stretch.start + start)])
 
     def steps_before(self, stop: int, latest_request: int) -> list[LoggedStep]:
@@ -116,7 +117,7 @@ class OwnLog:
         found = []
         for position in sorted(each for each in positions if 0 <= each < stop):
             stretch = next(each for each in reversed(self._stretches) if each.start <= position)
-            step = reading.step_at(self._tx, stretch.branch, stretch.positions[position - stretch.start])
+            step = reads.step_at(self._tx, stretch.branch, stretch.positions[position - stretch.start])
             if stretch.counts and self.is_own(step, stretch):
                 found.append(self._logged(position, step))
         return found
@@ -125,7 +126,7 @@ class OwnLog:
         """The first and the latest requests. A branch that was asked nothing is at work on what its parent was."""
         found = self._requests_in(self._stretches)
         for parent in self._lineage[1:] if not self.session else ():
-            whole = range(self._tx.head(reading.steps_of(parent)).length)
+            whole = range(self._tx.head(reads.steps_of(parent)).length)
             inherited = self._requests_in([_Stretch(parent, whole, -len(whole), counts=True)])
             found = inherited[:1] + found if found else inherited
         return found
@@ -136,18 +137,18 @@ class OwnLog:
         last = islice(((stretch, index) for stretch, indexes in marks[::-1] for index in indexes[::-1]), _LAST_REQUESTS)
         found: list[LoggedStep] = []
         for stretch, index in sorted({*first, *last}, key=lambda mark: (mark[0].start, mark[1])):
-            position = self._tx.bookmark(reading.steps_of(stretch.branch), index)
-            step = reading.step_at(self._tx, stretch.branch, position)
+            position = self._tx.bookmark(reads.steps_of(stretch.branch), index)
+            step = reads.step_at(self._tx, stretch.branch, position)
             if not self.is_own(step, stretch) or (step.merged_at and step.kind == "task"):
                 continue
             found.append(self._logged(stretch.start + position - stretch.positions.start, step))
             # A merge appends its copies, but a request among them may be older than the one before it.
-            if step.merged_at and len(found) > 1 and reading.moment(step.time) < reading.moment(found[-2].step.time):
+            if step.merged_at and len(found) > 1 and reads.moment(step.time) < reads.moment(found[-2].step.time):
                 found[-2:] = found[-1]._replace(position=found[-2].position), found[-2]
         return found
 
     def _request_indexes(self, stretch: _Stretch) -> range:
-        stream = reading.steps_of(stretch.branch)
+        stream = reads.steps_of(stretch.branch)
         indexes = range(self._tx.head(stream).bookmarks if stretch.positions else 0)
         start, stop = (
             bisect_left(indexes, position, key=lambda index: self._tx.bookmark(stream, index))

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from contexa._records import CallKind, Step, ToolCall
+from contexa._format.records import CallKind, Step, ToolCall
 from contexa._text import actions
 from contexa._text.actions import PATCHED, Action
 

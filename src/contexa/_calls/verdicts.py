@@ -4,8 +4,8 @@ import re
 from typing import Literal, NamedTuple
 
 from contexa._calls import tool_calls
-from contexa._calls.step_results import output_lines
-from contexa._records import PRUNED, Step
+from contexa._calls.git_events import output_lines
+from contexa._format.records import PRUNED, Step
 from contexa._text.sentences import clipped
 
 CheckKind = Literal["test", "lint", "build"]

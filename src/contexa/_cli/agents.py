@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from contexa import _clients, _opening
-from contexa._base import data_folder, locating, projects, registry
+from contexa import _clients, _opener
 from contexa._cli.common import command, note, pinned_branch, progress, say, wants_json
 from contexa._git import in_repo as in_repo_git
-from contexa._operations import branching, privacy, recording
+from contexa._home import data_folder, locations, registry, repositories
+from contexa._operations import branch_moves, privacy, writes
 from contexa._operations.memory import Memory, open_memory
 from contexa._store import MAIN
-from contexa._text.cutting import counted
+from contexa._text.excerpts import counted
 from contexa.errors import BadInput, ContexaError, NotFound
 
 if TYPE_CHECKING:
@@ -35,22 +35,22 @@ _MOST_WARNINGS = 5  # about one transcript
 def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: bool, wants_import: bool | None) -> None:
     """Connect one client to this project alone."""
     from contexa._cli import team
-    from contexa._setup import edits, one_project, programs, wiring, writing
+    from contexa._setup import config_files, edits, one_project, programs, wiring
     from contexa._setup.past import of_project
 
     try:
-        memory = _opening.memory_at(os.getcwd())
+        memory = _opener.memory_at(os.getcwd())
     except NotFound:
-        if not remove and (found := projects.locate(os.getcwd())) and found.kind != projects.NEW:
+        if not remove and (found := locations.locate(os.getcwd())) and found.kind != locations.NEW:
             raise
-        memory = _opening.new_memory_at(os.getcwd())
-    if locating.is_home(str(memory.worktree)) and not remove:
+        memory = _opener.new_memory_at(os.getcwd())
+    if repositories.is_home(str(memory.worktree)) and not remove:
         memory = _outside_home()
     if not remove:
         programs.refuse_temporary_install()
     project, is_new = memory.worktree, not remove and not memory.store.exists()
     if not is_new and not remove:
-        branching.switch(memory, MAIN)
+        branch_moves.switch(memory, MAIN)
     if memory.is_private and not memory.is_remote and (in_repo or share_logs) and not remove:
         raise BadInput("This project's memory is private. Share it with `contexa sync`, or `contexa sync --logs`.")
     is_in_repo = not (memory.is_remote or memory.is_private) and (in_repo or share_logs or not is_new)
@@ -58,24 +58,24 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     if is_in_repo and not remove and (share_logs or not is_new):
         planned |= edits.for_logs(Path(memory.gcc_dir), share=share_logs)
     if not dry_run:
-        writing.refuse_read_only(planned)
+        config_files.refuse_read_only(planned)
     rows = []
     if is_new:
         stays_private = not (is_in_repo or memory.is_remote)
         if stays_private and not dry_run:
             memory = open_memory(privacy.create_private(project))
         elif not dry_run:
-            recording.init(memory)
+            writes.init(memory)
         place = data_folder.of_projects() if stays_private and dry_run else memory.store.name
         rows.append(f"{'Would create' if dry_run else 'Created'} a memory in {place}")
         if stays_private:
             rows.append("It is private: it lies outside the project, and only `contexa sync` shares it.")
     for path, content in planned.items():
-        rows.append(writing.difference(path, content) if dry_run else _written(path, content, project))
+        rows.append(config_files.difference(path, content) if dry_run else _written(path, content, project))
     if not dry_run:
         one_project.hide_personal_files(client, project, wanted=not remove)
     if is_in_repo and not remove and not dry_run:
-        registry.choose(projects.locate_exactly(str(project)))
+        registry.choose(locations.locate_exactly(str(project)))
         in_repo_git.protect(memory.gcc_dir, str(project))
         rows += [] if share_logs else team.warnings_about_logs(memory)
         if team.needs_driver(memory):
@@ -103,12 +103,12 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
 
 def _outside_home() -> Memory:
     """A client's settings in the home folder are those for all projects, which would then share one memory."""
-    if locating.is_home(os.path.realpath(os.getcwd())):
+    if repositories.is_home(os.path.realpath(os.getcwd())):
         raise BadInput(
             "This is your home folder. Run `contexa setup` in a project, or `contexa install` to give every "
             "repository a memory of its own."
         )
-    return _opening.new_memory_at(os.getcwd())
+    return _opener.new_memory_at(os.getcwd())
 
 
 def _serves_another_client(project: Path) -> bool:
@@ -121,10 +121,10 @@ def _serves_another_client(project: Path) -> bool:
 
 
 def _written(path: Path, content: bytes | None, project: Path) -> str:
-    from contexa._setup import writing
+    from contexa._setup import config_files
 
-    writing.write(path, content)
-    writing.remove_empty_folders(path, project)
+    config_files.write(path, content)
+    config_files.remove_empty_folders(path, project)
     return f"{'Removed' if content is None else 'Wrote'} {path}"
 
 
@@ -134,14 +134,14 @@ def warn(problem: str) -> None:
 
 def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) -> int:
     """Returns how many steps were new. Whatever cannot be read is named in a warning."""
-    from contexa._operations import importing
+    from contexa._operations import imports
 
     steps = 0
     with progress(label) as report:
         for done, past in enumerate(transcripts):
             report(done, len(transcripts))
             try:
-                result = importing.import_transcript(memory, past.path, session=past.session, is_one_of_many=True)
+                result = imports.import_transcript(memory, past.path, session=past.session, is_one_of_many=True)
             except (ContexaError, OSError) as error:
                 warn(str(error))
                 continue
@@ -150,13 +150,13 @@ def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) 
                 warn(problem)
             if (more := len(result.warnings) - _MOST_WARNINGS) > 0:
                 warn(f"{past.path}: {more:,} more entries cannot be read.")
-        importing.finish(memory)
+        imports.finish(memory)
     return steps
 
 
 @command("mcp", shared="branch")
 @click.option(
-    projects.ALL_PROJECTS, is_flag=True, help="Make memory in a git repository that has none, as `install` does."
+    locations.ALL_PROJECTS, is_flag=True, help="Make memory in a git repository that has none, as `install` does."
 )
 def mcp(all_projects: bool) -> None:
     """Serve the memory tools to the MCP client that starts this command."""

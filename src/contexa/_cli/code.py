@@ -2,15 +2,16 @@
 
 import click
 
-from contexa._base import settings
 from contexa._cli.common import command, current_memory, note, say
+from contexa._format.records import Commit
 from contexa._git import snapshots
-from contexa._history import branch_state, reading, refs
-from contexa._operations import recording
+from contexa._history import branch_state, reads
+from contexa._home import settings
+from contexa._operations import writes
 from contexa._operations.memory import Memory
-from contexa._records import Commit
-from contexa._text.cleaning import clean
-from contexa._text.cutting import counted
+from contexa._refs import refs
+from contexa._text.excerpts import counted
+from contexa._text.safe_text import clean
 from contexa.errors import BadInput
 
 
@@ -19,7 +20,7 @@ def _saved(memory: Memory, ref: str) -> tuple[str, str]:
     with memory.transaction() as tx:
         match refs.look_up(tx, ref, memory.branch):
             case refs.One(stream, position) if stream.kind == "commits":
-                commit = reading.commit_at(tx, stream.branch, position)
+                commit = reads.commit_at(tx, stream.branch, position)
                 return commit.snapshot, commit.git_head
             case refs.Named("branch", name):
                 return branch_state.load(tx, name).snapshot, ""
@@ -60,7 +61,7 @@ def restore(ref: str) -> None:
     present = snapshots.present_tree(memory.worktree, settings.load(memory.gcc_dir))
     saved = snapshots.save(memory.worktree, present)
     message = f"Restored the files to {ref}. This commit has them as they were before."
-    undo = recording.commit(memory, Commit(contribution=message, snapshot=saved), snapshot=False)
+    undo = writes.commit(memory, Commit(contribution=message, snapshot=saved), snapshot=False)
     changed, left = snapshots.restore(memory.worktree, commit, present)
     rows = [f"Restored {counted(len(changed), 'file')}. To undo: contexa restore {undo.commit_id}"]
     rows += [f"Left alone, since it is now ignored, excluded or too large to save: {path}" for path in left]

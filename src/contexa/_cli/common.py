@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 import click
 
-from contexa import _current, _opening
-from contexa._base import projects
-from contexa._operations import branching
+from contexa import _current, _opener
+from contexa._home import locations
+from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
 from contexa.models import CommitRecord, OTARecord
 
@@ -90,9 +90,9 @@ def wants_json() -> bool:
 
 def current_memory(*, pinned: bool = True) -> Memory:
     """The memory of the current folder, on the pinned branch or else on the terminal's."""
-    memory = _opening.memory_at(os.getcwd())
+    memory = _opener.memory_at(os.getcwd())
     if pinned and (branch := pinned_branch()):
-        branching.switch(memory, branch)
+        branch_moves.switch(memory, branch)
     elif notice := _current.resume(memory):
         note(notice)
     return memory
@@ -100,8 +100,8 @@ def current_memory(*, pinned: bool = True) -> Memory:
 
 def make_memory_if_missing() -> None:
     """Give a git repository the private memory that its first session would make."""
-    project = projects.locate(os.getcwd())
-    if project and project.kind == projects.NEW and not project.is_off and not os.environ.get("CONTEXA_STORE"):
+    project = locations.locate(os.getcwd())
+    if project and project.kind == locations.NEW and not project.is_off and not os.environ.get("CONTEXA_STORE"):
         from contexa._operations import privacy
 
         note(f"Created a private memory, in {privacy.create_private(project.worktree).gcc_dir}")

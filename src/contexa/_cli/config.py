@@ -5,10 +5,10 @@ import os
 
 import click
 
-from contexa import _opening
-from contexa._base import registry, settings
+from contexa import _opener
 from contexa._cli.common import command, make_memory_if_missing, note, say
-from contexa._files.folder import Folder
+from contexa._home import registry, settings
+from contexa._home.folder import Folder
 from contexa.errors import BadInput, BrokenFile, NotFound
 
 _DEFAULTS = vars(settings.Settings())
@@ -30,7 +30,7 @@ def config(key: str | None, values: tuple[str, ...], everywhere: bool, unset: bo
     if key and (values or unset) and not everywhere:
         make_memory_if_missing()
     try:
-        gcc_dir = None if everywhere else _opening.memory_at(os.getcwd()).gcc_dir
+        gcc_dir = None if everywhere else _opener.memory_at(os.getcwd()).gcc_dir
     except NotFound as error:
         raise NotFound(f"{error} For the settings of every project, add --everywhere.") from None
     path = os.path.join(gcc_dir, settings.FILE) if gcc_dir else settings.everywhere()

@@ -8,18 +8,19 @@ from pathlib import Path
 
 import click
 
-from contexa import _clients, _opening
-from contexa._base import last_recorded, locating, projects
-from contexa._base.projects import Location
+from contexa import _clients, _opener
+from contexa._capture import last_recorded
 from contexa._cli import team
 from contexa._cli.common import command, say
-from contexa._operations import checking
+from contexa._home import locations, repositories
+from contexa._home.locations import Location
+from contexa._operations import checkup
 from contexa._operations.memory import Memory
 from contexa._setup import wiring
 from contexa._setup.wiring import Wiring
 from contexa._store import Finding
-from contexa._text.cleaning import clean
-from contexa._text.cutting import counted
+from contexa._text.excerpts import counted
+from contexa._text.safe_text import clean
 from contexa.errors import NotFound
 
 _UNCHOSEN = Finding(
@@ -38,7 +39,7 @@ def doctor(fix: bool) -> None:
     A client is checked for a session that would start in the current folder.
     """
     here = Path(os.path.realpath(os.getcwd()))
-    project = projects.locate(str(here))
+    project = locations.locate(str(here))
     wirings = wiring.of_every_client(here, Path(project.worktree) if project else None)
     findings = [finding for each in wirings for finding in each.findings] + list(_switches(project))
     is_installed = any({wiring.FOR_ALL, wiring.BY_PLUGIN} & {*each.connected} for each in wirings)
@@ -46,16 +47,16 @@ def doctor(fix: bool) -> None:
     if is_unchosen:  # then `contexa on` registers the merge driver, and a repair must not pass for that choice
         findings.append(_UNCHOSEN)
     try:
-        findings += checking.examine(_opening.memory_at(str(here)), fix=fix, more=() if is_unchosen else _CHECKS)
+        findings += checkup.examine(_opener.memory_at(str(here)), fix=fix, more=() if is_unchosen else _CHECKS)
         verdict = "The workspace is sound."
     except NotFound as error:
-        if project and project.kind != projects.NEW and not os.environ.get("CONTEXA_STORE"):
+        if project and project.kind != locations.NEW and not os.environ.get("CONTEXA_STORE"):
             findings.append(Finding("problem", "This project", str(error).removesuffix("."), ""))
         if not (is_installed or any(finding.state == "problem" for finding in findings)):
             raise
         is_waiting = project and not project.is_off
         verdict = "There is no memory here" + (" yet. The next session makes it." if is_waiting else ".")
-    project = projects.locate(str(here))  # it may have moved just now
+    project = locations.locate(str(here))  # it may have moved just now
     times = {each.client: _last_time(project, each.client) for each in wirings}
     rows = [_client_row(each, times[each.client], project) for each in wirings]
     rows += [f"{state.capitalize()}: {where}: {what}. {advice}".strip() for state, where, what, advice in findings]
@@ -88,12 +89,12 @@ def _client_row(found: Wiring, last_time: str | None, project: Location | None) 
 
 def _switches(project: Location | None) -> Iterator[Finding]:
     if not project:
-        is_in_dotfiles = locating.repository_of(os.path.realpath(os.getcwd()))
+        is_in_dotfiles = repositories.repository_of(os.path.realpath(os.getcwd()))
         place = "no git repository" + (" but one that holds your home folder" if is_in_dotfiles else "")
         yield Finding("note", "This folder", f"it is in {place}, so sessions here are not recorded", "")
     elif project.is_off:
         yield Finding("note", "This project", "memory is off", "`contexa on` switches it on.")
-    if projects.is_off_for_session():
+    if locations.is_off_for_session():
         yield Finding("note", "This shell", "CONTEXA_OFF is set", "A client that starts from it has no memory.")
 
 
@@ -108,4 +109,4 @@ def _merge_driver(memory: Memory, fix: bool) -> Iterator[Finding]:
         yield Finding("note", "Git", what, "If you share .GCC/ through git, run `contexa doctor --fix`.")
 
 
-_CHECKS: tuple[checking.Check, ...] = (_merge_driver,)  # those that need a layer above the operations
+_CHECKS: tuple[checkup.Check, ...] = (_merge_driver,)  # those that need a layer above the operations

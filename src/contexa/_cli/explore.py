@@ -14,13 +14,13 @@ from contexa._cli.common import (
     say,
     stay_on_branch,
 )
-from contexa._history.reading import now
-from contexa._history.sessions import is_subagent_branch
-from contexa._operations import branching
+from contexa._history.reads import now
+from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
+from contexa._sessions.stored_sessions import is_subagent_branch
 from contexa._store import MAIN
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, shortened
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
 from contexa.errors import BadInput
 
 
@@ -38,12 +38,12 @@ def branch(name: str | None, purpose: str | None, snapshot: bool | None, with_su
         _list_branches(memory, with_subagents)
         return
     parent = memory.branch
-    branching.start(memory, name, purpose, snapshot=snapshot)
+    branch_moves.start(memory, name, purpose, snapshot=snapshot)
     say(f"Created {name} from {parent}. {stay_on_branch(memory)}", {"branch": name, "created_from": parent})
 
 
 def _list_branches(memory: Memory, with_subagents: bool) -> None:
-    found = branching.by_age(memory)
+    found = branch_moves.by_age(memory)
     shown = [
         each for each in found if with_subagents or each.name == memory.branch or not is_subagent_branch(each.name)
     ]
@@ -62,7 +62,7 @@ def _list_branches(memory: Memory, with_subagents: bool) -> None:
 def switch(name: str) -> None:
     """Make NAME the current branch."""
     memory = current_memory(pinned=False)
-    branching.switch(memory, name)
+    branch_moves.switch(memory, name)
     say(stay_on_branch(memory, even_if_pinned=True), {"branch": name})
 
 
@@ -76,8 +76,8 @@ def merge(name: str | None, into: str | None, summary: str | None) -> None:
     source = name or memory.branch
     if source == MAIN and not into:
         raise BadInput("main has no parent to merge into. Name the branch to merge: contexa merge NAME")
-    target = into or branching.parent(memory, source)
-    started, made = now(), branching.merge(memory, source, summary, target)
+    target = into or branch_moves.parent(memory, source)
+    started, made = now(), branch_moves.merge(memory, source, summary, target)
     is_new = made.timestamp >= started
     outcome = f"Merged {source} into {target} as" if is_new else f"{source} has nothing new since"
     say(f"{outcome} {made.commit_id}. {stay_on_branch(memory)} {made.warning}".strip(), as_data(made))
@@ -89,7 +89,7 @@ def abandon(reason: str) -> None:
     """Mark the current branch as a dead end, for a REASON, and go back."""
     memory = current_memory()
     name = memory.branch
-    branching.abandon(memory, name, reason)
+    branch_moves.abandon(memory, name, reason)
     say(
         f"Abandoned {name}. {stay_on_branch(memory)}",
         {"abandoned": name, "reason": reason, "branch": memory.branch},

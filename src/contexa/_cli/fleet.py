@@ -10,12 +10,12 @@ from pathlib import Path
 
 import click
 
-from contexa import _opening
+from contexa import _opener
 from contexa._cli.common import command, current_memory, note, progress, say
-from contexa._operations import branching, scopes
+from contexa._operations import branch_moves, scopes
 from contexa._operations.memory import Memory
 from contexa._store import MAIN
-from contexa._text.cutting import counted
+from contexa._text.excerpts import counted
 from contexa.errors import BadInput
 
 _SHORTEST_TOKEN = 16
@@ -33,10 +33,10 @@ def copy(source: str, destination: str) -> None:
     def opened(place: str) -> Memory:
         if place == "-" and not (place := os.environ.get("CONTEXA_STORE", "")):
             raise BadInput("- stands for CONTEXA_STORE, which is not set.")
-        return _opening.for_library(".", place) if "://" in place else _opening.for_library(place, None)
+        return _opener.for_library(".", place) if "://" in place else _opener.for_library(place, None)
 
     memory = opened(source)
-    branching.switch(memory, MAIN)
+    branch_moves.switch(memory, MAIN)
     with progress("Copying") as report:
         added = scopes.copy_with_scopes(memory, opened(destination), report)
     say(f"Copied {counted(added, 'record')}.", {"records": added})
@@ -55,9 +55,9 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
     """
     import threading
 
-    from contexa import _serving
+    from contexa import _http_guard
     from contexa._mcp import over_http
-    from contexa._operations import indexing
+    from contexa._operations import index_keeper
 
     tokens = {
         token.strip(): over_http.Grant(may_write)
@@ -69,7 +69,7 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
         if token in tokens:
             raise BadInput("A token in CONTEXA_SCOPE_TOKENS is also one for the whole workspace. Give each its own.")
         tokens[token] = over_http.Grant(scope=scope)
-    is_local = _serving.is_loopback(host)
+    is_local = _http_guard.is_loopback(host)
     if not (tokens or (is_local and not names)):
         raise BadInput("Other machines could reach this server, so it needs a token. Set CONTEXA_TOKEN.")
     token_file = None if tokens else _token_file()
@@ -77,16 +77,16 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
         tokens[token_file.read_text("utf-8-sig", "replace").strip()] = over_http.Grant()
     if any(len(token) < _SHORTEST_TOKEN for token in tokens):
         raise BadInput(f"A token needs at least {_SHORTEST_TOKEN} characters. Make one with `openssl rand -hex 24`.")
-    memory = branching.on(current_memory(), MAIN)
+    memory = branch_moves.on(current_memory(), MAIN)
     app = over_http.build(
         memory, tokens, [*names, *([] if is_local else [host, socket.gethostname()])], any_address=not is_local
     )
-    listener = _serving.listen(host, port)
+    listener = _http_guard.listen(host, port)
     note(f"Serving http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/mcp")
     if token_file:
         note(f"Clients send the header `Authorization: Bearer TOKEN`, with the token in {token_file}")
-    threading.Thread(target=indexing.keep_indexes_up, args=(memory,), daemon=True).start()
-    _serving.serve(app, listener)
+    threading.Thread(target=index_keeper.keep_indexes_up, args=(memory,), daemon=True).start()
+    _http_guard.serve(app, listener)
 
 
 def _token_file() -> Path:

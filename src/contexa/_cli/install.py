@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from contexa import _clients, _opening
-from contexa._base import projects
+from contexa import _clients, _opener
 from contexa._cli.agents import import_all, warn
 from contexa._cli.common import command, note, say, wants_json
+from contexa._home import locations
 from contexa._operations import privacy
-from contexa._setup import installing, programs, wiring, writing
+from contexa._setup import config_files, installation, programs, wiring
 from contexa._setup.edits import Edits
-from contexa._text.cutting import counted
+from contexa._text.excerpts import counted
 from contexa.errors import ContexaError, NotFound
 
 _CLIENTS = click.argument("clients", nargs=-1, type=click.Choice(_clients.NAMES), metavar="[CLIENT]...")
@@ -33,7 +33,7 @@ def install(clients: tuple[str, ...], dry_run: bool, yes: bool, wants_import: bo
     It connects each client that has a folder of settings, or those that you name.
     """
     programs.refuse_temporary_install()
-    chosen = list(dict.fromkeys(clients)) or installing.found_clients()
+    chosen = list(dict.fromkeys(clients)) or installation.found_clients()
     if not chosen:
         raise NotFound(
             "No client's settings were found. Start your coding agent once and try again, "
@@ -44,7 +44,7 @@ def install(clients: tuple[str, ...], dry_run: bool, yes: bool, wants_import: bo
         _tell(f"{_title(client)} is connected already, by the plugin.")
     to_change = [client for client in chosen if client not in by_plugin]
     changes = _Changes(to_change, remove=False, dry_run=dry_run, may_ask=_may_ask(yes))
-    changes.make(installing.install)
+    changes.make(installation.install)
     connected = [client for client in chosen if client not in changes.refused]
     if connected and not dry_run:
         _tell(f"\nConnected: {', '.join(map(_title, connected))}.")
@@ -68,7 +68,7 @@ def install(clients: tuple[str, ...], dry_run: bool, yes: bool, wants_import: bo
 def uninstall(clients: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Put the clients' settings back. Every project's memory stays."""
     changes = _Changes(list(clients or _clients.NAMES), remove=True, dry_run=dry_run, may_ask=_may_ask(yes))
-    changes.make(installing.uninstall)
+    changes.make(installation.uninstall)
     if not any(changes.planned.values()) and not changes.refused:
         _tell("There was nothing to change. What `contexa setup` wrote in a project is removed there, with --remove.")
     elif any(changes.planned.values()) and not dry_run:
@@ -86,14 +86,14 @@ class _Changes:
     def __init__(self, clients: list[str], *, remove: bool, dry_run: bool, may_ask: bool) -> None:
         self._remove, self._dry_run, self._may_ask = remove, dry_run, may_ask
         self.refused: dict[str, str] = {}
-        self.planned = self._for_each(clients, lambda client: installing.plan(client, remove=remove))
+        self.planned = self._for_each(clients, lambda client: installation.plan(client, remove=remove))
 
     def make(self, change: Callable[[str], Edits]) -> None:
         for client, edits in self.planned.items():
             if edits or not self._remove:
                 _tell(_title(client) if edits else f"{_title(client)} is connected already.")
             for path, content in edits.items():
-                _tell(writing.difference(path, content) if self._dry_run else self._row(path, content))
+                _tell(config_files.difference(path, content) if self._dry_run else self._row(path, content))
         if self._dry_run:
             return
         if self._may_ask and any(self.planned.values()):
@@ -143,9 +143,9 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
         return counts
     for folder, transcripts in found.items():
         try:
-            if projects.locate_exactly(str(folder)).kind == projects.NEW:
+            if locations.locate_exactly(str(folder)).kind == locations.NEW:
                 privacy.create_private(folder)
-            steps = import_all(_opening.memory_at(str(folder)), transcripts, f"  {_short(folder)}")
+            steps = import_all(_opener.memory_at(str(folder)), transcripts, f"  {_short(folder)}")
         except (ContexaError, OSError) as error:
             note(f"Warning: nothing was imported into {folder}. {error}")
             continue

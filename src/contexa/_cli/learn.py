@@ -5,7 +5,7 @@ import click
 from contexa import _clients
 from contexa._cli.common import command, current_memory, say
 from contexa._operations import inbox
-from contexa._text.cleaning import clean
+from contexa._text.safe_text import clean
 from contexa.errors import BadInput
 
 

@@ -5,14 +5,14 @@ import sys
 
 import click
 
-from contexa import _opening
-from contexa._base import data_folder, projects
+from contexa import _opener
 from contexa._cli.common import command, say, wants_json
-from contexa._operations import privacy, recalling
+from contexa._home import data_folder, locations
+from contexa._operations import privacy, recalls
 from contexa._operations import projects as known
 from contexa._operations.projects import Project
-from contexa._text.cleaning import clean
-from contexa._text.cutting import in_bytes
+from contexa._text.excerpts import in_bytes
+from contexa._text.safe_text import clean
 from contexa.errors import BadInput
 
 
@@ -26,8 +26,8 @@ def list_projects(relink: str | None, join: str | None, detach: bool, remove: st
     """List your projects' private memories, or relink, join or remove one."""
     if sum(map(bool, (relink, join, detach, remove))) > 1:
         raise click.UsageError("Give only one of --relink, --join, --detach and --remove.")
-    found = projects.locate(os.getcwd(), all_projects=True) or projects.locate_exactly(os.getcwd())
-    here = _opening.settled(found)
+    found = locations.locate(os.getcwd(), all_projects=True) or locations.locate_exactly(os.getcwd())
+    here = _opener.settled(found)
     if relink:
         project = known.named(relink)
         known.relink(project, here)
@@ -36,7 +36,7 @@ def list_projects(relink: str | None, join: str | None, detach: bool, remove: st
     elif join:
         project = known.named(join)
         known.join(project, here)
-        recalling.refresh(_opening.memory_at(here.worktree))
+        recalls.refresh(_opener.memory_at(here.worktree))
         say(f"All of {project.name} is now in {here.name}.", {"project": here.name, "joined": project.name})
     elif detach:
         known.detach(here)

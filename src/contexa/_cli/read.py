@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from contexa._cli.common import TEXT, as_data, command, current_memory, note, pinned_branch, progress, say, wants_json
-from contexa._operations import looking
+from contexa._format.records import Step
+from contexa._operations import lookups
 from contexa._operations.memory import Memory
-from contexa._records import Step
 from contexa._store import Stream
-from contexa._text.cleaning import flat
-from contexa._text.cutting import shortened
+from contexa._text.excerpts import shortened
+from contexa._text.safe_text import flat
 from contexa._text.tokens import estimate_tokens
 from contexa.models import public_commit, public_step
 
@@ -62,28 +62,28 @@ def context(
     elif count := commits or steps:
         _scroll(memory, Stream(memory.branch, "commits" if commits else "steps"), count, before, after, budget)
     else:
-        from contexa._operations import briefing, recalling
+        from contexa._operations import briefings, recalls
 
         if query:
-            from contexa._operations import searching
+            from contexa._operations import searches
 
             with progress("Indexing") as report:
-                searching.search(memory, query, limit=1, progress=report)
+                searches.search(memory, query, limit=1, progress=report)
         if session or explain:
-            text = briefing.brief(memory, budget, query=query, session=session, explain=explain)
+            text = briefings.brief(memory, budget, query=query, session=session, explain=explain)
         else:
-            text = recalling.brief(memory, budget, query=query)
+            text = recalls.brief(memory, budget, query=query)
         say(text, {"branch": memory.branch, "text": text})
 
 
 def _scroll(memory: Memory, stream: Stream, count: int, before: str | None, after: str | None, budget: int) -> None:
     scroll = (
-        looking.Scroll(first=count, before=before, after=after) if after else looking.Scroll(last=count, before=before)
+        lookups.Scroll(first=count, before=before, after=after) if after else lookups.Scroll(last=count, before=before)
     )
-    positions, total = looking.positions(memory, stream, scroll)
-    read, name = (looking.commits, "commits") if stream.kind == "commits" else (looking.steps, "log")
+    positions, total = lookups.positions(memory, stream, scroll)
+    read, name = (lookups.commits, "commits") if stream.kind == "commits" else (lookups.steps, "log")
     records = read(memory, stream.branch, scroll)
-    metadata = looking.context(memory).metadata
+    metadata = lookups.context(memory).metadata
     rows = [f"Purpose: {shortened(flat(metadata.purpose[:999]), 200)}"] if metadata and name == "commits" else []
     option = f"-k {count}" if name == "commits" else f"--log {count}"
     hints = [f"Earlier: contexa context {option} --before {record.ref}" for record in records[:1] if positions.start]
@@ -95,7 +95,7 @@ def _scroll(memory: Memory, stream: Stream, count: int, before: str | None, afte
             f"{stream.branch}/{name}/{positions.start + 1}-{positions.stop}",
             budget - estimate_tokens("\n".join(rows + hints)),
         )
-        rows.append(looking.show(memory, ref, offset=0 if after else -1, budget=room - 4).rstrip("\n"))
+        rows.append(lookups.show(memory, ref, offset=0 if after else -1, budget=room - 4).rstrip("\n"))
     else:
         rows.append(f"No {stream.kind} here.")
     text = "\n".join(rows + hints)
@@ -118,11 +118,11 @@ def search(query: tuple[str, ...], only_on: str | None, skip: int, **options: An
 
     Takes a question, part of a name, a path or an error message. A "quoted phrase" ranks higher.
     """
-    from contexa._operations import searching
+    from contexa._operations import searches
 
     branch, text = only_on or click.get_current_context().meta.get("branch"), " ".join(query)
     with progress("Indexing") as report:
-        hits = searching.search(
+        hits = searches.search(
             current_memory(), text, branch=branch, skip=skip, progress=report, waits_for_vectors=True, **options
         )
     data = [{**vars(hit), "record": hit.record if isinstance(hit.record, str) else as_data(hit.record)} for hit in hits]
@@ -142,17 +142,17 @@ def ui(port: int, no_browser: bool) -> None:
     import contextlib
     import secrets
 
-    from contexa import _serving
+    from contexa import _http_guard
     from contexa._web.access import opened_in_browser
     from contexa._web.app import build
 
     token = secrets.token_urlsafe(16)
     app = build(current_memory(), token, is_pinned=bool(pinned_branch()))
-    listener = _serving.listen("127.0.0.1", port)
+    listener = _http_guard.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
     note(f"Open {address} (Ctrl-C stops it)")
     with contextlib.nullcontext() if no_browser else opened_in_browser(address):
-        _serving.serve(app, listener)
+        _http_guard.serve(app, listener)
 
 
 @command("show")
@@ -176,11 +176,11 @@ def show(ref: str, offset: int, budget: int) -> None:
 
 
 def _page(memory: Memory, ref: str, offset: int, budget: int) -> None:
-    text = looking.show(memory, ref, offset=offset, budget=budget)
+    text = lookups.show(memory, ref, offset=offset, budget=budget)
     data: dict[str, object] = {"ref": ref, "text": text}
     if wants_json():
         more = re.search(r" offset=(\d+)\]\n\Z", text)
         data |= {"next_offset": int(more[1]) if more else None, "record": None}
-        if record := looking.record(memory, ref):
+        if record := lookups.record(memory, ref):
             data["record"] = as_data(public_step(record) if isinstance(record, Step) else public_commit(record))
     say(re.sub(r" offset=(-?\d+)\]\n\Z", r" --offset=\1]\n", text), data)

@@ -3,7 +3,7 @@
 import click
 
 from contexa._cli.common import TEXT, command, current_memory, note, say, wants_json
-from contexa._operations import recalling
+from contexa._operations import recalls
 
 
 @command("recall", shared="json")
@@ -14,7 +14,7 @@ def recall(request: str, budget: int) -> None:
 
     That is the earlier session that bears on it, seldom two, and any notes. Often it is nothing.
     """
-    found = recalling.recall(current_memory(), request, budget)
+    found = recalls.recall(current_memory(), request, budget)
     data = {"text": found.text, "refs": list(found.refs), "reasons": found.reason.split("\n")}
     say(found.text or "Nothing would be recalled.", data)
     if not wants_json():

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from contexa import _opening
-from contexa._base import locating, projects, registry
+from contexa import _opener
 from contexa._cli.common import (
     SNAPSHOT,
     TEXT,
@@ -21,11 +20,12 @@ from contexa._cli.common import (
     progress,
     say,
 )
-from contexa._format.documents import dump_yaml, typed_yaml
-from contexa._operations import looking, recording
-from contexa._records import Commit
-from contexa._text.cleaning import clean
-from contexa._text.cutting import counted
+from contexa._format.document_text import dump_yaml, typed_yaml
+from contexa._format.records import Commit
+from contexa._home import locations, registry, repositories
+from contexa._operations import lookups, writes
+from contexa._text.excerpts import counted
+from contexa._text.safe_text import clean
 from contexa.errors import ContexaError
 
 
@@ -34,12 +34,12 @@ from contexa.errors import ContexaError
 @click.option("--share-logs", is_flag=True, help="Let git track the raw logs too, with every tool's output.")
 def init(roadmap: str, share_logs: bool) -> None:
     """Create a workspace in .GCC/ in this folder, with an optional ROADMAP."""
-    memory = _opening.new_memory_at(os.getcwd())
-    recording.init(memory, roadmap, share_logs=share_logs)
+    memory = _opener.new_memory_at(os.getcwd())
+    writes.init(memory, roadmap, share_logs=share_logs)
     if not memory.is_remote:
-        registry.choose(projects.locate_exactly(os.getcwd()))
+        registry.choose(locations.locate_exactly(os.getcwd()))
     advice = "Record work with `contexa import`, `log` or `run`, then read it back with `contexa context`."
-    if not memory.is_remote and locating.repository_of(os.getcwd()):
+    if not memory.is_remote and repositories.repository_of(os.getcwd()):
         advice = f"Git can track it, {'with' if share_logs else 'all but'} the raw logs.\n{advice}"
     say(f"Created {memory.store.name}\n{advice}", {"path": memory.store.name, "branch": memory.branch})
 
@@ -60,9 +60,9 @@ def log(text: str, observation: str, thought: str, action: str, request: bool) -
         raise click.UsageError("A request has no thought or action. Record those as a step of their own.")
     memory = current_memory()
     step = (
-        recording.log_request(memory, text or observation)
+        writes.log_request(memory, text or observation)
         if request
-        else recording.log_step(memory, text or observation, thought, action)
+        else writes.log_step(memory, text or observation, thought, action)
     )
     say(f"Logged {step.origin}:{step.step}", as_data(step))
 
@@ -80,8 +80,8 @@ def commit(message: str, summary: str | None, roadmap: str | None, corrects: str
 
     If CONTEXA_SUMMARY_MODEL names a model, it writes the summary of earlier progress.
     """
-    new, extras = Commit(contribution=message), recording.Extras(roadmap_update=roadmap)
-    made = recording.commit(memory_with_summarizer(), new, summary, corrects=corrects, snapshot=snapshot, extras=extras)
+    new, extras = Commit(contribution=message), writes.Extras(roadmap_update=roadmap)
+    made = writes.commit(memory_with_summarizer(), new, summary, corrects=corrects, snapshot=snapshot, extras=extras)
     say(f"Committed {made.commit_id} on {made.branch_name}. {made.warning}".strip(), as_data(made))
 
 
@@ -97,8 +97,8 @@ def roadmap(text: str | None, append: bool) -> None:
         raise click.UsageError("Give the TEXT to append.")
     memory = current_memory()
     if text is not None:
-        (recording.update_roadmap if append else recording.set_roadmap)(memory, text)
-    current = looking.context(memory).main_roadmap
+        (writes.update_roadmap if append else writes.set_roadmap)(memory, text)
+    current = lookups.context(memory).main_roadmap
     say(clean(current) if text is None else "Updated the roadmap", {"roadmap": current})
 
 
@@ -112,19 +112,19 @@ def metadata(segment: str | None, value: str | None, refresh: bool) -> None:
         raise click.UsageError("--refresh takes no segment.")
     memory = current_memory()
     if refresh:
-        from contexa._git.describe import describe
+        from contexa._git.project_outline import describe
 
         for name, described in (found := describe(memory.worktree)).items():
-            recording.set_metadata(memory, name, described)
+            writes.set_metadata(memory, name, described)
         say(f"Set {' and '.join(found)} on {memory.branch}", found)
     elif segment is None:
-        names = looking.segment_names(memory)
+        names = lookups.segment_names(memory)
         say(clean("\n".join(names)) or "There are no segments yet. Try `contexa metadata --refresh`.", names)
     elif value is None:
-        say(clean(dump_yaml(stored := looking.get_metadata(memory, segment))), stored)
+        say(clean(dump_yaml(stored := lookups.get_metadata(memory, segment))), stored)
     else:
         parsed = typed_yaml(value, "VALUE")
-        recording.set_metadata(memory, segment, parsed)
+        writes.set_metadata(memory, segment, parsed)
         say(f"Set {segment} on {memory.branch}", {segment: parsed})
 
 
@@ -139,14 +139,14 @@ def import_files(files: tuple[Path, ...], format: str | None) -> None:
     """
     make_memory_if_missing()
     memory, results, lines, failures = current_memory(pinned=False), [], [], 0
-    from contexa._operations import importing
+    from contexa._operations import imports
     from contexa._transcripts.source import import_order
 
     for path in sorted(files, key=import_order):
         try:
             with progress(f"Importing {path.name}") as report:
                 source = Path("/dev/stdin") if str(path) == "-" else path
-                result = importing.import_transcript(
+                result = imports.import_transcript(
                     memory, source, branch=pinned_branch(), format=format, progress=report, is_one_of_many=True
                 )
         except ContexaError as error:
@@ -162,7 +162,7 @@ def import_files(files: tuple[Path, ...], format: str | None) -> None:
         made = f"; created {', '.join(result.branches)}" if result.branches else ""
         news = added if result.steps or result.commits else "nothing new"
         lines.append(f"{path.name} ({result.format}): {news} on {result.branch}{made}")
-    importing.finish(memory)
+    imports.finish(memory)
     say("\n".join(lines), results)
     if failures:
         raise SystemExit(1)

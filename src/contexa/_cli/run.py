@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator, Sequence
 import click
 
 from contexa._cli.common import TEXT, as_data, command, current_memory, note, say, wants_json
-from contexa._history.checks import LONGEST_FIELD
-from contexa._operations import recording
+from contexa._history.validation import LONGEST_FIELD
+from contexa._operations import writes
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
 from contexa.models import OTARecord
@@ -77,7 +77,7 @@ def run_and_log(
             output += "\n"
         output += f"[exit code {code}]"
     output, action = scrubber.call(output, f"$ {shlex.join(words)}")
-    return recording.log_step(memory, output, scrubber.text(thought), action), code
+    return writes.log_step(memory, output, scrubber.text(thought), action), code
 
 
 def _program(name: str) -> str:

@@ -9,12 +9,12 @@ from datetime import date, datetime, time, timedelta
 import click
 
 from contexa._cli.common import command, current_memory, say, wants_json
-from contexa._history import sessions as stored
-from contexa._history.session_document import Session
-from contexa._operations import branching, looking, sessions
+from contexa._operations import branch_moves, lookups, sessions
 from contexa._operations.memory import Memory
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, shortened
+from contexa._sessions import stored_sessions as stored
+from contexa._sessions.session_document import Session
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
 from contexa._views import graph
 from contexa._views import sessions as views
 
@@ -109,7 +109,7 @@ def _width() -> int:
 def status() -> None:
     """Show where the work stands: the latest sessions, and a graph of the branches."""
     memory = current_memory()
-    state, width = looking.status(memory), _width()
+    state, width = lookups.status(memory), _width()
     session_count, latest = sessions.overview(memory, _SESSIONS_IN_STATUS)
     request = state.request.observation if state.request else None
     last_commit = f"{state.last_commit.ref} {state.last_commit.contribution}" if state.last_commit else None
@@ -126,7 +126,7 @@ def status() -> None:
     if session_count > len(latest):
         rows.append(f"and {session_count - len(latest):,} earlier: contexa sessions")
 
-    branches = branching.by_age(memory)
+    branches = branch_moves.by_age(memory)
     if session_count < 2 or sum(not stored.is_subagent_branch(each.name) for each in branches) > 1:
         rows += ["", *_graph_rows(memory, width)]
     data = {"branch": memory.branch, **state._asdict(), "request": request, "last_commit": last_commit}

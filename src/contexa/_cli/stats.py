@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 import click
 
+from contexa._briefing.told import KEPT_DAYS
 from contexa._cli.common import command, current_memory, say
 from contexa._operations.stats import Stats, stats
-from contexa._recall.told import KEPT_DAYS
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, in_bytes
+from contexa._text.excerpts import counted, in_bytes
+from contexa._text.safe_text import flat
 
 
 @command("stats", shared="json")

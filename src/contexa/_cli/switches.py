@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from contexa import _opening
-from contexa._base import projects, registry
-from contexa._base.projects import Location
+from contexa import _opener
 from contexa._cli import team
 from contexa._cli.common import command, say
-from contexa._files.folder import Folder
 from contexa._git import in_repo
+from contexa._home import locations, registry
+from contexa._home.folder import Folder
+from contexa._home.locations import Location
 from contexa._operations import privacy
 from contexa._setup import edits
 from contexa.errors import BadInput, NotFound
@@ -37,22 +37,22 @@ def on(private: bool) -> None:
     Run it after `contexa off`, or to let sessions use a .GCC/ that is not private, such as one that came with a clone.
     """
     project, rows = _project_here(), []
-    if private and project.kind == projects.IN_REPO and not in_repo.is_tracked(Path(project.worktree)):
+    if private and project.kind == locations.IN_REPO and not in_repo.is_tracked(Path(project.worktree)):
         raise BadInput("Git does not track this .GCC/. To make it private with all it holds, run `contexa untrack`.")
-    if not project.exists or (private and (project.kind == projects.IN_REPO or not project.is_trusted)):
+    if not project.exists or (private and (project.kind == locations.IN_REPO or not project.is_trusted)):
         rows = [f"It is private, in {privacy.create_private(project.worktree).gcc_dir}"]
     elif not project.is_trusted:
         registry.choose(project)
-        rows = _prepare_in_repo(project) if project.kind == projects.IN_REPO else []
+        rows = _prepare_in_repo(project) if project.kind == locations.IN_REPO else []
     registry.switch_on(_project_here())
-    if projects.is_off_for_session():
+    if locations.is_off_for_session():
         rows.append("CONTEXA_OFF still switches it off for any client that you start from this shell.")
     say("\n".join([f"Memory is on in {project.worktree}.", *rows]), {"project": project.worktree, "on": True})
 
 
 def _prepare_in_repo(project: Location) -> list[str]:
     """Prepare the memory as `setup` would. Returns what the user should know of it."""
-    memory = _opening.memory_at(project.worktree)
+    memory = _opener.memory_at(project.worktree)
     for path, content in edits.for_logs(Path(memory.gcc_dir), share=False).items():
         Folder(memory.gcc_dir).replace(path.name, content or b"")
     if team.needs_driver(memory):
@@ -63,6 +63,6 @@ def _prepare_in_repo(project: Location) -> list[str]:
 
 
 def _project_here() -> Location:
-    if not (project := projects.locate(os.getcwd())):
+    if not (project := locations.locate(os.getcwd())):
         raise NotFound("This folder is in no project, so nothing is recorded here. Run this in a git repository.")
-    return _opening.settled(project)
+    return _opener.settled(project)

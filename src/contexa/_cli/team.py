@@ -10,18 +10,20 @@ from textwrap import indent
 
 import click
 
-from contexa import _opening
-from contexa._base import locating, projects
+from contexa import _opener
 from contexa._cli.common import command, note, say, wants_json
 from contexa._clients.setups import shell_command
+from contexa._format.records import Commit, Record
 from contexa._git import git, in_repo
-from contexa._history import documents, note_files, roadmap
+from contexa._history import roadmap
+from contexa._home import locations, repositories
+from contexa._notes import note_files
 from contexa._operations.memory import Memory, open_memory
-from contexa._records import Commit, Record
-from contexa._sharing import clones
+from contexa._refs import documents
+from contexa._sharing import git_merges
 from contexa._sharing.transfer import Changes
-from contexa._text.cleaning import clean, flat
-from contexa._text.cutting import counted, shortened
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import clean, flat
 from contexa.errors import NotFound
 
 _DRIVER = shell_command(sys.executable, "-P", "-m", "contexa", "merge-driver") + " %O %A %B %P"
@@ -40,12 +42,12 @@ def needs_driver(memory: Memory) -> bool:
         and bool(shutil.which("git"))
         and Path(memory.gcc_dir, "branches").exists()
         and not memory.is_private
-        and not clones.is_registered(memory.root, _DRIVER)
+        and not git_merges.is_registered(memory.root, _DRIVER)
     )
 
 
 def register_driver(memory: Memory) -> None:
-    clones.register(memory.root, _DRIVER)
+    git_merges.register(memory.root, _DRIVER)
 
 
 def warnings_about_logs(memory: Memory) -> list[str]:
@@ -59,7 +61,7 @@ def warnings_about_logs(memory: Memory) -> list[str]:
 
 
 def unregister_driver(memory: Memory) -> bool:
-    return bool(shutil.which("git")) and clones.unregister(memory.worktree)
+    return bool(shutil.which("git")) and git_merges.unregister(memory.worktree)
 
 
 @command("sync", shared="json")
@@ -73,14 +75,14 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     It always receives. The first time, it asks what to send: nothing, notes, sessions (also your requests, the agents'
     replies and the roadmap) or logs (also every step's output). REMOTE is the one that you used last, or else origin.
     """
-    from contexa._operations import inbox, privacy, recalling, sharing
+    from contexa._operations import inbox, privacy, recalls, syncs
     from contexa._sharing.remote import choose as choose_remote
 
     try:
-        memory = _opening.memory_at(os.getcwd())
+        memory = _opener.memory_at(os.getcwd())
     except NotFound:
-        repository = locating.repository_of(os.getcwd())
-        if not repository or ((found := projects.locate(os.getcwd())) and found.kind != projects.NEW):
+        repository = repositories.repository_of(os.getcwd())
+        if not repository or ((found := locations.locate(os.getcwd())) and found.kind != locations.NEW):
             raise
         if dry_run:
             raise NotFound("This clone has no memory to send. `contexa sync` makes it, with the team's.") from None
@@ -88,12 +90,12 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
         memory = open_memory(privacy.create_private(repository.top))
         note(f"Created {memory.store.name}")
     ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
-    result = sharing.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
+    result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
     waiting = inbox.waiting(memory)
     if dry_run:
         rows = [f"Would send {_summary(result.sent)} to {result.remote}.", *_contents(result.sent)]
     else:
-        recalling.refresh(memory)
+        recalls.refresh(memory)
         rows = [f"Received {_summary(result.received)}.", *_arrivals(result.received)]
         rows.append(f"Sent {_summary(result.sent)} to {result.remote}.")
     if not result.share:
@@ -193,14 +195,14 @@ def untrack() -> None:
 
     It stages the removal of .GCC/, and takes in what other git branches, or a teammate's removal, left in git.
     """
-    from contexa._operations import privacy, recalling
+    from contexa._operations import privacy, recalls
 
     try:
-        memory = _opening.memory_at(os.getcwd())
+        memory = _opener.memory_at(os.getcwd())
     except NotFound:
         memory = open_memory(privacy.recreate(os.getcwd()))
     result = privacy.untrack(memory)
-    recalling.refresh(_opening.memory_at(os.getcwd()))
+    recalls.refresh(_opener.memory_at(os.getcwd()))
     rows = [f"Memory is private, in {result.gcc_dir}"]
     if result.recovered:
         rows.append(f"Took in {_summary(result.recovered)} that only git had.")
@@ -220,7 +222,7 @@ def resolve() -> None:
     )
     if not gcc_dir:
         raise NotFound("There is no .GCC/ here or in a folder above.")
-    outcomes = dict(clones.mend_conflicts(gcc_dir))
+    outcomes = dict(git_merges.mend_conflicts(gcc_dir))
     rows = [
         f"Still in conflict: {path}: {problem}." if problem else f"Mended {path}" for path, problem in outcomes.items()
     ]
@@ -237,6 +239,6 @@ def resolve() -> None:
 @click.argument("path")
 def merge_driver(versions: tuple[Path, Path, Path], path: str) -> None:
     """Run by git, with the base, our and their version of a file."""
-    merged, conflicts = clones.merge(path, *(version.read_bytes() for version in versions))
+    merged, conflicts = git_merges.merge(path, *(version.read_bytes() for version in versions))
     versions[1].write_bytes(merged)
     sys.exit(bool(conflicts))

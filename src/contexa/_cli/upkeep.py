@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from contexa._cli.common import command, current_memory, note, say
-from contexa._forgetting.erasing import Removal
-from contexa._forgetting.pruning import Pruning
-from contexa._operations import forgetting
+from contexa._forgetting.erasure import Removal
+from contexa._forgetting.old_outputs import Pruning
+from contexa._operations import removals
 from contexa._store import MAIN
-from contexa._text.cleaning import clean
-from contexa._text.cutting import counted
+from contexa._text.excerpts import counted
+from contexa._text.safe_text import clean
 from contexa.errors import BadInput
 
 _DRY_RUN = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
@@ -31,12 +31,12 @@ def forget(ref: str, dry_run: bool, yes: bool) -> None:
     It goes from every place that it was copied to. This cannot be undone.
     """
     memory = current_memory()
-    if not (dry_run or yes) and (target := forgetting.target_of(memory, ref)).is_whole:
+    if not (dry_run or yes) and (target := removals.target_of(memory, ref)).is_whole:
         if sys.stdin.isatty():
             click.confirm(f"Forget {counted(len(target.ids), 'record')} for good?", abort=True, err=True)
         elif MAIN in target.branches:
             raise BadInput("That would forget all the work on main. If you mean it, add --yes.")
-    _report(forgetting.forget(memory, ref, dry_run=dry_run))
+    _report(removals.forget(memory, ref, dry_run=dry_run))
 
 
 @command("redact", shared="json")
@@ -52,7 +52,7 @@ def redact(pattern: bool, dry_run: bool) -> None:
         text = click.prompt("Text to remove", hide_input=True, err=True)
     else:
         text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
-    _report(forgetting.redact(memory, text, pattern=pattern, dry_run=dry_run))
+    _report(removals.redact(memory, text, pattern=pattern, dry_run=dry_run))
 
 
 def _report(removal: Removal) -> None:
@@ -74,14 +74,14 @@ def prune(age: str, dry_run: bool, yes: bool) -> None:
     """
     memory, before = current_memory(), _time_at(age)
     if dry_run or not yes:
-        preview = forgetting.prune(memory, before, dry_run=True)
+        preview = removals.prune(memory, before, dry_run=True)
         if dry_run or not preview.steps or not sys.stdin.isatty():
             hint = "\nNothing has changed. To go ahead, add --yes." if preview.steps and not dry_run else ""
             say(_pruned(preview, before) + hint, asdict(preview))
             return
         note(_pruned(preview, before))
         click.confirm("Drop them for good?", abort=True, err=True)
-    result = forgetting.prune(memory, before)
+    result = removals.prune(memory, before)
     say(_pruned(result, before), asdict(result))
 
 

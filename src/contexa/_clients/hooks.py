@@ -2,9 +2,9 @@
 
 import os
 
-from contexa._base import tool_use
-from contexa._base.message_text import action_text, content_text
-from contexa._base.tool_use import ToolUse
+from contexa._calls import tool_use
+from contexa._calls.tool_use import ToolUse
+from contexa._text.message_text import action_text, content_text
 
 Payload = dict[str, object]
 
@@ -46,7 +46,7 @@ class HookEvent:
     @property
     def users_words(self) -> str:
         """What the user typed, in a request. It is empty if the client wrote all of the prompt."""
-        from contexa._base import host_text
+        from contexa._text import host_text
 
         return host_text.users_words(self.text) if self.kind == "request" else ""
 

@@ -2,7 +2,7 @@
 
 import os
 
-from contexa._base.data_folder import SIGNS_OF_A_CONTAINER
+from contexa._home.data_folder import SIGNS_OF_A_CONTAINER
 
 NAMES = (
     "CONTEXA_OFF",

@@ -11,16 +11,19 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from contexa._base import locating, projects
-from contexa._files.folder import LOCAL, Folder
 from contexa._forgetting import traces
-from contexa._forgetting.erasing import Removal
+from contexa._forgetting.erasure import Removal
 from contexa._forgetting.targets import Target
-from contexa._format.records import decode, derived_id, encode
+from contexa._format.record_text import decode, derived_id, encode
 from contexa._format.shapes import typed
 from contexa._git import git, in_repo
-from contexa._history import documents, notes, reading, session_document
-from contexa._history.note_files import Note
+from contexa._history import reads
+from contexa._home import locations, repositories
+from contexa._home.folder import LOCAL, Folder
+from contexa._notes import notebook
+from contexa._notes.note_files import Note
+from contexa._refs import documents
+from contexa._sessions import session_document
 from contexa._store import SHARED, Store, Stream, Transaction, layout_of
 from contexa._store.entries import to_entry, to_record
 from contexa._store.files.store import FileStore
@@ -45,7 +48,7 @@ def remove_everywhere(store: Store, gcc_dir: str, worktree: Path, target: Target
     """Remove a text from the workspace and from each worktree's copy, and keep it out after a checkout."""
     was_tracked = not store.server and in_repo.was_ever_tracked(worktree)
     cleaned = None
-    if was_tracked and not dry_run and projects.locate_exactly(str(worktree)).kind == projects.IN_REPO:
+    if was_tracked and not dry_run and locations.locate_exactly(str(worktree)).kind == locations.IN_REPO:
         cleaned = _load(gcc_dir)
         with store.transaction() as tx:
             _keep_documents(tx, target, cleaned)
@@ -65,7 +68,7 @@ def remove_everywhere(store: Store, gcc_dir: str, worktree: Path, target: Target
 
 
 def _checked_out_copies(gcc_dir: str, worktree: Path) -> Iterator[Path]:
-    repository = locating.repository_of(str(worktree))
+    repository = repositories.repository_of(str(worktree))
     if not repository:
         return
     with contextlib.suppress(BadInput, NotFound):
@@ -113,9 +116,9 @@ def _keep_documents(tx: Transaction, target: Target, cleaned: _Cleaned) -> None:
 def _keep_records(tx: Transaction, target: Target, ids: list[str], cleaned: _Cleaned) -> None:
     for key, records in cleaned.records.items():  # one that this git branch lacks may hold the new target
         cleaned.records[key] = {id: text for id, text in records.items() if target.clean(text) == text}
-    for stream in reading.all_streams(tx):
+    for stream in reads.all_streams(tx):
         for id, position in tx.locate(stream, ids).items():
-            data = encode(layout_of(stream), to_entry(reading.record_at(tx, stream, position)))
+            data = encode(layout_of(stream), to_entry(reads.record_at(tx, stream, position)))
             cleaned.records.setdefault("/".join(stream), {})[id] = data.decode()
 
 
@@ -137,7 +140,7 @@ def _has_returned(text: str, kept: str, path: str) -> bool:
 
 def clean_again(store: Store, gcc_dir: str) -> None:
     """Clean what git has put back since the last call. Whatever puts a file back also writes git's index."""
-    folder, repository = Folder(gcc_dir), locating.repository_of(os.path.dirname(gcc_dir))
+    folder, repository = Folder(gcc_dir), repositories.repository_of(os.path.dirname(gcc_dir))
     if not repository or not os.path.exists(index := os.path.join(repository.git_dir, "index")):
         return
     stamp = str(os.stat(index).st_mtime_ns).encode()
@@ -145,7 +148,7 @@ def clean_again(store: Store, gcc_dir: str) -> None:
         return
     cleaned = _load(gcc_dir)
     with store.transaction(durable=True) as tx:
-        changes = [_clean_stream(tx, stream, cleaned) for stream in reading.all_streams(tx)]
+        changes = [_clean_stream(tx, stream, cleaned) for stream in reads.all_streams(tx)]
         changes.append(_clean_documents(tx, cleaned))
     if any(changes):
         traces.drop_caches(folder)
@@ -156,7 +159,7 @@ def _clean_stream(tx: Transaction, stream: Stream, cleaned: _Cleaned) -> bool:
     kept, returned = cleaned.records.get("/".join(stream), {}), []
     for id, position in tx.locate(stream, kept).items():
         record = to_record(stream, decode(layout_of(stream), kept[id].encode()))
-        if reading.record_at(tx, stream, position).revision < record.revision:
+        if reads.record_at(tx, stream, position).revision < record.revision:
             returned.append(record)
     if returned:
         tx.replace(stream, returned)
@@ -169,8 +172,8 @@ def _clean_documents(tx: Transaction, cleaned: _Cleaned) -> bool:
         text, kind = tx.get(*document) or "", documents.kind_of(document)
         with contextlib.suppress(BrokenFile):  # `doctor` names it, and the rest must still be cleaned
             if kind.name == "note" and document.stem in cleaned.notes:
-                if (note := notes.load(tx, document.stem)) and not note.is_forgotten:
-                    notes.save(tx, Note(note.ref, "", is_forgotten=True))
+                if (note := notebook.load(tx, document.stem)) and not note.is_forgotten:
+                    notebook.save(tx, Note(note.ref, "", is_forgotten=True))
                     has_changed = True
             elif (kept := cleaned.digests.get(document.path)) and _has_returned(text, kept, document.path):
                 tx.put(*document, kept)

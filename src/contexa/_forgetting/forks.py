@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 
-from contexa._format.records import moment
-from contexa._history import sessions
-from contexa._history.fingerprints import HOOKS_DELAY
-from contexa._history.sessions import Session
-from contexa._records import Commit, Record, Step
+from contexa._format.record_text import moment
+from contexa._format.records import Commit, Record, Step
+from contexa._sessions import stored_sessions
+from contexa._sessions.fingerprints import HOOKS_DELAY
+from contexa._sessions.stored_sessions import Session
 from contexa._store import Transaction
 
 
 def ids_of_copies(tx: Transaction, session: Session) -> set[str]:
     """The records with which other sessions begin, and which repeat this one's words at this one's times."""
     originals: dict[str, list[Record]] = {}
-    for record in sessions.timeline(tx, session):
+    for record in stored_sessions.timeline(tx, session):
         originals.setdefault(_words(record), []).append(record)
     began, ended = moment(session.started), moment(session.ended)
     return {
         copy.id
-        for other in sessions.listing(tx)
+        for other in stored_sessions.listing(tx)
         if other.id != session.id and max(began - moment(other.started), moment(other.started) - ended) <= HOOKS_DELAY
-        for copy in _copied_beginning(sessions.timeline(tx, other), originals)
+        for copy in _copied_beginning(stored_sessions.timeline(tx, other), originals)
     }
 
 

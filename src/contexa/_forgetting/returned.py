@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from contexa._files.folder import LOCAL, Folder
 from contexa._forgetting.targets import FORGOTTEN
 from contexa._format.merge_records import Standing, standing
-from contexa._history import reading
-from contexa._history.documents import CLEANED
-from contexa._records import Commit, Record, Step
+from contexa._format.records import Commit, Record, Step
+from contexa._history import reads
+from contexa._home.folder import LOCAL, Folder
+from contexa._refs.documents import CLEANED
 from contexa._store import SHARED, Stream, Transaction
 from contexa._store.entries import to_entry
 
@@ -62,8 +62,8 @@ def _may_have_copies(tx: Transaction, stream: Stream, start: int, ids: set[str])
 def _clean_copies(tx: Transaction, ids: set[str]) -> bool:
     """Give each copy of these records the text of its highest revision."""
     copies = {
-        stream: [reading.record_at(tx, stream, position) for position in tx.locate(stream, ids).values()]
-        for stream in reading.all_streams(tx)
+        stream: [reads.record_at(tx, stream, position) for position in tx.locate(stream, ids).values()]
+        for stream in reads.all_streams(tx)
     }
     every_copy = [copy for found in copies.values() for copy in found]
     best = {copy.id: copy for copy in sorted(every_copy, key=_standing)}
@@ -101,7 +101,7 @@ def _repeating(tx: Transaction, stream: Stream, forgotten: set[str]) -> Iterator
         return
     following = {position + 1 for position in tx.locate(stream, forgotten).values()}
     for position in sorted({*following, *tx.breaks(stream)} - {tx.head(stream).length}):
-        commit = reading.commit_at(tx, stream.branch, position)
+        commit = reads.commit_at(tx, stream.branch, position)
         is_copied = commit.previous in forgotten and not (commit.has_summary or commit.merged_branch)
         if is_copied and commit.previous_summary != FORGOTTEN:
             yield replace(commit, previous_summary=FORGOTTEN, revision=commit.revision + 1)

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from contexa._base.secrets import MARK
 from contexa._forgetting import forks
-from contexa._history import checks, notes, reading, refs, sessions
-from contexa._history.note_files import Note
-from contexa._history.sessions import Session
-from contexa._records import Commit, Record
+from contexa._format.records import Commit, Record
+from contexa._history import reads, validation
+from contexa._notes import notebook
+from contexa._notes.note_files import Note
+from contexa._refs import refs
+from contexa._secrets.scrubber import MARK
+from contexa._sessions import stored_sessions
+from contexa._sessions.stored_sessions import Session
 from contexa._store import MAIN, Transaction
 from contexa.errors import BadInput
 
@@ -68,7 +71,7 @@ class Target:
 
 def of_text(text: str, *, is_pattern: bool) -> Target:
     """The target of `redact`."""
-    checks.filled(text, "The text to redact", checks.LONGEST_YAML_TEXT)
+    validation.filled(text, "The text to redact", validation.LONGEST_YAML_TEXT)
     if len(text.strip()) < _SHORTEST_SECRET:
         raise BadInput(f"That would be found all over memory. Give at least {_SHORTEST_SECRET} characters.")
     try:
@@ -89,27 +92,27 @@ def _any_spelling(text: str) -> str:
 
 def of_ref(tx: Transaction, ref: str, current: str) -> Target:
     """The target of `forget`: a note, a session, a branch or one record."""
-    checks.filled(ref, "A ref", 1000)
-    if note := notes.load(tx, ref.strip().removeprefix("note ")):
-        return Target(notes=tuple(notes.with_earlier_versions(tx, note)))  # nothing copies a note's text
-    if session := sessions.load(tx, ref.strip().removeprefix("session ")):
-        if reading.is_branch(tx, ref):
+    validation.filled(ref, "A ref", 1000)
+    if note := notebook.load(tx, ref.strip().removeprefix("note ")):
+        return Target(notes=tuple(notebook.with_earlier_versions(tx, note)))  # nothing copies a note's text
+    if session := stored_sessions.load(tx, ref.strip().removeprefix("session ")):
+        if reads.is_branch(tx, ref):
             raise BadInput(f"{ref!r} names a session and a branch. Give `session {ref}` or `{ref}/`.")
         return _of_session(tx, session)
     found = refs.look_up(tx, ref, current)
     if isinstance(found, refs.Named) and found.kind == "branch":
         return _of_branch(tx, found.branch)
     if isinstance(found, refs.One):
-        return _of_record(tx, reading.record_at(tx, *found))
+        return _of_record(tx, reads.record_at(tx, *found))
     raise BadInput(f"{ref!r} is not one record, note, session or branch. Give an id, as `show {ref}` lists it.")
 
 
 def _of_record(tx: Transaction, record: Record) -> Target:
     texts = _own_texts(record)
     items = [record.contribution] if isinstance(record, Commit) else []
-    if record.branch != MAIN and reading.is_branch(tx, record.branch):
+    if record.branch != MAIN and reads.is_branch(tx, record.branch):
         # A subagent's branch has the start of its task as its purpose.
-        purpose = reading.metadata(tx, record.branch).purpose
+        purpose = reads.metadata(tx, record.branch).purpose
         if purpose and not isinstance(record, Commit) and " ".join(record.observation.split()).startswith(purpose):
             items.append(purpose)
     return replace(_of_copied([*texts, *items], items), ids=frozenset({record.id}))
@@ -118,10 +121,10 @@ def _of_record(tx: Transaction, record: Record) -> Target:
 def _of_session(tx: Transaction, session: Session) -> Target:
     ids = forks.ids_of_copies(tx, session)
     for span in session.spans:  # only its spans tell of records that version 2.0.0 wrote
-        positions = sessions.positions_of(tx, span)
-        records = tx.read(sessions.stream_of(span), positions.start, positions.stop) if positions else ()
-        ids |= {record.id for record in records if sessions.is_own(record, span, session)}
-    branches = {name for name in session.subagents if reading.is_branch(tx, name)}
+        positions = stored_sessions.positions_of(tx, span)
+        records = tx.read(stored_sessions.stream_of(span), positions.start, positions.stop) if positions else ()
+        ids |= {record.id for record in records if stored_sessions.is_own(record, span, session)}
+    branches = {name for name in session.subagents if reads.is_branch(tx, name)}
     return _of_whole(tx, Target(ids=frozenset(ids), branches=frozenset(branches), session=session))
 
 
@@ -129,7 +132,7 @@ def _of_branch(tx: Transaction, branch: str) -> Target:
     known = tx.all_metadata()
     branches = {branch}
     for name in known:
-        lineage = reading.lineage(tx, name, known)
+        lineage = reads.lineage(tx, name, known)
         if branch in lineage and all(between.startswith("agent-") for between in lineage[: lineage.index(branch)]):
             branches.add(name)
     return _of_whole(tx, Target(branches=frozenset(branches)))
@@ -138,13 +141,13 @@ def _of_branch(tx: Transaction, branch: str) -> Target:
 def _of_whole(tx: Transaction, whole: Target) -> Target:
     """Add every record of a session or of some branches, and the texts that Contexa itself copies from them."""
     ids, commits = set(whole.ids), []
-    for stream in reading.all_streams(tx):
+    for stream in reads.all_streams(tx):
         for record in tx.read(stream, 0, tx.head(stream).length):
             if stream.branch and _belongs_to(record, whole):
                 ids.add(record.id)
                 if isinstance(record, Commit):
                     commits.append(record)
-    purposes = [reading.metadata(tx, branch).purpose for branch in whole.branches - {MAIN}]
+    purposes = [reads.metadata(tx, branch).purpose for branch in whole.branches - {MAIN}]
     merged = [commit.contribution for commit in commits if commit.branch != MAIN or commit.merged_branch]
     copied = _of_copied([*purposes, *(text for commit in commits for text in _own_texts(commit))], merged + purposes)
     return replace(whole, ids=frozenset(ids), literals=copied.literals, pattern=copied.pattern)

@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from contexa._base import spool
-from contexa._files.folder import LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
-from contexa._files.lock import Lock
-from contexa._forgetting import erasing, returned
-from contexa._forgetting.erasing import Removal
+from contexa._capture import spool
+from contexa._forgetting import erasure, returned
+from contexa._forgetting.erasure import Removal
 from contexa._forgetting.targets import Target
 from contexa._format.escape import escape
-from contexa._format.records import LAYOUT_BY_FILE, Layout
+from contexa._format.record_text import LAYOUT_BY_FILE, Layout
+from contexa._home.folder import LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
+from contexa._home.lock import Lock
 from contexa._store import Store
 from contexa._store.files import free_text
 
@@ -35,10 +35,10 @@ def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Remo
     if not dry_run:
         _drop_syncs_copy(Folder(gcc_dir))
     with store.transaction(durable=True) as tx:
-        touched_sessions = erasing.erase(tx, target, removal)
+        touched_sessions = erasure.erase(tx, target, removal)
     if touched_sessions and not dry_run:
         with store.transaction(durable=True) as tx:
-            erasing.digest_again(tx, touched_sessions, target, removal)
+            erasure.digest_again(tx, touched_sessions, target, removal)
     if os.path.isdir(gcc_dir):
         folder = Folder(gcc_dir)
         spool_lock = Lock(folder, spool.LOCK)

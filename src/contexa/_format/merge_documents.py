@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from contexa._format import roadmap_text
-from contexa._format.documents import dump_metadata, dump_yaml, load_metadata, load_yaml
+from contexa._format.document_text import dump_metadata, dump_yaml, load_metadata, load_yaml
 
 _STATUSES = ["active", "abandoned", "merged"]
 _INITIALIZED = re.compile(r"(?m)^\*\*Initialized:\*\* .*")

@@ -4,9 +4,9 @@ import io
 import re
 from typing import NamedTuple
 
-from contexa._base.secrets import MARK
-from contexa._format.records import STEPS, Entry, Layout, decode, encode
+from contexa._format.record_text import STEPS, Entry, Layout, decode, encode
 from contexa._format.scan import ScannedRecord, scan
+from contexa._secrets.scrubber import MARK
 
 
 class Piece(NamedTuple):

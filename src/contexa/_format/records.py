@@ -1,156 +1,130 @@
-"""One step or commit, to and from its bytes."""
+"""Steps, commits and tool calls, as everything above the store sees them.
 
-import json
-import re
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from typing import Any, NamedTuple
+A record still to be written leaves out its place (`id`, `time`, `branch`, `previous`): a `Draft` gives it one.
+"""
 
-from contexa._format.attributes import checked
-from contexa._format.escape import NOTHING, escape, unescape
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+StepKind = Literal["step", "request", "task", "reply"]
+CallKind = Literal["read", "edit", "run", "other"]
+# How `sync` brought a record, a note or a session. One that was written here has neither.
+FROM_USER, FROM_TEAMMATE = "own", "teammate"
+PRUNED = "[pruned]"  # the observation of a step whose output was dropped
 
 
-class Entry(NamedTuple):
-    """A step or a commit. `docs/format.md` lists the attributes."""
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """What a step's action did. Paths inside the session's project folder are relative to it."""
 
-    label: str  # a step's number, or a commit's short id
-    time: str
-    fields: tuple[str, ...]  # in the order of the layout's labels
-    attrs: dict[str, Any]
+    tool: str
+    kind: CallKind = "other"
+    paths: tuple[str, ...] = ()  # the files that it read or named
+    changed: tuple[str, ...] = ()  # the files that it wrote; none if it was refused
+    command: str = ""  # the start of a shell command
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Record:
+    id: str = ""  # 16 hex digits, which never change
+    time: str = ""
+    branch: str = ""  # where it was written; a merged copy keeps that
+    previous: str | None = None  # the id of the record before it: empty for the first, None from another port
+    session: str = ""  # the client's id of the session that it belongs to
+    is_live: bool = False  # a hook captured it
+    digest: str = ""  # of its imported text, which tells apart runs that begin alike
+    revision: int = 0  # how often it was cleaned
+    is_forgotten: bool = False
+    received: str = ""  # FROM_USER or FROM_TEAMMATE; only the clone that takes it in sets that
+    unknown: Mapping[str, object] = field(default_factory=dict)  # what a later version stored with it
 
     @property
-    def id(self) -> str:
-        return str(self.attrs["id"])
+    def is_teammates(self) -> bool:
+        return self.received == FROM_TEAMMATE
 
 
-class Layout(NamedTuple):
-    """What tells steps from commits on the page."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step(_Record):
+    """One entry in a branch's log: a request, a tool call with its result, a reply or a remark."""
 
-    title: str
-    opening: str  # the fixed start of a header
-    header: str  # a template, up to the first label
-    header_pattern: re.Pattern[bytes]
-    labels: tuple[str, str, str]
+    observation: str = ""
+    thought: str = ""
+    action: str = ""
+    kind: StepKind = "step"
+    number: int = 0
+    call: ToolCall | None = None  # None unless a client classified the action
+    agent: str = ""  # the client's id of the agent or subagent that wrote it
+    is_pending: bool = False  # a call whose result has not come
+    merged_at: str = ""  # set on a copy that a merge made
+    shares_number: bool = False  # another clone may have used its number too; worked out on reading, never stored
 
+    @property
+    def ref(self) -> str:
+        """The shortest name that `show` takes for it."""
+        return self.id[:10] if self.shares_number else f"{self.branch}:{self.number}"
 
-# Headers hold no "#", so a header cut short never swallows the one written straight after it.
-_COMMENT = rb"(?:\s*<!-- gcc (?P<attrs>[^\n#]*) -->[ \t]*\r?\n)?\s*"
-STEPS = Layout(
-    "# OTA Log — branch `{}`\n\n",
-    "### Step ",
-    "### Step {0} — {1}\n{2}",
-    re.compile(rb"### Step (?P<label>\d{1,18}) ?(?:\xe2\x80\x94|-)(?P<time>[^\n#]{0,99})\n" + _COMMENT),
-    ("**Observation:**", "**Thought:**", "**Action:**"),
-)
-COMMITS = Layout(
-    "# Commit History — branch `{}`\n\n",
-    "## Commit ",
-    "## Commit `{0}`\n{2}**Timestamp:** {1}\n\n",
-    re.compile(
-        rb"## Commit `(?P<label>[^\n#`]{1,99})`[ \t]*\r?\n"
-        + _COMMENT
-        + rb"\*\*Timestamp:\*\*(?P<time>[^\n#]{0,99})\n\s*"
-    ),
-    ("**Branch Purpose:**", "**Previous Progress Summary:**", "**This Commit's Contribution:**"),
-)
-LAYOUT_BY_FILE = {"log.md": STEPS, "roadmap-versions.md": STEPS, "commit.md": COMMITS}
-MERGE_HEADING = re.compile(rb"^## Merged from `(.+)` \(([^()\n]*)\)[ \t]*\r?$", re.MULTILINE)
+    @property
+    def is_request(self) -> bool:
+        """Whether it asks for work: a user's request, or the task that a parent gave a subagent."""
+        return self.kind in ("request", "task")
 
-_UNSAFE_IN_COMMENT = re.compile(r"[<>*#`-](?<![^-]-)")
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    @property
+    def texts(self) -> tuple[str, str, str]:
+        return self.observation, self.thought, self.action
 
 
-def markdown(layout: Layout, label: object, time: str, fields: Sequence[str], comment: str = "") -> str:
-    first, second, third = layout.labels
-    header = layout.header.format(label, time, comment)
-    return f"{header}{first} {fields[0]}\n\n{second} {fields[1]}\n\n{third} {fields[2]}\n\n---\n"
+class StepRun(NamedTuple):
+    """Steps that follow each other, to be walked back from the last one through `previous`."""
+
+    last_id: str
+    length: int
 
 
-def merge_heading(branch: str, time: str) -> bytes:
-    return f"\n## Merged from `{branch}` ({time})\n\n".encode(errors="replace")
+class LogEnd(NamedTuple):
+    length: int
+    last_id: str | None
 
 
-def encode(layout: Layout, entry: Entry) -> bytes:
-    """A record's bytes: its escaped fields in Markdown, with its attributes in a comment."""
-    escapes = list(map(escape, entry.fields))
-    if layout is STEPS and not (entry.fields[0].strip() or entry.fields[1].strip()):
-        # Three ports do not see a step that has only an action.
-        escapes[0] = NOTHING + (escapes[0] or entry.fields[0])
-    fields, marked = entry.fields, entry.attrs
-    if any(escapes):
-        fields = tuple(safe or text for safe, text in zip(escapes, fields, strict=True))
-        marked = {**marked, "escaped": [index for index, safe in enumerate(escapes) if safe]}
-    attrs = _UNSAFE_IN_COMMENT.sub(_as_json_escape, _to_json(marked))
-    return markdown(layout, entry.label, entry.time, fields, f"<!-- gcc {attrs} -->\n").encode()
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Commit(_Record):
+    """A milestone on a branch. It covers the steps since the commit before it."""
+
+    contribution: str
+    previous_summary: str = ""
+    purpose: str = ""  # of its branch
+    short_id: str = ""
+    is_automatic: bool = False
+    is_fold: bool = False  # a window made it
+    has_summary: bool = False  # `previous_summary` was given, and does not just repeat the commit before
+    corrects: str = ""  # the id of a commit that was wrong
+    warning: str = ""  # what it had to be made without
+
+    covers: tuple[StepRun, ...] | None = None  # None from another port, whose commits cover steps by time
+    log_end: LogEnd | None = None  # the branch's log when it was made
+    commits_before: int | None = None
+    unshared_steps: int = 0  # of a commit that came by `sync`: how many of its steps stayed in the other clone
+
+    merged_branch: str = ""
+    merged_through: str = ""  # the id of that branch's last commit
+
+    git_head: str = ""
+    snapshot: str = ""  # a git commit of the working tree
+    files: Mapping[str, str] = field(default_factory=dict)  # a checksum of each file that its steps changed
+
+    @property
+    def ref(self) -> str:
+        return self.id[:8]
+
+    @property
+    def is_hosts_summary(self) -> bool:
+        """Whether its summary is the one that a client wrote when it compacted its context."""
+        return self.is_automatic and self.has_summary and not self.is_fold
+
+    @property
+    def texts(self) -> tuple[str, str, str]:
+        return self.purpose, self.previous_summary, self.contribution
 
 
-def _as_json_escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[0]):04x}"
-
-
-def decode(layout: Layout, data: bytes) -> Entry:
-    """Read one whole record. Another port's has no attributes. Raises ValueError if it is no record."""
-    header = layout.header_pattern.match(data)
-    if not header:
-        raise ValueError("no header")
-    attrs = attributes(header)
-    body = data[header.end() :].decode(errors="replace")
-    # We escape a carriage return in a field; other ports do not, so there only the header can tell.
-    if attrs or b"\r" in header[0]:
-        body = body.replace("\r\n", "\n")
-    rest = "\n" + body.rstrip().rpartition("\n")[0]
-    fields = []
-    # From the right: other ports leave labels in a field as they are, most often in the observation.
-    for index in 2, 1, 0:
-        label = "\n" + layout.labels[index]
-        before, found, text = rest.rpartition(label) if index else rest.partition(label)
-        if found:
-            rest = before
-        fields.append(text.removeprefix(" ").removesuffix("\n") if found else "")
-    fields.reverse()
-    if rest.strip():  # an edit above the first label, or a label that is misspelt
-        fields[0] = f"{rest.strip()}\n{fields[0]}".removesuffix("\n")
-    if attrs:
-        escaped = attrs.pop("escaped", ())
-        fields = [unescape(text) if index in escaped else text for index, text in enumerate(fields)]
-    else:
-        fields = [text.replace("\n\\---\n", "\n---\n") for text in fields]
-    return Entry(header["label"].decode(errors="replace"), header_time(header), tuple(fields), attrs)
-
-
-def attributes(header: re.Match[bytes]) -> dict[str, Any]:
-    """The attributes in a record's comment, if it has one. Raises ValueError if they are broken."""
-    if header["attrs"] is None:
-        return {}
-    try:
-        found = json.loads(header["attrs"].decode(errors="replace"))
-    except (ValueError, RecursionError):
-        raise ValueError("it is not valid JSON") from None
-    return checked(found)
-
-
-def header_time(header: re.Match[bytes]) -> str:
-    # The Elixir port's merge leaves stray bytes before a timestamp.
-    return header["time"].decode("ascii", "ignore").strip()
-
-
-def moment(time: str) -> datetime:
-    """A record's time, in any port's spelling. One that cannot be read comes before all others."""
-    try:
-        parsed = datetime.fromisoformat(time)
-    except ValueError:
-        return datetime.min.replace(tzinfo=UTC)
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
-def derived_id(*parts: str | bytes) -> str:
-    from hashlib import blake2b  # slow to import, and most calls never derive an id
-
-    encoded = (part if isinstance(part, bytes) else part.encode(errors="surrogatepass") for part in parts)
-    return blake2b(b"\0".join(encoded), digest_size=8).hexdigest()
-
-
-def is_bookmarked(attrs: dict[str, Any]) -> bool:
-    """Requests and progress summaries, which a briefing must find however far back they lie."""
-    kind = attrs.get("kind")
-    return kind == "request" or (kind == "task" and "merged" not in attrs) or "progress" in attrs
+Record = Step | Commit

@@ -5,15 +5,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from contexa._format.damage import UTF_16_MARKS, MergeConflict, WrongEncoding, WrongLineEndings
-from contexa._format.records import (
-    COMMITS,
-    MERGE_HEADING,
-    STEPS,
-    Layout,
-    attributes,
-    derived_id,
-    header_time,
-)
+from contexa._format.record_text import COMMITS, MERGE_HEADING, STEPS, Layout, attributes, derived_id, header_time
 from contexa.errors import BrokenFile
 
 _CHUNK = 1 << 20

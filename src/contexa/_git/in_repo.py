@@ -5,9 +5,9 @@ import os
 import re
 from pathlib import Path
 
-from contexa._base import locating, settings
-from contexa._base.locating import Repository
-from contexa._files.folder import LOCAL, Folder
+from contexa._home import repositories, settings
+from contexa._home.folder import LOCAL, Folder
+from contexa._home.repositories import Repository
 from contexa.errors import BadInput, ContexaError, NotFound
 
 UNSHARED_LOGS = "branches/*/log.md"  # the line in an in-repo workspace's `.gitignore`
@@ -21,7 +21,7 @@ def prepare(gcc_dir: str, *, share_logs: bool) -> None:
     """Tell git whether to leave out a new workspace's raw logs, and not to convert its files."""
     folder = Folder(gcc_dir)
     folder.write_new(".gitignore", [f"{SHARED_LOGS if share_logs else UNSHARED_LOGS}\n".encode()], flush=False)
-    if locating.repository_of(os.path.realpath(gcc_dir)):
+    if repositories.repository_of(os.path.realpath(gcc_dir)):
         folder.write_new(".gitattributes", [f"{UNCONVERTED}\n".encode()], flush=False)
 
 
@@ -75,14 +75,14 @@ def protect(gcc_dir: str, project: str) -> None:
 
     Every command calls this, so it is cheap when nothing has changed, and never fails.
     """
-    folder, repository = Folder(gcc_dir), locating.repository_of(project)
+    folder, repository = Folder(gcc_dir), repositories.repository_of(project)
     if not repository:
         return
     with contextlib.suppress(OSError, ContexaError):
         if (rules := folder.read(".gitignore")) is not None:
             exclude(repository, UNSHARED_LOGS, wanted=UNSHARED_LOGS.encode() in rules.split())
         if repository.git_dir == repository.common_dir != os.path.join(repository.top, ".git"):
-            record, top = Path(repository.common_dir, locating.MAIN_WORKTREE), os.fsencode(repository.top)
+            record, top = Path(repository.common_dir, repositories.MAIN_WORKTREE), os.fsencode(repository.top)
             if not record.exists() or record.read_bytes() != top:
                 record.write_bytes(top)
         chosen = folder.read(settings.FILE)

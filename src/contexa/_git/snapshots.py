@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from contexa._base.excluded_paths import ExcludedPaths
-from contexa._base.settings import Settings
 from contexa._git import git
 from contexa._git.git import TreeFile
+from contexa._home.settings import Settings
+from contexa._secrets.excluded_paths import ExcludedPaths
 from contexa.errors import BadInput, NotFound
 
 LARGEST_FILE = 10 << 20

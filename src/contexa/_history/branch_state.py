@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from contexa._format.documents import dump_yaml, load_yaml
+from contexa._format.document_text import dump_yaml, load_yaml
 from contexa._store import Transaction
 from contexa.errors import BrokenFile
 

@@ -2,26 +2,26 @@
 
 from dataclasses import replace
 
-from contexa._history import branch_state, checks, corrections, reading, roadmap, segments
+from contexa._format.records import Commit
+from contexa._history import branch_state, corrections, reads, roadmap, segments, validation
 from contexa._history.branch_state import BranchState
 from contexa._history.draft import Draft
-from contexa._records import Commit
 from contexa._store import MAIN, METADATA, SHARED, Store, Transaction
 from contexa.errors import BadInput
 from contexa.models import BranchMetadata
 
 
 def create_workspace(store: Store, project_roadmap: str) -> None:
-    time = reading.now()
+    time = reads.now()
     main = BranchMetadata(MAIN, "Primary reasoning trajectory", "", time)
     store.create({(SHARED, roadmap.NAME): roadmap.page(project_roadmap, time), (MAIN, METADATA): main.to_yaml()})
 
 
 def create(tx: Transaction, name: str, purpose: str, parent: str, snapshot: str = "") -> None:
-    checks.branch(tx, parent)
-    checks.new_name(name, tx.branches())
-    metadata = BranchMetadata(name, purpose, parent, reading.now())
-    state = BranchState(forked_after=tx.head(reading.commits_of(parent)).last_id or "", snapshot=snapshot)
+    validation.branch(tx, parent)
+    validation.new_name(name, tx.branches())
+    metadata = BranchMetadata(name, purpose, parent, reads.now())
+    state = BranchState(forked_after=tx.head(reads.commits_of(parent)).last_id or "", snapshot=snapshot)
     tx.add_branch(name, {METADATA: metadata.to_yaml(), branch_state.NAME: branch_state.dump(state)})
 
 
@@ -45,10 +45,10 @@ def merge(tx: Transaction, source: str, target: str, commit: Commit) -> Commit:
     if source == target:
         raise BadInput(f"Branch {source!r} cannot be merged into itself. Name another branch or target.")
     tx.lock(source, target)
-    checks.branch(tx, source)
-    draft, time = Draft(tx, target), reading.now()
-    metadata, state = reading.metadata(tx, source), branch_state.load(tx, source)
-    earlier = reading.commit_with_id(tx, target, state.merges.get(target, ""))
+    validation.branch(tx, source)
+    draft, time = Draft(tx, target), reads.now()
+    metadata, state = reads.metadata(tx, source), branch_state.load(tx, source)
+    earlier = reads.commit_with_id(tx, target, state.merges.get(target, ""))
     missing, new_commits = _missing_steps(tx, source, target), _commits_since(tx, source, earlier)
     is_news = segments.bring_back(tx, source, target, state.segments) or missing or new_commits
     if earlier and not is_news and commit.contribution in ("", earlier.contribution):
@@ -63,7 +63,7 @@ def merge(tx: Transaction, source: str, target: str, commit: Commit) -> Commit:
         contribution=commit.contribution or _listed(tx, source, new_commits),
         time=time,
         merged_branch=source,
-        merged_through=tx.head(reading.commits_of(source)).last_id or "",
+        merged_through=tx.head(reads.commits_of(source)).last_id or "",
     )
     commit = draft.add_commit(commit, f"Merging branch `{source}` with purpose: {metadata.purpose}")
     draft.save()
@@ -77,8 +77,8 @@ def merge(tx: Transaction, source: str, target: str, commit: Commit) -> Commit:
 
 def _missing_steps(tx: Transaction, source: str, target: str) -> dict[str, int]:
     """The id and position of each of the source's steps that the target lacks."""
-    ids = tx.ids(reading.steps_of(source))
-    present = tx.locate(reading.steps_of(target), ids)
+    ids = tx.ids(reads.steps_of(source))
+    present = tx.locate(reads.steps_of(target), ids)
     missing: dict[str, int] = {}
     for position, id in enumerate(ids):
         if id not in present:
@@ -87,9 +87,9 @@ def _missing_steps(tx: Transaction, source: str, target: str) -> dict[str, int]:
 
 
 def _commits_since(tx: Transaction, source: str, merge: Commit | None) -> list[Commit]:
-    stream = reading.commits_of(source)
-    merged = reading.find_id(tx, stream, merge.merged_through) if merge else []
-    return list(reading.commits(tx, source, range(merged[0] + 1 if merged else 0, tx.head(stream).length)))
+    stream = reads.commits_of(source)
+    merged = reads.find_id(tx, stream, merge.merged_through) if merge else []
+    return list(reads.commits(tx, source, range(merged[0] + 1 if merged else 0, tx.head(stream).length)))
 
 
 def _listed(tx: Transaction, source: str, commits: list[Commit]) -> str:
@@ -100,11 +100,11 @@ def _listed(tx: Transaction, source: str, commits: list[Commit]) -> str:
 
 def has_news(tx: Transaction, source: str, target: str) -> bool:
     """Whether a merge would bring commits that the target has not been told of."""
-    checks.branch(tx, source)
-    checks.branch(tx, target)
-    earlier = reading.commit_with_id(tx, target, branch_state.load(tx, source).merges.get(target, ""))
+    validation.branch(tx, source)
+    validation.branch(tx, target)
+    earlier = reads.commit_with_id(tx, target, branch_state.load(tx, source).merges.get(target, ""))
     told = earlier.merged_through if earlier else ""
-    return source != target and (tx.head(reading.commits_of(source)).last_id or "") != told
+    return source != target and (tx.head(reads.commits_of(source)).last_id or "") != told
 
 
 def abandon(tx: Transaction, name: str, reason: str) -> str:
@@ -112,7 +112,7 @@ def abandon(tx: Transaction, name: str, reason: str) -> str:
     if name == MAIN:
         raise BadInput("`main` cannot be abandoned. Name the branch of the attempt that failed.")
     tx.lock(name)
-    checks.branch(tx, name)
+    validation.branch(tx, name)
     state = branch_state.load(tx, name)
     if not state.abandoned:
         state.abandoned = reason
@@ -120,13 +120,13 @@ def abandon(tx: Transaction, name: str, reason: str) -> str:
         state.abandoned += f"\n\n{reason}"
     branch_state.save(tx, name, state)
     mark(tx, name, "abandoned")
-    return reading.parent_of(tx, name) or MAIN
+    return reads.parent_of(tx, name) or MAIN
 
 
 def mark(tx: Transaction, name: str, status: str, merged_into: str = "", time: str = "") -> None:
     """Set a branch's status in its metadata."""
     tx.lock(name)
-    metadata = reading.stored_metadata(tx, name) or BranchMetadata(name, "", "", reading.now())
+    metadata = reads.stored_metadata(tx, name) or BranchMetadata(name, "", "", reads.now())
     metadata.status = status
     if merged_into:
         metadata.merged_into, metadata.merged_at = merged_into, time

@@ -2,8 +2,9 @@
 nobody has to read all later commits to learn of it, and clones can merge their corrections without conflict.
 """
 
-from contexa._history import reading, refs
-from contexa._records import Commit
+from contexa._format.records import Commit
+from contexa._history import reads
+from contexa._refs import refs
 from contexa._store import Transaction
 from contexa.errors import BadInput
 
@@ -14,7 +15,7 @@ def target(tx: Transaction, ref: str, current: str) -> Commit:
     found = refs.look_up(tx, ref, current)
     if not isinstance(found, refs.One) or found.stream.kind != "commits":
         raise BadInput(f"{ref!r} does not name one commit. Give the id of the commit to correct.")
-    return reading.commit_at(tx, found.stream.branch, found.position)
+    return reads.commit_at(tx, found.stream.branch, found.position)
 
 
 def save(tx: Transaction, wrong: Commit, right: Commit) -> None:
@@ -36,11 +37,11 @@ def _corrections_of(tx: Transaction, commit: Commit) -> list[Commit]:
         wrong, _, right = name.partition(".")
         if wrong == commit.id:
             branch = (tx.get(commit.branch, f"{FOLDER}/{name}") or "").rstrip("\n")
-            if branch in tx.branches() and (correction := reading.commit_with_id(tx, branch, right)):
+            if branch in tx.branches() and (correction := reads.commit_with_id(tx, branch, right)):
                 found.append(correction)
     return found
 
 
 def corrected_on(tx: Transaction, branch: str) -> list[Commit]:
     ids = dict.fromkeys(name.partition(".")[0] for name in tx.documents(branch, FOLDER))
-    return [commit for id in ids if (commit := reading.commit_with_id(tx, branch, id))]
+    return [commit for id in ids if (commit := reads.commit_with_id(tx, branch, id))]

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from contexa._history import reading
-from contexa._records import Step, StepRun
+from contexa._format.records import Step, StepRun
+from contexa._history import reads
 from contexa._store import Transaction
 
 _BREAKS_EXAMINED = 200
@@ -20,26 +20,26 @@ _BREAKS_EXAMINED = 200
 
 def covered_by(tx: Transaction, branch: str, position: int, breaks: list[int] | None = None) -> list[range]:
     """The positions of the steps that the commit at this position covers. Pass the log's breaks to ask of many."""
-    *before, commit = reading.commits(tx, branch, range(max(0, position - 1), position + 1))
+    *before, commit = reads.commits(tx, branch, range(max(0, position - 1), position + 1))
     if commit.covers is not None:
-        breaks = tx.breaks(reading.steps_of(branch)) if breaks is None else breaks
+        breaks = tx.breaks(reads.steps_of(branch)) if breaks is None else breaks
         return sorted(_walked(tx, branch, commit.covers, breaks), key=lambda steps: steps.start)
-    start = reading.log_length_at(tx, branch, before[0]) if before else 0  # another port's goes by time
-    steps = range(start, reading.log_length_at(tx, branch, commit))
+    start = reads.log_length_at(tx, branch, before[0]) if before else 0  # another port's goes by time
+    steps = range(start, reads.log_length_at(tx, branch, commit))
     return [steps] if steps else []
 
 
 def _walked(tx: Transaction, branch: str, runs: Iterable[StepRun], breaks: list[int]) -> Iterator[range]:
-    log = reading.steps_of(branch)
+    log = reads.steps_of(branch)
     for last_id, count in runs:
-        found = reading.find_id(tx, log, last_id)
+        found = reads.find_id(tx, log, last_id)
         while found and count > 0:
             stop = found[0] + 1
             breaks_before = bisect_right(breaks, found[0])
             start = max(breaks[breaks_before - 1] if breaks_before else 0, stop - count)
             yield range(start, stop)
             if count := count - (stop - start):
-                found = reading.find_id(tx, log, reading.step_at(tx, branch, start).previous)
+                found = reads.find_id(tx, log, reads.step_at(tx, branch, start).previous)
                 if not found and start:  # someone deleted that step
                     found, count = [start - 1], count - 1
 
@@ -50,25 +50,25 @@ def uncovered(tx: Transaction, branch: str) -> list[range]:
     It starts from the latest commit that still has all that it had before it, which is usually the last.
     """
     start, runs = 0, list[StepRun]()
-    for position in reversed(range(tx.head(reading.commits_of(branch)).length)):
-        commit = reading.commit_at(tx, branch, position)
-        if commit.covers is None or (commit.commits_before == position and reading.log_is_as_at(tx, branch, commit)):
-            start = reading.log_length_at(tx, branch, commit)
+    for position in reversed(range(tx.head(reads.commits_of(branch)).length)):
+        commit = reads.commit_at(tx, branch, position)
+        if commit.covers is None or (commit.commits_before == position and reads.log_is_as_at(tx, branch, commit)):
+            start = reads.log_length_at(tx, branch, commit)
             break
         runs += commit.covers
-    elsewhere = _walked(tx, branch, runs, tx.breaks(reading.steps_of(branch))) if runs else []
+    elsewhere = _walked(tx, branch, runs, tx.breaks(reads.steps_of(branch))) if runs else []
     gaps = []
     for steps in sorted(elsewhere, key=lambda steps: steps.start):
         gaps.append(range(start, steps.start))
         start = max(start, steps.stop)
-    return [gap for gap in (*gaps, range(start, tx.head(reading.steps_of(branch)).length)) if gap]
+    return [gap for gap in (*gaps, range(start, tx.head(reads.steps_of(branch)).length)) if gap]
 
 
 def as_runs(tx: Transaction, branch: str, stretches: list[range]) -> list[StepRun]:
     """Positions of steps as a commit stores them: for each unbroken run, its last id and its length."""
-    breaks = tx.breaks(reading.steps_of(branch)) if stretches else []
+    breaks = tx.breaks(reads.steps_of(branch)) if stretches else []
     return [
-        StepRun(reading.step_at(tx, branch, stop - 1).id, stop - start)
+        StepRun(reads.step_at(tx, branch, stop - 1).id, stop - start)
         for steps in stretches
         for start, stop in pairwise([steps.start, *(at for at in breaks if at in steps[1:]), steps.stop])
     ]
@@ -90,10 +90,10 @@ class StepRefs:
 
     def _doubtful_numbers(self, branch: str) -> list[range]:
         """The other clone's steps start at a break, and were numbered as if those before it were not there."""
-        breaks = self._tx.breaks(reading.steps_of(branch)) if reading.is_branch(self._tx, branch) else []
+        breaks = self._tx.breaks(reads.steps_of(branch)) if reads.is_branch(self._tx, branch) else []
         recent = breaks[-_BREAKS_EXAMINED:]
         if len(breaks) > len(recent):
             return [range(sys.maxsize)]
         # A request that came by `sync` without its steps has a number beyond its position.
-        numbers = {at: reading.step_at(self._tx, branch, at).number for at in recent}
+        numbers = {at: reads.step_at(self._tx, branch, at).number for at in recent}
         return [range(number, max(at, number) + 1) for at, number in numbers.items()]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from contexa._history import checks, coverage, reading
-from contexa._records import Commit, LogEnd, Step, StepRun
+from contexa._format.records import Commit, LogEnd, Step, StepRun
+from contexa._history import coverage, reads, validation
 from contexa._store import Transaction
 
 NO_COMMITS = "Initial state — no prior commits."
@@ -24,8 +24,8 @@ class Draft:
 
     def __init__(self, tx: Transaction, branch: str) -> None:
         tx.lock(branch)
-        checks.branch(tx, branch)
-        self._tx, self.branch, self._log = tx, branch, reading.steps_of(branch)
+        validation.branch(tx, branch)
+        self._tx, self.branch, self._log = tx, branch, reads.steps_of(branch)
         head = tx.head(self._log)
         self._length, self._last_id = head.length, head.last_id
         self._committed_length = head.length  # steps from here on are this draft's, and in none of its commits
@@ -41,7 +41,7 @@ class Draft:
         self._length += 1
         step = make(
             id=id or new_id(),
-            time=time or reading.now(),
+            time=time or reads.now(),
             branch=self.branch,
             previous=self._last_id or "",
             number=self._length,
@@ -56,7 +56,7 @@ class Draft:
 
         def copies(previous: str) -> Iterator[Step]:
             wanted, stretch = set(positions), range(positions[0], positions[-1] + 1)
-            for position, step in enumerate(reading.steps(self._tx, source, stretch), stretch.start):
+            for position, step in enumerate(reads.steps(self._tx, source, stretch), stretch.start):
                 if position in wanted:
                     yield replace(step, previous=previous, merged_at=time)
                     previous = step.id
@@ -69,7 +69,7 @@ class Draft:
 
         By default its summary repeats the commit before it.
         """
-        last = self._commits[-1] if self._commits else reading.last_commit(self._tx, self.branch)
+        last = self._commits[-1] if self._commits else reads.last_commit(self._tx, self.branch)
         if previous_summary is None:
             before = last or self._commit_at_fork()
             previous_summary = before.contribution if before else NO_COMMITS
@@ -78,13 +78,13 @@ class Draft:
             commit,
             id=id,
             short_id=id[:8],
-            time=commit.time or reading.now(),
+            time=commit.time or reads.now(),
             branch=self.branch,
             previous=last.id if last else "",
             purpose=self._purpose,
             previous_summary=previous_summary,
             log_end=LogEnd(self._length, self._last_id),
-            commits_before=self._tx.head(reading.commits_of(self.branch)).length + len(self._commits),
+            commits_before=self._tx.head(reads.commits_of(self.branch)).length + len(self._commits),
             covers=self._uncovered_runs(commit.session),
         )
         self._commits.append(commit)
@@ -95,7 +95,7 @@ class Draft:
         if self._steps:
             self._tx.append(self._log, self._steps)
         if self._commits:
-            self._tx.append(reading.commits_of(self.branch), self._commits)
+            self._tx.append(reads.commits_of(self.branch), self._commits)
 
     def _uncovered_runs(self, session: str) -> tuple[StepRun, ...]:
         runs, at_the_end = [], self._length - self._committed_length
@@ -111,14 +111,14 @@ class Draft:
     def _uncovered_in_store(self, session: str) -> list[range]:
         if not session:
             return coverage.uncovered(self._tx, self.branch)
-        from contexa._history import session_coverage  # a program that only logs and commits never needs it
+        from contexa._sessions import session_coverage  # a program that only logs and commits never needs it
 
         return session_coverage.uncovered(self._tx, self.branch, session)
 
     @cached_property
     def _purpose(self) -> str:
-        return reading.metadata(self._tx, self.branch).purpose
+        return reads.metadata(self._tx, self.branch).purpose
 
     def _commit_at_fork(self) -> Commit | None:
-        parent, count = reading.inherited_commits(self._tx, self.branch)
-        return reading.commit_at(self._tx, parent, count - 1) if count else None
+        parent, count = reads.inherited_commits(self._tx, self.branch)
+        return reads.commit_at(self._tx, parent, count - 1) if count else None

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import cast
 
 from contexa._format import roadmap_text
-from contexa._format.records import derived_id
-from contexa._history import reading
+from contexa._format.record_text import derived_id
+from contexa._format.records import Step
+from contexa._history import reads
 from contexa._history.draft import new_id
-from contexa._records import Step
 from contexa._store import SHARED, Stream, Transaction
 
 NAME = "main.md"
@@ -39,7 +39,7 @@ def has_teammates_lines(tx: Transaction) -> bool:
 
 def version_at(tx: Transaction, position: int) -> Step:
     """A saved roadmap. Its text is the observation."""
-    return cast(Step, reading.record_at(tx, VERSIONS, position))
+    return cast(Step, reads.record_at(tx, VERSIONS, position))
 
 
 def without_title(text: str) -> str:
@@ -54,7 +54,7 @@ def add(tx: Transaction, text: str, time: str | None = None) -> None:
 def rewrite(tx: Transaction, text: str) -> None:
     """Keeps the old text as a version, and the new one too, since an editor may overwrite it unseen."""
     tx.lock(SHARED)
-    current, time = read(tx), reading.now()
+    current, time = read(tx), reads.now()
     count = tx.head(VERSIONS).length
     last = version_at(tx, count - 1) if count else Step()
     versions: list[Step] = []

@@ -3,8 +3,8 @@
 from typing import Any
 from zlib import crc32
 
-from contexa._format.documents import dump_yaml, load_yaml
-from contexa._history import branch_state, checks, reading
+from contexa._format.document_text import dump_yaml, load_yaml
+from contexa._history import branch_state, reads, validation
 from contexa._store import Transaction
 from contexa.errors import BadInput, NotFound
 
@@ -26,12 +26,12 @@ def owners(tx: Transaction, lineage: list[str]) -> dict[str, str]:
 
 def text(tx: Transaction, branch: str, name: str) -> tuple[str, str]:
     """A segment as YAML, and the branch that it comes from."""
-    found = owners(tx, reading.lineage(tx, branch))
+    found = owners(tx, reads.lineage(tx, branch))
     if name not in found:  # another port's merge marks a branch as merged, but brings nothing back
         merged = [other for other, metadata in tx.all_metadata().items() if metadata.merged_into == branch]
         found = owners(tx, merged) | found
     if name not in found:
-        raise NotFound(f"There is no metadata segment {name[:80]!r}. {checks.suggestion(name, list(found))}")
+        raise NotFound(f"There is no metadata segment {name[:80]!r}. {validation.suggestion(name, list(found))}")
     return own_text(tx, found[name], name) or "", found[name]
 
 
@@ -41,16 +41,16 @@ def get(tx: Transaction, branch: str, name: str) -> Any:
 
 
 def encoded(value: object) -> str:
-    checks.text(str(value), "A metadata value", checks.LONGEST_YAML_TEXT)
+    validation.text(str(value), "A metadata value", validation.LONGEST_YAML_TEXT)
     return dump_yaml(value)
 
 
 def put(tx: Transaction, branch: str, name: str, yaml: str) -> None:
     """Set a value on a branch. If it hides an inherited one, that one's digest is kept for the merge."""
     tx.lock(branch)
-    seen = owners(tx, reading.lineage(tx, branch))
+    seen = owners(tx, reads.lineage(tx, branch))
     if name not in seen:
-        checks.new_name(name, list(seen), "Segment")
+        validation.new_name(name, list(seen), "Segment")
         if len(name.encode()) > 100:
             raise BadInput("A segment's name must not be longer than 100 bytes. Choose a shorter one.")
     elif seen[name] != branch:
@@ -65,7 +65,7 @@ def bring_back(tx: Transaction, source: str, target: str, shared: dict[str, str]
 
     Where both changed a segment the source wins, and the target's value stays under another name.
     """
-    changed, theirs = False, owners(tx, reading.lineage(tx, target))
+    changed, theirs = False, owners(tx, reads.lineage(tx, target))
     for name in own_names(tx, source):
         new = own_text(tx, source, name) or ""
         old = own_text(tx, theirs[name], name) if name in theirs else None

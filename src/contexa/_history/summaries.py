@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 
-from contexa._history import corrections, reading
+from contexa._history import corrections, reads
 from contexa._store import Transaction
 
 Summarizer = Callable[[str], str | Awaitable[str]]
@@ -17,11 +17,11 @@ _RULES = (
 
 def _progress(tx: Transaction, branch: str) -> list[str]:
     """The last summary and the contributions since, oldest first."""
-    stream = reading.commits_of(branch)
+    stream = reads.commits_of(branch)
     head = tx.head(stream)
     summary_at = tx.bookmark(stream, head.bookmarks - 1) if head.bookmarks else 0
-    commits = reading.commits(tx, branch, range(max(summary_at, head.length - MOST_COMMITS), head.length))
-    texts = [reading.commit_at(tx, branch, summary_at).previous_summary] if head.length else []
+    commits = reads.commits(tx, branch, range(max(summary_at, head.length - MOST_COMMITS), head.length))
+    texts = [reads.commit_at(tx, branch, summary_at).previous_summary] if head.length else []
     texts += [corrections.latest(tx, commit).contribution for commit in commits]
     return [text[:_LONGEST_TEXT] for text in texts]
 
@@ -40,7 +40,7 @@ def prompt_to_roll_up(summary: str, contributions: list[str]) -> str:
 def merge_prompt(tx: Transaction, source: str, target: str) -> str:
     """The prompt that asks a model for the summary of a merge."""
     sides = {
-        side: {"branch": branch, "purpose": reading.metadata(tx, branch).purpose[:_LONGEST_TEXT]}
+        side: {"branch": branch, "purpose": reads.metadata(tx, branch).purpose[:_LONGEST_TEXT]}
         | {"progress": _progress(tx, branch)}
         for side, branch in (("incoming", source), ("destination", target))
     }
@@ -53,8 +53,8 @@ def ask(summarizer: Summarizer, prompt: str) -> tuple[str | None, str]:
     import contextvars
     import threading
 
-    from contexa._base.off_loop import awaited
-    from contexa._base.secrets import scrub
+    from contexa._off_loop import awaited
+    from contexa._secrets.scrubber import scrub
 
     outcome: list[object] = [TimeoutError(f"no answer in {DEADLINE_SECONDS:g} seconds")]
 

@@ -9,7 +9,7 @@ import os
 import sys
 
 from contexa import _clients
-from contexa._base import off_sessions, projects
+from contexa._home import locations, off_sessions
 
 DEADLINE_SECONDS = 8
 
@@ -22,14 +22,14 @@ def main() -> None:
     if client not in _clients.NAMES:
         print(f"Usage: contexa-hook {' | '.join(_clients.NAMES)}. `contexa install` registers it.", file=sys.stderr)
         return
-    all_projects = projects.ALL_PROJECTS in sys.argv
+    all_projects = locations.ALL_PROJECTS in sys.argv
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     if _is_idle(text, all_projects):
         return
     gc.set_threshold(100_000)  # what follows is mostly imports, whose objects all stay
-    from contexa._hooks import handling
+    from contexa._hooks import handlers
 
-    handling.handle(client, event_name, text, all_projects, DEADLINE_SECONDS)
+    handlers.handle(client, event_name, text, all_projects, DEADLINE_SECONDS)
     gc.freeze()
 
 
@@ -45,14 +45,14 @@ def _is_idle(text: str, all_projects: bool) -> bool:
 
     The id of a session that is off is noted here. In a project that awaits a choice, only a start has work to do.
     """
-    is_off = projects.is_off_for_session()
+    is_off = locations.is_off_for_session()
     try:
         from _json import make_scanner  # CPython's own, so any other Python takes the slow way
 
         payload, _ = make_scanner(_PlainJson)(text, 0)  # type: ignore[arg-type]
         if not is_off:
             named = _folders_named(payload)
-            located = (projects.for_session(folder, all_projects=all_projects) for folder in named | {os.getcwd()})
+            located = (locations.for_session(folder, all_projects=all_projects) for folder in named | {os.getcwd()})
             found = list(filter(None, located))
             if not (named and found):
                 return bool(named)

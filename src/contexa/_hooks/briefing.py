@@ -4,15 +4,16 @@ import json
 import os
 
 from contexa import _clients
-from contexa._base import locating, settings, spool
+from contexa._briefing import told
+from contexa._briefing.told import Telling
+from contexa._capture import spool
 from contexa._clients.hooks import HookEvent
-from contexa._recall import cache, told
-from contexa._recall.told import Telling
+from contexa._home import cache, repositories, settings
 from contexa.errors import ContexaError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contexa._recall.session_lines import Reader
+    from contexa._briefing.session_lines import Reader
 
 _MOST_SPOOLED = 30  # events that a session's start reads for itself
 
@@ -31,9 +32,9 @@ class Listener:
         return cache.for_url(self.gcc_dir, self.store_url)
 
     def reader(self, ended_sessions: frozenset[str] = frozenset()) -> "Reader":
-        from contexa._recall.session_lines import Reader
+        from contexa._briefing.session_lines import Reader
 
-        git_branch = locating.git_branch(self.worktree)
+        git_branch = repositories.git_branch(self.worktree)
         return Reader(
             worktree=self.worktree, git_branch=git_branch, session=self.session, ended_sessions=ended_sessions
         )
@@ -57,7 +58,7 @@ def at_start(listener: Listener, source: str, drain_until: float, warning: str) 
         briefing = stored_briefing.at_start(listener, source, drain_until, warning)
     briefing.reason = f"the session's start ({source or 'subagent'})"
     if briefing.rules_left_out and briefing.kind == told.PROJECT and not listener.agent:
-        from contexa._recall import note_lines
+        from contexa._briefing import note_lines
 
         listener.event.warning_for_user = note_lines.crowding_warning(briefing.rules_left_out)
     return listener.tell(briefing)
@@ -65,22 +66,23 @@ def at_start(listener: Listener, source: str, drain_until: float, warning: str) 
 
 def _from_the_index(listener: Listener) -> Telling | None:
     """The project's briefing, if the index is known to lack nothing."""
-    from contexa._recall import index, project_briefing
+    from contexa._briefing import project_briefing
+    from contexa._catalogue import tables
 
     if listener.store_url or os.environ.get("CONTEXA_BRANCH") or spool.failures(listener.gcc_dir):
         return None
     try:
         if (ended := _ended_sessions(listener.gcc_dir)) is None:
             return None
-        with index.reading(listener.cache) as found:
-            is_current = found.progress().file_stamp == index.file_stamp(listener.gcc_dir)
+        with tables.reading(listener.cache) as found:
+            is_current = found.progress().file_stamp == tables.file_stamp(listener.gcc_dir)
             # With an open memory branch, only the store can tell which one the session starts on.
             if is_current and not found.project().has_open_branches and not project_briefing.is_one_run(found):
                 reader = listener.reader(ended)
                 return project_briefing.write(
                     found, reader, project_briefing.HOOK_BUDGET, for_subagent=bool(listener.agent)
                 )
-    except (index.Unavailable, OSError, ValueError, KeyError, TypeError):
+    except (tables.Unavailable, OSError, ValueError, KeyError, TypeError):
         pass
     return None
 
@@ -107,22 +109,23 @@ def at_request(listener: Listener, request: str) -> str:
     """The sessions and notes that bear on a request, and that the agent has not been told yet."""
     if not request.strip() or not settings.load(listener.gcc_dir).recall:
         return ""
-    from contexa._recall import index, recalling
+    from contexa._briefing import request_recall
+    from contexa._catalogue import tables
 
     earlier = listener.log.in_context()
     known = {ref for entry in earlier for ref in entry.refs}
     try:
-        with index.reading(listener.cache) as found:
-            recall = recalling.recall(request, found, listener.reader(), known=known)
-    except (index.Unavailable, OSError, ContexaError):
+        with tables.reading(listener.cache) as found:
+            recall = request_recall.recall(request, found, listener.reader(), known=known)
+    except (tables.Unavailable, OSError, ContexaError):
         recall = Telling(kind=told.RECALL, reason="The index is missing, busy or damaged.")
     may_hint = not listener.agent and not any(entry.kind == told.HINT for entry in earlier)
-    return listener.tell(recall, recalling.hint(request) if may_hint else None)
+    return listener.tell(recall, request_recall.hint(request) if may_hint else None)
 
 
 def after_call(listener: Listener, files: list[str], written: list[str]) -> str:
     """The notes about these files that the agent has not had at a touch or a request."""
-    from contexa._recall import note_lines
+    from contexa._briefing import note_lines
 
     notes = note_lines.about(note_lines.path_notes(listener.cache), files)
     if not notes:

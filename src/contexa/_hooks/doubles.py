@@ -8,10 +8,9 @@ import contextlib
 import os
 import time
 
-from contexa._base import spool
-from contexa._base.short_keys import short_key
 from contexa._clients.hooks import HookEvent
-from contexa._files.folder import APPEND, Folder
+from contexa._home.folder import APPEND, Folder
+from contexa._text.short_keys import short_key
 from contexa.errors import Damaged
 
 _FOLDER = ".local/handled"
@@ -49,7 +48,7 @@ def _join(gcc_dir: str, path: str, key: str, registration: str) -> list[str]:
     """Add a line to the log. Returns the registration of each recent line before it that has the same key."""
     now = int(time.time())
     line = f"{key} {registration} {now}\n".encode()
-    with spool.open_local(gcc_dir, path, APPEND) as log:
+    with Folder(gcc_dir).open_local(path, APPEND) as log:
         log.write(line)
         before = log.tell() - len(line)
         start = log.seek(max(0, before - _TAIL_BYTES))

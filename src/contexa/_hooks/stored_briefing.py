@@ -3,15 +3,17 @@
 import contextlib
 import time
 
-from contexa import _current, _opening
-from contexa._history import sessions
+from contexa import _current, _opener
+from contexa._briefing import note_lines, project_briefing, told
+from contexa._briefing.told import Telling
+from contexa._catalogue import digests
+from contexa._catalogue.entries import joined, plain
+from contexa._catalogue.tables import Index
+from contexa._home import cache
 from contexa._hooks.briefing import Listener
-from contexa._operations import recalling
+from contexa._operations import recalls
 from contexa._operations.memory import Memory
-from contexa._recall import cache, digesting, note_lines, project_briefing, told
-from contexa._recall.entries import joined, plain
-from contexa._recall.index import Index
-from contexa._recall.told import Telling
+from contexa._sessions import stored_sessions
 from contexa._store import MAIN
 
 # Claude Code cuts injected text at 10,000 characters and Codex at about 2,500 tokens, both without a word.
@@ -30,8 +32,8 @@ _CLEARED_WORK = (
 
 
 def _opened(listener: Listener, drain_until: float) -> Memory:
-    memory = _opening.memory_at(listener.worktree)
-    memory.drain_until, memory.count_tokens = drain_until, digesting.size
+    memory = _opener.memory_at(listener.worktree)
+    memory.drain_until, memory.count_tokens = drain_until, digests.size
     if server := memory.store.server:
         server.patience = 1  # the agent is waiting, and the spool can wait for the server
     _current.resume(memory, listener.agent or listener.session)
@@ -43,7 +45,7 @@ def _opened(listener: Listener, drain_until: float) -> Memory:
 
 def at_turns_end(listener: Listener, drain_until: float) -> None:
     """Drain the spool, and bring the recall index up to date."""
-    recalling.refresh(_opened(listener, drain_until), _INDEXING_SECONDS, listener.session)
+    recalls.refresh(_opened(listener, drain_until), _INDEXING_SECONDS, listener.session)
     with contextlib.suppress(OSError):
         told.drop_old(listener.gcc_dir)
 
@@ -54,7 +56,7 @@ def at_start(listener: Listener, source: str, drain_until: float, warning: str) 
     warning = f"Warning: {warning}\n\n" if warning else ""
     earlier = listener.log.in_context()
     with memory.transaction() as tx:
-        session = sessions.with_id(tx, memory.session) if memory.session else None
+        session = stored_sessions.with_id(tx, memory.session) if memory.session else None
     if session and session.id != listener.session and source not in ("clear", "fork"):
         session = None  # it only took over that one's memory branch
     has_worked = bool(session and session.step_count) and not listener.agent
@@ -62,7 +64,7 @@ def at_start(listener: Listener, source: str, drain_until: float, warning: str) 
     briefed_by = (told.OWN_WORK,) if has_worked else (told.OWN_WORK, told.PROJECT)
     if source in ("resume", "fork") and any(entry.kind in briefed_by for entry in earlier):
         known = {ref for entry in earlier for ref in entry.refs}
-        telling = recalling.read_index(memory, lambda found: _new_rules(found, listener, known), _soon())
+        telling = recalls.read_index(memory, lambda found: _new_rules(found, listener, known), _soon())
     elif has_worked and source == "compact":
         telling = _of_a_run(memory, _OWN_WORK, _MOST_TOKENS, warning)
     elif has_worked and source in ("resume", "fork"):
@@ -98,7 +100,7 @@ def _for_a_newcomer(memory: Memory, listener: Listener, warning: str) -> Telling
             found, listener.reader(), project_briefing.HOOK_BUDGET, for_subagent=bool(listener.agent)
         )
 
-    telling = recalling.read_index(memory, of_the_project, _soon())
+    telling = recalls.read_index(memory, of_the_project, _soon())
     if not telling.text:
         telling = _of_a_run(memory, _EARLIER_WORK, _MOST_TOKENS, warning)
         telling.kind = told.PROJECT
@@ -108,16 +110,14 @@ def _for_a_newcomer(memory: Memory, listener: Listener, warning: str) -> Telling
 
 
 def _of_a_run(memory: Memory, preface: str, budget: int, warning: str) -> Telling:
-    from contexa._history import notes
-    from contexa._operations import briefing
+    from contexa._notes import notebook
+    from contexa._operations import briefings
 
-    text = f"{preface}\n\n{briefing.brief(memory, budget - digesting.size(warning + preface))}"
+    text = f"{preface}\n\n{briefings.brief(memory, budget - digests.size(warning + preface))}"
     with memory.transaction() as tx:
-        current = notes.read_all(tx).current
+        current = notebook.read_all(tx).current
         refs = [note.ref for note in current if f"note {note.ref}" in text or f"\n- {note.short_line()}\n" in text]
         left_out = len({note.ref for note in current if note.is_users_rule}.difference(refs))
-        if session := sessions.with_id(tx, memory.session):
+        if session := stored_sessions.with_id(tx, memory.session):
             refs.append(session.ref)
-    return Telling(
-        kind=told.OWN_WORK, text=text, tokens=digesting.size(text), refs=tuple(refs), rules_left_out=left_out
-    )
+    return Telling(kind=told.OWN_WORK, text=text, tokens=digests.size(text), refs=tuple(refs), rules_left_out=left_out)

@@ -2,8 +2,8 @@
 
 import os
 
-from contexa._base.short_keys import short_key
 from contexa._clients.hooks import HookEvent
+from contexa._text.short_keys import short_key
 
 _MARKS = ".local/unbriefed"
 
@@ -13,7 +13,7 @@ def _name(event: HookEvent) -> str:
 
 
 def mark(gcc_dir: str, event: HookEvent) -> None:
-    from contexa._files.folder import Folder
+    from contexa._home.folder import Folder
 
     folder = Folder(gcc_dir)
     folder.make_directory(_MARKS)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from contexa import _clients
-from contexa._base.projects import Location
 from contexa._clients.hooks import HookEvent
 from contexa._clients.setups import Programs
+from contexa._home.locations import Location
 
 _NOTICE = (
     "Contexa is neither recording nor briefing this session: the project has a .GCC/ that is not private, and the "

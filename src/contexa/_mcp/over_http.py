@@ -16,14 +16,14 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from contexa import __version__
-from contexa._format.records import derived_id
+from contexa._format.record_text import derived_id
+from contexa._http_guard import OwnHostOnly
 from contexa._mcp import server
-from contexa._operations import branching, scopes
+from contexa._operations import branch_moves, scopes
 from contexa._operations.memory import Memory
-from contexa._serving import OwnHostOnly
 from contexa._store import SHARED
-from contexa._tools import calling
-from contexa._tools.catalogue import INSTRUCTIONS, READ_ONLY
+from contexa._tools import dispatch
+from contexa._tools.definitions import INSTRUCTIONS, READ_ONLY
 from contexa.errors import BadInput, ContexaError
 
 Context = ServerRequestContext[Any, Any]
@@ -49,7 +49,7 @@ def build(memory: Memory, tokens: dict[str, Grant], hosts: list[str], *, any_add
             raise BadInput(f"This token is read-only. It can call {', '.join(READ_ONLY)}.")
         handle = replace(memory) if grant.scope is None else scopes.open_scope(memory, grant.scope)
         if not session:
-            text = calling.call(handle, name, arguments)
+            text = dispatch.call(handle, name, arguments)
             return text if handle.branch == memory.branch else text + _NO_SESSION
         return (_in_shared_session if memory.is_remote else server.in_session)(handle, name, arguments, session)
 
@@ -90,8 +90,8 @@ def _in_shared_session(memory: Memory, name: str, arguments: dict[str, Any], ses
     place = f"sessions/{derived_id(session)}"
     with memory.transaction() as tx:
         before = (tx.get(SHARED, place) or memory.branch).removesuffix("\n")
-    branching.switch(memory, before)
-    text = calling.call(memory, name, arguments)
+    branch_moves.switch(memory, before)
+    text = dispatch.call(memory, name, arguments)
     if memory.branch != before:
         with memory.transaction() as tx:
             tx.put(SHARED, place, memory.branch + "\n")

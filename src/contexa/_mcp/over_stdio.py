@@ -12,12 +12,12 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from contexa import __version__, _clients, _opening
-from contexa._base import projects
+from contexa import __version__, _clients, _opener
+from contexa._home import locations
 from contexa._mcp import server
 from contexa._mcp.server import INVALID_PARAMS, Json, ProtocolError, Runner
 from contexa._operations.memory import Memory
-from contexa._tools.catalogue import INSTRUCTIONS
+from contexa._tools.definitions import INSTRUCTIONS
 from contexa.errors import NotFound
 
 _HANDSHAKE_REVISIONS = "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"
@@ -55,10 +55,10 @@ def serve(pinned: str | None, *, all_projects: bool = False) -> None:
 def _why_no_memory(all_projects: bool) -> str:
     """Why this session is not to have a memory. It is then offered no tools, which would only cost it tokens."""
     try:
-        project = projects.locate(os.getcwd(), all_projects=all_projects)
+        project = locations.locate(os.getcwd(), all_projects=all_projects)
     except OSError:
         return "This session's folder is gone, and so is its memory."
-    if projects.is_off_for_session() or (project and project.is_off):
+    if locations.is_off_for_session() or (project and project.is_off):
         return "The user has switched memory off here."
     if project and project.awaits_choice(all_projects=all_projects):
         return "The user has not chosen to use this project's .GCC/."
@@ -68,12 +68,12 @@ def _why_no_memory(all_projects: bool) -> str:
 
 
 def _memory_here(all_projects: bool) -> Memory:
-    project = projects.locate(os.getcwd(), all_projects=all_projects)
-    if all_projects and project and project.kind == projects.NEW:
+    project = locations.locate(os.getcwd(), all_projects=all_projects)
+    if all_projects and project and project.kind == locations.NEW:
         from contexa._operations import privacy
 
         privacy.create_private(project.worktree)
-    return _opening.memory_at(project.worktree if project else os.getcwd())
+    return _opener.memory_at(project.worktree if project else os.getcwd())
 
 
 def respond(line: bytes, run: Runner, *, has_tools: bool = True) -> Json | None:

@@ -8,9 +8,9 @@ from typing import Any
 
 from contexa import _current
 from contexa._operations.memory import Memory
-from contexa._text.cleaning import clean
-from contexa._tools import calling
-from contexa._tools.catalogue import READ_ONLY
+from contexa._text.safe_text import clean
+from contexa._tools import dispatch
+from contexa._tools.definitions import READ_ONLY
 from contexa.errors import BadInput, ContexaError
 
 Json = dict[str, Any]
@@ -28,10 +28,10 @@ class ProtocolError(Exception):
 
 
 def listed_tools() -> list[Json]:
-    return [_listed(tool) for tool in calling.tools()]
+    return [_listed(tool) for tool in dispatch.tools()]
 
 
-def _listed(tool: calling.Tool) -> Json:
+def _listed(tool: dispatch.Tool) -> Json:
     schema = {**tool.parameters, "properties": {**tool.parameters["properties"], "session": {"type": "string"}}}
     hints = {"readOnlyHint": True} if tool.name in READ_ONLY else {"destructiveHint": False}
     return {
@@ -45,7 +45,7 @@ def _listed(tool: calling.Tool) -> Json:
 
 def call_tool(run: Runner, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Json:
     """The result of a `tools/call`."""
-    names = [tool.name for tool in calling.tools()]
+    names = [tool.name for tool in dispatch.tools()]
     if name not in names:
         raise ProtocolError(INVALID_PARAMS, f"There is no tool {name[:40]!r}. The tools are {', '.join(names)}.")
     own = dict(arguments)
@@ -63,7 +63,7 @@ def in_session(memory: Memory, name: str, arguments: Json, session: str, pinned:
         raise BadInput("session must be at most 200 characters.")
     _current.resume(memory, session, pinned)
     before = memory.branch
-    text = calling.call(memory, name, arguments)
+    text = dispatch.call(memory, name, arguments)
     if memory.branch != before:
         _current.save_branch(memory, session)
     return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from contexa._base import data_folder, locating, projects
+from contexa._home import data_folder, locations, repositories
 from contexa._operations.memory import Memory
 from contexa._store import Finding
 
@@ -17,14 +17,14 @@ def place_in_git(memory: Memory, fix: bool) -> Iterator[Finding]:
     """Report a memory that git could overwrite, and anything in the project's `.GCC/` that is not being read."""
     if memory.parent:
         return
-    location = projects.locate_exactly(str(memory.worktree))
-    if location.kind == projects.OLD:
+    location = locations.locate_exactly(str(memory.worktree))
+    if location.kind == locations.OLD:
         advice = f"Make room in {data_folder.path()}, or set CONTEXA_HOME to a folder that can be written."
         yield Finding("problem", "Memory", "it could not be moved out of the project", advice)
     elif problem := location.problem():
         yield Finding("problem", "This project", problem.removesuffix("."), "")
-    elif memory.is_private and (memory.worktree / projects.GCC_DIR / "branches").is_dir():
+    elif memory.is_private and (memory.worktree / locations.GCC_DIR / "branches").is_dir():
         what = "it has a .GCC/ of its own, whose records, notes and settings your private memory does not read"
         yield Finding("note", "This project", what, "`contexa untrack` takes in its records, and removes it.")
-    elif not (memory.is_private or memory.is_remote) and locating.repository_of(str(memory.worktree)):
+    elif not (memory.is_private or memory.is_remote) and repositories.repository_of(str(memory.worktree)):
         yield Finding("note", "Git", "this memory is in the repository", _RISKS)

@@ -4,17 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from contexa._history import checks, note_files, reading, sessions
-from contexa._history import notes as stored_notes
-from contexa._history.note_files import Note
-from contexa._operations import forgetting, notes, recalling
+from contexa._history import reads, validation
+from contexa._notes import note_files
+from contexa._notes import notebook as stored_notes
+from contexa._notes.note_files import Note
+from contexa._operations import notes, recalls, removals
 from contexa._operations.memory import Memory
+from contexa._sessions import stored_sessions
 from contexa._sharing import proposals, shared_notes
 from contexa._sharing.proposals import Proposals
 from contexa._store import SHARED, Transaction
-from contexa._store.retrying import retried
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, shortened
+from contexa._store.retries import retried
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
 from contexa.errors import BadInput, NotFound
 
 
@@ -41,17 +43,17 @@ def accept(memory: Memory, ref: str, text: str | None = None) -> Note | None:
             raise BadInput(f"{item.ref} is another clone's change, which cannot be reworded. Accept or dismiss it.")
         return _adopt(memory, item.note, text)
     result = item.accept()
-    recalling.refresh(memory)
+    recalls.refresh(memory)
     return result if isinstance(result, Note) else None
 
 
 def dismiss(memory: Memory, ref: str) -> None:
     _find(memory, ref).dismiss()
-    recalling.refresh(memory)
+    recalls.refresh(memory)
 
 
 def _find(memory: Memory, ref: str) -> Item:
-    checks.filled(ref, "A ref", 1000)
+    validation.filled(ref, "A ref", 1000)
     for item in _items(memory):
         if item.ref == ref.strip().removeprefix("note "):
             return item
@@ -81,11 +83,11 @@ def changes(memory: Memory) -> list[Item]:
             items.append(Item(ref, "change", _change_line(note, new), take, keep))
         for target in proposed.to_forget:
             if (ref := proposals.ref_to_forget(target)) not in proposed.dismissed and (what := _named(tx, target)):
-                forget, keep = partial(forgetting.forget, memory, target), partial(_never_again, memory, ref)
+                forget, keep = partial(removals.forget, memory, target), partial(_never_again, memory, ref)
                 items.append(Item(ref, "forget", f"Another clone forgot your {what}", forget, keep))
         for ref, text, count in proposed.redactions(tx):
             line = f"Another clone redacted {_quoted(text)}, which you still have in {counted(count, 'place')}"
-            redact, keep = partial(forgetting.redact, memory, text), partial(_never_again, memory, ref)
+            redact, keep = partial(removals.redact, memory, text), partial(_never_again, memory, ref)
             items.append(Item(ref, "redact", line, redact, keep))
     return items
 
@@ -105,11 +107,11 @@ def _change_line(old: Note, new: Note) -> str:
 def _named(tx: Transaction, target: str) -> str:
     """A session or a record in a few words. Nothing, if it is forgotten here by now."""
     if target.startswith("session "):
-        session = sessions.load(tx, target.removeprefix("session "))
+        session = stored_sessions.load(tx, target.removeprefix("session "))
         return f"{target}, {_quoted(session.task)}" if session and "forgotten" not in session.state else ""
-    for stream in reading.all_streams(tx):
+    for stream in reads.all_streams(tx):
         for at in tx.locate(stream, [target]).values():
-            if not (record := reading.record_at(tx, stream, at)).is_forgotten:
+            if not (record := reads.record_at(tx, stream, at)).is_forgotten:
                 text = record.texts[-1] if stream.kind == "commits" else " ".join(record.texts)
                 return f"record {record.ref}, {_quoted(text)}"
     return ""
@@ -122,7 +124,7 @@ def _adopt(memory: Memory, note: Note, text: str | None = None) -> Note:
 
 def _take_change(memory: Memory, old: Note, new: Note) -> Note | None:
     if new.is_forgotten:
-        forgetting.forget(memory, f"note {old.ref}")
+        removals.forget(memory, f"note {old.ref}")
         return None
     return _save(memory, replace(new, ref=old.ref, received=old.received))
 

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from contexa._base import projects, spool
-from contexa._base.projects import Location
-from contexa._history import checks
+from contexa._capture import spool
+from contexa._history import validation
+from contexa._home import locations
+from contexa._home.locations import Location
 from contexa._store import MAIN, Store, Transaction
 from contexa._store.files.store import FileStore
 from contexa.errors import BadInput
@@ -49,7 +50,7 @@ class Memory:
         """Take in what hooks have captured and, for a caller that reads, clean what git has brought back."""
         self.backlog_reason = ""
         if os.access(spool.folder(self.gcc_dir), os.F_OK):
-            from contexa._ingest.drain import drain
+            from contexa._capture.drain import drain
 
             self.backlog_reason = drain(self.store, self.gcc_dir, self.drain_until)
         if reads and os.access(f"{self.gcc_dir}/cleaned", os.W_OK):
@@ -70,7 +71,7 @@ class Memory:
     def branch_or_current(self, branch: str | None) -> str:
         if not branch:
             return self.branch
-        checks.name(branch)
+        validation.name(branch)
         return branch
 
     def token_counter(self) -> Callable[[str], int]:
@@ -82,7 +83,7 @@ class Memory:
 def open_memory(location: Location, store_url: str | None = None) -> Memory:
     """The memory at a location, or in the database at a URL. Nothing is read yet."""
     store = _database(store_url) if store_url else FileStore(location.gcc_dir)
-    is_private = location.kind in (projects.PRIVATE, projects.OLD, projects.MISSING)
+    is_private = location.kind in (locations.PRIVATE, locations.OLD, locations.MISSING)
     return Memory(store, location.gcc_dir, Path(location.worktree), is_remote=bool(store_url), is_private=is_private)
 
 

@@ -5,17 +5,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from contexa._base.project_files import is_about
-from contexa._git import code_state, git
-from contexa._git.arrivals import Arrivals
-from contexa._history import checks, note_files, notes, quoting, reading, sessions
+from contexa._briefing import note_lines, project_briefing
+from contexa._catalogue import digests
+from contexa._git import git
+from contexa._git.checksums import is_about
+from contexa._history import reads, validation
 from contexa._history.draft import new_id
-from contexa._history.note_files import Note
-from contexa._operations import recalling
+from contexa._home import cache
+from contexa._notes import note_files, notebook, quotations
+from contexa._notes.arrivals import Arrivals
+from contexa._notes.note_files import Note
+from contexa._operations import recalls
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
-from contexa._recall import cache, digesting, note_lines, project_briefing
-from contexa._store.retrying import retried
+from contexa._sessions import code_state, stored_sessions
+from contexa._store.retries import retried
 from contexa.errors import BadInput, warn
 
 _MOST_PATHS, _LONGEST_PATH = 20, 500
@@ -33,8 +37,8 @@ def remember(
     by_agent: bool = False,
 ) -> tuple[Note, list[Note]]:
     """Keep a note. Returns the one that now stands, and those that it replaced."""
-    checks.filled(text, "A note")
-    checks.text(replaces or "", "The ref to replace")
+    validation.filled(text, "A note")
+    validation.text(replaces or "", "The ref to replace")
     if len(text) > note_files.LONGEST_TEXT:
         raise BadInput(
             f"A note is a sentence or two, of at most {note_files.LONGEST_TEXT:,} characters, "
@@ -50,7 +54,7 @@ def remember(
         kind=known_kind,
         paths=relative,
         author=(memory.client or "an agent") if by_agent else git.user_name(memory.worktree),
-        time=reading.now(),
+        time=reads.now(),
         is_persons=not by_agent,
         files=code_state.path_states(memory.worktree, relative),
     )
@@ -64,7 +68,7 @@ def remember(
         dismiss(memory, named)
     else:
         added = _add(memory, note, replaces, teammates)
-    recalling.refresh(memory)
+    recalls.refresh(memory)
     return added
 
 
@@ -79,20 +83,20 @@ def for_user(memory: Memory, found: list[Note]) -> list[Note]:
 
 
 @retried
-def _read(memory: Memory) -> notes.Notes:
+def _read(memory: Memory) -> notebook.Notes:
     with memory.transaction() as tx:
-        return notes.read_all(tx)
+        return notebook.read_all(tx)
 
 
 def similar(memory: Memory, kept: Note) -> list[Note]:
     """The few notes that still stand and may repeat or contradict this one. Only its writer can tell."""
-    return notes.similar(for_user(memory, _read(memory).current), kept)[:_MOST_NAMED]
+    return notebook.similar(for_user(memory, _read(memory).current), kept)[:_MOST_NAMED]
 
 
 def unbriefed_rules(memory: Memory) -> list[Note]:
     """The user's rules for which a new session's briefing has no room."""
     rules = [note for note in for_user(memory, _read(memory).current) if note.is_users_rule]
-    briefed = project_briefing.briefed_rules([*map(digesting.kept_note, reversed(rules))], str(memory.worktree))
+    briefed = project_briefing.briefed_rules([*map(digests.kept_note, reversed(rules))], str(memory.worktree))
     return [rule for rule in rules if rule.ref not in briefed]
 
 
@@ -106,11 +110,11 @@ def crowding_warning(memory: Memory) -> str:
 def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) -> tuple[Note, list[Note]]:
     person = git.user_name(memory.worktree) if not note.is_users else note.author
     with memory.transaction(durable=True) as tx:
-        if not note.is_users and (request := quoting.quoted_request(tx, memory.branch, note.text, person)):
+        if not note.is_users and (request := quotations.quoted_request(tx, memory.branch, note.text, person)):
             note = replace(note, is_persons=True, author=person, source=request.id)
-        elif not note.is_users and (session := sessions.with_id(tx, memory.author_session)):
+        elif not note.is_users and (session := stored_sessions.with_id(tx, memory.author_session)):
             note = replace(note, source=session.ref)
-        return notes.add(tx, note, replaces, teammates)
+        return notebook.add(tx, note, replaces, teammates)
 
 
 def _checked_paths(worktree: Path, paths: list[str | os.PathLike[str]]) -> tuple[str, ...]:
@@ -122,7 +126,7 @@ def _checked_paths(worktree: Path, paths: list[str | os.PathLike[str]]) -> tuple
 def _relative(worktree: Path, path: str | os.PathLike[str]) -> str:
     """A path as every clone knows it: from the project's folder, with forward slashes."""
     text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    checks.filled(text, "A note's path", _LONGEST_PATH)
+    validation.filled(text, "A note's path", _LONGEST_PATH)
     if "\0" in text:
         raise BadInput("A note's path must not hold a NUL.")
     full = Path(os.path.normpath(worktree / text.strip().replace("\\", "/")))

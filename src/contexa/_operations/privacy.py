@@ -7,12 +7,12 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from contexa._base import locating, projects, registry, settings
-from contexa._base.projects import GCC_DIR, Location
-from contexa._files.folder import LOCAL, Folder, keep_to_owner
 from contexa._git import git, in_repo
 from contexa._history import branches
-from contexa._operations import joining, sharing
+from contexa._home import locations, registry, repositories, settings
+from contexa._home.folder import LOCAL, Folder, keep_to_owner
+from contexa._home.locations import GCC_DIR, Location
+from contexa._operations import joins, syncs
 from contexa._operations.memory import Memory, open_memory
 from contexa._sharing import baseline, incoming, tracked, trees
 from contexa._sharing.baseline import Baseline
@@ -33,12 +33,12 @@ def create_private(project: str | os.PathLike[str]) -> Location:
     Nothing changes in the working tree, and a `.GCC/` there is left as it is.
     """
     with registry.locked():
-        found = projects.locate_exactly(os.fspath(project))
-        if found.kind == projects.PRIVATE and found.is_trusted:
+        found = locations.locate_exactly(os.fspath(project))
+        if found.kind == locations.PRIVATE and found.is_trusted:
             return found
-        if found.kind == projects.IN_REPO:
+        if found.kind == locations.IN_REPO:
             registry.drop_choice(found)
-        made = joining.place_for(found)
+        made = joins.place_for(found)
         if os.environ.get("CONTEXA_STORE"):  # then it holds only settings and machine state
             os.makedirs(made.gcc_dir, exist_ok=True)
         else:
@@ -52,7 +52,7 @@ def create_private(project: str | os.PathLike[str]) -> Location:
 
 def recreate(start: str) -> Location:
     """A private memory for the nearest folder whose `.GCC/` only git's history has."""
-    repository = locating.repository_of(start)
+    repository = repositories.repository_of(start)
     for folder in Path(start), *Path(start).parents:
         if repository and folder.is_relative_to(repository.top) and tracked.versions(folder):
             return create_private(folder)
@@ -63,7 +63,7 @@ def untrack(memory: Memory) -> Untracked:
     """Make a workspace private, with every record that any local git branch has. It can be run again."""
     if memory.is_remote:
         raise BadInput("This memory is in a database, so git does not track it.")
-    project, repository = memory.worktree, locating.project_repository(str(memory.worktree))
+    project, repository = memory.worktree, repositories.project_repository(str(memory.worktree))
     versions, is_staged = (tracked.versions(project), in_repo.is_tracked(project)) if repository else ([], False)
     if not memory.is_private:
         memory = _moved(memory)
@@ -85,14 +85,14 @@ def _moved(memory: Memory) -> Memory:
     baseline.of(memory.store)  # a file in conflict is refused now, while `resolve` can still mend it
     memory.catch_up()
     with registry.locked():
-        found = projects.locate_exactly(str(memory.worktree))
+        found = locations.locate_exactly(str(memory.worktree))
         registry.choose(found)  # so that after a kill, it is still the memory in use
-        target = joining.place_for(found)
-        with joining.at_rest(memory.gcc_dir):
-            files = joining.files_of(memory.gcc_dir)
+        target = joins.place_for(found)
+        with joins.at_rest(memory.gcc_dir):
+            files = joins.files_of(memory.gcc_dir)
             if kept := files.pop(f"{LOCAL}/{settings.KEPT}", None):
                 files.setdefault(settings.FILE, kept)
-            joining.bring(files, target)
+            joins.bring(files, target)
             if target.name:
                 registry.drop_choice(found)
         _remove(Path(memory.gcc_dir))
@@ -110,7 +110,7 @@ def _take_in_checked_out_copy(memory: Memory, versions: list[tracked.Version], c
     """Another port may have written to a `.GCC/` in the worktree, beside the real memory."""
     copy = memory.worktree / GCC_DIR
     if (copy / "branches").is_dir():
-        sharing.receive(memory, FileStore(str(copy)), _baseline(memory, versions[0].tree if versions else ""), changes)
+        syncs.receive(memory, FileStore(str(copy)), _baseline(memory, versions[0].tree if versions else ""), changes)
         _remove(copy)
 
 
@@ -128,7 +128,7 @@ def _take_in_branches(memory: Memory, versions: list[tracked.Version]) -> Change
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 source = trees.unpack(memory.worktree, version.tree, Path(scratch))
-                sharing.receive(memory, source, _baseline(memory, version.base), changes)
+                syncs.receive(memory, source, _baseline(memory, version.base), changes)
             except ContexaError as error:
                 warn(f"One git branch's memory could not be read, and stays in git as the tree {version.tree}: {error}")
         if folder.read(settings.FILE) is None and (kept := tracked.settings_in(memory.worktree, version)):

@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from contexa._base import data_folder, locating, projects, registry
-from contexa._base.data_folder import CLONE, FOLDER, REMOTE
-from contexa._base.projects import GCC_DIR, Location
-from contexa._operations import joining
+from contexa._home import data_folder, locations, registry, repositories
+from contexa._home.data_folder import CLONE, FOLDER, REMOTE
+from contexa._home.locations import GCC_DIR, Location
+from contexa._operations import joins
 from contexa.errors import BadInput, NotFound
 
 
@@ -34,10 +34,10 @@ def listing() -> list[Project]:
 
 def _project(name: str, rows: list[data_folder.Row]) -> Project:
     seen = [value for _, kind, value in rows if kind in (CLONE, FOLDER)]
-    present = [folder for folder in seen if os.path.isdir(folder) and projects.locate_exactly(folder).name == name]
+    present = [folder for folder in seen if os.path.isdir(folder) and locations.locate_exactly(folder).name == name]
     remotes = [value for _, kind, value in rows if kind == REMOTE]
     gcc_dir = os.path.join(data_folder.of_project(name), GCC_DIR)
-    return Project(name, gcc_dir, present or seen, remotes, not present, os.path.exists(projects.off_switch(name)))
+    return Project(name, gcc_dir, present or seen, remotes, not present, os.path.exists(locations.off_switch(name)))
 
 
 def named(word: str) -> Project:
@@ -69,29 +69,29 @@ def detach(here: Location) -> None:
 
 def _is_shared_remote(here: Location) -> bool:
     """Whether another clone of the project has this one's remote, so that fresh clones should stay with that one."""
-    from contexa._base import remotes
+    from contexa._home import remotes
 
-    main = locating.in_main_worktree(here.worktree)
+    main = repositories.in_main_worktree(here.worktree)
     others = [folder for each in listing() if each.name == here.name for folder in each.folders if folder != main]
-    repositories = filter(None, map(locating.project_repository, [main, *others]))
-    addresses = list(map(remotes.of_project, repositories))
+    clones = filter(None, map(repositories.project_repository, [main, *others]))
+    addresses = list(map(remotes.of_project, clones))
     return bool(addresses) and addresses[0] in addresses[1:]
 
 
 def _refuse_memory_in_project(here: Location) -> None:
-    if here.kind == projects.OLD or (here.kind == projects.PRIVATE and not here.name):
+    if here.kind == locations.OLD or (here.kind == locations.PRIVATE and not here.name):
         raise BadInput(f"This project's memory is in {here.gcc_dir}. Run `contexa doctor` to see why.")
 
 
 def join(project: Project, into: Location) -> None:
     """Move all of a project's memory into another's, and lead its clones there."""
-    if into.kind != projects.PRIVATE or not into.name:
+    if into.kind != locations.PRIVATE or not into.name:
         raise BadInput("This folder has no memory in the data folder to join it to. Use --relink instead.")
     if into.name == project.name:
         raise BadInput(f"{project.name} is this project already.")
     with registry.locked():
-        with joining.at_rest(project.gcc_dir):
-            joining.bring(joining.files_of(project.gcc_dir), into)
+        with joins.at_rest(project.gcc_dir):
+            joins.bring(joins.files_of(project.gcc_dir), into)
             registry.hand_over(project.name, into.name)
         _delete(data_folder.of_project(project.name))
 

@@ -15,13 +15,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from contexa._base.projects import GCC_DIR
-from contexa._files.folder import SCOPES, Folder, keep_to_owner, sync_directory
-from contexa._history import branches, checks, copying, reading
+from contexa._history import branches, reads, store_copy, validation
+from contexa._home.folder import SCOPES, Folder, keep_to_owner, sync_directory
+from contexa._home.locations import GCC_DIR
 from contexa._operations.memory import Memory
 from contexa._store import MAIN, Store
 from contexa._store.files.store import FileStore
-from contexa._store.retrying import retried
+from contexa._store.retries import retried
 from contexa.errors import AlreadyExists, ContexaError, NotText
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def open_scope(parent: Memory, name: str) -> Memory:
 def _make_room(parent: Memory) -> None:
     """Make sure that the parent exists, and that git will not see its scopes."""
     with parent.store.transaction() as tx:
-        checks.branch(tx, MAIN)
+        validation.branch(tx, MAIN)
     if not parent.is_remote:
         Folder(parent.gcc_dir).make_private_directory(SCOPES)
 
@@ -54,7 +54,7 @@ def _make_room(parent: Memory) -> None:
 @retried
 def made_at(scope: Memory) -> str:
     with scope.store.transaction() as tx:
-        return reading.metadata(tx, MAIN).created_at
+        return reads.metadata(tx, MAIN).created_at
 
 
 def key_of(name: str) -> str:
@@ -103,7 +103,7 @@ def all_below(parent: Memory) -> list[Memory]:
 
 def copy_with_scopes(source: Memory, destination: Memory, progress: Callable[[int, int], None]) -> int:
     """Copy a workspace, and each of its scopes to the same scope there. Returns how many records were added."""
-    added = copying.copy(source.store, destination.store, progress)
+    added = store_copy.copy(source.store, destination.store, progress)
     for key in keys(source):
         _make_room(destination)
         added += copy_with_scopes(at_key(source, key), at_key(destination, key), progress)

@@ -1,8 +1,8 @@
 """The scrubber for what a command, a tool or a window is about to store."""
 
-from contexa._base import settings
-from contexa._base.secrets import Scrubber
+from contexa._home import settings
 from contexa._operations.memory import Memory
+from contexa._secrets.scrubber import Scrubber
 
 
 def scrubber_of(memory: Memory) -> Scrubber:

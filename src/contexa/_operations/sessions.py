@@ -8,13 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from contexa._base import locating
-from contexa._history import checks, reading, sessions
-from contexa._history.session_document import Session
+from contexa._format.records import Record
+from contexa._history import reads, validation
+from contexa._home import repositories
 from contexa._operations.memory import Memory
-from contexa._records import Record
+from contexa._sessions import stored_sessions
+from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._store.retrying import retried
+from contexa._store.retries import retried
 from contexa.errors import Damaged
 
 if TYPE_CHECKING:
@@ -25,10 +26,10 @@ if TYPE_CHECKING:
 def recover_old(memory: Memory) -> None:
     """Give documents to the sessions that version 2.0.0 recorded, if that has not been done."""
     with memory.transaction() as tx:
-        checks.branch(tx, memory.branch)
-        is_needed = sessions.has_unrecovered(tx, memory.branch)
+        validation.branch(tx, memory.branch)
+        is_needed = stored_sessions.has_unrecovered(tx, memory.branch)
     if is_needed:
-        from contexa._ingest import old_sessions
+        from contexa._upgrade import old_sessions
 
         with contextlib.suppress(OSError, Damaged):  # a read-only or damaged workspace can still be read
             old_sessions.recover(memory.store, memory.worktree, memory.drain_until)
@@ -45,15 +46,15 @@ def listed(
     until: datetime | None = None,
 ) -> list[Session]:
     """Sessions, oldest first. With a `path`, those that changed that file, or a file in that folder."""
-    checks.at_least(last or 0, 0, "last")
+    validation.at_least(last or 0, 0, "last")
     wanted = None if path is None else in_project(memory, path)
     recover_old(memory)
     with memory.transaction() as tx:
         if not (wanted or since or until):
-            return sessions.listing(tx, last=last, git_branch=git_branch)
+            return stored_sessions.listing(tx, last=last, git_branch=git_branch)
         found = [
             session
-            for session in sessions.listing(tx, git_branch=git_branch)
+            for session in stored_sessions.listing(tx, git_branch=git_branch)
             if (not wanted or files_at(session, wanted)) and was_at_work(tx, session, since, until)
         ]
     return found if last is None else found[max(0, len(found) - last) :]
@@ -67,11 +68,11 @@ def with_same_name(path: str, files: Iterable[str]) -> list[str]:
 
 def was_at_work(tx: Transaction, session: Session, since: datetime | None, until: datetime | None) -> bool:
     """Whether a session was active between two times. Either may be None, for no limit."""
-    started, ended = reading.moment(session.started), reading.moment(session.ended)
+    started, ended = reads.moment(session.started), reads.moment(session.ended)
     if (since and ended < since) or (until and started > until):
         return False
     if since and until and started < since and until < ended:  # it may have lain idle, and been resumed later
-        times = [reading.moment(record.time) for record in sessions.timeline(tx, session)]
+        times = [reads.moment(record.time) for record in stored_sessions.timeline(tx, session)]
         return not times or any(since <= time <= until for time in times)
     return True
 
@@ -80,22 +81,22 @@ def was_at_work(tx: Transaction, session: Session, since: datetime | None, until
 def overview(memory: Memory, count: int) -> tuple[int, list[Session]]:
     """How many sessions there are, and the few that were active last, the latest first."""
     with memory.transaction() as tx:
-        return sessions.count(tx), list(islice(sessions.most_recent(tx), count))
+        return stored_sessions.count(tx), list(islice(stored_sessions.most_recent(tx), count))
 
 
 @retried
 def add_record(memory: Memory, record: Record) -> None:
     """Tell a session's document of a step or commit that its agent has written by a tool."""
-    from contexa._history import session_keeping
+    from contexa._sessions import session_updates
 
     with memory.transaction(reads=False) as tx:
-        session_keeping.keep(tx, Session(id=record.session), {record.branch: [record.id]})
+        session_updates.keep(tx, Session(id=record.session), {record.branch: [record.id]})
 
 
 def in_project(memory: Memory, path: str | os.PathLike[str]) -> str:
     """A path as sessions have it: from the project's folder, if it lies there."""
     text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    checks.filled(text, "A path", 4096)
+    validation.filled(text, "A path", 4096)
     full = Path(os.path.normpath(memory.worktree / text))
     for root in Path(os.path.normpath(memory.worktree)), memory.worktree.resolve():
         if full.is_relative_to(root):
@@ -115,22 +116,22 @@ def files_at(session: Session, path: str) -> list[str]:
 @retried
 def record_conversation(memory: Memory, session_id: str, events: "list[Event]", client: str = "") -> None:
     """Store the events that the current branch lacks, as one session's, and bring its document up to date."""
+    from contexa._capture import event_writer
     from contexa._git import git
-    from contexa._history import session_keeping
-    from contexa._ingest import storing
+    from contexa._sessions import session_updates
 
     branch = memory.branch
     with memory.transaction() as tx:
-        storing.complete_pending(tx, branch, events)
-        is_new = not sessions.with_id(tx, session_id)
+        event_writer.complete_pending(tx, branch, events)
+        is_new = not stored_sessions.with_id(tx, session_id)
     with memory.transaction(durable=memory.durable) as tx:
-        storing.record(tx, branch, events, "request", session_id, session=session_id)
+        event_writer.record(tx, branch, events, "request", session_id, session=session_id)
     facts = Session(
         id=session_id,
         client=client,
         author=git.user_name(memory.worktree) if is_new else "",
         worktree=str(memory.worktree),
-        git_branch=locating.git_branch(str(memory.worktree)),
+        git_branch=repositories.git_branch(str(memory.worktree)),
     )
     with memory.transaction() as tx:
-        session_keeping.keep(tx, facts, {branch: [event.id for event in events]})
+        session_updates.keep(tx, facts, {branch: [event.id for event in events]})

@@ -6,12 +6,14 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from contexa._files.folder import LOCAL
-from contexa._history import notes, reading, sessions
+from contexa._briefing import told
+from contexa._history import reads
+from contexa._home.folder import LOCAL
+from contexa._notes import notebook
 from contexa._operations.memory import Memory
 from contexa._operations.sessions import recover_old
-from contexa._recall import told
-from contexa._store.retrying import retried
+from contexa._sessions import stored_sessions
+from contexa._store.retries import retried
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,10 +42,10 @@ class Stats:
 def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
     recover_old(memory)
     with memory.transaction() as tx:
-        clients = Counter(session.client for session in sessions.listing(tx))
-        steps = [tx.head(reading.steps_of(branch)) for branch in tx.branches()]
-        commits = [tx.head(reading.commits_of(branch)) for branch in tx.branches()]
-        note_count = len(notes.read_all(tx).current)
+        clients = Counter(session.client for session in stored_sessions.listing(tx))
+        steps = [tx.head(reads.steps_of(branch)) for branch in tx.branches()]
+        commits = [tx.head(reads.commits_of(branch)) for branch in tx.branches()]
+        note_count = len(notebook.read_all(tx).current)
     totals = told.totals(memory.gcc_dir, since=time.time() - days * 86400)
     return Stats(
         sessions=clients.total(),

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from contexa._history import corrections, coverage, documents, note_files, reading, sessions
-from contexa._records import Commit, Record
+from contexa._format.records import Commit, Record
+from contexa._history import corrections, coverage, reads
+from contexa._notes import note_files
+from contexa._refs import documents
 from contexa._search import snippet, sources
 from contexa._search.index import Entry, Source
-from contexa._search.matching import Matches, Request
+from contexa._search.queries import Matches, Request
 from contexa._search.ranking import Ranking, parts_of
+from contexa._sessions import stored_sessions
 from contexa._store import SHARED, Transaction
-from contexa._text.cleaning import flat
+from contexa._text.safe_text import flat
 from contexa.models import CommitRecord, OTARecord, public_commit, public_step, short_ref
 
 
@@ -162,12 +165,12 @@ class _HitMaker:
 
     def _on_a_dead_end(self, branch: str) -> bool:
         if branch not in self._is_abandoned:
-            is_there = reading.is_branch(self._tx, branch)
-            self._is_abandoned[branch] = is_there and reading.metadata(self._tx, branch).status == "abandoned"
+            is_there = reads.is_branch(self._tx, branch)
+            self._is_abandoned[branch] = is_there and reads.metadata(self._tx, branch).status == "abandoned"
         return self._is_abandoned[branch]
 
     def _session_ref(self, id: str) -> str:
         if id not in self._session_refs:
-            session = sessions.with_id(self._tx, id)
+            session = stored_sessions.with_id(self._tx, id)
             self._session_refs[id] = session.ref if session else ""
         return self._session_refs[id]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from contexa._search.tables import Sql, Tables
+from contexa._search.sql_index import Sql, Tables
 from contexa._store import MAIN
 from contexa._store.postgres import schema
 from contexa._store.postgres.connections import Connection, Server, begin

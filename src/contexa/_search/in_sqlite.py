@@ -8,9 +8,9 @@ import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from contexa._files.folder import LOCAL, Folder
+from contexa._home.folder import LOCAL, Folder
 from contexa._search.index import DamagedIndex
-from contexa._search.tables import Sql, Tables
+from contexa._search.sql_index import Sql, Tables
 from contexa.errors import Busy
 
 if TYPE_CHECKING:

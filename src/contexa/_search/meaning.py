@@ -4,8 +4,8 @@ import time
 from collections.abc import Collection
 
 from contexa._search import sources
-from contexa._search.catching_up import Progress
 from contexa._search.index import Index, Text
+from contexa._search.index_updates import Progress
 from contexa._search.model import Model
 from contexa._store import Store
 

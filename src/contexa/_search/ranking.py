@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from contexa._history import documents
-from contexa._records import Commit, Record
+from contexa._format.records import Commit, Record
+from contexa._refs import documents
 from contexa._search import snippet, sources
 from contexa._search.index import Entry
-from contexa._search.matching import Match, Matches
+from contexa._search.queries import Match, Matches
 from contexa._search.words import Query, words_of
 from contexa._store import Transaction
 

@@ -2,9 +2,10 @@
 
 from datetime import UTC, date, datetime, time
 
-from contexa._history import checks, sessions
+from contexa._history import validation
 from contexa._search import sources
 from contexa._search.index import Filter
+from contexa._sessions import stored_sessions
 from contexa._store import Transaction
 from contexa.errors import BadInput
 
@@ -21,12 +22,12 @@ def checked_filter(
     git_branch: str | None,
 ) -> Filter:
     if branch:
-        checks.branch(tx, branch)
+        validation.branch(tx, branch)
     if kind and kind not in sources.KINDS:
-        raise BadInput(f"There is no kind {kind!r}. {checks.suggestion(kind, list(sources.KINDS))}")
-    ids = {each.id for each in sessions.listing(tx, git_branch=git_branch)} if git_branch else None
+        raise BadInput(f"There is no kind {kind!r}. {validation.suggestion(kind, list(sources.KINDS))}")
+    ids = {each.id for each in stored_sessions.listing(tx, git_branch=git_branch)} if git_branch else None
     if session:
-        chosen = {sessions.require(tx, session).id}
+        chosen = {stored_sessions.require(tx, session).id}
         ids = chosen if ids is None else ids & chosen
     keys = None if ids is None else list(map(sources.session_key, ids))
     return Filter(branch or None, kind or None, _seconds(since, time.min), _seconds(until, time.max), keys)

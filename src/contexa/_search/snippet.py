@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from contexa._search.words import Query
-from contexa._text.cleaning import flat
+from contexa._text.safe_text import flat
 
 WIDTH = 200
 _MOST_MATCHES = 400  # for each word

@@ -4,9 +4,11 @@ from hashlib import blake2b
 from typing import Literal, cast
 from zlib import crc32
 
-from contexa._format.records import derived_id
-from contexa._history import documents, note_files, notes, reading
-from contexa._records import Commit, Record
+from contexa._format.record_text import derived_id
+from contexa._format.records import Commit, Record
+from contexa._history import reads
+from contexa._notes import note_files, notebook
+from contexa._refs import documents
 from contexa._search.index import Entry, Source, Text
 from contexa._store import Stream, Transaction
 from contexa.errors import BrokenFile
@@ -49,7 +51,7 @@ def record_of(tx: Transaction, entry: Entry) -> Record | None:
 
 def note_of(tx: Transaction, source: Source) -> note_files.Note | None:
     try:
-        return notes.load(tx, document_of(source).stem) if source.kind == "note" else None
+        return notebook.load(tx, document_of(source).stem) if source.kind == "note" else None
     except BrokenFile:
         return None
 
@@ -80,7 +82,7 @@ def text_of_record(source: Source, record: Record) -> Text:
         if record.thought or record.action:
             said, seen = f"{record.thought}\n{record.action}", record.observation
     digest, shape = _digest_and_shape(name, said, seen)
-    time = reading.moment(record.time).timestamp()
+    time = reads.moment(record.time).timestamp()
     return Text(digest, said, seen, record.id, kind, time, session_key(record.session), is_remark, shape)
 
 
@@ -94,7 +96,7 @@ def text_of_document(tx: Transaction, source: Source) -> Text | None:
         said = f"{document.stem}\n{said}"
     digest, shape = _digest_and_shape(kind.ref_of(document), said, "")
     time = time_of(tx, source)
-    seconds = reading.moment(time).timestamp() if time else None
+    seconds = reads.moment(time).timestamp() if time else None
     return Text(digest, said, "", "", source.kind, seconds, "", False, shape)
 
 

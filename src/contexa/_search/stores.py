@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from contexa._search import catching_up, in_sqlite
+from contexa._search import in_sqlite, index_updates
 from contexa._search.index import DamagedIndex, Index
 from contexa._store import Store
 from contexa.errors import ContexaError, Damaged
@@ -48,7 +48,7 @@ def drop_removed_texts(store: Store, gcc_dir: str) -> bool:
         if not index.has_vectors():
             return False
         # This also moves the cursors, so that nobody can still add what they read before the removal.
-        catching_up.catch_up(store, index)
+        index_updates.catch_up(store, index)
         index.drop_dead()
         return True
 

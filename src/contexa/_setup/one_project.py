@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from contexa import _clients
-from contexa._base import locating
 from contexa._clients.setups import HookLists
 from contexa._git import in_repo
+from contexa._home import repositories
 from contexa._setup import edits
 from contexa._setup.edits import Edits
 
 
 def folders_read(client: str, project: Path) -> list[Path]:
     """The folders from which a client takes the settings of a project, which may be in a linked worktree."""
-    main = Path(locating.in_main_worktree(str(project)))
+    main = Path(repositories.in_main_worktree(str(project)))
     is_checkout = main.is_dir() and not (main / "objects").is_dir()  # a bare repository has none
     setup = _clients.setup_of(client)
     reads_main = setup.reaches_worktrees or setup.needs_main_checkout
@@ -27,7 +27,7 @@ def plan(client: str, project: Path, *, remove: bool) -> Edits:
 
 
 def hide_personal_files(client: str, project: Path, *, wanted: bool) -> None:
-    if not (repository := locating.repository_of(str(project))):
+    if not (repository := repositories.repository_of(str(project))):
         return
     for entry in edits.entries(client, project):
         if isinstance(entry, HookLists) and entry.is_personal and (wanted or not entry.path.exists()):
@@ -37,7 +37,7 @@ def hide_personal_files(client: str, project: Path, *, wanted: bool) -> None:
 def limits(client: str, project: Path) -> list[str]:
     """Says where a session of this client will have no memory."""
     setup, places = _clients.setup_of(client), []
-    repository = locating.repository_of(str(project))
+    repository = repositories.repository_of(str(project))
     is_top = bool(repository and repository.prefix == ".")  # clients look upwards only for a repository's settings
     if not (setup.reaches_subfolders and is_top):
         places.append("a subfolder")

@@ -6,9 +6,9 @@ from itertools import filterfalse
 from pathlib import Path
 
 from contexa import _clients
-from contexa._base import locating, off_sessions, projects
 from contexa._clients import formats
 from contexa._clients.transcripts import PastTranscript
+from contexa._home import locations, off_sessions, repositories
 from contexa._transcripts.source import import_order
 from contexa.errors import ContexaError
 
@@ -63,16 +63,16 @@ def _ran_with_memory_off(past: PastTranscript) -> bool:
 
 def _project_folder(start: str) -> Path | None:
     """The project's folder in its main worktree, if it has one."""
-    if not os.path.isabs(start) or "\0" in start or not (project := projects.locate(start, all_projects=True)):
+    if not os.path.isabs(start) or "\0" in start or not (project := locations.locate(start, all_projects=True)):
         return None
     if project.is_off or project.awaits_choice(all_projects=True):
         return None
-    main = locating.in_main_worktree(project.worktree)
+    main = repositories.in_main_worktree(project.worktree)
     return Path(main if os.path.exists(os.path.join(main, ".git")) else project.worktree)
 
 
 def _in_every_worktree(project: Path) -> list[Path]:
-    repository = locating.repository_of(str(project))
+    repository = repositories.repository_of(str(project))
     return [project, *map(Path, repository.in_every_worktree() if repository else ())]
 
 
@@ -80,5 +80,5 @@ def _is_within(start: str, folders: list[Path]) -> bool:
     """A subfolder that has a memory of its own is another project."""
     if not os.path.isabs(start) or "\0" in start or not any(map(Path(start).resolve().is_relative_to, folders)):
         return False
-    nearest = projects.locate(start)
+    nearest = locations.locate(start)
     return not (nearest and nearest.exists) or any(folder.is_relative_to(nearest.worktree) for folder in folders)

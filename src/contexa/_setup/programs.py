@@ -6,8 +6,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from contexa._base.projects import ALL_PROJECTS
 from contexa._clients.setups import Programs
+from contexa._home.locations import ALL_PROJECTS
 from contexa.errors import BadInput
 
 

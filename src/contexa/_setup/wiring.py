@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from contexa import _clients
-from contexa._base import locating
 from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, Server
-from contexa._setup import edits, one_project, writing
+from contexa._home import repositories
+from contexa._setup import config_files, edits, one_project
 from contexa._store import Finding
 from contexa.errors import BadInput
 
@@ -47,7 +47,7 @@ def _of_client(client: str, here: Path, project: Path | None) -> Wiring:
         wiring.connected.append(BY_PLUGIN)
     if not project:
         return wiring
-    main = Path(locating.in_main_worktree(str(project)))
+    main = Path(repositories.in_main_worktree(str(project)))
     set_up = [folder for folder in dict.fromkeys([project, main]) if _hook_files(client, folder)]
     if reaching := [folder for folder in set_up if _reaches(client, folder, project, here)]:
         _examine(wiring, reaching[0], FOR_PROJECT, f"Run `contexa setup {client}` again.")
@@ -69,7 +69,7 @@ def _hook_files(client: str, folder: Path | None) -> list[Entry]:
 
 def _reaches(client: str, folder: Path, project: Path, here: Path) -> bool:
     """Whether a session that starts `here` loads the settings in `folder`. `project` is that folder in its worktree."""
-    setup, repository = _clients.setup_of(client), locating.repository_of(str(project))
+    setup, repository = _clients.setup_of(client), repositories.repository_of(str(project))
     if setup.needs_main_checkout and not _hook_files(client, one_project.folders_read(client, project)[-1]):
         return False
     if here == folder:
@@ -153,7 +153,7 @@ def _server_in(entry: Server) -> dict[str, object]:
 
 def _text_of(path: Path) -> str:
     try:
-        return (writing.content_of(path) or b"").decode("utf-8-sig", "replace")
+        return (config_files.content_of(path) or b"").decode("utf-8-sig", "replace")
     except OSError:  # then the client cannot read it either
         return ""
 

@@ -8,12 +8,13 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from contexa._files.folder import LOCAL, Folder
-from contexa._format.records import derived_id
+from contexa._format.record_text import derived_id
+from contexa._format.records import Record
 from contexa._git.in_repo import SYNC_STATE
-from contexa._history import documents, reading
+from contexa._history import reads
 from contexa._history.draft import new_id
-from contexa._records import Record
+from contexa._home.folder import LOCAL, Folder
+from contexa._refs import documents
 from contexa._store import Store
 
 
@@ -57,7 +58,7 @@ def _document_hashes(store: Store) -> dict[str, list[str]]:
 
 def of(store: Store, deleted: Iterable[str] = ()) -> Baseline:
     with store.transaction() as tx:
-        streams = (tx.read(stream, 0, tx.head(stream).length) for stream in reading.all_streams(tx))
+        streams = (tx.read(stream, 0, tx.head(stream).length) for stream in reads.all_streams(tx))
         records = {record.id: derived_id(*record.texts) for stream in streams for record in stream}
     return Baseline(records, _document_hashes(store), list(deleted))
 

@@ -6,13 +6,16 @@ The one exception is a redaction of a record that this clone has shared. Anythin
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from contexa._history import documents, note_files, notes, reading, roadmap, session_document, sessions
-from contexa._history.documents import Document
-from contexa._records import FROM_TEAMMATE, FROM_USER, Record, Step
-from contexa._sharing import record_merging, shared_notes, transfer
+from contexa._format.records import FROM_TEAMMATE, FROM_USER, Record, Step
+from contexa._history import reads, roadmap
+from contexa._notes import note_files, notebook
+from contexa._refs import documents
+from contexa._refs.documents import Document
+from contexa._sessions import session_document, stored_sessions
+from contexa._sharing import record_versions, shared_notes, transfer
 from contexa._sharing.baseline import Baseline
 from contexa._sharing.proposals import Proposals
-from contexa._sharing.record_merging import is_cleaning
+from contexa._sharing.record_versions import is_cleaning
 from contexa._sharing.seals import Seals
 from contexa._sharing.transfer import Changes, Transfer
 from contexa._store import SHARED, Transaction
@@ -32,12 +35,12 @@ class Incoming:
         offers = [(stream, list(records)) for stream, records in transfer.everything(self.shared)]
         offered = {record.id: record for _, records in offers for record in records}
         with self.own.transaction(durable=True) as tx:
-            places = [(stream, at) for stream in reading.all_streams(tx) for at in tx.locate(stream, offered).values()]
-            held = {record.id: record for record in (reading.record_at(tx, *place) for place in places)}
+            places = [(stream, at) for stream in reads.all_streams(tx) for at in tx.locate(stream, offered).values()]
+            held = {record.id: record for record in (reads.record_at(tx, *place) for place in places)}
             self._propose(tx, held, offered)
             kept = {document for document in documents.all_documents(tx) if self._stays(tx, document)}
             self._mark_roadmap(tx)
-            own_sessions = {session.id for session in sessions.listing(tx) if not session.received}
+            own_sessions = {session.id for session in stored_sessions.listing(tx) if not session.received}
         shared_notes.receive(self.shared, self.own, self.known, self.seals, self.proposals.dismissed, changes)
         incoming = Transfer(self.shared, self.own, self.known, True, changes, self._labelled)
         incoming.branches()
@@ -50,10 +53,12 @@ class Incoming:
     def _propose(self, tx: Transaction, held: dict[str, Record], offered: dict[str, Record]) -> None:
         """Saved before anything is taken in, since a cleaned record no longer tells what was taken out of it."""
         living = [record for record in held.values() if not record.is_forgotten]
-        for text in {text for record in living for text in record_merging.redacted(record, offered[record.id])}:
+        for text in {text for record in living for text in record_versions.redacted(record, offered[record.id])}:
             self.proposals.add_redaction(tx, text)
         here = {
-            sessions.document_name(each.ref): each for each in sessions.listing(tx) if "forgotten" not in each.state
+            stored_sessions.document_name(each.ref): each
+            for each in stored_sessions.listing(tx)
+            if "forgotten" not in each.state
         }
         gone = [
             here[path]
@@ -109,7 +114,7 @@ class Incoming:
             elif self._may_change(own, record, sender):
                 yield replace(record, received=own.received)
             else:
-                yield replace(record_merging.in_place(own, record, record), received=own.received)
+                yield replace(record_versions.in_place(own, record, record), received=own.received)
 
     def _may_change(self, own: Record, offered: Record, sender: str) -> bool:
         if _follows(own.received, sender):
@@ -135,16 +140,16 @@ def mark_earlier_arrivals(own: FileStore, paths: Collection[str], own_names: Col
     No account was kept of how each came, so this goes by authors' names.
     """
     with own.transaction(durable=True) as tx:
-        came = (each for each in sessions.listing(tx) if sessions.document_name(each.ref) in paths)
+        came = (each for each in stored_sessions.listing(tx) if stored_sessions.document_name(each.ref) in paths)
         theirs = [each for each in came if each.author not in own_names]
         for session in theirs:
-            sessions.save(tx, session_document.as_received(session, FROM_TEAMMATE))
+            stored_sessions.save(tx, session_document.as_received(session, FROM_TEAMMATE))
         ids, refs = {session.id for session in theirs}, {session.ref for session in theirs}
         for stream, records in transfer.everything(tx):
             if marked := [replace(each, received=FROM_TEAMMATE) for each in records if each.session in ids]:
                 tx.replace(stream, marked)
-        found = notes.read_all(tx)
+        found = notebook.read_all(tx)
         for note in *found.current, *found.replaced:
             is_theirs = note.source in refs or (note.is_persons and note.author not in own_names)
             if is_theirs and f"{note_files.FOLDER}/{note.ref}.md" in paths:
-                notes.save(tx, replace(note, received=FROM_TEAMMATE))
+                notebook.save(tx, replace(note, received=FROM_TEAMMATE))

@@ -6,12 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from contexa._history import coverage, documents, note_files, reading, session_document, sessions
-from contexa._history.documents import CLEANED, Document
-from contexa._records import PRUNED, Commit, Record, Step, StepRun
+from contexa._format.records import PRUNED, Commit, Record, Step, StepRun
+from contexa._history import coverage, reads
+from contexa._notes import note_files
+from contexa._refs import documents
+from contexa._refs.documents import CLEANED, Document
+from contexa._sessions import session_document, stored_sessions
 from contexa._sharing import shared_notes, transfer
 from contexa._sharing.baseline import Baseline
-from contexa._sharing.record_merging import is_cleaning
+from contexa._sharing.record_versions import is_cleaning
 from contexa._sharing.seals import Seals
 from contexa._sharing.transfer import Changes, Transfer
 from contexa._store import SHARED, Stream, Transaction
@@ -49,7 +52,9 @@ def send(tx: Transaction, shared: FileStore, known: Baseline, seals: Seals, shar
 
 def _forgotten_elsewhere(tx: Transaction, shared: FileStore) -> set[str]:
     """The paths of the sessions that another clone has forgotten. This one may keep them, but not share them again."""
-    here = [sessions.document_name(each.ref) for each in sessions.listing(tx) if "forgotten" not in each.state]
+    here = [
+        stored_sessions.document_name(each.ref) for each in stored_sessions.listing(tx) if "forgotten" not in each.state
+    ]
     with shared.transaction() as held:
         texts = held.get_many(SHARED, here)
     return {path for path, text in texts.items() if session_document.is_forgotten(session_document.parse(text, path))}
@@ -65,8 +70,8 @@ def _as_shared(records: Iterable[Record], known: Baseline) -> Iterator[Record]:
 
 def _cleaned_since(tx: Transaction, shared: Transaction) -> Iterator[tuple[Stream, list[Record]]]:
     """The records that were shared before, and have been forgotten or redacted."""
-    for stream in set(reading.all_streams(shared)) & set(reading.all_streams(tx)):
-        records = (reading.record_at(tx, stream, at) for at in tx.locate(stream, shared.ids(stream)).values())
+    for stream in set(reads.all_streams(shared)) & set(reads.all_streams(tx)):
+        records = (reads.record_at(tx, stream, at) for at in tx.locate(stream, shared.ids(stream)).values())
         cleaned = [record for record in records if record.revision]
         yield stream, [_abridged(each, [], 0) if isinstance(each, Commit) else each for each in cleaned]
 
@@ -107,23 +112,23 @@ def _cleaned_copy(document: Document, shared: str, own: str) -> str:
 def _without_logs(tx: Transaction, shared: Transaction) -> Iterator[tuple[Stream, list[Record]]]:
     """Commits with the requests that they answer, and what is shared already, since it may have been cleaned."""
     requests: dict[Stream, set[int]] = defaultdict(set)
-    for stream in reversed(reading.all_streams(tx)):  # a branch's commits before its steps
+    for stream in reversed(reads.all_streams(tx)):  # a branch's commits before its steps
         held = set(shared.ids(stream))
         if stream.kind == "commits":
-            commits, requests[reading.steps_of(stream.branch)] = _commits(tx, stream.branch, held)
+            commits, requests[reads.steps_of(stream.branch)] = _commits(tx, stream.branch, held)
             yield stream, list(commits)
         else:
             positions = requests[stream] | set(tx.locate(stream, held).values())
-            yield stream, [reading.record_at(tx, stream, position) for position in sorted(positions)]
+            yield stream, [reads.record_at(tx, stream, position) for position in sorted(positions)]
 
 
 def _commits(tx: Transaction, branch: str, held: set[str]) -> tuple[list[Commit], set[int]]:
     """A branch's commits as they leave, and the positions of the requests that the new ones answer."""
-    log, offered, answered = reading.steps_of(branch), [], set[int]()
+    log, offered, answered = reads.steps_of(branch), [], set[int]()
     breaks = tx.breaks(log)
     requests = {tx.bookmark(log, index) for index in range(tx.head(log).bookmarks)}
     waiting: dict[str, list[int]] = defaultdict(list)  # by session, the requests of commits that stay here
-    for position, commit in enumerate(reading.commits(tx, branch, range(tx.head(reading.commits_of(branch)).length))):
+    for position, commit in enumerate(reads.commits(tx, branch, range(tx.head(reads.commits_of(branch)).length))):
         if commit.id in held:
             waiting.pop(commit.session, None)
             offered.append(_abridged(commit, [], 0))
@@ -136,7 +141,7 @@ def _commits(tx: Transaction, branch: str, held: set[str]) -> tuple[list[Commit]
         steps = len(covered) if commit.covers is None else sum(run.length for run in commit.covers)
         positions = [*waiting.pop(commit.session, []), *own]
         answered.update(positions)
-        ids = [reading.step_at(tx, branch, at).id for at in positions]
+        ids = [reads.step_at(tx, branch, at).id for at in positions]
         offered.append(_abridged(commit, ids, commit.unshared_steps + steps - len(own)))
     return offered, answered
 

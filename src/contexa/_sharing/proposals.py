@@ -7,9 +7,10 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from contexa._files.folder import LOCAL, Folder
-from contexa._format.records import derived_id
-from contexa._history import documents, reading
+from contexa._format.record_text import derived_id
+from contexa._history import reads
+from contexa._home.folder import LOCAL, Folder
+from contexa._refs import documents
 from contexa._sharing import transfer
 from contexa._store import Transaction
 
@@ -70,8 +71,8 @@ def _all_texts(tx: Transaction) -> Iterator[tuple[str, str]]:
 
 
 def _texts_named(tx: Transaction, names: set[str]) -> Iterator[tuple[str, str]]:
-    ids = set(filter(reading.is_id, names))
-    for stream in reading.all_streams(tx):
+    ids = set(filter(reads.is_id, names))
+    for stream in reads.all_streams(tx):
         for id, at in tx.locate(stream, ids).items():
-            yield id, "\n".join(reading.record_at(tx, stream, at).texts)
+            yield id, "\n".join(reads.record_at(tx, stream, at).texts)
     yield from ((each.path, tx.get(*each) or "") for each in documents.all_documents(tx) if each.path in names)

@@ -8,10 +8,10 @@ import os
 import re
 from pathlib import Path
 
-from contexa._base.locating import Repository
-from contexa._format.records import derived_id
+from contexa._format.record_text import derived_id
 from contexa._git import git
 from contexa._history.draft import new_id
+from contexa._home.repositories import Repository
 from contexa._sharing import trees
 from contexa._store.files.store import FileStore
 from contexa.errors import BadInput, NotFound, Unreachable

@@ -6,10 +6,12 @@ name and its text. So it fits no other text, and what a file says of its author 
 
 from dataclasses import dataclass
 
-from contexa._format.records import derived_id
-from contexa._history import documents, roadmap, session_document
-from contexa._history.documents import Document
-from contexa._records import FROM_TEAMMATE, FROM_USER, Record
+from contexa._format.record_text import derived_id
+from contexa._format.records import FROM_TEAMMATE, FROM_USER, Record
+from contexa._history import roadmap
+from contexa._refs import documents
+from contexa._refs.documents import Document
+from contexa._sessions import session_document
 from contexa._sharing import transfer
 from contexa._sharing.transfer import Changes
 from contexa._store import SHARED, Transaction

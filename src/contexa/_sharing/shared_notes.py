@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection
 from dataclasses import replace
 
-from contexa._format.documents import encode_document
-from contexa._format.records import derived_id
-from contexa._history import note_files
-from contexa._history.note_files import FOLDER, Note
-from contexa._records import FROM_TEAMMATE, FROM_USER
+from contexa._format.document_text import encode_document
+from contexa._format.record_text import derived_id
+from contexa._format.records import FROM_TEAMMATE, FROM_USER
+from contexa._notes import note_files
+from contexa._notes.note_files import FOLDER, Note
 from contexa._sharing.baseline import Baseline
-from contexa._sharing.record_merging import is_cleaning
+from contexa._sharing.record_versions import is_cleaning
 from contexa._sharing.seals import Seals
 from contexa._sharing.transfer import Changes, marks
 from contexa._store import SHARED, Transaction

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from contexa._base.secrets import MARK
-from contexa._format.documents import encode_document
-from contexa._format.records import encode
-from contexa._history import documents, reading
-from contexa._history.documents import Document
-from contexa._records import Record
-from contexa._sharing import record_merging
+from contexa._format.document_text import encode_document
+from contexa._format.record_text import encode
+from contexa._format.records import Record
+from contexa._history import reads
+from contexa._refs import documents
+from contexa._refs.documents import Document
+from contexa._secrets.scrubber import MARK
+from contexa._sharing import record_versions
 from contexa._sharing.baseline import Baseline
 from contexa._store import METADATA, Stream, Transaction, layout_of
 from contexa._store.entries import to_entry
@@ -36,7 +37,7 @@ class Changes:
 
 
 def everything(source: Transaction) -> Iterator[tuple[Stream, Iterable[Record]]]:
-    return ((stream, source.read(stream, 0, source.head(stream).length)) for stream in reading.all_streams(source))
+    return ((stream, source.read(stream, 0, source.head(stream).length)) for stream in reads.all_streams(source))
 
 
 @dataclass
@@ -118,12 +119,12 @@ class Transfer:
             if record.id not in positions:
                 new.setdefault(record.id, record)
                 continue
-            held = reading.record_at(tx, stream, positions[record.id])
-            best = record_merging.best_version(held, record, self.baseline)
+            held = reads.record_at(tx, stream, positions[record.id])
+            best = record_versions.best_version(held, record, self.baseline)
             if best is None and self.source_wins:
                 self._set_aside(tx, stream_path(stream), encode(layout_of(stream), to_entry(held)))
                 best = record
-            if best and (merged := record_merging.in_place(best, held, record)) != held:
+            if best and (merged := record_versions.in_place(best, held, record)) != held:
                 updated.append(merged)
         if updated:
             tx.replace(stream, updated)
@@ -133,7 +134,7 @@ class Transfer:
     def _add(self, tx: FileTransaction, stream: Stream, new: list[Record]) -> None:
         present = tx.locate(stream, [record.id for record in new])  # an import may have come in between
         by_position: dict[int, list[Record]] = defaultdict(list)
-        for position, turn in record_merging.positions(tx, stream, [each for each in new if each.id not in present]):
+        for position, turn in record_versions.positions(tx, stream, [each for each in new if each.id not in present]):
             by_position[position] += turn
             self.changes.added += turn
         if by_position:

@@ -8,8 +8,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from contexa._format.damage import MergeConflict
-from contexa._format.records import COMMITS, STEPS, Layout
-from contexa._records import Record
+from contexa._format.record_text import COMMITS, STEPS, Layout
+from contexa._format.records import Record
 from contexa.errors import BrokenFile
 from contexa.models import BranchMetadata
 

@@ -3,8 +3,8 @@
 from dataclasses import fields
 from typing import Any
 
-from contexa._format.records import Entry
-from contexa._records import Commit, LogEnd, Record, Step, StepRun, ToolCall
+from contexa._format.record_text import Entry
+from contexa._format.records import Commit, LogEnd, Record, Step, StepRun, ToolCall
 from contexa._store import Stream
 
 # Attributes that are stored as they are, and left out when empty. Each has the name of its field.

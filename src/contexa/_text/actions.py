@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from contexa._text.cleaning import clean
+from contexa._text.safe_text import clean
 
 _FIRST_ARGUMENT = re.compile(r"([\w.:-]+) (?=\w+: )")
 _COMMAND_KEYS = ("command", "cmd", "keystrokes")

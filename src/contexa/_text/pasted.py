@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from contexa._text.cutting import CUT
+from contexa._text.excerpts import CUT
 from contexa._text.sentences import Sentence
 
 _TIME = r"(?:\[(?:[\d/-]{10}[ T])?|\d{4}[/-]\d\d[/-]\d\d[ T])\d\d:\d\d:\d\d"

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from contexa._text.cleaning import clean
-from contexa._text.cutting import CUT
+from contexa._text.excerpts import CUT
+from contexa._text.safe_text import clean
 
 # Patterns are left to `re`'s cache, so that a hook compiles only those that it uses.
 # A stop ends a sentence only before a space, so the dots in a number, path or URL never do.

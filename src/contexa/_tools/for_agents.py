@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from contexa._base.off_loop import off_loop
+from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle, Memory, memory_of
-from contexa._text.cleaning import clean
-from contexa._tools import calling
-from contexa._tools.catalogue import INSTRUCTIONS
+from contexa._text.safe_text import clean
+from contexa._tools import dispatch
+from contexa._tools.definitions import INSTRUCTIONS
 from contexa.errors import BadInput, ContexaError
 
 PREFIX = "contexa_"
@@ -21,7 +21,7 @@ class Tools:
 
     def __init__(self, ws: Handle) -> None:
         self._memory = memory_of(ws)
-        self._tools = [tool._replace(name=PREFIX + tool.name) for tool in calling.tools()]
+        self._tools = [tool._replace(name=PREFIX + tool.name) for tool in dispatch.tools()]
 
     def __contains__(self, name: str) -> bool:
         return any(tool.name == name for tool in self._tools)
@@ -57,6 +57,6 @@ def answer(memory: Memory, name: str, arguments: Mapping[str, Any] | str) -> str
     if not isinstance(given, Mapping):
         return "Error: the arguments must be a JSON object."
     try:
-        return calling.call(memory, name.removeprefix(PREFIX), given)
+        return dispatch.call(memory, name.removeprefix(PREFIX), given)
     except ContexaError as error:
         return f"Error: {clean(str(error))[:1000]}"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from contexa._base.message_text import content_text
+from contexa._text.message_text import content_text
 from contexa._transcripts.run import Json, Recorder, Run
 from contexa._transcripts.source import Source, load
 

@@ -4,9 +4,10 @@ import os
 from dataclasses import replace
 from typing import Protocol, cast
 
-from contexa._base import projects, tool_use
-from contexa._base.tool_use import ToolUse
-from contexa._records import CallKind, ToolCall
+from contexa._calls import tool_use
+from contexa._calls.tool_use import ToolUse
+from contexa._format.records import CallKind, ToolCall
+from contexa._home import locations
 
 _MOST_PATHS, _LONGEST_PATH = 200, 500
 
@@ -23,7 +24,7 @@ class Tools(Protocol):
 
 def project_folder(start: str) -> str:
     """The top of the project that a session started in. On another machine, its first folder has to do."""
-    found = projects.locate(start) if os.path.isabs(start) and os.path.isdir(start) else None
+    found = locations.locate(start) if os.path.isabs(start) and os.path.isdir(start) else None
     return spelled_like(start, found.worktree) if found and found.exists else start
 
 

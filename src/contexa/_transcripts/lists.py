@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from contexa._base.message_text import content_text
+from contexa._text.message_text import content_text
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source

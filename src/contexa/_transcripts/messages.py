@@ -5,8 +5,8 @@ Their shapes do not clash, so one reader serves all three, and the hosts whose t
 
 import re
 
-from contexa._base.host_text import has_id_of_notice, text_for_id, users_words
-from contexa._base.message_text import as_text, content_text
+from contexa._text.host_text import has_id_of_notice, text_for_id, users_words
+from contexa._text.message_text import as_text, content_text
 from contexa._transcripts.run import Json, Recorder
 
 # Models without tool calling write a call in the text. Only these marks are taken for one.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from contexa._base.host_text import notice_in, without_injected
-from contexa._base.message_text import action_text, is_own_call
-from contexa._base.tool_use import ToolUse, arguments_of
-from contexa._format.records import derived_id
-from contexa._records import ToolCall
+from contexa._calls.tool_use import ToolUse, arguments_of
+from contexa._format.record_text import derived_id
+from contexa._format.records import ToolCall
+from contexa._text.host_text import notice_in, without_injected
+from contexa._text.message_text import action_text, is_own_call
 from contexa._transcripts import calls
 from contexa._transcripts.id_text import for_ids
 

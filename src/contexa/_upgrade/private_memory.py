@@ -10,11 +10,12 @@ import shutil
 import time
 from pathlib import Path
 
-from contexa._base import locating, projects, registry, spool
-from contexa._base.projects import GCC_DIR, Location
-from contexa._files.folder import LOCAL, Folder, keep_to_owner
+from contexa._capture import spool
 from contexa._git import in_repo
-from contexa._operations import joining
+from contexa._home import locations, registry, repositories
+from contexa._home.folder import LOCAL, Folder, keep_to_owner
+from contexa._home.locations import GCC_DIR, Location
+from contexa._operations import joins
 from contexa.errors import ContexaError, warn
 
 _MOVED = f"{LOCAL}/moved"  # once this is there, the old place is only waiting to be deleted
@@ -28,27 +29,27 @@ def move(location: Location, seconds: float | None = None) -> Location:
     until = None if seconds is None else time.monotonic() + seconds
     try:
         with registry.locked(seconds):
-            while (old := projects.locate_exactly(location.worktree)).kind == projects.OLD and old.is_trusted:
+            while (old := locations.locate_exactly(location.worktree)).kind == locations.OLD and old.is_trusted:
                 _move(old, seconds, until)
     except (OSError, ContexaError) as error:
         warn(f"Private memory stays in {location.gcc_dir} for now, since it could not be moved: {error}")
-    return projects.locate_exactly(location.worktree)
+    return locations.locate_exactly(location.worktree)
 
 
 def _move(old: Location, seconds: float | None, until: float | None) -> None:
     was_off = os.path.exists(old.switches[0])
-    target, folder = joining.place_for(old), Folder(old.gcc_dir)
+    target, folder = joins.place_for(old), Folder(old.gcc_dir)
     if was_off and target.name:
-        Path(projects.off_switch(target.name)).touch(0o600)
+        Path(locations.off_switch(target.name)).touch(0o600)
     _remove_links(old)
     if target.gcc_dir == old.gcc_dir:  # in a dev container, git's own folder is the right place
         keep_to_owner(old.gcc_dir)
         return folder.remove_file(".gitignore")
     gits = _checked_out_by_git(old)
     if not folder.is_directory(_MOVED):
-        with joining.at_rest(old.gcc_dir, seconds):
+        with joins.at_rest(old.gcc_dir, seconds):
             files = _files(old, gits)
-            joining.bring(files, target, until)
+            joins.bring(files, target, until)
             if folder.is_directory("branches") and not gits:
                 # In one move it ceases to be a workspace, so a program that has it open is refused, and not misled.
                 os.rename(folder.full("branches"), folder.full(_MOVED))
@@ -79,13 +80,13 @@ def _is_spared(root: Path, path: str) -> bool:
 def _files(old: Location, gits: set[str]) -> dict[str, Path]:
     """The memory's files. A spare stands in for one that git has replaced or deleted, but not for one that we have."""
     root = Path(old.gcc_dir)
-    files = {path: file for path, file in joining.files_of(root).items() if path not in gits}
-    spares = joining.files_of(root / _SPARES)
+    files = {path: file for path, file in joins.files_of(root).items() if path not in gits}
+    spares = joins.files_of(root / _SPARES)
     was_displaced = _WITNESS in gits or not (root / _WITNESS).exists()
     return {path: file for path, file in spares.items() if was_displaced or path in gits} | files
 
 
-def _take_late_events(old: Location, target: Location, taken: joining.Files) -> None:
+def _take_late_events(old: Location, target: Location, taken: joins.Files) -> None:
     """A hook takes no lock, so one of the old version may have spooled an event meanwhile."""
     for path in (f"{spool.SPOOL}/{name}" for name in spool.events(old.gcc_dir)):
         if path not in taken:
@@ -94,7 +95,7 @@ def _take_late_events(old: Location, target: Location, taken: joining.Files) -> 
 
 
 def _remove_links(old: Location) -> None:
-    if repository := locating.project_repository(old.worktree):
+    if repository := repositories.project_repository(old.worktree):
         for link in (Path(folder, GCC_DIR) for folder in (old.worktree, *repository.in_every_worktree())):
             if link.is_symlink() and link.resolve() == Path(repository.inner_root, GCC_DIR).resolve():
                 link.unlink()
@@ -108,7 +109,7 @@ def _delete(old: Location, gits: set[str]) -> None:
         for file in (Path(directory, name) for name in names):
             if file not in kept:
                 file.unlink()
-    repository = locating.project_repository(old.worktree)
+    repository = repositories.project_repository(old.worktree)
     if repository:
         in_repo.exclude(repository, wanted=False)
     for path in (path for path in _MARKS if path not in gits):

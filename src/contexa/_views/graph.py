@@ -3,12 +3,13 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from contexa._history import corrections, coverage, reading, sessions
-from contexa._records import Commit
+from contexa._format.records import Commit
+from contexa._history import corrections, coverage, reads
+from contexa._history.record_lines import prose
+from contexa._sessions import stored_sessions
 from contexa._store import MAIN, Transaction
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, shortened
-from contexa._text.record_lines import prose
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
 from contexa.models import BranchMetadata
 
 RowKind = Literal["tip", "commit", "merge", "abandoned", "fork", "earlier"]
@@ -56,9 +57,9 @@ def graph(tx: Transaction, current: str, most_branches: int, most_commits: int) 
 
 def own_branches(tx: Transaction, current: str) -> dict[str, BranchMetadata]:
     """The metadata of the branches that are not subagents', of which a project may have thousands."""
-    names = [name for name in tx.branches() if name == current or not sessions.is_subagent_branch(name)]
+    names = [name for name in tx.branches() if name == current or not stored_sessions.is_subagent_branch(name)]
     known = (
-        tx.all_metadata() if len(names) > _FEW_BRANCHES else {name: reading.stored_metadata(tx, name) for name in names}
+        tx.all_metadata() if len(names) > _FEW_BRANCHES else {name: reads.stored_metadata(tx, name) for name in names}
     )
     return {name: metadata for name in names if (metadata := known.get(name))}
 
@@ -110,7 +111,7 @@ def _placed(row: Row, index: int, extents: list[_Extent], columns: list[int]) ->
 
 def _time(text: str) -> datetime:
     """Away from the ends of the calendar, so that a tick can be added or taken."""
-    return min(max(reading.moment(text), datetime(1970, 1, 2, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
+    return min(max(reads.moment(text), datetime(1970, 1, 2, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
 
 
 def _rows(tx: Transaction, name: str, metadata: BranchMetadata, names: list[str], most: int) -> list[Row]:
@@ -121,23 +122,23 @@ def _rows(tx: Transaction, name: str, metadata: BranchMetadata, names: list[str]
         other = names.index(linked_branch) if linked_branch in names and linked_branch != name else None
         rows.append(Row(kind, names.index(name), name, ref, time, shortened(flat(prose(text[:2000])), 220), other))
 
-    for commit in reading.last_commits(tx, name, most):
+    for commit in reads.last_commits(tx, name, most):
         source, text = _source_and_text(commit)
         if corrections.latest(tx, commit).id != commit.id:
             text = f"(corrected) {text}"
         add("merge" if source else "commit", commit.id, _time(commit.time), text, source)
 
     # Imported work is older than the branch that it landed on.
-    first_and_last = [*reading.steps(tx, name, range(1)), *reading.last_steps(tx, name, 1)]
+    first_and_last = [*reads.steps(tx, name, range(1)), *reads.last_steps(tx, name, 1)]
     times = [row.time for row in rows] + [_time(step.time) for step in first_and_last if not step.merged_at]
     created = _time(metadata.created_at)
     start, end = min([*times, created]), max(times, default=created)
 
-    if (earlier := tx.head(reading.commits_of(name)).length - len(rows)) > 0:
+    if (earlier := tx.head(reads.commits_of(name)).length - len(rows)) > 0:
         add("earlier", f"{name}/commits", rows[0].time - _TICK, counted(earlier, "earlier commit"))
     add("fork", f"{name}/", start - 2 * _TICK, metadata.purpose, metadata.created_from)
     if metadata.status == "abandoned":
-        reason = reading.abandon_reason(tx, name, metadata.status)
+        reason = reads.abandon_reason(tx, name, metadata.status)
         add("abandoned", f"{name}/", end + _TICK, reason or "No reason was given.")
     elif metadata.status == "active" and first_and_last and coverage.uncovered(tx, name):
         last = first_and_last[-1]

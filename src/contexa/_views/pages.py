@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-from contexa._text.cleaning import clean
-from contexa._text.cutting import CountTokens, fenced, fit, shortened
+from contexa._text.excerpts import CountTokens, fenced, fit, shortened
+from contexa._text.safe_text import clean
 from contexa.errors import BadInput
 
 SMALLEST_PAGE = 100

@@ -6,13 +6,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from contexa._calls import tool_calls
-from contexa._history import coverage, reading, session_digest, sessions
-from contexa._history.session_document import Session
-from contexa._records import Commit, Record, Step
+from contexa._format.records import Commit, Record, Step
+from contexa._history import coverage, reads
+from contexa._sessions import session_digest, stored_sessions
+from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._text import requests, sentences
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, shortened
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
 
 _FILES_IN_A_ROW, _FILES_IN_AN_ACCOUNT, _GIT_COMMITS_NAMED = 3, 25, 10
 _TEXT_LENGTH = 300
@@ -20,7 +21,7 @@ _TEXT_LENGTH = 300
 
 def local_time(time: str) -> datetime:
     """A record's time in this machine's zone."""
-    moment = reading.moment(time)
+    moment = reads.moment(time)
     return moment.astimezone() if 1970 < moment.year < 9999 else moment
 
 
@@ -82,7 +83,7 @@ def changes_by_request(tx: Transaction, session: Session, files: list[str]) -> l
     changes: list[FileChange] = []
     request: Step | None = None
     step_refs = coverage.StepRefs(tx)
-    for record in sessions.timeline(tx, session):
+    for record in stored_sessions.timeline(tx, session):
         is_main_agents = record.branch not in session.subagents
         if isinstance(record, Commit):
             if changes and not changes[-1].reply and is_main_agents and session_digest.is_reply(record):
@@ -123,7 +124,7 @@ def account(tx: Transaction, session: Session) -> tuple[str, list[str]]:
     who = ", ".join(filter(None, [session.client, session.author]))
     title = flat(f"# Session {session.ref}{f' ({who})' if who else ''}, {_period(session)}")
     git_branches = " and then ".join(filter(None, dict.fromkeys([session.first_git_branch, session.git_branch])))
-    earlier = sessions.with_id(tx, session.follows) if session.follows else None
+    earlier = stored_sessions.with_id(tx, session.follows) if session.follows else None
     git_commits = [f"{commit.hash} {commit.subject}".strip() for commit in reversed(session.git_commits)]
     facts = [
         ("Git branch", git_branches),
@@ -157,7 +158,7 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
     """Requests and replies, with one line for the work between them and one for each subagent."""
     step_refs, subagents_named = coverage.StepRefs(tx), set()
     work: list[Step] = []
-    for record in sessions.timeline(tx, session):
+    for record in stored_sessions.timeline(tx, session):
         if record.branch in session.subagents:
             if record.branch not in subagents_named:
                 subagents_named.add(record.branch)
@@ -176,8 +177,8 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
 
 
 def _subagent_line(tx: Transaction, branch: str) -> str:
-    purpose = shortened(flat(reading.metadata(tx, branch).purpose), 120)
-    return f"  {branch}/ Subagent, {counted(tx.head(reading.steps_of(branch)).length, 'step')}: {purpose}"
+    purpose = shortened(flat(reads.metadata(tx, branch).purpose), 120)
+    return f"  {branch}/ Subagent, {counted(tx.head(reads.steps_of(branch)).length, 'step')}: {purpose}"
 
 
 def _work_line(steps: list[Step], session: Session) -> str:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from contexa._history import branch_state, corrections, coverage, documents, reading, refs, roadmap, segments, sessions
-from contexa._records import Commit, Record, Step
+from contexa._format.records import Commit, Record, Step
+from contexa._history import branch_state, corrections, coverage, reads, roadmap, segments
+from contexa._history.record_lines import step_line, trimmed
+from contexa._refs import documents, refs
+from contexa._sessions import stored_sessions
 from contexa._store import Stream, Transaction
 from contexa._text import actions
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted, shortened
-from contexa._text.record_lines import step_line, trimmed
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
 from contexa._views import sessions as session_views
 from contexa._views.pages import Listing, Text, window
 
@@ -33,7 +35,7 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             return Listing(f"# {what} on `{stream.branch}`, oldest first", rows, near.start, len(positions))
         case refs.Several(candidates):
             near = window(len(candidates), offset, budget)
-            found = [reading.record_at(tx, *place) for place in candidates[near.start : near.stop]]
+            found = [reads.record_at(tx, *place) for place in candidates[near.start : near.stop]]
             rows = [f"{record.id} {_line(tx, record, width // 2)}" for record in found]
             return Listing(f"# {len(candidates)} records fit. Show one by its id.", rows, near.start, len(candidates))
         case refs.Named("branch", name):
@@ -42,8 +44,8 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             text, owner = segments.text(tx, branch, name)
             return Text(f"# Metadata `{name}`, set on `{owner}`", [("YAML", text)])
         case refs.Named("branches"):
-            branches = sorted(reading.branches_by_age(tx), key=lambda branch: branch.name)
-            branches = [branch for branch in branches if not sessions.is_subagent_branch(branch.name)]
+            branches = sorted(reads.branches_by_age(tx), key=lambda branch: branch.name)
+            branches = [branch for branch in branches if not stored_sessions.is_subagent_branch(branch.name)]
             near = window(len(branches), offset, budget)
             rows = [
                 f"`{flat(branch.name)}`, {flat(branch.status)}: {shortened(flat(branch.purpose[:999]), width)}"
@@ -51,7 +53,7 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             ]
             return Listing(f"# {counted(len(branches), 'branch')}; on `{current}`", rows, near.start, len(branches))
         case documents.Document() as document if documents.kind_of(document).name == "session":
-            title, lines = session_views.account(tx, sessions.require(tx, document.stem))
+            title, lines = session_views.account(tx, stored_sessions.require(tx, document.stem))
             near = window(len(lines), offset, budget)
             return Listing(title, lines[near.start : near.stop], near.start, len(lines))
         case documents.Document() as document:
@@ -83,7 +85,7 @@ def _line(tx: Transaction, record: Record, width: int) -> str:
 
 
 def _record(tx: Transaction, stream: Stream, position: int) -> Text:
-    record = reading.record_at(tx, stream, position)
+    record = reads.record_at(tx, stream, position)
     if isinstance(record, Commit):
         return _commit(tx, stream.branch, position, record)
     if stream.kind == "roadmaps":
@@ -93,7 +95,7 @@ def _record(tx: Transaction, stream: Stream, position: int) -> Text:
 
 
 def _in_session(tx: Transaction, record: Record) -> str:
-    session = sessions.with_id(tx, record.session) if record.session else None
+    session = stored_sessions.with_id(tx, record.session) if record.session else None
     return f", in session {session.ref}" if session else ""
 
 
@@ -107,7 +109,7 @@ def parts_of_step(step: Step) -> list[tuple[str, str]]:
 def _commit(tx: Transaction, branch: str, position: int, commit: Commit) -> Text:
     covered = coverage.covered_by(tx, branch, position)
     last = [at for positions in covered for at in positions[-_STEPS_UNDER_A_COMMIT:]][-_STEPS_UNDER_A_COMMIT:]
-    steps = [reading.step_at(tx, branch, at) for at in last]
+    steps = [reads.step_at(tx, branch, at) for at in last]
     what = "Automatic commit" if commit.is_automatic else "Commit"
     title = [f"# {what} {commit.ref} on `{branch}`, {commit.time[:19]}{_in_session(tx, commit)}"]
     if len(steps) == 1 and not steps[0].merged_at:
@@ -144,19 +146,19 @@ def _ranges(branch: str, covered: list[range]) -> str:
 
 
 def _branch(tx: Transaction, name: str) -> Text:
-    metadata = reading.metadata(tx, name)
+    metadata = reads.metadata(tx, name)
     facts = [flat(metadata.status)]
     if metadata.created_from:
         facts.append(f"from `{flat(metadata.created_from)}`")
     if metadata.merged_into:
         facts.append(f"merged into `{flat(metadata.merged_into)}`")
-    steps, commits = tx.head(reading.steps_of(name)).length, tx.head(reading.commits_of(name)).length
+    steps, commits = tx.head(reads.steps_of(name)).length, tx.head(reads.commits_of(name)).length
     title = f"# Branch `{name}`, {', '.join(facts)}\n"
     title += f"{counted(steps, 'step')} ({name}/log), {counted(commits, 'commit')} ({name}/commits)"
     parts = [
         ("Purpose", metadata.purpose),
         ("Abandoned because", branch_state.load(tx, name).abandoned),
-        ("Latest commits", "\n".join(_lines(tx, reading.last_commits(tx, name, 5)))),
-        ("Latest steps", "\n".join(_lines(tx, reading.last_steps(tx, name, 10)))),
+        ("Latest commits", "\n".join(_lines(tx, reads.last_commits(tx, name, 5)))),
+        ("Latest steps", "\n".join(_lines(tx, reads.last_steps(tx, name, 10)))),
     ]
     return Text(title, parts)

@@ -15,13 +15,13 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
-from contexa._history import reading
-from contexa._ingest import agent_state
+from contexa._capture import agent_state
+from contexa._history import reads
+from contexa._http_guard import OwnHostOnly
 from contexa._operations.memory import Memory
-from contexa._serving import OwnHostOnly
 from contexa._store import MAIN
-from contexa._store.retrying import retried
-from contexa._web import memory_pages, record_pages, session_pages, templating, writing
+from contexa._store.retries import retried
+from contexa._web import forms, memory_pages, record_pages, session_pages, templates_setup
 from contexa._web.access import TokenOnly
 from contexa._web.catalogue import Catalogue
 from contexa._web.visit import Page, Visit
@@ -36,7 +36,7 @@ _HEADERS = {
 }
 _SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
 _LARGEST_FORM = 100_000
-Change = Callable[[Memory, Mapping[str, str]], writing.Answer]
+Change = Callable[[Memory, Mapping[str, str]], forms.Answer]
 
 
 def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
@@ -56,8 +56,8 @@ def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
         viewer.page("/recall", memory_pages.recall),
         viewer.page("/notes", memory_pages.note_list),
         viewer.page("/stats", memory_pages.Figures().page),
-        viewer.change("/notes", writing.keep_note),
-        viewer.change("/forget", writing.forget),
+        viewer.change("/notes", forms.keep_note),
+        viewer.change("/forget", forms.forget),
         Mount("/static", _CheckedFiles(directory=Path(__file__).parent / "static")),
     ]
     handlers = dict.fromkeys((ContexaError, OSError, HTTPException), viewer.refused)
@@ -78,7 +78,7 @@ class _Viewer:
 
     def __init__(self, memory: Memory, is_pinned: bool) -> None:
         self._memory, self._is_pinned = memory, is_pinned
-        self._catalogue, self._templates = Catalogue(memory.store), templating.environment()
+        self._catalogue, self._templates = Catalogue(memory.store), templates_setup.environment()
 
     def _current(self) -> Memory:
         """A handle for one request."""
@@ -86,7 +86,7 @@ class _Viewer:
         with memory.transaction() as tx:  # which takes in the spool, where hooks say where their sessions are
             if not self._is_pinned:
                 branch = agent_state.latest_branch(memory.gcc_dir, str(memory.worktree))
-                memory.branch = branch if reading.is_branch(tx, branch) else MAIN
+                memory.branch = branch if reads.is_branch(tx, branch) else MAIN
         return memory
 
     def _rendered(self, visit: Visit, page: Page, status: int = 200) -> Response:
@@ -120,7 +120,7 @@ class _Viewer:
         else:
             status, message = 503, str(error)
         if request.method == "POST":
-            return _as_json(writing.Answer(message), status)
+            return _as_json(forms.Answer(message), status)
         return self._rendered(Visit(self._memory, request, self._catalogue), ("error", {"message": message}), status)
 
 
@@ -138,5 +138,5 @@ async def _fields(request: Request) -> dict[str, str]:
     return fields
 
 
-def _as_json(answer: writing.Answer, status: int = 200) -> Response:
+def _as_json(answer: forms.Answer, status: int = 200) -> Response:
     return Response(json.dumps(answer._asdict()), status, _HEADERS, "application/json")

@@ -11,8 +11,8 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from contexa._history import session_document, sessions
-from contexa._history.session_document import Session
+from contexa._sessions import session_document, stored_sessions
+from contexa._sessions.session_document import Session
 from contexa._store import Store, Transaction
 from contexa._views.sessions import local_time
 
@@ -73,15 +73,18 @@ class Catalogue:
         """Call it outside a transaction."""
         with self._lock:
             with self._store.transaction() as tx:
-                stamp = tx.folder_stamp(sessions.FOLDER)
-            if stamp != self._folder_stamp or time.monotonic() - self._swept_at > sessions.FOLDER_TRUSTED_SECONDS:
+                stamp = tx.folder_stamp(stored_sessions.FOLDER)
+            if (
+                stamp != self._folder_stamp
+                or time.monotonic() - self._swept_at > stored_sessions.FOLDER_TRUSTED_SECONDS
+            ):
                 self._sweep()
                 self._folder_stamp, self._swept_at = stamp, time.monotonic()
             return self._listing
 
     def _sweep(self) -> None:
         with self._store.transaction() as tx:
-            stamps = sessions.stamps(tx)
+            stamps = stored_sessions.stamps(tx)
         if stamps == self._stamps:
             return
         changed = [ref for ref, stamp in stamps.items() if self._stamps.get(ref) != stamp]
@@ -93,7 +96,7 @@ class Catalogue:
 
 
 def _entry(tx: Transaction, ref: str) -> Entry | None:
-    session = sessions.load(tx, ref)
+    session = stored_sessions.load(tx, ref)
     if not session or session.ref != ref or session_document.is_forgotten(session):
         return None
     started, ended = local_time(session.started), local_time(session.ended)
@@ -102,4 +105,4 @@ def _entry(tx: Transaction, ref: str) -> Entry | None:
 
 
 def loaded(tx: Transaction, entries: Iterable[Entry]) -> list[Session]:
-    return sessions.with_refs(tx, [entry.ref for entry in entries])
+    return stored_sessions.with_refs(tx, [entry.ref for entry in entries])

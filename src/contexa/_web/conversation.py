@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from contexa._calls import tool_calls, verdicts
-from contexa._history import session_digest
-from contexa._history.session_document import Session
-from contexa._records import Commit, Record, Step
+from contexa._format.records import Commit, Record, Step
+from contexa._history.record_lines import ends_of
+from contexa._sessions import session_digest
+from contexa._sessions.session_document import Session
 from contexa._text import actions
-from contexa._text.cleaning import flat
-from contexa._text.cutting import shortened
-from contexa._text.record_lines import ends_of
+from contexa._text.excerpts import shortened
+from contexa._text.safe_text import flat
 from contexa._web import diffs, markup
 
 _LONGEST_CALL, _LONGEST_MESSAGE, _MOST_DIFF_LINES = 2400, 20_000, 300

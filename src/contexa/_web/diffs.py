@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from contexa._text import actions
-from contexa._text.cleaning import clean
+from contexa._text.safe_text import clean
 
 Line = tuple[str, str]  # a text, and its style: `added`, `removed`, `meta` or none
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from contexa._records import Step
+from contexa._format.records import Step
+from contexa._history.record_lines import ends_of
 from contexa._search import snippet, words
 from contexa._text import actions
-from contexa._text.cleaning import clean, flat
-from contexa._text.cutting import counted, shortened
-from contexa._text.record_lines import ends_of
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import clean, flat
 from contexa._web import diffs
 from contexa._web.diffs import Line
 

@@ -5,11 +5,12 @@ import threading
 import time
 from dataclasses import replace
 
-from contexa._history import note_files, sessions
-from contexa._operations import branching, briefing, notes, recalling, searching
+from contexa._notes import note_files
+from contexa._operations import branch_moves, briefings, notes, recalls, searches
 from contexa._operations.memory import Memory
 from contexa._operations.stats import Stats, stats
 from contexa._search.sources import KINDS
+from contexa._sessions import stored_sessions
 from contexa._web.session_pages import offered_git_branches
 from contexa._web.visit import Page, Pager, Visit, period
 from contexa.errors import ContexaError
@@ -21,7 +22,7 @@ _LARGEST_BUDGET = 16_000
 def search(visit: Visit) -> Page:
     query, skip, listing = visit.text("q"), visit.number("offset", 0), visit.catalogue.listing()
     since, until = period(visit.day("since"), visit.day("until"))
-    hits = searching.search(
+    hits = searches.search(
         visit.memory,
         query,
         limit=_HITS,
@@ -43,21 +44,23 @@ def search(visit: Visit) -> Page:
 
 
 def _offered_branches(memory: Memory, chosen: str) -> list[str]:
-    names = [name for name in branching.names(memory) if not sessions.is_subagent_branch(name)][:_BRANCHES_OFFERED]
+    names = [name for name in branch_moves.names(memory) if not stored_sessions.is_subagent_branch(name)][
+        :_BRANCHES_OFFERED
+    ]
     return sorted({*names, chosen} - {""})
 
 
 def next_briefing(visit: Visit) -> Page:
     memory, session = visit.memory, visit.text("session")
     branch, budget = visit.text("branch") or memory.branch, min(visit.number("budget", 2000), _LARGEST_BUDGET)
-    text = briefing.brief(memory, budget, session=session) if session else recalling.brief(memory, budget, branch)
+    text = briefings.brief(memory, budget, session=session) if session else recalls.brief(memory, budget, branch)
     values = {"branch": branch, "branches": _offered_branches(memory, branch), "session": session, "text": text}
     return "briefing", values | {"budget": budget, "used": memory.token_counter()(text), "largest": _LARGEST_BUDGET}
 
 
 def recall(visit: Visit) -> Page:
     request = visit.text("request")
-    return "recall", {"telling": recalling.recall(visit.memory, request) if request.strip() else None}
+    return "recall", {"telling": recalls.recall(visit.memory, request) if request.strip() else None}
 
 
 def note_list(visit: Visit) -> Page:

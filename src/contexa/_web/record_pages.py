@@ -3,13 +3,15 @@
 from itertools import takewhile
 from typing import Any
 
-from contexa._git import code_state
-from contexa._history import corrections, coverage, documents, notes, reading, refs, roadmap, segments, sessions
-from contexa._records import Record, Step
+from contexa._format.records import Record, Step
+from contexa._history import corrections, coverage, reads, roadmap, segments
+from contexa._history.record_lines import trimmed
+from contexa._notes import notebook
+from contexa._refs import documents, refs
+from contexa._sessions import code_state, stored_sessions
 from contexa._store import Stream, Transaction
 from contexa._text.actions import PATCHED
-from contexa._text.cleaning import clean
-from contexa._text.record_lines import trimmed
+from contexa._text.safe_text import clean
 from contexa._views import graph
 from contexa._views.show import parts_of_step
 from contexa._web import diffs, markup, session_pages
@@ -38,9 +40,9 @@ def _page(visit: Visit, tx: Transaction, ref: str) -> Page:
         case refs.Stretch(stream, positions):
             return _listing(visit, tx, stream, positions)
         case refs.Several(candidates):
-            return "several", {"found": [reading.record_at(tx, *place) for place in candidates[:ROWS]]}
+            return "several", {"found": [reads.record_at(tx, *place) for place in candidates[:ROWS]]}
         case refs.Named("branch", branch):
-            log = reading.steps_of(branch)
+            log = reads.steps_of(branch)
             return _listing(visit, tx, log, range(tx.head(log).length))
         case refs.Named("branches"):
             return _branches(visit, tx)
@@ -55,10 +57,10 @@ def _page(visit: Visit, tx: Transaction, ref: str) -> Page:
 
 def _as_hinted(visit: Visit, tx: Transaction, id: str) -> refs.One | None:
     """Links say where their step should be, since looking for an id costs more the longer the log is."""
-    if not (visit.text("n") and reading.is_branch(tx, visit.text("on"))):
+    if not (visit.text("n") and reads.is_branch(tx, visit.text("on"))):
         return None
-    log, position = reading.steps_of(visit.text("on")), visit.number("n", 0) - 1
-    is_there = 0 <= position < tx.head(log).length and reading.record_at(tx, log, position).id == id
+    log, position = reads.steps_of(visit.text("on")), visit.number("n", 0) - 1
+    is_there = 0 <= position < tx.head(log).length and reads.record_at(tx, log, position).id == id
     return refs.One(log, position) if is_there else None
 
 
@@ -76,20 +78,20 @@ def _branches(visit: Visit, tx: Transaction) -> Page:
         "branches": newest[pager.shown],
         "pager": pager,
         "graph": graph.graph(tx, current, most_branches=12, most_commits=15),
-        "segments": list(segments.owners(tx, reading.lineage(tx, current, known))),
+        "segments": list(segments.owners(tx, reads.lineage(tx, current, known))),
     }
 
 
 def _listing(visit: Visit, tx: Transaction, stream: Stream, positions: range) -> Page:
-    branch, about = stream.branch, reading.metadata(tx, stream.branch)
+    branch, about = stream.branch, reads.metadata(tx, stream.branch)
     is_whole = len(positions) == tx.head(stream).length
     pager = visit.end_pager(len(positions)) if is_whole else visit.pager(len(positions))
     return "list", {
         "branch": branch,
         "about": about,
-        "reason": reading.abandon_reason(tx, branch, about.status),
+        "reason": reads.abandon_reason(tx, branch, about.status),
         "kind": stream.kind,
-        "counts": {each.kind: tx.head(each).length for each in (reading.steps_of(branch), reading.commits_of(branch))},
+        "counts": {each.kind: tx.head(each).length for each in (reads.steps_of(branch), reads.commits_of(branch))},
         "entries": _entries(tx, stream, positions[pager.shown]),
         "pager": pager,
     }
@@ -118,8 +120,8 @@ def _text(visit: Visit, title: str, text: str) -> Page:
 
 def _document(visit: Visit, tx: Transaction, document: documents.Document) -> Page:
     if documents.kind_of(document).name == "session":
-        return session_pages.one_session(visit, tx, sessions.require(tx, document.stem))
-    title, note = f"Note {document.stem}", notes.load(tx, document.stem)
+        return session_pages.one_session(visit, tx, stored_sessions.require(tx, document.stem))
+    title, note = f"Note {document.stem}", notebook.load(tx, document.stem)
     if note and note.is_forgotten:
         return "gone", {"title": title}
     name, values = _text(visit, title, documents.text_of(tx, document))
@@ -128,18 +130,18 @@ def _document(visit: Visit, tx: Transaction, document: documents.Document) -> Pa
 
 def _place(tx: Transaction, record: Record) -> dict[str, Any]:
     """The session that a record belongs to, and whether its branch was given up."""
-    status = reading.metadata(tx, record.branch).status if reading.is_branch(tx, record.branch) else ""
+    status = reads.metadata(tx, record.branch).status if reads.is_branch(tx, record.branch) else ""
     return {
-        "session": sessions.with_id(tx, record.session) if record.session else None,
+        "session": stored_sessions.with_id(tx, record.session) if record.session else None,
         "is_abandoned": status == "abandoned",
-        "reason": reading.abandon_reason(tx, record.branch, status),
+        "reason": reads.abandon_reason(tx, record.branch, status),
     }
 
 
 def _step(visit: Visit, tx: Transaction, stream: Stream, position: int) -> Page:
-    step = coverage.StepRefs(tx).checked(reading.step_at(tx, stream.branch, position))
+    step = coverage.StepRefs(tx).checked(reads.step_at(tx, stream.branch, position))
     before, after = (
-        reading.record_at(tx, stream, at).id if 0 <= at < tx.head(stream).length else None
+        reads.record_at(tx, stream, at).id if 0 <= at < tx.head(stream).length else None
         for at in (position - 1, position + 1)
     )
     # A patch is a diff as it stands.
@@ -150,7 +152,7 @@ def _step(visit: Visit, tx: Transaction, stream: Stream, position: int) -> Page:
 
 
 def _commit(visit: Visit, tx: Transaction, branch: str, position: int) -> Page:
-    commit, covered = reading.commit_at(tx, branch, position), coverage.covered_by(tx, branch, position)
+    commit, covered = reads.commit_at(tx, branch, position), coverage.covered_by(tx, branch, position)
     total = sum(map(len, covered))
     pager = visit.pager(total)
     if pager.start % ROWS and pager.start != total - ROWS:  # no pager's link: older ones held a hit's character
@@ -158,7 +160,7 @@ def _commit(visit: Visit, tx: Transaction, branch: str, position: int) -> Page:
     steps, passed = [], 0
     for stretch in covered:
         shown = stretch[max(0, pager.start - passed) : max(0, pager.stop - passed)]
-        steps += _entries(tx, reading.steps_of(branch), shown)
+        steps += _entries(tx, reads.steps_of(branch), shown)
         passed += len(stretch)
     fixed = corrections.latest(tx, commit)
     texts = [("", commit.contribution), ("Progress before it", commit.previous_summary if commit.has_summary else "")]

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from contexa._base.project_files import is_about
+from contexa._briefing import told
 from contexa._format import roadmap_text
-from contexa._history import coverage, reading, roadmap, session_digest, session_document, sessions
-from contexa._history.session_document import Session
+from contexa._format.records import Commit, Step
+from contexa._git.checksums import is_about
+from contexa._history import coverage, reads, roadmap
 from contexa._operations import notes
 from contexa._operations.sessions import files_at, in_project, was_at_work, with_same_name
-from contexa._recall import told
-from contexa._records import Commit, Step
+from contexa._sessions import session_digest, session_document, stored_sessions
+from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._views import graph
 from contexa._views.sessions import changes_by_request, local_time
@@ -54,9 +55,9 @@ def overview(visit: Visit) -> Page:
             "notes": kept[::-1],
             "notes_shown": _NOTES_SHOWN,
             "branch": branch,
-            "asked": (asked := reading.latest_request(tx, branch)) and step_refs.checked(asked),
-            "steps": [step_refs.checked(step) for step in reading.last_steps(tx, branch, 3)],
-            "step_count": tx.head(reading.steps_of(branch)).length,
+            "asked": (asked := reads.latest_request(tx, branch)) and step_refs.checked(asked),
+            "steps": [step_refs.checked(step) for step in reads.last_steps(tx, branch, 3)],
+            "step_count": tx.head(reads.steps_of(branch)).length,
         }
 
 
@@ -101,13 +102,13 @@ def offered_git_branches(listing: Listing) -> list[str]:
 
 
 def _start(session: Session) -> datetime:
-    return reading.moment(session.started)
+    return reads.moment(session.started)
 
 
 def _turns_on(tx: Transaction, session: Session, day: date) -> list[Turn]:
     turns: list[Turn] = []
-    replies = filter(session_digest.is_reply, sessions.last_commits(tx, session))
-    for record in sessions.by_time([sessions.requests(tx, session), replies]):
+    replies = filter(session_digest.is_reply, stored_sessions.last_commits(tx, session))
+    for record in stored_sessions.by_time([stored_sessions.requests(tx, session), replies]):
         if isinstance(record, Step):
             turns.append(Turn(record, None))
         elif turns:
@@ -118,20 +119,20 @@ def _turns_on(tx: Transaction, session: Session, day: date) -> list[Turn]:
 def one_session(visit: Visit, tx: Transaction, session: Session) -> Page:
     if session_document.is_forgotten(session):
         return "gone", {"title": f"Session {session.ref}"}
-    values = {"session": session, "follows": sessions.with_id(tx, session.follows) if session.follows else None}
+    values = {"session": session, "follows": stored_sessions.with_id(tx, session.follows) if session.follows else None}
     if visit.text("view") == "told":
         entries = [each for each in told.of_session(visit.memory.gcc_dir, session.id) if each.kind != told.OPENED]
         pager = visit.pager(len(entries))
         tokens = sum(entry.tokens for entry in entries)
         return "told", values | {"entries": entries[pager.shown], "pager": pager, "tokens": tokens}
 
-    records = list(sessions.timeline(tx, session))
+    records = list(stored_sessions.timeline(tx, session))
     position = next((at for at, record in enumerate(records) if record.id == visit.text("at")), None)
     if position is None and (session.is_running or visit.text("from")):
         pager = visit.end_pager(len(records), _RECORDS_A_PAGE)
     else:
         pager = visit.pager(len(records), _RECORDS_A_PAGE, start=(position or 0) // _RECORDS_A_PAGE * _RECORDS_A_PAGE)
-    purposes = {name: reading.metadata(tx, name).purpose for name in session.subagents if reading.is_branch(tx, name)}
+    purposes = {name: reads.metadata(tx, name).purpose for name in session.subagents if reads.is_branch(tx, name)}
     # The template asks for the parts, once the store is free again.
     return "session", values | {"records": records[pager.shown], "purposes": purposes, "pager": pager}
 

@@ -4,7 +4,7 @@ import copy
 import sys
 from dataclasses import dataclass, field
 
-from contexa._base.message_text import content_text
+from contexa._text.message_text import content_text
 from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Recorder
 from contexa._window import shapes

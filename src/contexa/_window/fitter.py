@@ -5,19 +5,19 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from contexa._base import settings
-from contexa._ingest.storing import scrub_event
-from contexa._operations.briefing import brief_for_fold
+from contexa._capture.event_writer import scrub_event
+from contexa._home import settings
+from contexa._operations.briefings import brief_for_fold
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
-from contexa._store.retrying import retried
+from contexa._store.retries import retried
 from contexa._transcripts.run import Event
-from contexa._window import keeping, saved_folds, shapes, trimming
+from contexa._window import recorder, saved_folds, shapes, trims
 from contexa._window.conversation import Conversation, Group
 from contexa._window.histories import History
 from contexa._window.saved_folds import Fold
 from contexa._window.shapes import Message
-from contexa._window.sizing import LEAST_ROOM, Room
+from contexa._window.sizes import LEAST_ROOM, Room
 from contexa.errors import BadInput
 
 _PREFACE = "Earlier messages were folded into memory, and this is its briefing. Carry on from here.\n\n"
@@ -77,7 +77,7 @@ class Fitter:
             self._conversation.read(history)
         else:
             self._read_afresh(history, start)
-        with keeping.lock_of(self.memory, self._conversation.key):
+        with recorder.lock_of(self.memory, self._conversation.key):
             if self._session and is_opening and self._shares_its_session():
                 self._read_afresh(history, start)
             conversation = self._conversation
@@ -86,12 +86,12 @@ class Fitter:
             events = ready + [replace(event) for event in (conversation.unfinished(answer) if has_ended else [])]
             self._scrub(events)
             if events and self._session:
-                keeping.carry_on(self.memory, self._session, events)
+                recorder.carry_on(self.memory, self._session, events)
             elif events:
                 self._begin(events)
         conversation.stored(len(ready))
         if self._session:
-            keeping.claim(self.memory, self._session, conversation.own_results)
+            recorder.claim(self.memory, self._session, conversation.own_results)
             conversation.own_results.clear()
 
     def _scrub(self, events: list[Event]) -> None:
@@ -107,11 +107,11 @@ class Fitter:
     def _shares_its_session(self) -> bool:
         """Whether another conversation, which opened with the same words, has gone another way in this session."""
         with self.memory.transaction() as tx:
-            return keeping.holds_more(tx, self._session, self._conversation.opening + self._conversation.unfinished())
+            return recorder.holds_more(tx, self._session, self._conversation.opening + self._conversation.unfinished())
 
     def _begin(self, events: list[Event]) -> None:
         conversation, groups = self._conversation, self._conversation.groups
-        session, conversation.opening_length = keeping.begin(self.memory, events)
+        session, conversation.opening_length = recorder.begin(self.memory, events)
         del conversation.opening[conversation.opening_length :]
         fold = saved_folds.load_fold(self.memory, f"{session} {self._budget}")
         if fold and any((group.stop, group.witness) == (fold.made_at, fold.witness) for group in groups):
@@ -130,7 +130,7 @@ class Fitter:
             if self._fold and group.start < self._fold.made_at:
                 calls_sent = {id for other in groups[: at + 1] for id in other.server_calls}
                 orphans = group.server_results - calls_sent
-                group.sent = [trimming.without_server_calls(trimming.without_thinking(m), orphans) for m in group.sent]
+                group.sent = [trims.without_server_calls(trims.without_thinking(m), orphans) for m in group.sent]
             group.size = self._size(group.sent)
 
     def _make_fold(self, room: Room) -> None:
@@ -140,7 +140,7 @@ class Fitter:
         if groups and _is_needed_whole(groups[-1], removed, is_kept=kept > 0):
             raise BadInput(f"The last messages cannot be cut to fit {self._budget:,} tokens. Give a larger budget.")
         events = [event for group in removed for event in group.events]
-        keeping.commit_fold(self.memory, self._session, events, sum(len(group.messages) for group in removed))
+        recorder.commit_fold(self.memory, self._session, events, sum(len(group.messages) for group in removed))
         reader = replace(self.memory, session=self._session)
         briefing = _PREFACE + brief_for_fold(reader, room.briefing - self._count(_PREFACE) - 12)
         length = self._conversation.length
@@ -162,7 +162,7 @@ class Fitter:
                 if sent is None:
                     continue
                 if briefing and self._fold and sent.get("role") == "user" and index < self._fold.made_at:
-                    sent = trimming.led_by(briefing, sent)
+                    sent = trims.led_by(briefing, sent)
                 elif briefing:
                     messages.append(history.user_message(briefing))
                 briefing = ""

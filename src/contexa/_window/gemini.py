@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from contexa._base.message_text import as_text
+from contexa._text.message_text import as_text
 from contexa._window import shapes
 from contexa._window.histories import History, numbered, rewritten_parts
 from contexa._window.shapes import Message

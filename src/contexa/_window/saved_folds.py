@@ -4,10 +4,10 @@ import contextlib
 import json
 from typing import NamedTuple
 
-from contexa._files.folder import LOCAL, Folder
-from contexa._format.records import derived_id
+from contexa._format.record_text import derived_id
+from contexa._home.folder import LOCAL, Folder
 from contexa._operations.memory import Memory
-from contexa._store.retrying import retried
+from contexa._store.retries import retried
 
 FOLDS = "folds"
 

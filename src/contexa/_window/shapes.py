@@ -7,8 +7,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from contexa._base.message_text import is_attachment
-from contexa._text.cutting import CountTokens
+from contexa._text.excerpts import CountTokens
+from contexa._text.message_text import is_attachment
 from contexa.errors import BadInput
 
 Message = dict[str, Any]

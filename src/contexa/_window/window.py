@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from contexa._base.off_loop import off_loop
+from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle, memory_of
 from contexa._window.fitter import Fitter
 from contexa._window.gemini import GeminiHistory, is_gemini

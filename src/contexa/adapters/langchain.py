@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from contexa._base.off_loop import off_loop
+from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle
 from contexa._window import shapes
 from contexa._window.conversation import SERVER_STATE

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable, Collection
 from typing import Any
 
-from contexa._base.message_text import content_text
 from contexa._operations.memory import Handle
-from contexa._tools import calling
-from contexa._tools.catalogue import INSTRUCTIONS
+from contexa._text.message_text import content_text
+from contexa._tools import dispatch
+from contexa._tools.definitions import INSTRUCTIONS
 from contexa._window import shapes
 from contexa._window.histories import History
 from contexa._window.shapes import Message
@@ -42,7 +42,7 @@ class ContexaAgent(DefaultAgent):  # type: ignore[misc]
     ) -> None:
         self._memory = Conversations(ws, budget, scope)
         self._context: dict[str, Any] = {}
-        self._offered = [tool for tool in calling.tools() if tools is None or tool.name in tools]
+        self._offered = [tool for tool in dispatch.tools() if tools is None or tool.name in tools]
         super().__init__(_Fitted(model, lambda history: self._memory.fit(self._context, "", history)), env, **config)
         self.config.system_template += "\n\n{{ memory_prompt }}"
         self.extra_template_vars["memory_prompt"] = self._prompt()

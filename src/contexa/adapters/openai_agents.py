@@ -6,9 +6,9 @@ import inspect
 from contextvars import ContextVar
 from typing import Any
 
-from contexa._base.message_text import as_text
-from contexa._base.off_loop import off_loop
+from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle
+from contexa._text.message_text import as_text
 from contexa._window import shapes
 from contexa._window.conversation import SERVER_STATE
 from contexa._window.histories import ProviderHistory

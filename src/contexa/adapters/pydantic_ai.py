@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from contexa._base.message_text import as_text
-from contexa._base.off_loop import off_loop
+from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle
+from contexa._text.message_text import as_text
 from contexa._window import shapes
 from contexa._window.conversation import SERVER_STATE
 from contexa._window.histories import History, numbered, rewritten_parts

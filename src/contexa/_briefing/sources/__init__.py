@@ -6,7 +6,7 @@ from contexa._briefing.evidence import Evidence
 from contexa._briefing.facts import Fact, Section, words_of
 from contexa._briefing.sources import calls, commits, edits, names, project, requests, state, thoughts
 from contexa._briefing.sources.scene import Scene
-from contexa._text.cutting import CountTokens
+from contexa._text.excerpts import CountTokens
 from contexa._text.requests import content_words
 
 _REQUEST_READ = 300  # characters; a long request shares some word with everything

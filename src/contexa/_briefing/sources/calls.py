@@ -8,16 +8,15 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from contexa._base import shell
 from contexa._briefing.evidence import LoggedStep
 from contexa._briefing.facts import USERS_WORDS, Fact, Passage, Style, as_parts, words_of
 from contexa._briefing.sources.scene import Scene, offered
-from contexa._calls import step_results, verdicts
-from contexa._records import PRUNED, ToolCall
-from contexa._text import actions, sentences
-from contexa._text.cleaning import flat
-from contexa._text.cutting import CUT, counted
-from contexa._text.record_lines import TRIMMED
+from contexa._calls import git_events, verdicts
+from contexa._format.records import PRUNED, ToolCall
+from contexa._history.record_lines import TRIMMED
+from contexa._text import actions, sentences, shell
+from contexa._text.excerpts import CUT, counted
+from contexa._text.safe_text import flat
 
 _SHORT_OUTPUT, _LONGEST_LINE, _LONGEST_ACTION = 240, 200, 160
 _OUTPUTS_READ = 12  # of the last calls; of earlier ones, only those that are short or failed
@@ -96,7 +95,7 @@ def _output(scene: Scene, logged: LoggedStep, passage: Passage, back: int, recen
     step, call, lines = logged.step, logged.call, [part.text for part in passage.parts]
     nearness, everything = scene.nearness(logged.position), tuple(range(len(lines)))
     troubles = [index for index in everything if re.search(_TROUBLE, lines[index])]
-    is_in_the_state = not call.failed and bool(verdicts.of(step) or step_results.git_events_of(step))
+    is_in_the_state = not call.failed and bool(verdicts.of(step) or git_events.git_events_of(step))
     if re.search(_ASKS_THE_USER, call.tool):
         yield Fact(passage, everything[:4], USERS_WORDS / 2 * nearness, "the user's answer to a question")
     elif is_in_the_state and back:

@@ -8,10 +8,10 @@ from contexa._briefing.evidence import LoggedCommit
 from contexa._briefing.facts import Fact, Passage, Section
 from contexa._briefing.sources import thoughts
 from contexa._briefing.sources.scene import Scene, offered
-from contexa._history import sessions
-from contexa._records import Commit
+from contexa._format.records import Commit
+from contexa._sessions import stored_sessions
 from contexa._text import sentences
-from contexa._text.cleaning import flat
+from contexa._text.safe_text import flat
 
 _BEFORE_ALL_STEPS = -1e9
 _WHAT_WAS_NEXT = r"(?i)\b(?:pending|next steps?|current work|in.progress|remaining|not yet|not been|still needs?)\b"
@@ -54,7 +54,7 @@ def _label(scene: Scene, commit: Commit) -> str:
     """A commit's ref, and all that should make a reader careful with it."""
     label, session = commit.ref, scene.work.session
     if session and commit.session not in ("", session.id):
-        label += f" (by another session, {sessions.ref_of(commit.session)})"
+        label += f" (by another session, {stored_sessions.ref_of(commit.session)})"
     if commit.is_teammates:
         label += " (a teammate's)"
     if commit.corrects:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contexa._briefing.facts import Fact, Passage, Style, as_parts
 from contexa._briefing.sources.scene import Scene, offered
 from contexa._text import actions, sentences
-from contexa._text.cleaning import clean, flat
+from contexa._text.safe_text import clean, flat
 
 _LAST_EDITS, _LINES_READ, _LONGEST_LINE = 6, 60, 140
 _IDENTIFIER = r"\b(?:[A-Za-z]+_\w+|[A-Za-z][a-z0-9]+[A-Z]\w*)"

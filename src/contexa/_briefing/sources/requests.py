@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contexa._briefing.evidence import LoggedStep
 from contexa._briefing.facts import ESSENTIAL, USERS_WORDS, Fact, Passage, Section, Style, as_parts, words_of
 from contexa._briefing.sources.scene import Scene, offered
+from contexa._history.record_lines import TRIMMED
 from contexa._text import sentences
-from contexa._text.cleaning import clean, flat
-from contexa._text.cutting import CUT, fit
-from contexa._text.record_lines import TRIMMED
+from contexa._text.excerpts import CUT, fit
 from contexa._text.requests import Substance, asks_to_go_on, is_follow_up, substance_of
+from contexa._text.safe_text import clean, flat
 from contexa._text.sentences import Sentence
 
 _SHORT = 400  # characters; a request of this length is kept whole or not at all

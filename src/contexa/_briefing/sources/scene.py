@@ -9,9 +9,9 @@ from contexa._briefing.evidence import Evidence, LoggedStep, Work
 from contexa._briefing.facts import Fact, Passage, Section
 from contexa._calls import verdicts
 from contexa._calls.verdicts import Job, Verdict
-from contexa._history.session_digest import is_reply
+from contexa._sessions.session_digest import is_reply
 from contexa._text import requests, sentences
-from contexa._text.cutting import CountTokens
+from contexa._text.excerpts import CountTokens
 from contexa._text.sentences import Sentence
 
 _LONGEST_SENTENCE = 400

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from contexa._base import shell
 from contexa._briefing.evidence import LoggedStep
 from contexa._briefing.facts import Fact, Passage, Section, Style, as_parts, line
 from contexa._briefing.sources.scene import Scene
-from contexa._calls import step_results
-from contexa._calls.step_results import GitEvent
-from contexa._records import PRUNED
-from contexa._text import actions, sentences
-from contexa._text.cleaning import flat
-from contexa._text.cutting import counted
+from contexa._calls import git_events
+from contexa._calls.git_events import GitEvent
+from contexa._format.records import PRUNED
+from contexa._text import actions, sentences, shell
+from contexa._text.excerpts import counted
+from contexa._text.safe_text import flat
 
 _MOST_FILES, _MOST_READ, _MOST_GIT_COMMITS = 60, 15, 8
 _USUAL_PATH = 50  # characters
@@ -19,7 +18,7 @@ _TO_DO, _FILES, _CHECKS, _GIT = range(4)  # their order
 
 
 def facts(scene: Scene) -> Iterator[Fact]:
-    events = [(each, event) for each in scene.work.steps for event in step_results.git_events_of(each.step)]
+    events = [(each, event) for each in scene.work.steps for event in git_events.git_events_of(each.step)]
     if scene.folder != scene.evidence.folder.rstrip("/"):
         yield line(Section.STATE, _FILES - 0.1, f"- Worked in {_quoted_code(scene.folder, 200)}", 0.6, "its folder")
     yield from _to_do(scene)

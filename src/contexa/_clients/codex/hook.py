@@ -3,8 +3,8 @@
 import json
 import re
 
-from contexa._base import tool_use
-from contexa._base.tool_use import ToolUse
+from contexa._calls import tool_use
+from contexa._calls.tool_use import ToolUse
 from contexa._clients.hooks import HookEvent, Hooks, Payload, field
 
 _SHELL_TOOLS = ("Bash", "exec_command", "shell", "shell_command", "local_shell", "container.exec")

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from contexa._base.host_text import text_for_id
-from contexa._base.message_text import content_text
 from contexa._clients.codex.hook import HOOKS
 from contexa._clients.codex.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts, placed
+from contexa._text.host_text import text_for_id
+from contexa._text.message_text import content_text
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
 from contexa._transcripts.source import Source, load

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from contexa._base.host_text import is_placeholder, text_for_id
-from contexa._base.message_text import content_text
-from contexa._base.tool_use import arguments_of
+from contexa._calls.tool_use import arguments_of
 from contexa._clients.copilot_cli.hook import HOOKS, call_id_of, moment_of, result_of, tool_named
 from contexa._clients.copilot_cli.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts, placed
+from contexa._text.host_text import is_placeholder, text_for_id
+from contexa._text.message_text import content_text
 from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
 from contexa._transcripts.source import Source

@@ -4,10 +4,10 @@ import os
 import re
 from zlib import crc32
 
-from contexa._base import tool_use
-from contexa._base.message_text import content_text
-from contexa._base.tool_use import ToolUse
+from contexa._calls import tool_use
+from contexa._calls.tool_use import ToolUse
 from contexa._clients.hooks import HookEvent, Hooks, Payload, field
+from contexa._text.message_text import content_text
 
 _EVENTS = {
     "sessionStart": ("start", ""),

@@ -9,10 +9,10 @@ from datetime import datetime, timedelta, timezone
 from itertools import count
 from pathlib import Path
 
-from contexa._base.message_text import content_text
 from contexa._clients.cursor.hook import HOOKS, mcp_name, name_for
 from contexa._clients.cursor.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._text.message_text import content_text
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source, load

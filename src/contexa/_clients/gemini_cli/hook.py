@@ -2,10 +2,10 @@
 
 import re
 
-from contexa._base import tool_use
-from contexa._base.message_text import content_text, is_own_call
-from contexa._base.tool_use import ToolUse
+from contexa._calls import tool_use
+from contexa._calls.tool_use import ToolUse
 from contexa._clients.hooks import HookEvent, Hooks, Payload, explain_escapes, field
+from contexa._text.message_text import content_text, is_own_call
 
 _EVENTS = {
     "SessionStart": ("start", ""),

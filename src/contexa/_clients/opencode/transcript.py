@@ -6,11 +6,11 @@ A subagent is a session of its own, which names its parent. An export holds one 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from contexa._base.host_text import text_for_id
 from contexa._clients.opencode import database
 from contexa._clients.opencode.hook import HOOKS, as_typed, result_of
 from contexa._clients.opencode.version_2 import as_version_1
 from contexa._clients.transcripts import PastTranscript, Transcripts
+from contexa._text.host_text import text_for_id
 from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
 from contexa._transcripts.source import Source, is_database

@@ -1,7 +1,7 @@
 """The events that our extension sends from pi, and what pi's tool calls do."""
 
-from contexa._base import tool_use
-from contexa._base.tool_use import ToolUse
+from contexa._calls import tool_use
+from contexa._calls.tool_use import ToolUse
 from contexa._clients.hooks import HookEvent, Hooks, Payload, field
 
 _EVENTS = {

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from contexa._base.message_text import content_text
 from contexa._clients.gemini_cli.transcript import response_text
 from contexa._clients.qwen_code.hook import CLOSING, HOOKS, OPENING, TYPED_MID_TURN
 from contexa._clients.qwen_code.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts, placed
+from contexa._text.message_text import content_text
 from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source, load

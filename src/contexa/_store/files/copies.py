@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from contexa._files.folder import Folder
-from contexa._format.records import STEPS
+from contexa._format.record_text import STEPS
 from contexa._format.scan import Heading, ScannedRecord, Torn, Unreadable, scan
+from contexa._home.folder import Folder
 from contexa._store import Stream
 from contexa._store.files.paths import stream_path
 

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from glob import escape, glob
 from itertools import chain
 
-from contexa._files.folder import LOCAL, SCOPES, SET_ASIDE, Folder
 from contexa._format.damage import WrongEncoding, WrongLineEndings
-from contexa._format.documents import dump_metadata, encode_document, load_metadata
+from contexa._format.document_text import dump_metadata, encode_document, load_metadata
 from contexa._format.scan import Torn, Unreadable, scan
+from contexa._home.folder import LOCAL, SCOPES, SET_ASIDE, Folder
 from contexa._store import METADATA, SHARED, Finding, Stream, finding_of, layout_of
 from contexa._store.files import vanished
 from contexa._store.files.journal import Journal

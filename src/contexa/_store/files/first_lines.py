@@ -6,8 +6,8 @@ import os
 import stat
 from collections.abc import Iterator
 
-from contexa._files.folder import LOCAL, Folder
-from contexa._format.documents import FIRST_LINES_SIZE, whole_first_lines
+from contexa._format.document_text import FIRST_LINES_SIZE, whole_first_lines
+from contexa._home.folder import LOCAL, Folder
 
 _STALE_ROWS_ALLOWED = 16  # reading so few files again costs less than writing the cache
 

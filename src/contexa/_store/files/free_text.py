@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from contexa._files.folder import Folder
-from contexa._format.records import Layout
+from contexa._format.record_text import Layout
 from contexa._format.scan import ScannedRecord, scan
+from contexa._home.folder import Folder
 from contexa._store import Stream, layout_of
 from contexa._store.files.paths import stream_path
 

@@ -13,8 +13,8 @@ from io import FileIO
 from typing import Any
 from zlib import crc32
 
-from contexa._files.folder import APPEND, LOCAL, move_over, sync_directory
 from contexa._format.scan import ScannedRecord, scan
+from contexa._home.folder import APPEND, LOCAL, move_over, sync_directory
 from contexa._store import Stream
 from contexa._store.files.paths import stream_path
 from contexa._store.files.reader import Reader

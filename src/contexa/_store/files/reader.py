@@ -11,10 +11,10 @@ from io import BytesIO
 from itertools import groupby
 from typing import TypeVar
 
-from contexa._files.folder import LOCAL, Folder
-from contexa._format.documents import METADATA_KEYS, decode_document, load_metadata
-from contexa._format.records import MERGE_HEADING, Entry
-from contexa._records import Record
+from contexa._format.document_text import METADATA_KEYS, decode_document, load_metadata
+from contexa._format.record_text import MERGE_HEADING, Entry
+from contexa._format.records import Record
+from contexa._home.folder import LOCAL, Folder
 from contexa._store import METADATA, SHARED, Head, Stream
 from contexa._store.entries import to_record
 from contexa._store.files.first_lines import first_lines

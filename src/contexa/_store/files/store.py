@@ -7,12 +7,12 @@ from itertools import chain
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from contexa._files.folder import LOCAL, Folder, sync_directory
-from contexa._files.lock import CANNOT_WRITE, Lock
 from contexa._format.damage import UTF_16_MARKS
-from contexa._format.documents import encode_document
-from contexa._format.records import encode, merge_heading
-from contexa._records import Record
+from contexa._format.document_text import encode_document
+from contexa._format.record_text import encode, merge_heading
+from contexa._format.records import Record
+from contexa._home.folder import LOCAL, Folder, sync_directory
+from contexa._home.lock import CANNOT_WRITE, Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.entries import to_entry
 from contexa._store.files.paths import document_path, stream_path, title_of

@@ -7,9 +7,9 @@ from io import BytesIO, FileIO
 from typing import Any, BinaryIO
 from zlib import crc32
 
-from contexa._files.folder import APPEND, LOCAL, Folder, write_all
-from contexa._files.lock import CANNOT_WRITE
-from contexa._format.records import STEPS, Entry, Layout, decode, encode, is_bookmarked
+from contexa._format.record_text import STEPS, Entry, Layout, decode, encode, is_bookmarked
+from contexa._home.folder import APPEND, LOCAL, Folder, write_all
+from contexa._home.lock import CANNOT_WRITE
 from contexa._store import Head, Stream, layout_of
 from contexa._store.files.paths import stream_path
 from contexa._store.files.table import Row, Stale, Stamp, Table, inode_of

@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator
 
-from contexa._files.folder import LOCAL, Folder
+from contexa._home.folder import LOCAL, Folder
 from contexa._store import Finding
 from contexa._store.files.table import Stale, Table
 from contexa.errors import Damaged

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, LiteralString
 
-from contexa._format.documents import FIRST_LINES_SIZE, decode_document, whole_first_lines
-from contexa._format.records import decode
-from contexa._records import Record
+from contexa._format.document_text import FIRST_LINES_SIZE, decode_document, whole_first_lines
+from contexa._format.record_text import decode
+from contexa._format.records import Record
 from contexa._store import SHARED, Head, Stream, layout_of
 from contexa._store.entries import to_record
 from contexa._store.postgres.connections import Connection, begin, is_in_transaction

@@ -7,15 +7,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
-from contexa._format.documents import encode_document, load_metadata
-from contexa._format.records import Entry, encode, is_bookmarked, moment
-from contexa._records import Record
+from contexa._format.document_text import encode_document, load_metadata
+from contexa._format.record_text import Entry, encode, is_bookmarked, moment
+from contexa._format.records import Record
 from contexa._store import MAIN, METADATA, SHARED, Finding, Head, Stream, layout_of
 from contexa._store.entries import to_entry
 from contexa._store.postgres import schema
 from contexa._store.postgres.connections import Connection, Server
 from contexa._store.postgres.reader import Reader
-from contexa._store.retrying import retried
+from contexa._store.retries import retried
 from contexa.errors import AlreadyExists, Busy, Interrupted, NotFound, Unreachable
 
 _COLUMNS = "contexa.records (stream, position, id, number, landmark, is_break, time, data)"

@@ -1,1 +1,0 @@
-"""What a hook needs on every tool call. To start fast, it imports little more than `os`, `re` and `json`."""

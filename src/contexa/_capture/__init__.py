@@ -1,0 +1,1 @@
+"""From hooks' events and from transcripts to records."""

@@ -1,0 +1,78 @@
+"""Machine state about each agent's session, and about the terminal of each worktree."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+
+from contexa._format.shapes import typed
+from contexa._home.folder import LOCAL, Folder
+from contexa._store import MAIN
+from contexa._text.short_keys import short_key
+
+_IDLE_SECONDS = 3600
+
+
+@dataclass
+class AgentState:
+    """Where one agent or terminal stands on this machine, and what its next event needs to know."""
+
+    branch: str = ""
+    follows: str = ""  # the session whose conversation this one carries on
+    was_cleared: bool = False  # or forked, so that its client, and not just the time, says which it follows
+    client: str = ""
+    parent: str = ""  # for a subagent, the id of the session that it works for
+    request: str = ""  # the id of its latest request
+    worked: bool = False  # since that request, or its last commit
+    reply: str = ""  # a key of its latest reply, until anything else happens
+    seen: list[str] = field(default_factory=list)  # the ids of that request and of the latest calls since
+    subagent_files: list[str] = field(default_factory=list)  # of those that were recorded from their transcripts
+    counts: dict[str, int] = field(default_factory=dict)  # of events that only their count tells apart
+    compacted_at: float = 0  # when a compaction began whose summary the transcript has yet to show
+    seen_at: float = 0  # in a worktree's record of its last agent: when, or 0 once that agent has ended
+
+
+def terminal(worktree: str) -> str:
+    return f"terminal {worktree}"
+
+
+def last_agent(worktree: str) -> str:
+    return f"last agent {worktree}"
+
+
+def _name(key: str) -> str:
+    return f"sessions/{short_key(key)}.json"
+
+
+def load(gcc_dir: str, key: str) -> AgentState:
+    try:
+        return typed(AgentState, json.loads(Folder(gcc_dir).read(f"{LOCAL}/{_name(key)}") or b"{}"))
+    except (ValueError, RecursionError):
+        return AgentState()
+
+
+def save(gcc_dir: str, key: str, session: AgentState) -> None:
+    folder = Folder(gcc_dir)
+    folder.make_private_directory(LOCAL)
+    folder.make_directory(f"{LOCAL}/sessions")
+    folder.write_local(_name(key), json.dumps(asdict(session)).encode())
+
+
+def begin(gcc_dir: str, worktree: str, last: AgentState, *, carries_on: bool) -> AgentState:
+    """A new session takes over from the worktree's last agent, unless that one may still be at work."""
+    if last.branch and (carries_on or time.time() - last.seen_at > _IDLE_SECONDS):
+        return AgentState(last.branch, follows=last.follows, was_cleared=carries_on)
+    return AgentState(load(gcc_dir, terminal(worktree)).branch or MAIN)
+
+
+def latest_branch(gcc_dir: str, worktree: str) -> str:
+    """Where the work in a worktree went last, whether an agent or a person in the terminal moved it."""
+    return load(gcc_dir, last_agent(worktree)).branch or load(gcc_dir, terminal(worktree)).branch or MAIN
+
+
+def move(gcc_dir: str, worktree: str, key: str, branch: str) -> None:
+    """A person who switches in the terminal also chooses where the next agent starts."""
+    session = load(gcc_dir, key)
+    session.branch = branch
+    save(gcc_dir, key, session)
+    last = AgentState() if key == terminal(worktree) else AgentState(branch, follows=key, seen_at=time.time())
+    save(gcc_dir, last_agent(worktree), last)

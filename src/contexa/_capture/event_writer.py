@@ -1,0 +1,165 @@
+"""Stores events as steps and commits. Every event has a lasting id, so storing it again adds nothing."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
+from contexa._calls.tool_calls import LONGEST_COMMAND
+from contexa._format.record_text import derived_id
+from contexa._format.records import Commit, Record, Step, StepKind
+from contexa._history import reads
+from contexa._history.draft import Draft
+from contexa._secrets.scrubber import Scrubber
+from contexa._store import Transaction
+from contexa._text.host_text import is_placeholder, without_attachments, without_injected
+from contexa._transcripts.run import Event, digest_of
+
+COMPACTED = "The host compacted its context. Its summary is the progress before this commit."
+
+
+def branch_of(agent: str) -> str:
+    return "agent-" + (agent[:8] if re.fullmatch("a?[0-9a-f]{6,17}", agent) else derived_id(agent)[:8])
+
+
+def stored_records(tx: Transaction, branch: str, ids: list[str]) -> Iterator[Record]:
+    """The branch's steps and commits that have these ids."""
+    for stream in reads.steps_of(branch), reads.commits_of(branch):
+        for stretch in reads.as_ranges(sorted(tx.locate(stream, ids).values())):
+            yield from tx.read(stream, stretch.start, stretch.stop)
+
+
+def lacks_result(stored: Record) -> bool:
+    """Version 2.1.0 stored a client's placeholder as if it were the output."""
+    return isinstance(stored, Step) and (stored.is_pending or is_placeholder(stored.observation))
+
+
+def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Step]:
+    """Renames events whose ids other steps have. Returns the stored calls whose results have now come."""
+    completed = []
+    finished = {event.id: event for event in events if not event.pending}
+    for stored in stored_records(tx, branch, list(finished)):
+        event = finished[stored.id]
+        if isinstance(stored, Step) and lacks_result(stored):
+            result = event.observation
+            completed.append(
+                replace(stored, observation=result, is_pending=False, digest=_digest(event), call=event.tool_call)
+            )
+        elif not event.live and is_another(event, stored):
+            event.id = derived_id(event.id, event.observation, event.thought, event.action)
+    return completed
+
+
+def _digest(event: Event) -> str:
+    return digest_of(event.observation, event.thought, event.action)
+
+
+def is_another(event: Event, stored: Record) -> bool:
+    """Two runs that began alike share ids, and so do a reply and words that had looked like one.
+
+    It goes by a digest from the time of the import, since someone may have edited the text.
+    """
+    if isinstance(stored, Step) and _has_only_more_host_text(stored, event):
+        return False
+    differs = stored.digest not in ("", _digest(event), event.old_digest)
+    return differs and "[REDACTED" not in "".join((*stored.texts, event.observation, event.action, event.thought))
+
+
+def _has_only_more_host_text(stored: Step, event: Event) -> bool:
+    """Version 2.0.0 kept more of the client's text around a request, and what hooks added to an output.
+
+    Version 2.1.0 left out the paths of attached files.
+    """
+    if stored.kind in ("request", "task"):
+        return without_attachments(event.observation) in stored.observation
+    return stored.observation != event.observation == without_injected(stored.observation)
+
+
+def scrub_event(event: Event, scrubber: Scrubber) -> None:
+    files = event.tool_call.paths if event.tool_call else ()
+    event.observation, event.action = scrubber.call(event.observation, event.action, files)
+    event.thought = scrubber.text(event.thought)
+    if event.tool_call and event.tool_call.command:
+        _, command = scrubber.call("", event.tool_call.command, files)
+        event.tool_call = replace(event.tool_call, command=command[:LONGEST_COMMAND])
+
+
+def complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None:
+    tx.lock(branch)
+    if completed := _reconcile(tx, branch, events):
+        tx.replace(reads.steps_of(branch), completed)
+        _complete_copies(tx, branch, completed)
+
+
+def _complete_copies(tx: Transaction, branch: str, completed: list[Step]) -> None:
+    """A merge may have copied a call to another branch before its result came."""
+    by_id = {step.id: step for step in completed}
+    for other in (name for name in tx.branches() if name != branch):
+        copies = [step for step in stored_records(tx, other, list(by_id)) if isinstance(step, Step) and step.merged_at]
+        updated = [
+            replace(copy, observation=done.observation, is_pending=False, digest=done.digest, call=done.call)
+            for copy in copies
+            if lacks_result(copy) and (done := by_id[copy.id]).branch == copy.branch
+        ]
+        if updated:
+            tx.lock(other)
+            tx.replace(reads.steps_of(other), updated)
+
+
+def _comes_too_late(event: Event, following: Event | None, present: set[str]) -> bool:
+    """Whether this is the reasoning for a reply that is stored already. At the log's end, it would pass for news."""
+    if not event.leads_to:
+        return False
+    is_its_reply = following and following.kind in ("reply", "turn")  # which may have been given a new id
+    return (following.id if following and is_its_reply else event.leads_to) in present
+
+
+def record(
+    tx: Transaction,
+    branch: str,
+    events: list[Event],
+    request_kind: StepKind,
+    agent: str,
+    turn: Commit | None = None,
+    *,
+    session: str = "",
+) -> tuple[int, int]:
+    """Add the events that the branch lacks. Returns how many steps and commits that was.
+
+    `turn` has the state of the code, for the commit that ends a turn.
+    """
+    draft, ids = Draft(tx, branch), [id for event in events for id in (event.id, event.leads_to) if id]
+    present = {*tx.locate(reads.steps_of(branch), ids), *tx.locate(reads.commits_of(branch), ids)}
+    steps = commits = 0
+    for event, following in zip_longest(events, events[1:]):
+        if event.id in present or _comes_too_late(event, following, present):
+            continue
+        present.add(event.id)
+        digest = "" if event.live else _digest(event)
+        if event.kind == "turn" or event.kind == "summary":
+            commit = replace(turn or Commit(contribution=""), session=session)
+            commit = replace(commit, id=event.id, time=event.time, is_live=event.live, digest=digest, is_automatic=True)
+            if event.kind == "turn":
+                draft.add_commit(replace(commit, contribution=event.thought))
+            else:
+                draft.add_commit(replace(commit, contribution=COMPACTED, has_summary=True), event.thought)
+            commits += 1
+        else:
+            step = Step(
+                observation=event.observation,
+                thought=event.thought,
+                action=event.action,
+                kind=request_kind if event.kind == "request" else event.kind,
+                id=event.id,
+                time=event.time,
+                session=session,
+                is_live=event.live,
+                digest=digest,
+                is_pending=event.pending,
+                call=event.tool_call,
+                agent=agent if not steps or event.kind == "request" else "",
+            )
+            draft.add_step(step)
+            steps += 1
+    draft.save()
+    return steps, commits

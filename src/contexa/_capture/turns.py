@@ -1,0 +1,159 @@
+"""Gives what a hook captured the ids that an import of the transcript would give it, so that neither doubles it."""
+
+from dataclasses import replace
+from typing import Any
+
+from contexa import _clients
+from contexa._calls.tool_use import ToolUse
+from contexa._capture.agent_state import AgentState
+from contexa._capture.transcript_tail import RecentEvents
+from contexa._capture.unscrubbed_keys import key_of
+from contexa._format.records import ToolCall
+from contexa._text import host_text
+from contexa._transcripts import calls
+from contexa._transcripts.run import Event, ending_key, event_id, event_key, iso_time, opening_events, text_key
+
+Spooled = dict[str, Any]  # the fields of a `HookEvent`; one that version 2.0.0 spooled lacks some
+_MOST_SEEN = 200
+
+
+class Turns:
+    """One agent's turns. `key` is the id of its session, or its own if it is a subagent."""
+
+    def __init__(self, key: str, session: AgentState, recent: RecentEvents) -> None:
+        self._key, self._session, self._recent = key, session, recent
+
+    def events(self, spooled: Spooled) -> list[Event]:
+        if spooled["kind"] == "compacting":
+            self._session.compacted_at = spooled["time"]
+            return []
+        return [*self._awaited_summary(), *self._skipped_request(spooled), *self._own_events(spooled)]
+
+    def _awaited_summary(self) -> list[Event]:
+        if not self._session.compacted_at:
+            return []
+        began = iso_time(self._session.compacted_at)
+        summaries = [_found_now(event) for event in self._recent.of_kind("summary")[-1:] if event.time >= began]
+        if summaries:
+            self._session.compacted_at = 0
+        return summaries
+
+    def _skipped_request(self, spooled: Spooled) -> list[Event]:
+        """The transcript's request, in a session for whose prompt no hook ran."""
+        session, has_begun = self._session, spooled["kind"] in ("call", "end")
+        if session.request or not has_begun or not _clients.hooks_of(spooled["client"]).may_skip_turn_hooks:
+            return []
+        requests = [_found_now(event) for event in self._recent.of_kind("request")[-1:]]
+        if requests:
+            session.request, session.seen = requests[0].id, [requests[0].id]
+        return requests
+
+    def _own_events(self, spooled: Spooled) -> list[Event]:
+        kind = spooled["kind"]
+        if kind == "end" and _clients.hooks_of(spooled["client"]).may_skip_turn_hooks:
+            return self._stop(spooled)
+        if kind == "request":
+            return self._request(spooled)
+        if kind == "call":
+            return self._call(spooled)
+        if kind == "stop":
+            return self._stop(spooled)
+        if kind == "summary":
+            return self._summary(spooled)
+        return []
+
+    def _next_id(self, key: str) -> str:
+        counts = self._session.counts
+        counts[key] = counts.get(key, 0) + 1
+        return event_id(key, counts[key])
+
+    def _request(self, spooled: Spooled) -> list[Event]:
+        text, turn = host_text.text_for_id(spooled["text"]), spooled["turn"]
+        if not text.strip():
+            return []
+        if host_text.has_id_of_notice(text):
+            return [Event("step", self._next_id(event_key("notice", self._key, _key_of(spooled))), "", text)]
+        key = event_key("request", self._key, turn + _key_of(spooled))
+        session = self._session
+        session.request = event_id(key) if turn else self._next_id(key)
+        session.worked, session.reply, session.seen = False, "", [session.request]
+        return opening_events(session.request, "", text, host_text.users_words(text))
+
+    def _call(self, spooled: Spooled) -> list[Event]:
+        call_id = self._call_id(spooled)
+        if call_id:
+            id = event_id(event_key("call", self._key, call_id))
+        else:
+            id = self._next_id(event_key("call", self._key, _key_of(spooled)))
+        step = Event("step", id, "", spooled["text"], spooled.get("thought", ""), spooled["action"])
+        if known := self._recent.call(id, call_id, step.action):
+            step.thought, step.action, step.tool_call = known.thought, known.action, known.tool_call
+            if call_id and not known.pending:
+                step.observation = known.observation
+        if not known or known.pending:
+            step.tool_call = _classified(spooled) or step.tool_call
+        return self._unseen([*self._recent.calls_before(id, self._session.seen), step])
+
+    def _call_id(self, spooled: Spooled) -> str:
+        """A client may report the parts of one call apart. The first takes the id that the transcript has."""
+        outer = spooled["outer_call"]
+        if not outer or outer in self._session.counts:
+            return str(spooled["call"])
+        self._session.counts[outer] = 1
+        return str(outer)
+
+    def _unseen(self, steps: list[Event]) -> list[Event]:
+        """No hook fires for some calls, such as a refused edit. They come from the transcript, and each only once."""
+        session = self._session
+        steps = [_found_now(step) for step in steps if step.id not in session.seen]
+        session.seen = [*session.seen, *(step.id for step in steps)][-_MOST_SEEN:]
+        if steps:
+            session.worked, session.reply = True, ""
+        return steps
+
+    def _stop(self, spooled: Spooled) -> list[Event]:
+        session, text = self._session, spooled["text"]
+        events = self._unseen(self._recent.calls_after(session.seen))
+        reply = _key_of(spooled)
+        if not (text.strip() or session.reply) and _clients.hooks_of(spooled["client"]).stop_lacks_reply:
+            text = self._recent.reply_after(session.seen)
+            reply = text_key(text)
+        if not (text.strip() or session.worked):
+            return events
+        if spooled["agent"] and not session.request:  # no hook told the subagent's task
+            events = self._recent.of_kind("request")[:1] + events
+        if session.worked and _clients.hooks_of(spooled["client"]).stop_has_whole_turn:
+            text = self._recent.last_words(text)
+        id = self._next_id(ending_key(self._key, session.request))
+        if reply != session.reply:
+            words = text or "The turn ended without a reply."
+            events.append(Event("turn" if session.worked else "reply", id, "", thought=words))
+        session.worked, session.reply = False, reply
+        return events
+
+    def _summary(self, spooled: Spooled) -> list[Event]:
+        text, turn = spooled["text"], spooled["turn"]
+        if not text.strip():  # it may be in the transcript
+            return self._recent.of_kind("summary")[-1:]
+        id = self._next_id(event_key("summary", self._key, turn or _key_of(spooled)))
+        return [Event("summary", id, "", thought=text)]
+
+
+def _found_now(event: Event) -> Event:
+    """An event from the transcript, which is to have its hook's time so that the log stays in order."""
+    return replace(event, time="", unseen_at=event.time)
+
+
+def _key_of(spooled: Spooled) -> str:
+    """The part of an event's id that comes from its text. A hook that scrubbed the text has worked it out."""
+    return spooled.get("key") or key_of(spooled["kind"], spooled["text"], spooled["action"], spooled["failed"])
+
+
+def _classified(spooled: Spooled) -> ToolCall | None:
+    """The call as its hook saw it."""
+    if "use" not in spooled:
+        return None
+    use, folder = ToolUse(**spooled["use"]), spooled["cwd"] or spooled["worktree"]
+    project = calls.spelled_like(folder, spooled["worktree"])
+    outcome = _clients.hooks_of(spooled["client"]).outcome_of(use, spooled["text"], spooled["failed"])
+    return calls.ended(calls.begun(spooled["tool"], use, folder, project), outcome)

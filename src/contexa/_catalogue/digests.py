@@ -1,0 +1,199 @@
+"""Puts sessions, notes and the rest of a workspace into the words that the index keeps."""
+
+import re
+from collections import Counter
+
+from contexa._catalogue.entries import ChangedFile, Digest, KeptNote, Text, joined
+from contexa._format import roadmap_text
+from contexa._format.records import Commit, Step
+from contexa._history import reads
+from contexa._notes.note_files import Note
+from contexa._sessions import session_digest
+from contexa._sessions.session_document import Session
+from contexa._text import sentences, topics
+from contexa._text.excerpts import CUT, shortened
+from contexa._text.safe_text import clean, flat
+from contexa._text.tokens import estimate_tokens
+
+_BYTES_A_TOKEN = 4.5  # clients limit a hook's text in bytes too, and one budget must keep within both limits
+_ASKED_LENGTHS, _ANSWERED_LENGTHS = (140, 300, 600), (160, 380, 700)
+_MOST_FILES, _MOST_WORDS = 30, 250
+_ROADMAP_TOKENS = 260
+_SMALL_TALK = 120  # characters of a reply
+_COMMON_NAMES = "index", "main", "mod", "__init__", "page", "route"
+
+
+def size(text: str) -> int:
+    """An upper bound on a text's tokens."""
+    return max(estimate_tokens(text), int(len(text.encode(errors="replace")) / _BYTES_A_TOKEN) + 1)
+
+
+def counted(text: str) -> Text:
+    """One line of recorded text."""
+    text = flat(text)
+    return Text(text=text, tokens=size(text))
+
+
+def digest_of(session: Session, last_remark: str = "") -> Digest | None:
+    """None for a session that did nothing worth telling. `last_remark` is from a turn that it has not finished."""
+    task = session.task or next(iter(session.requests), "")
+    if not (session.task or session.files or session.git_commits or last_remark or len(session.outcome) > _SMALL_TALK):
+        return None
+    git_branch = f"`{shortened(session.git_branch, 80)}`" if session.git_branch else ""
+    source = ", ".join(filter(None, [session.ended[:10], git_branch, session.client[:30]]))
+    asker = "A teammate asked" if session.is_teammates else "Asked"
+    if session.is_teammates:
+        source += f", a teammate's ({session.author[:40]})" if session.author else ", a teammate's"
+    # Of two files with as many edits, the one changed later comes first.
+    paths = sorted(session.files, key=lambda path: session.edits.get(path, 1))[::-1]
+    paths = list(dict.fromkeys(map(session.project_path, paths)))
+    paths = [path for path in paths if len(path) <= 200 and not path.startswith(("/", "~", ".git/"))]
+    asked = [sentences.clipped(task, length) for length in _ASKED_LENGTHS]
+    answered = [_excerpt(session.outcome, length) for length in _ANSWERED_LENGTHS]
+    return Digest(
+        ref=session.ref,
+        id=session.id,
+        ended=reads.moment(session.ended).timestamp(),
+        is_open=session.is_open,
+        git_branch=session.git_branch,
+        worktree=session.worktree,
+        source=counted(f"{source} (ref {session.ref})"),
+        gist=counted(_gist(task, session)),
+        asked=[counted(f"{asker}: {text}") for text in dict.fromkeys(asked) if text.strip(CUT)],
+        answered=[_answer(session, text) for text in dict.fromkeys(answered) if text.strip(CUT)],
+        details=[counted(line) for line in _details(session, task, last_remark)],
+        files=_changed_files(session, paths[:_MOST_FILES]),
+        file_count=len(paths),
+    )
+
+
+def _answer(session: Session, text: str) -> Text:
+    """A reply, after the request that it answers if that is not the session's task."""
+    reply = counted(f"Reported: {text}")
+    if not session.later_task:
+        return reply
+    return joined([counted(f"Then asked: {sentences.clipped(session.later_task, 120)}"), reply], "\n")
+
+
+def _excerpt(outcome: str, length: int) -> str:
+    """An outcome is an excerpt already, so cutting it again leaves marks in a row, and list numbers with no item."""
+    text = sentences.best_excerpt(outcome, length)
+    text = re.sub(rf"(?:(?<=[{CUT};:]) \d\d?\.)(?= {CUT}|$)", "", text)
+    return re.sub(rf"{CUT}(?: {CUT})+", CUT, text)
+
+
+def _changed_files(session: Session, paths: list[str]) -> list[ChangedFile]:
+    endings = Counter(
+        "/".join(path.split("/")[-parts:]) for path in paths for parts in {1, min(2, path.count("/") + 1)}
+    )
+    files = []
+    for path in paths:
+        name = path.rpartition("/")[2]
+        if endings[name] > 1 or name.partition(".")[0] in _COMMON_NAMES:
+            name = "/".join(path.split("/")[-2:])
+        if endings[name] > 1:
+            name = path
+        folders = (each for each in session.other_worktrees if f"{each}/{path}" in session.files)
+        checksum, other = session.checksums.get(path, ""), "" if path in session.files else next(folders)
+        files.append(ChangedFile(path=counted(path), name=counted(name), checksum=checksum, other_worktree=other))
+    return files
+
+
+def _gist(task: str, session: Session) -> str:
+    """A short request, such as "review this", says little without what came of it."""
+    gist = sentences.clipped(task, 120)
+    if len(task) < 80 and session.git_commits:
+        gist = f"{_ended(gist)} Its first git commit: {sentences.clipped(session.git_commits[0].subject, 80)}"
+    elif len(task) < 80 and session.outcome:
+        later = "later: " if session.later_task else ""
+        gist += f" \u2192 {later}{_excerpt(session.outcome, 150 - len(task))}"
+    return _ended(gist)
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith((".", "?", "!", CUT)) else f"{text}."
+
+
+def _details(session: Session, task: str, last_remark: str) -> list[str]:
+    lines = []
+    later = [text for text in session.requests[1:] if len(topics.count(text)) >= 3]
+    if later and later[-1][:60] not in (task[:60], session.later_task[:60]):
+        # Without its reply, a request would read as still to be done.
+        is_unanswered = later[-1] == session.requests[-1] and session_digest.awaits_reply(session)
+        label = "Asked last, with no reply" if is_unanswered else "Asked along the way"
+        lines.append(f"{label}: {sentences.clipped(later[-1], 180)}")
+    if last_remark:
+        lines.append(f"Last said, in an unfinished turn: {sentences.best_excerpt(last_remark[:4000], 200)}")
+    if session.left_open and session.left_open not in session.outcome[:200]:
+        lines.append(f"Left open: {sentences.clipped(session.left_open, 200)}")
+    if session.last_test:
+        lines.append(f"Last test: {session.last_test[:200]}")
+    if commits := session.git_commits:
+        earlier = f", and {len(commits) - 1} before it" if len(commits) > 1 else ""
+        lines.append(f"Git commit: {commits[-1].hash[:12]} {sentences.clipped(commits[-1].subject, 100)}{earlier}")
+    if session.pull_requests:
+        lines.append(f"Pull request: {session.pull_requests[-1][:200]}")
+    return lines
+
+
+def words_of(session: Session) -> dict[str, int]:
+    """The words that a request is compared with. Tool output is not among them: a match only there is weak."""
+    subjects = (commit.subject for commit in session.git_commits)
+    counts: Counter[str] = Counter()
+    for text in session.task, *session.requests, session.outcome, session.git_branch, *subjects:
+        counts += topics.count(text)
+    counts += topics.count(" ".join(re.sub(r"\.\w+$", "", session.project_path(path)) for path in session.files[-100:]))
+    return dict(counts.most_common(_MOST_WORDS))
+
+
+def kept_note(note: Note) -> KeptNote:
+    return KeptNote(
+        ref=note.ref,
+        is_users_rule=note.is_users_rule,
+        is_teammates_rule=note.is_teammates and note.kind == "rule",
+        line=counted(str(note)),
+        short_line=counted(note.short_line()),
+        words=list(topics.count(note.text[:2000])),
+        paths=list(note.paths),
+        checksums=[(path, state) for path, state in note.files.items() if path in note.paths and path.isprintable()],
+    )
+
+
+def roadmap_lines(roadmap: str) -> list[Text]:
+    """The goals and the latest news, in their order. What is ticked off is left out first."""
+    plan, updates = roadmap_text.plan_and_updates(roadmap)
+    news = updates[-2:]
+    texts = [line for line in clean(plan[:20_000]).split("\n") if line.strip() and not line.lstrip().startswith("```")]
+    lines = [counted(sentences.clipped(re.sub("^#{1,2} ", "### ", text), 300)) for text in texts[:200]]
+    plan_length = len(lines)
+    lines += [counted(f"Update: {sentences.best_excerpt(text[:4000], 200)}") for text in news if text]
+    is_done = [bool(re.match(r"[-*] \[[xX]\]", line.text)) for line in lines]
+    room, kept = _ROADMAP_TOKENS, []
+    for at in sorted(range(len(lines)), key=lambda at: (is_done[at], at < plan_length)):
+        if (room := room - lines[at].tokens - 1) >= 0:
+            kept.append(at)
+    is_whole = len(kept) == len(lines) and len(updates) <= 2
+    return [lines[at] for at in sorted(kept)] + ([] if is_whole else [counted(f"{CUT} `show roadmap` has all of it.")])
+
+
+def _whose(record: Commit | Step) -> str:
+    return " (a teammate's)" if record.is_teammates else ""
+
+
+def milestone_line(commit: Commit) -> Text:
+    text = sentences.best_excerpt(commit.contribution[:8000], 220)
+    return counted(f"- {commit.time[:10]} (ref {commit.ref}){_whose(commit)}: {text}")
+
+
+def branch_line(name: str, purpose: str, abandon_reason: str | None) -> Text:
+    about = f"- `{name}` ({sentences.best_excerpt(purpose[:2000], 100)})"
+    if abandon_reason is None:
+        return counted(f"{about}, open")
+    return counted(f"{about}, ABANDONED: {sentences.best_excerpt(abandon_reason[:4000], 200)}")
+
+
+def step_line(step: Step) -> Text:
+    if step.is_request:
+        return counted(f"- {step.ref}{_whose(step)} asked: {shortened(flat(step.observation[:2000]), 300)}")
+    texts = (shortened(flat(text[:600]), 120) for text in (step.thought, step.action, step.observation) if text)
+    return counted(f"- {step.ref}{_whose(step)}: {' | '.join(texts)}")

@@ -1,0 +1,192 @@
+"""The local index: one SQLite file with its own text. It is a cache, so anything wrong with it deletes it."""
+
+import contextlib
+import json
+import math
+import os
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+
+from contexa._catalogue import entries
+from contexa._catalogue.entries import Digest, Progress, Project
+from contexa._home.cache import Cache
+from contexa._home.folder import Folder
+
+_FILE = "index-2.sqlite"  # a new layout takes a new name
+_READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
+_SCHEMA = """
+PRAGMA synchronous = OFF;
+PRAGMA secure_delete = ON;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE IF NOT EXISTS seen (ref TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS sessions (
+    number INTEGER PRIMARY KEY, ref TEXT UNIQUE, id TEXT, ended REAL, git_branch TEXT, is_open INTEGER,
+    digest TEXT, words TEXT
+);
+CREATE INDEX IF NOT EXISTS by_id ON sessions (id);
+CREATE INDEX IF NOT EXISTS by_time ON sessions (ended);
+CREATE INDEX IF NOT EXISTS by_git_branch ON sessions (git_branch, ended);
+CREATE INDEX IF NOT EXISTS still_open ON sessions (ended) WHERE is_open;
+CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY, sessions INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS uses (word TEXT, session INTEGER, weight REAL, PRIMARY KEY (word, session)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS changes (path TEXT, session INTEGER, PRIMARY KEY (path, session)) WITHOUT ROWID;
+"""
+
+
+class Unavailable(Exception):
+    """The index is missing, busy or damaged."""
+
+
+@contextlib.contextmanager
+def reading(cache: Cache) -> Iterator["Index"]:
+    if not os.path.isfile(path := cache.full(_FILE)) or os.path.islink(path):
+        raise Unavailable
+    with _connected(path, _READERS_WAIT) as database:
+        database.execute("BEGIN")
+        yield Index(database)
+
+
+@contextlib.contextmanager
+def writing(cache: Cache | None) -> Iterator["WritableIndex"]:
+    """Without a cache, the index is in memory and lasts for the block."""
+    if cache:
+        cache.make(_FILE)
+    with _connected(cache.full(_FILE) if cache else ":memory:", _WRITERS_WAIT) as database:
+        database.executescript(_SCHEMA)
+        yield WritableIndex(database)
+        database.commit()
+
+
+def exists(cache: Cache) -> bool:
+    return os.path.isfile(cache.full(_FILE))
+
+
+@contextlib.contextmanager
+def _connected(path: str, wait: float) -> Iterator[sqlite3.Connection]:
+    try:
+        with contextlib.closing(sqlite3.connect(path, wait, isolation_level=None)) as database:
+            yield database
+    except (sqlite3.Error, json.JSONDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY and path != ":memory:":
+            for name in path, f"{path}-journal":
+                with contextlib.suppress(OSError):
+                    os.unlink(name)
+        raise Unavailable from error
+
+
+def file_stamp(gcc_dir: str) -> str:
+    """A text that changes when a workspace in files does, as far as the index cares, whoever changed it."""
+    notes = (f"notes/{name}" for name in Folder(gcc_dir).names("notes"))
+    stamps = []
+    for path in "main.md", "sessions", "branches", "branches/main/log.md", "branches/main/commit.md", *notes:
+        with contextlib.suppress(FileNotFoundError):
+            status = os.lstat(f"{gcc_dir}/{path}")
+            stamps.append(f"{status.st_mtime_ns:x}.{status.st_size:x}")
+    return " ".join(stamps)
+
+
+def _marks(values: Collection[object], mark: str = "?") -> str:
+    return ",".join([mark] * len(values))
+
+
+class Index:
+    """The queries that a reader can make."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run = database.execute
+
+    def _state(self, name: str) -> str:
+        if row := self._run("SELECT value FROM state WHERE name = ?", [name]).fetchone():
+            return str(row[0])
+        raise Unavailable
+
+    def project(self) -> Project:
+        project: Project = entries.load(self._state("project"))
+        return project
+
+    def progress(self) -> Progress:
+        progress: Progress = entries.load(self._state("progress"))
+        return progress
+
+    def size(self) -> int:
+        """How many sessions it holds."""
+        return int(self._run("SELECT count(*) FROM sessions").fetchone()[0])
+
+    def _digests(self, condition: str, *values: object) -> Iterator[Digest]:
+        rows = self._run(f"SELECT digest FROM sessions WHERE {condition} ORDER BY ended DESC", values)
+        return (entries.load(digest) for (digest,) in rows)
+
+    def latest(self, git_branch: str | None = None) -> Iterator[Digest]:
+        """Sessions from the one that was active last backwards, each read when it is asked for."""
+        return self._digests("1") if git_branch is None else self._digests("git_branch = ?", git_branch)
+
+    def with_id(self, id: str) -> Digest | None:
+        return next(self._digests("id = ?", id), None)
+
+    def open_since(self, time: float) -> Iterator[Digest]:
+        return self._digests("is_open AND ended > ?", time)
+
+    def sessions_using(self, words: Collection[str]) -> dict[str, int]:
+        """How many sessions use each of these words, leaving out those that none does."""
+        return dict(self._run(f"SELECT word, sessions FROM words WHERE word IN ({_marks(words)})", list(words)))
+
+    def best_for(self, weights: Mapping[str, float], count: int) -> list[tuple[Digest, dict[str, int]]]:
+        """The sessions that make most use of these words, each with the counts of all its own."""
+        rows = self._run(
+            f"WITH asked (word, weight) AS (VALUES {_marks(weights, '(?,?)')}) "
+            "SELECT digest, words FROM sessions WHERE number IN (SELECT session FROM asked JOIN uses USING (word) "
+            "GROUP BY session ORDER BY sum(asked.weight * uses.weight) DESC, session DESC LIMIT ?)",
+            [*(value for pair in weights.items() for value in pair), count],
+        )
+        return [(entries.load(digest), json.loads(words)) for digest, words in rows]
+
+    def is_changed_after(self, path: str, time: float) -> bool:
+        """Whether a session that ended later changed this file."""
+        query = "SELECT 1 FROM changes JOIN sessions ON number = session WHERE path = ? AND ended > ?"
+        return bool(self._run(f"{query} ORDER BY session DESC LIMIT 1", [path, time]).fetchone())
+
+
+class WritableIndex(Index):
+    """The changes that `building.py` can make."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        super().__init__(database)
+        self._run_each = database.executemany
+
+    def is_new(self) -> bool:
+        return not self._run("SELECT 1 FROM state").fetchone()
+
+    def set_state(self, project: Project, progress: Progress) -> None:
+        rows = ("project", entries.dump(project)), ("progress", entries.dump(progress))
+        self._run_each("REPLACE INTO state VALUES (?, ?)", rows)
+
+    def stamps(self) -> dict[str, int]:
+        """For each session that has been read, the stamp of its document."""
+        return dict(self._run("SELECT ref, stamp FROM seen"))
+
+    def mark_read(self, ref: str, stamp: int) -> None:
+        self._run("REPLACE INTO seen VALUES (?, ?)", [ref, stamp])
+
+    def add(self, digest: Digest, words: Mapping[str, int]) -> None:
+        keys = digest.ref, digest.id, digest.ended, digest.git_branch, digest.is_open
+        row = *keys, entries.dump(digest), json.dumps(words)
+        number = self._run(f"INSERT INTO sessions VALUES (NULL, {_marks(row)})", row).lastrowid
+        weights = {word: 1 + math.log(count) for word, count in words.items()}
+        length = math.hypot(*weights.values())
+        self._run_each("INSERT INTO uses VALUES (?, ?, ?)", [(word, number, weights[word] / length) for word in words])
+        self._run_each(
+            "INSERT INTO words VALUES (?, 1) ON CONFLICT (word) DO UPDATE SET sessions = sessions + 1", zip(words)
+        )
+        self._run_each("INSERT INTO changes VALUES (?, ?)", [(path, number) for path in digest.paths])
+
+    def remove(self, ref: str) -> None:
+        self._run("DELETE FROM seen WHERE ref = ?", [ref])
+        if not (row := self._run("SELECT number, digest, words FROM sessions WHERE ref = ?", [ref]).fetchone()):
+            return
+        number, paths, words = row[0], entries.load(row[1]).paths, json.loads(row[2])
+        self._run("DELETE FROM sessions WHERE number = ?", [number])
+        self._run_each("DELETE FROM uses WHERE word = ? AND session = ?", [(word, number) for word in words])
+        self._run_each("UPDATE words SET sessions = sessions - 1 WHERE word = ?", zip(words))
+        self._run_each("DELETE FROM words WHERE word = ? AND sessions = 0", zip(words))
+        self._run_each("DELETE FROM changes WHERE path = ? AND session = ?", [(path, number) for path in paths])

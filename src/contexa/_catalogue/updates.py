@@ -1,0 +1,222 @@
+"""Brings the index up to date with the store. It reads only the sessions and notes that have changed."""
+
+import time
+from itertools import islice
+from zlib import crc32
+
+from contexa._briefing import note_lines
+from contexa._catalogue import digests, tables
+from contexa._catalogue.entries import KeptNote, Progress, Project, Text
+from contexa._catalogue.tables import WritableIndex
+from contexa._history import corrections, reads, roadmap
+from contexa._home import cache
+from contexa._home.cache import Cache
+from contexa._notes import note_files, notebook
+from contexa._notes.arrivals import Arrivals
+from contexa._refs.documents import CLEANED
+from contexa._sessions import stored_sessions
+from contexa._store import MAIN, SHARED, Store, Transaction
+
+_SESSIONS_A_READ, _STEPS_SEARCHED = 25, 20
+_MOST_MILESTONES, _COMMITS_SEARCHED, _MOST_BRANCHES, _LOOSE_STEPS = 3, 300, 3, 3
+_SWEEP_SECONDS, _MOST_OPEN = 600, 12
+
+
+def cache_of(store: Store, gcc_dir: str) -> Cache:
+    return Cache(gcc_dir, store.name if store.server else "")
+
+
+def drop_if_cleaned(store: Store, gcc_dir: str) -> None:
+    """Another machine may have forgotten something that this one still has in its cache."""
+    with store.transaction() as tx:
+        stamp = str(_stamp(tx, f"{CLEANED}/*"))
+    if (known := cache_of(store, gcc_dir).read("cleaned")) != stamp:
+        if known:
+            cache.delete_all(gcc_dir)
+        cache_of(store, gcc_dir).write("cleaned", stamp)
+
+
+def update(
+    target: WritableIndex,
+    arrivals: Arrivals,
+    files: Cache | None,
+    until: float | None = None,
+    git_branch: str = "",
+    active_session: str = "",
+    *,
+    looks_often: bool = False,
+) -> None:
+    """Follow the store. After the time `until`, on the monotonic clock, older sessions are left for the next call.
+
+    The latest sessions are always read, and so are the latest of `git_branch`. At the end of a turn of
+    `active_session`, only new and open sessions are looked at, unless it is long since all were. A caller
+    that `looks_often` has none looked at while their folder is as it was a short while ago.
+    """
+    store = arrivals.store
+    file_stamp = tables.file_stamp(files.gcc_dir) if files and not store.server else ""
+    kept_notes = _notes(arrivals, target)
+    with store.transaction() as tx:
+        project, progress = _project(tx, target, *kept_notes)
+        progress.folder_stamp = tx.folder_stamp(stored_sessions.FOLDER) if looks_often else None
+        if looks_often and not target.is_new() and _is_as_it_was(before := target.progress(), progress):
+            progress.file_stamp, progress.session_count = file_stamp, before.session_count
+            return _save(target, files, project, progress)
+        known = target.stamps()
+        if active_session and 0 <= time.time() - progress.swept_at < _SWEEP_SECONDS:
+            stamps = _guessed_stamps(tx, target, known, active_session)
+        else:
+            stamps, progress.swept_at = stored_sessions.stamps(tx), time.time()
+        changed = [ref for ref, stamp in stamps.items() if known.get(ref) != stamp]
+        if len(changed) > _SESSIONS_A_READ:
+            changed = _most_needed_first(tx, changed, git_branch)
+    for ref in known.keys() - stamps.keys():
+        target.remove(ref)
+    unread = 0
+    for start in range(0, len(changed), _SESSIONS_A_READ):
+        if start and until is not None and time.monotonic() > until:
+            for ref in known.keys() & changed[start:]:  # what it says of them may have been redacted since
+                target.remove(ref)
+            file_stamp, progress.folder_stamp = "", None  # a git branch's last session may be among them
+            unread = len(changed) - start
+            break
+        with store.transaction() as tx:
+            read = {ref: _read_session(tx, ref) for ref in changed[start : start + _SESSIONS_A_READ]}
+        for ref, (session, last_remark) in read.items():
+            target.remove(ref)
+            target.mark_read(ref, stamps[ref])
+            if session and (digest := digests.digest_of(arrivals.session(session), last_remark)):
+                target.add(digest, digests.words_of(session))
+    progress.file_stamp, progress.session_count = file_stamp, target.size() + unread
+    return _save(target, files, project, progress)
+
+
+def _is_as_it_was(before: Progress, now: Progress) -> bool:
+    return (
+        before.folder_stamp == now.folder_stamp
+        and 0 <= time.time() - before.swept_at < stored_sessions.FOLDER_TRUSTED_SECONDS
+    )
+
+
+def _save(target: WritableIndex, files: Cache | None, project: Project, progress: Progress) -> None:
+    target.set_state(project, progress)
+    if files:
+        note_lines.save_path_notes(files, project.notes)
+
+
+def _guessed_stamps(tx: Transaction, target: WritableIndex, known: dict[str, int], active: str) -> dict[str, int]:
+    """Stamps that differ from the known ones for the sessions that are new or at work. No other document is touched."""
+    refs = [name[: -len(".yaml")] for name in tx.documents(SHARED, stored_sessions.FOLDER) if name.endswith(".yaml")]
+    fresh = -time.time_ns()  # like no real stamp, so the next sweep reads them again
+    stamps = {ref: known.get(ref, fresh) for ref in refs}
+    for digest in islice(target.open_since(0), _MOST_OPEN):
+        now = stored_sessions.load(tx, digest.ref)
+        if now and (now.is_open, reads.moment(now.ended).timestamp()) != (digest.is_open, digest.ended):
+            stamps[digest.ref] = fresh
+    if own := stored_sessions.with_id(tx, active):
+        stamps[own.ref] = fresh
+    return stamps
+
+
+def _read_session(tx: Transaction, ref: str) -> tuple[stored_sessions.Session | None, str]:
+    session = stored_sessions.load(tx, ref)
+    if not session or session.ref != ref:  # it is damaged, or a copy under another name
+        return None, ""
+    return session, _last_remark(tx, session) if session.is_open or not session.outcome else ""
+
+
+def _last_remark(tx: Transaction, session: stored_sessions.Session) -> str:
+    """What the agent last said between its calls, if no reply has come since."""
+    last_commit = stored_sessions.last_commits(tx, session, 1)
+    for step in islice(stored_sessions.steps_backwards(tx, session), _STEPS_SEARCHED):
+        if step.kind == "reply" or (last_commit and reads.moment(last_commit[0].time) >= reads.moment(step.time)):
+            break
+        if step.thought and not step.is_forgotten:
+            return step.thought
+    return ""
+
+
+def _most_needed_first(tx: Transaction, refs: list[str], git_branch: str) -> list[str]:
+    on_branch = (
+        {session.ref for session in islice(stored_sessions.most_recent(tx, git_branch), 3)} if git_branch else set()
+    )
+    last_active = stored_sessions.last_active(tx)
+    return sorted(refs, key=lambda ref: (ref in on_branch, last_active.get(ref, "")), reverse=True)
+
+
+def _stamp(tx: Transaction, pattern: str) -> int:
+    return crc32(ascii(sorted(tx.document_stamps(pattern, on_branch=False).items())).encode())
+
+
+def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[KeptNote], list[Text], bool, int]:
+    """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
+    with arrivals.store.transaction() as tx:
+        plan = tx.get(SHARED, roadmap.NAME) or ""
+        stamp = crc32(ascii(plan).encode(), _stamp(tx, f"{note_files.FOLDER}/*.md"))
+        if not target.is_new() and target.progress().notes_stamp == stamp:
+            return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
+        found, is_shared = notebook.read_all(tx), roadmap.has_teammates_lines(tx)
+    kept = [digests.kept_note(note) for note in reversed(arrivals.notes(found.current))]
+    problems = [digests.counted(f"Warning: a note was left out. {str(error)[:200]}") for error in found.broken]
+    return kept, problems, is_shared or arrivals.is_roadmap_shared(), stamp
+
+
+def _project(
+    tx: Transaction,
+    target: WritableIndex,
+    kept: list[KeptNote],
+    problems: list[Text],
+    is_shared: bool,
+    notes_stamp: int,
+) -> tuple[Project, Progress]:
+    """What the index keeps of the project as a whole, and how far it has now read."""
+    before = None if target.is_new() else target.progress()
+    head = tx.head(reads.commits_of(MAIN))
+    start, positions = max(0, head.length - _COMMITS_SEARCHED), []
+    if before and before.commits_epoch == head.epoch and before.commits_read <= head.length:
+        start, positions = max(start, before.commits_read), before.milestone_positions
+    commits = enumerate(reads.commits(tx, MAIN, range(start, head.length)), start)
+    positions += [at for at, commit in commits if not (commit.is_automatic or commit.is_fold or commit.is_forgotten)]
+    positions = positions[-_MOST_MILESTONES:]
+    milestones = (corrections.latest(tx, reads.commit_at(tx, MAIN, at)) for at in reversed(positions))
+
+    branches, has_open_branches = _branches(tx)
+    project = Project(
+        notes=kept,
+        problems=problems,
+        roadmap=digests.roadmap_lines(roadmap.without_title(tx.get(SHARED, roadmap.NAME) or "")),
+        is_roadmap_shared=is_shared,
+        branches=branches,
+        has_open_branches=has_open_branches,
+        milestones=[digests.milestone_line(each) for each in {each.id: each for each in milestones}.values()],
+        loose_work=_loose_work(tx),
+    )
+    progress = Progress(
+        file_stamp="",
+        notes_stamp=notes_stamp,
+        commits_epoch=head.epoch,
+        commits_read=head.length,
+        milestone_positions=positions,
+        session_count=0,
+        swept_at=before.swept_at if before else 0,
+    )
+    return project, progress
+
+
+def _branches(tx: Transaction) -> tuple[list[Text], bool]:
+    """Lines for the latest abandoned and open branches, and whether any is open. Subagents' do not count."""
+    names = [name for name in tx.branches() if name != MAIN and not stored_sessions.is_subagent_branch(name)]
+    metadata = tx.all_metadata() if names else {}
+    newest = sorted(metadata.keys() & names, key=lambda name: metadata[name].created_at, reverse=True)
+    abandoned = [name for name in newest if metadata[name].status == "abandoned"][:_MOST_BRANCHES]
+    still_open = [name for name in newest if metadata[name].status not in ("abandoned", "merged")][:_MOST_BRANCHES]
+    reasons = {name: reads.abandon_reason(tx, name, "abandoned") for name in abandoned}
+    lines = [digests.branch_line(name, metadata[name].purpose, reasons.get(name)) for name in abandoned + still_open]
+    return lines, bool(still_open)
+
+
+def _loose_work(tx: Transaction) -> list[Text]:
+    last = reads.last_steps(tx, MAIN, _LOOSE_STEPS)
+    if not last or last[-1].session:
+        return []
+    steps = {step.id: step for step in (reads.latest_request(tx, MAIN), *last) if step}
+    return [digests.step_line(step) for step in steps.values() if not (step.session or step.is_forgotten)]

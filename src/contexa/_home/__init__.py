@@ -1,0 +1,1 @@
+"""Where a memory lies, whether it is on, its settings, and safe access to its folder."""

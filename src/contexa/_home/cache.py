@@ -1,0 +1,61 @@
+"""The folder that holds every text which recall keeps. It is local, and forgetting deletes it."""
+
+import contextlib
+import os
+from zlib import crc32
+
+from contexa._home.folder import LOCAL, Folder
+
+RECALL_CACHE = f"{LOCAL}/recall"
+PATH_NOTES = "path-notes-1.jsonl"  # apart from the index, so that the hook after every call need not load SQLite
+
+
+def _key(text: str) -> str:
+    return f"{crc32(text.encode(errors='replace')):08x}"
+
+
+class Cache:
+    """The files of one store. Several workspaces in a database may be used from one project folder."""
+
+    def __init__(self, gcc_dir: str, database_name: str = "") -> None:
+        self.gcc_dir, self._folder = gcc_dir, Folder(gcc_dir)
+        self._prefix = f"{RECALL_CACHE}/{_key(database_name)}-" if database_name else f"{RECALL_CACHE}/"
+
+    def full(self, name: str) -> str:
+        return self._folder.full(self._prefix + name)
+
+    def read(self, name: str) -> str:
+        return (self._folder.read(self._prefix + name) or b"").decode(errors="replace")
+
+    def make(self, name: str) -> None:
+        """Create an empty file, unless it is there."""
+        _make_folder(self.gcc_dir)
+        os.close(self._folder.descriptor(self._prefix + name, os.O_RDWR | os.O_CREAT))
+
+    def write(self, name: str, text: str) -> None:
+        if self.read(name) != text:
+            _make_folder(self.gcc_dir)
+            self._folder.replace(self._prefix + name, text.encode())
+
+
+def _make_folder(gcc_dir: str) -> None:
+    folder = Folder(gcc_dir)
+    folder.make_private_directory(LOCAL)
+    folder.make_directory(RECALL_CACHE)
+
+
+def for_url(gcc_dir: str, url: str) -> Cache:
+    """The cache of the store at a URL, or of the files if there is none."""
+    return Cache(gcc_dir, (Cache(gcc_dir).read(f"{_key(url)}.name") or url) if url else "")
+
+
+def name_url(gcc_dir: str, url: str, database_name: str) -> None:
+    """Leave word of which store a URL means, since only the database's driver can tell, and that loads slowly."""
+    Cache(gcc_dir).write(f"{_key(url)}.name", database_name)
+
+
+def delete_all(gcc_dir: str) -> None:
+    folder = Folder(gcc_dir)
+    if folder.is_directory(RECALL_CACHE):
+        with contextlib.suppress(FileNotFoundError):
+            folder.remove_directory(RECALL_CACHE)

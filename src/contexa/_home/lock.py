@@ -1,0 +1,126 @@
+"""Locks that have a deadline and die with their holder."""
+
+import contextlib
+import errno
+import os
+import sys
+
+from contexa._home.folder import LOCAL, Folder
+from contexa.errors import Busy
+
+DEADLINE_SECONDS = 30.0
+CANNOT_WRITE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
+
+_OURS = f"{LOCAL}/lock"
+_OTHER_PORTS = ".lock"
+
+
+def _busy(folder: Folder) -> Busy:
+    return Busy(
+        f"Another process has held {folder.root} for {DEADLINE_SECONDS:g} seconds, so nothing was done. "
+        "Try again, or end that process if it is stuck: its lock ends with it."
+    )
+
+
+class Lock:
+    """Held from construction. Fresh descriptors make threads exclude each other as processes do."""
+
+    def __init__(self, folder: Folder, path: str = _OURS, seconds: float | None = None) -> None:
+        self._held: list[int] = []
+        self._seconds = DEADLINE_SECONDS if seconds is None else seconds
+        try:
+            self._take(folder, _open_ours(folder, path))
+            # Never created here: a leftover `.lock` stalls the TypeScript and Elixir ports.
+            if path == _OURS and os.access(f"{folder.root}/{_OTHER_PORTS}", os.F_OK):
+                self._take(folder, _open_existing(folder, _OTHER_PORTS))
+        except BaseException:
+            self.release()
+            raise
+
+    def _take(self, folder: Folder, descriptor: int | None) -> None:
+        if descriptor is None:
+            return
+        self._held.append(descriptor)
+        if not _lock(descriptor, self._seconds):
+            raise _busy(folder)
+
+    def release(self) -> None:
+        while self._held:
+            descriptor = self._held.pop()
+            _unlock(descriptor)
+            os.close(descriptor)
+
+
+def _open_ours(folder: Folder, path: str) -> int | None:
+    if (descriptor := _open_existing(folder, path)) is not None:
+        return descriptor
+    try:
+        folder.make_private_directory(LOCAL)
+        return folder.descriptor(path, os.O_RDWR | os.O_CREAT)
+    except OSError as error:
+        if error.errno in CANNOT_WRITE:
+            return None  # a read-only workspace can still be read
+        raise
+
+
+def _open_existing(folder: Folder, path: str) -> int | None:
+    try:
+        return folder.descriptor(path, os.O_RDWR)  # NFS locks only what is open for writing
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        if error.errno not in CANNOT_WRITE:
+            raise
+        return folder.descriptor(path, os.O_RDONLY) if os.path.lexists(folder.full(path)) else None
+
+
+if sys.platform == "win32":
+    import msvcrt
+    import time
+
+    _LOCKED_BYTE = 1 << 30  # past the end, since Windows would keep a backup from reading a byte that is locked
+
+    def _lock(descriptor: int, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        os.lseek(descriptor, _LOCKED_BYTE, os.SEEK_SET)
+        while True:
+            try:
+                msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+                return True
+            except PermissionError:
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(0.002)
+
+    def _unlock(descriptor: int) -> None:
+        with contextlib.suppress(PermissionError):  # it was never taken
+            msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _lock(descriptor: int, seconds: float) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return _wait_for(descriptor, seconds)
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do, since a forked child may share the descriptor
+
+    def _wait_for(descriptor: int, seconds: float) -> bool:
+        """`flock` has no timeout, and polling starves beside a busy writer, so a thread does the waiting."""
+        import threading
+
+        duplicate, taken = os.dup(descriptor), threading.Event()
+
+        def wait() -> None:
+            try:
+                fcntl.flock(duplicate, fcntl.LOCK_EX)
+                taken.set()
+            finally:
+                os.close(duplicate)  # after a timeout this is the last descriptor, and closing it unlocks
+
+        threading.Thread(target=wait, daemon=True).start()
+        return taken.wait(seconds)

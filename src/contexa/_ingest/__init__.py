@@ -1,1 +1,0 @@
-"""From what hooks spooled to records, and which branch each agent is on."""

@@ -1,0 +1,99 @@
+"""Tells teammates' notes, sessions and roadmap from the user's, in a memory that others write to as well.
+
+`sync` marks what it takes in. A repository or a database has one copy for all, so there a thing is marked on reading:
+by who made the git commit that brought it, or by its author.
+"""
+
+import contextlib
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from contexa._format.records import FROM_TEAMMATE
+from contexa._git import git
+from contexa._history import roadmap
+from contexa._home.folder import LOCAL, Folder
+from contexa._notes.note_files import FOLDER, Note
+from contexa._sessions import session_document
+from contexa._sessions.session_document import Session
+from contexa._store import Store
+from contexa.errors import BadInput, NotFound
+
+_DISMISSED = "dismissed-notes"
+
+
+@dataclass
+class Arrivals:
+    """Its methods may run git, so call them outside a transaction."""
+
+    store: Store
+    gcc_dir: str
+    worktree: Path
+
+    def notes(self, notes: list[Note]) -> list[Note]:
+        """The notes with teammates' marked, and without those of them that the user has dismissed or has too."""
+        marked = [replace(note, received=FROM_TEAMMATE) if self._is_anothers(note) else note for note in notes]
+        if not any(note.is_teammates for note in marked):
+            return marked
+        dismissed, own = self._dismissed(), [note for note in marked if note.is_users]
+        return [
+            note
+            for note in marked
+            if not (note.is_teammates and (note.ref in dismissed or any(map(note.is_same_as, own))))
+        ]
+
+    def session(self, session: Session) -> Session:
+        if session.received or not session.author or session.worktree == str(self.worktree):
+            return session
+        is_anothers = (self.store.server or self._is_tracked) and self._is_teammate(session.author)
+        return session_document.as_received(session, FROM_TEAMMATE) if is_anothers else session
+
+    def is_roadmap_shared(self) -> bool:
+        """Whether a git commit of a teammate's has changed it."""
+        return any(map(self._is_teammate, self._committers.get(roadmap.NAME, ())))
+
+    def dismiss(self, ref: str) -> None:
+        """Leave a teammate's note out from now on. Its file is not the user's to change."""
+        os.makedirs(self.gcc_dir, exist_ok=True)
+        Folder(self.gcc_dir).write_local(_DISMISSED, os.fsencode("\n".join([*self._dismissed(), ref])), flush=True)
+
+    def _dismissed(self) -> list[str]:
+        if not os.path.isdir(self.gcc_dir):
+            return []
+        return os.fsdecode(Folder(self.gcc_dir).read(f"{LOCAL}/{_DISMISSED}") or b"").splitlines()
+
+    def _is_anothers(self, note: Note) -> bool:
+        if self.store.server:  # an agent's note is signed with its client's name
+            return note.is_persons and self._is_teammate(note.author)
+        return any(map(self._is_teammate, self._committers.get(f"{FOLDER}/{note.ref}.md", [])[:1]))
+
+    def _is_teammate(self, name: str) -> bool:
+        return bool(name and self._user and name != self._user)
+
+    @cached_property
+    def _user(self) -> str:
+        return git.user_name(self.worktree)
+
+    @cached_property
+    def _is_tracked(self) -> bool:
+        folder = Path(self.gcc_dir)
+        if not self.store.server and git.is_repository(folder.parent):
+            with contextlib.suppress(BadInput, NotFound):
+                return bool(git.run(folder, "ls-files", "--", roadmap.NAME, FOLDER))
+        return False
+
+    @cached_property
+    def _committers(self) -> dict[str, list[str]]:
+        """For each note and the roadmap, the authors of the git commits that changed it, the latest first."""
+        found: dict[str, list[str]] = {}
+        if self._is_tracked:
+            with contextlib.suppress(BadInput):  # there is no commit yet
+                options = "-z", "--format=/%an", "--name-only", "--relative", "--no-show-signature"
+                author = ""
+                for row in git.rows(git.run(Path(self.gcc_dir), "log", *options, "--", roadmap.NAME, FOLDER)):
+                    if (text := os.fsdecode(row).removeprefix("\n")).startswith("/"):
+                        author = text[1:]
+                    else:
+                        found.setdefault(text, []).append(author)
+        return found

@@ -1,0 +1,114 @@
+"""The notes of a workspace. One displaces another only if it names it, or is the same note."""
+
+import contextlib
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from contexa._notes import note_files, old_replacements
+from contexa._notes.note_files import FOLDER, Note
+from contexa._store import SHARED, Transaction
+from contexa.errors import BadInput, BrokenFile, NotFound
+
+_LEAST_LIKENESS = 0.5
+
+
+class Notes(NamedTuple):
+    current: list[Note]  # oldest first
+    replaced: list[Note]
+    broken: list[BrokenFile]  # one file that cannot be read must not hide the others
+
+
+def read_all(tx: Transaction) -> Notes:
+    notes, broken = [], []
+    for name in tx.documents(SHARED, FOLDER):
+        try:
+            if name.endswith(".md") and (note := load(tx, name.removesuffix(".md"))) and note.text:
+                notes.append(note)
+        except BrokenFile as error:
+            broken.append(error)
+    notes = sorted((note for note in notes if not note.is_forgotten), key=lambda note: (note.time, note.ref))
+    return Notes([note for note in notes if not note.replaced_by], [note for note in notes if note.replaced_by], broken)
+
+
+def load(tx: Transaction, ref: str) -> Note | None:
+    note = _stored(tx, ref)
+    if note and note.replaced_by and not note.replaced_at:
+        with contextlib.suppress(BrokenFile):  # that file is reported when it is read for itself
+            if (later := _stored(tx, note.replaced_by)) and old_replacements.was_by_resemblance(note, later):
+                return replace(note, replaced_by="")
+    return note
+
+
+def _stored(tx: Transaction, ref: str) -> Note | None:
+    if not re.fullmatch(r"[^./\\\0][^/\\\0]{0,200}", ref):
+        return None
+    text = tx.get(SHARED, f"{FOLDER}/{ref}.md")
+    return None if text is None else note_files.parse(text, f".GCC/{FOLDER}/{ref}.md")
+
+
+def save(tx: Transaction, note: Note) -> None:
+    tx.put(SHARED, f"{FOLDER}/{note.ref}.md", note_files.dump(note))
+
+
+def add(tx: Transaction, note: Note, replaces: str | None, teammates: Collection[str] = ()) -> tuple[Note, list[Note]]:
+    """Keep a note. Returns the one that now stands, and those that it replaced.
+
+    If the same note is there already, that one stands. An agent's own word never replaces a person's, and the
+    notes with the refs in `teammates` are left alone.
+    """
+    tx.lock(SHARED)
+    current = [old for old in read_all(tx).current if old.ref not in teammates]
+    outdated = [old for old in current if old.is_same_as(note)]
+    if replaces:
+        named = _current_note(current, replaces)
+        if named.is_users and not note.is_users:
+            raise BadInput(
+                f"Note {named.ref} is in the user's own words. To replace it, quote their new request exactly, "
+                "or ask them to."
+            )
+        outdated = [named, *(old for old in outdated if old is not named)]
+    else:
+        for old in outdated:
+            if old.is_users and not note.is_users:
+                return old, []
+            if (old.files, old.is_users) == (note.files, note.is_users):
+                return old, []
+    outdated = [old for old in outdated if note.is_users or not old.is_users]
+    for old in outdated:
+        save(tx, replace(old, replaced_by=note.ref, replaced_at=note.time))
+    save(tx, note)
+    return note, outdated
+
+
+def _current_note(current: list[Note], ref: str) -> Note:
+    for note in current:
+        if note.ref == ref.strip().removeprefix("note "):
+            return note
+    raise NotFound(f"No current note has the ref {ref[:40]!r}. Search, or `contexa notes`, gives their refs.")
+
+
+def with_earlier_versions(tx: Transaction, note: Note) -> list[Note]:
+    """A note, and all that it replaced."""
+    replaced, found = read_all(tx).replaced, [note]
+    for each in found:
+        found += [old for old in replaced if old.replaced_by == each.ref and old not in found]
+    return found
+
+
+def similar(current: list[Note], note: Note) -> list[Note]:
+    """The other notes that read much like this one, the closest first. Whether they agree, only a reader can tell."""
+    own, found = _trigrams(note.text), []
+    for other in reversed(current):
+        theirs = _trigrams(other.text)
+        likeness = 2 * len(own & theirs) / (len(own) + len(theirs))
+        if other.ref != note.ref and likeness >= _LEAST_LIKENESS:
+            found.append((likeness, other))
+    return [other for _, other in sorted(found, key=lambda pair: -pair[0])]
+
+
+def _trigrams(text: str) -> set[str]:
+    """Runs of three characters, which need no knowledge of the language or of where its words end."""
+    padded = f" {' '.join(text.casefold().split()).rstrip('.!。')} "
+    return {padded[at : at + 3] for at in range(max(1, len(padded) - 2))}

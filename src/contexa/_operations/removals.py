@@ -1,0 +1,58 @@
+"""Taking text out of memory for good."""
+
+from datetime import datetime
+from pathlib import Path
+
+from contexa._forgetting import checkouts, old_outputs, targets, traces
+from contexa._forgetting.erasure import Removal
+from contexa._forgetting.old_outputs import Pruning
+from contexa._forgetting.targets import Target
+from contexa._operations import scopes
+from contexa._operations.memory import Memory
+from contexa._store.retries import retried
+from contexa.errors import Damaged
+
+
+@retried
+def target_of(memory: Memory, ref: str) -> Target:
+    with memory.transaction() as tx:
+        return targets.of_ref(tx, ref, memory.branch)
+
+
+@retried
+def forget(memory: Memory, ref: str, *, dry_run: bool = False) -> Removal:
+    target = target_of(memory, ref)
+    return checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
+
+
+@retried
+def redact(memory: Memory, text: str, *, pattern: bool = False, dry_run: bool = False) -> Removal:
+    """Remove a text from a workspace and from all the scopes below it."""
+    target = targets.of_text(text, is_pattern=pattern)
+    memory.catch_up()
+    removal = checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
+    for scope in scopes.all_below(memory):
+        place = Path(scope.gcc_dir).relative_to(memory.gcc_dir).as_posix()
+        try:
+            there = traces.remove(scope.store, scope.gcc_dir, target, dry_run=dry_run)
+        except Damaged as error:  # it must not keep the other scopes from being cleaned
+            removal.unreached.append(f"The scope in {place}, until it is mended: {error}")
+            continue
+        removal.records += there.records
+        removal.files += [f"{place}/{file}" for file in there.files]
+        removal.unreached += [each for each in there.unreached if each not in removal.unreached]
+    return removal
+
+
+@retried
+def prune(memory: Memory, before: datetime, *, dry_run: bool = False) -> Pruning:
+    """Drop the outputs of the tool calls before a time, and the indexes that were built from them."""
+    memory.catch_up()
+    result = old_outputs.prune(memory.store, before, dry_run=dry_run)
+    if not dry_run:
+        traces.drop_indexes(memory.store, memory.gcc_dir)
+        if server := memory.store.server:
+            from contexa._store.postgres import space
+
+            result.notice = space.reclaim(server)
+    return result

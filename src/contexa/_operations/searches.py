@@ -1,0 +1,81 @@
+"""Finding records and documents."""
+
+import functools
+import math
+import time
+from typing import TYPE_CHECKING
+
+from contexa._history import validation
+from contexa._home import settings
+from contexa._operations.memory import Memory
+from contexa._search import hits, index_updates, queries, request, stores, words
+from contexa._search.hits import Hits
+from contexa._search.index import Index
+from contexa._search.index_updates import Progress
+from contexa._store.retries import retried
+from contexa.errors import BrokenFile, warn
+
+if TYPE_CHECKING:
+    from contexa._search.model import Model
+
+_SECONDS_FOR_VECTORS = 2
+
+
+@retried
+def search(
+    memory: Memory,
+    query: str,
+    *,
+    branch: str | None = None,
+    limit: int = 10,
+    skip: int = 0,
+    kind: str | None = None,
+    since: request.Moment = None,
+    until: request.Moment = None,
+    session: str | None = None,
+    git_branch: str | None = None,
+    by_session: bool = False,
+    progress: Progress | None = None,
+    waits_for_vectors: bool = False,
+) -> Hits:
+    """A page of hits. Unless it waits for all vectors, it makes a few and uses those that exist."""
+    validation.at_least(limit, 1, "limit")
+    validation.at_least(skip, 0, "skip")
+    validation.text(query, "A query", words.LONGEST_QUERY)
+    branch = branch and memory.branch_or_current(branch)
+    with memory.transaction() as tx:
+        only = request.checked_filter(tx, branch, kind, since, until, session, git_branch)
+    wanted = queries.Request(words.parse(query), only, limit, skip, by_session)
+    if not wanted.query.words:
+        return Hits()
+    model = model_of(memory)
+
+    def find(index: Index) -> queries.Matches:
+        index_updates.catch_up(memory.store, index, progress)
+        if not model:
+            return queries.find(index, wanted)
+        from contexa._search import meaning
+
+        deadline = math.inf if waits_for_vectors else time.monotonic() + _SECONDS_FOR_VECTORS
+        meaning.catch_up(memory.store, index, model, deadline, progress)
+        return queries.find(index, wanted, functools.partial(meaning.scores, index, model, query))
+
+    matches = stores.with_index(memory.store, memory.gcc_dir, find)
+    with memory.store.transaction() as tx:
+        return hits.page(tx, wanted, matches)
+
+
+def model_of(memory: Memory) -> "Model | None":
+    """None if embeddings are off, and in a hook, which has no time to load a model."""
+    try:
+        name = settings.load(memory.gcc_dir).embeddings if memory.embeddings is None else memory.embeddings
+    except BrokenFile as error:
+        warn(f"This search goes by words alone, since the settings cannot be read. {error}")
+        return None
+    if not name or memory.drain_until is not None:
+        return None
+    from contexa._search import model
+
+    while memory.parent:  # a scope has no project of its own
+        memory = memory.parent
+    return model.load(name, [memory.worktree, memory.root])

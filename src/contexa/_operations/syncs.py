@@ -1,0 +1,202 @@
+"""Sharing a private workspace through the project's git remote."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from contexa._forgetting import erasure, traces
+from contexa._forgetting.targets import Target
+from contexa._format.record_text import derived_id
+from contexa._format.records import Record
+from contexa._git import git
+from contexa._history import reads
+from contexa._home import repositories
+from contexa._home.folder import Folder
+from contexa._home.lock import Lock
+from contexa._operations import inbox, removals
+from contexa._operations.memory import Memory
+from contexa._refs.documents import CLEANED
+from contexa._secrets.scrubber import MARK
+from contexa._sessions import session_document, stored_sessions
+from contexa._sharing import baseline, incoming, outgoing, record_versions, remote, transfer
+from contexa._sharing.baseline import Baseline, SyncState
+from contexa._sharing.proposals import Proposals
+from contexa._sharing.remote import SharedCopy
+from contexa._sharing.seals import Seals
+from contexa._sharing.transfer import Changes, Transfer
+from contexa._store import SHARED, Store
+from contexa._store.files.store import FileStore
+from contexa.errors import BadInput, BrokenFile, Busy, Damaged, NotFound
+
+_ATTEMPTS = 8
+
+
+@dataclass
+class Synced:
+    remote: str
+    share: str | None  # None until the user has chosen
+    received: Changes = field(default_factory=Changes)
+    sent: Changes = field(default_factory=Changes)  # in a dry run, what would be
+    is_held_back: bool = False  # sessions were not sent, since they may hold what another clone has removed
+
+
+def sync(
+    memory: Memory,
+    remote_name: str | None = None,
+    *,
+    share: str | None = None,
+    logs: bool = False,
+    dry_run: bool = False,
+    ask: Callable[[str, str], str] | None = None,
+) -> Synced:
+    """Take in what other clones have shared, and share ours. Whatever stops it, it can be run again.
+
+    `share` is remembered for the remote's address, and `logs` is for this run alone. If there is no choice yet, `ask`
+    is given the remote's name and address. Without it nothing is sent.
+    """
+    if memory.is_remote:
+        raise BadInput("This memory is in a database, which its users share already. There is nothing to sync.")
+    if not memory.is_private:
+        raise BadInput("This memory is in the repository, so it travels with the code. Run `contexa untrack` first.")
+    repository = repositories.repository_of(str(memory.worktree))
+    if not repository:
+        raise NotFound("Memory is shared through a git remote, and this project is in no git repository.")
+    memory.catch_up()
+    state = SyncState(memory.gcc_dir)
+    name = remote.choose(repository, remote_name or state.last_remote)
+    address = remote.address(repository, name)
+    share = share or state.shares.get(derived_id(address)) or ("sessions" if name in state.older_remotes else None)
+    if ask and not (share or logs or dry_run):
+        share = ask(name, address)  # before the lock, since the answer may take long
+    result = Synced(name, "logs" if logs else share)
+    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
+    try:
+        state = SyncState(memory.gcc_dir)
+        if share:
+            state.shares[derived_id(address)] = share
+        for _ in range(_ATTEMPTS):
+            with _scratch_folder(memory) as scratch:
+                if _exchange(memory, SharedCopy(repository, name, scratch), state, result, dry_run):
+                    return result
+    finally:
+        lock.release()
+    raise Busy(f"Other clones pushed first {_ATTEMPTS} times. Nothing is lost: run `contexa sync` again.")
+
+
+def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced, dry_run: bool) -> bool:
+    """Receive, and then send. False means that another clone has pushed in between."""
+    known, fetched = state.baseline(shared.remote, shared.pushes), _checked(shared)
+    known.learn_deletions(memory.store, shared.deleted)
+    seals, seals_before = Seals(remote.identity(memory.worktree) or state.id, shared.seals), dict(shared.seals)
+    if dry_run:
+        _send(memory, shared, known, seals, result)
+        return True
+    own = FileStore(memory.gcc_dir)
+    if shared.remote in state.older_remotes:
+        incoming.mark_earlier_arrivals(own, known.documents, ("", git.user_name(memory.worktree)))
+    with shared.store.transaction() as tx:
+        shares_documents = outgoing.includes(result.share or "nothing", "sessions")
+        incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents).take_in(result.received)
+    if cleaned := {each.session for each in result.received.updated if each.revision and not each.received}:
+        with own.transaction(durable=True) as tx:
+            erasure.digest_again(tx, cleaned, Target(mark=MARK), erasure.Removal())
+    _settle(memory, result.received)
+    seen = dict.fromkeys(shared.pushes[-1:], fetched)
+    state.save(shared.remote, seen)
+    if not result.share:
+        return True
+    _send(memory, shared, fetched, seals, result)
+    if not result.sent and shared.seals == seals_before:
+        return True
+    shared.deleted += map(fetched.fingerprint, result.sent.removed)
+    # Saved first: after a kill, the next fetch shows which of the two is true.
+    state.save(shared.remote, seen | {shared.next_push: baseline.of(shared.store, shared.deleted)})
+    return shared.push()
+
+
+def _send(memory: Memory, shared: SharedCopy, known: Baseline, seals: Seals, result: Synced) -> None:
+    share = result.share or outgoing.DEFAULT_SHARE
+    if outgoing.includes(share, "sessions") and any(item.kind != "change" for item in inbox.changes(memory)):
+        share, result.is_held_back = "notes", True
+    with memory.transaction() as tx:
+        result.sent = outgoing.send(tx, shared.store, known, seals, share)
+
+
+@contextlib.contextmanager
+def _scratch_folder(memory: Memory) -> Iterator[Path]:
+    """A folder inside the workspace, where `forget`, `redact` and the next sync find the copy that a kill leaves."""
+    parent = Folder(memory.gcc_dir).full(traces.SYNC_COPY)
+    os.makedirs(parent, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
+            yield Path(folder)
+    finally:
+        shutil.rmtree(parent, ignore_errors=True)
+
+
+def _checked(shared: SharedCopy) -> Baseline:
+    """Read all of the shared copy before any of it is taken in."""
+    try:
+        return baseline.of(shared.store, shared.deleted)
+    except BrokenFile as error:
+        raise Damaged(
+            f"The memory on {shared.remote} is damaged ({Path(error.path).name}: {error.problem}). Every clone has its "
+            f"own copy, so run `git push {shared.remote} --delete {shared.ref}`, and then `contexa sync` in each."
+        ) from None
+
+
+def receive(memory: Memory, source: Store, known: Baseline, changes: Changes) -> None:
+    """Merge a copy that is the user's own into this memory, and add what that did to `changes`."""
+    for ref in _newly_forgotten_sessions(memory, source, known):
+        removals.forget(memory, ref)
+        changes.removed.append(stored_sessions.document_name(ref))
+    changes.updated += _forget_as_in(memory, source)
+    with source.transaction() as tx:
+        joining = Transfer(tx, FileStore(memory.gcc_dir), known, source_wins=True, changes=changes)
+        joining.branches()
+        joining.documents()
+        joining.records(transfer.everything(tx))
+    _settle(memory, changes)
+
+
+def _settle(memory: Memory, changes: Changes) -> None:
+    memory.catch_up()  # which cleans our own copies of what arrived cleaned
+    texts = changes.written.items()
+    was_replaced = any("[REDACTED" in text or "forgotten: true" in text or at.startswith(CLEANED) for at, text in texts)
+    if was_replaced or changes.removed or changes.updated:
+        traces.drop_indexes(memory.store, memory.gcc_dir)
+
+
+def _newly_forgotten_sessions(memory: Memory, source: Store, known: Baseline) -> list[str]:
+    """The refs of the sessions that another clone has forgotten. This one may have steps of theirs that never left."""
+    with memory.transaction() as tx:
+        remembered = {
+            stored_sessions.document_name(session.ref): session.ref for session in stored_sessions.listing(tx)
+        }
+    with source.transaction() as tx:
+        texts = tx.get_many(SHARED, list(remembered))
+    changed = (path for path, text in texts.items() if not known.has_text(path, text))
+    theirs = {path: session_document.parse(texts[path], path) for path in changed}
+    return [remembered[path] for path, session in theirs.items() if session_document.is_forgotten(session)]
+
+
+def _forget_as_in(memory: Memory, source: Store) -> list[Record]:
+    """Repeat what another clone has forgotten or redacted, since only this one knows where else it has that text.
+
+    Returns the shared records that it cleaned.
+    """
+    with source.transaction() as tx:
+        cleaned = {record.id: record for _, records in transfer.everything(tx) for record in records if record.revision}
+    with memory.transaction() as tx:
+        places = [(stream, at) for stream in reads.all_streams(tx) for at in tx.locate(stream, cleaned).values()]
+        held = [record for place in places if not (record := reads.record_at(tx, *place)).is_forgotten]
+    changed: set[str] = set()
+    for id in sorted({record.id for record in held if cleaned[record.id].is_forgotten}):
+        changed.update(removals.forget(memory, id).records)
+    for text in sorted({text for record in held for text in record_versions.redacted(record, cleaned[record.id])}):
+        changed.update(removals.redact(memory, text).records)
+    return [record for id, record in cleaned.items() if id in changed]

@@ -1,0 +1,1 @@
+"""Keeps credentials and excluded files out of what is stored."""

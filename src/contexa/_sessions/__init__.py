@@ -1,0 +1,1 @@
+"""Sessions: their documents, and what their records say of them."""

@@ -1,0 +1,299 @@
+"""What a session's records say of it: its task, its outcome, what it changed and what it left open.
+
+A digest is brought up to date from the new records alone, so the end of a turn costs the same however long the
+session has run.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC
+
+from contexa._calls import git_events, tool_calls, verdicts
+from contexa._calls.verdicts import Job, Verdict
+from contexa._format.records import PRUNED, Commit, Record, Step
+from contexa._history import reads
+from contexa._sessions import worktrees
+from contexa._sessions.session_document import GitCommit, Session
+from contexa._text import requests, sentences
+from contexa._text.excerpts import CUT
+from contexa._text.requests import Substance
+
+_TASK_LENGTH, _OUTCOME_LENGTH, _REQUEST_LENGTH, _LEFT_OPEN_LENGTH = 2000, 1000, 300, 300
+_FIRST_REQUESTS, _LAST_REQUESTS = 4, 20
+_MOST_FILES, _MOST_GIT_COMMITS = 1000, 200
+_REPLY_READ = 8000  # characters
+_NEARLY_AS_TELLING = 0.9  # then the later reply wins, since it knows more
+_ON_TASK = 0.4  # the share of a task's words that a reply to it has
+_WRAP_UP_WORDS = (
+    "done all both everything complete completed finished successfully summary changes change changed made "
+    "implemented implementation test tests lint typecheck checks pass passes passed passing clean green now "
+    "committed pushed updated fixed succeeded succeeds task tasks"
+)
+_OWN_WORKTREE = r"^\.claude/worktrees/[^/]+/"
+_CHANGED_SINCE = "; files changed since"
+_SCRATCH = r"/(?:private/)?(?:tmp|var/folders|dev)/|(?:/.*|~)/\.claude/(?:plans|projects)/"
+_TALLY = r"\b(\d+) (passed|failed|passing|failing|pass|fail|errors?)\b"
+_STILL_TO_DO = (
+    r"(?i)\b(?:not yet|(?:have|has|did|could|was|were)(?: not|n't) (?:\w+ )?(?:run|test|verif|commit|push|finish|able)"
+    r"|still (?:fail|need|open|missing|broken|pending|running|to do)|remains? (?:open|to be)|left to do|uncommitted"
+    r"|not (?:committed|pushed|tested|verified)\b|you(?:'ll| will)? (?:still )?need to|blocked (?:on|by))"
+    r"|^(?:next steps?|remaining|todo|to do)\b.*: \S"
+)
+
+
+def utc(time: str) -> str:
+    """A time in the one spelling that sessions have, in which text sorts as time does. Empty if it is no time."""
+    moment = reads.moment(time)
+    return moment.astimezone(UTC).isoformat(timespec="microseconds") if 1 < moment.year < 9999 else ""
+
+
+def in_project(path: str, session: Session) -> str:
+    """A path from the session's project folder. Empty for a scratch file or a client's own, which are not the work."""
+    if session.worktree:
+        path = path.removeprefix(session.worktree.rstrip("/") + "/")
+    if session.project_path(path) != path:
+        return path
+    return "" if re.match(_SCRATCH, path) else re.sub(_OWN_WORKTREE, "", path.removeprefix("./"))
+
+
+def excerpt(reply: str, length: int) -> str:
+    """The sentences of a reply that tell the most, on one line, without an opening such as "Done. All tests pass."."""
+    parts = sentences.split(reply[:_REPLY_READ])
+    wrap_up = set(_WRAP_UP_WORDS.split())
+    for start, part in enumerate(parts):
+        if any(not word.isdigit() for word in requests.content_words(part.text) - wrap_up):
+            return sentences.best_of(parts[start:], length)
+    return sentences.best_of(parts, length)
+
+
+def is_reply(commit: Commit) -> bool:
+    """Whether a commit has the agent's own words about its work, and not a summary or a subagent's answer."""
+    return not (commit.is_hosts_summary or commit.is_fold or (commit.merged_branch and commit.is_automatic))
+
+
+def blank(session: Session) -> Session:
+    """A session with only what its records cannot tell."""
+    return Session(
+        id=session.id,
+        ref=session.ref,
+        client=session.client,
+        author=session.author,
+        worktree=session.worktree,
+        other_worktrees=session.other_worktrees,
+        git_branch=session.git_branch,
+        first_git_branch=session.first_git_branch,
+        started=session.started,
+        ended=session.ended,
+        follows=session.follows,
+        is_open=session.is_open,
+        subagents=session.subagents,
+        spans=session.spans,
+        state={key: value for key, value in session.state.items() if key != "digest"},
+    )
+
+
+def latest_time(session: Session) -> str:
+    """The time of the latest of the main agent's records that the digest has taken in."""
+    return str(session.state.get("digest", {}).get("through", ""))
+
+
+def awaits_reply(session: Session) -> bool:
+    return bool(session.state.get("digest", {}).get("awaits reply"))
+
+
+def with_records(session: Session, records: Iterable[Record], before: Session | None = None) -> Session:
+    """The session after more records, which come in the order of their times.
+
+    `before` is an earlier digest of the same records. It still knows what their pruned outputs said.
+    """
+    digest = _Digest(session, before or session)
+    for record in records:
+        digest.take(record)
+    return digest.result()
+
+
+class _Digest:
+    """Takes a session's new records one by one, and gives the session as it then stands."""
+
+    def __init__(self, session: Session, before: Session) -> None:
+        self._session, self._before = session, before
+        state = session.state.get("digest", {})
+        self._task_substance = int(state.get("task", -1))
+        self._outcome_score = float(state.get("outcome", 0))
+        self._turn_changed_files = bool(state.get("changed"))
+        self._through = latest_time(session)
+        self._task, self._outcome = session.task, session.outcome
+        self._later_task = session.later_task
+        self._latest_task = str(state.get("latest task", ""))
+        self._turn_has_task = bool(state.get("has task"))
+        self._awaits_reply = awaits_reply(session)
+        self._test_job = Job(*state["job"]) if state.get("job") else None  # if the last tests ran in the background
+        self._last_test, self._left_open = session.last_test, session.left_open
+        self._started, self._ended = session.started, session.ended
+        self._requests = list(session.requests)
+        self._edits = {path: session.edits.get(path, 1) for path in session.files}
+        self._checksums = dict(session.checksums)
+        self._git_commits, self._pull_requests = list(session.git_commits), list(session.pull_requests)
+        self._request_count, self._step_count = session.request_count, session.step_count
+
+    def take(self, record: Record) -> None:
+        is_subagents = record.branch in self._session.subagents
+        if time := utc(record.time):
+            self._started, self._ended = min(self._started or time, time), max(self._ended, time)
+            if not is_subagents:
+                self._through = max(self._through, time)
+        if isinstance(record, Step) and not is_subagents:
+            self._step_count += 1
+        if record.is_forgotten:
+            return
+        if isinstance(record, Commit):
+            self._take_commit(record, is_subagents)
+            return
+        self._take_job_result(record)
+        if record.action:
+            self._take_call(record)
+        elif not is_subagents:
+            if record.is_request:
+                self._take_request(record.observation)
+            elif record.kind == "reply":
+                self._take_reply(record.thought, ends_work=False)
+
+    def _take_commit(self, commit: Commit, is_subagents: bool) -> None:
+        self._checksums |= commit.files
+        if not is_subagents and is_reply(commit):
+            self._take_reply(commit.contribution, ends_work=True)
+
+    def _take_request(self, text: str) -> None:
+        self._request_count += 1
+        self._turn_changed_files, self._awaits_reply = False, True
+        substance = requests.substance_of(text)
+        self._turn_has_task = substance == Substance.TASK
+        # A slash command starts other work too, and the reply to it must not pass for one to an earlier request.
+        if (self._turn_has_task or requests.is_slash_command(text)) and self._task_substance == Substance.TASK:
+            self._latest_task = requests.opening(text, _REQUEST_LENGTH)
+        if substance > self._task_substance:
+            self._task_substance = substance
+            self._task = "" if substance == Substance.NONE else requests.opening(text, _TASK_LENGTH)
+        if short := requests.opening(text, _REQUEST_LENGTH):
+            self._requests.append(short)
+            del self._requests[_FIRST_REQUESTS:-_LAST_REQUESTS]
+
+    def _take_reply(self, text: str, *, ends_work: bool) -> None:
+        text, self._awaits_reply = text[:_REPLY_READ], False
+        parts = [part for part in sentences.split(text) if not part.is_code]
+        score = self._how_telling(parts, ends_work)
+        if score and score >= self._outcome_score * _NEARLY_AS_TELLING:
+            self._outcome = excerpt(text, _OUTCOME_LENGTH)
+            is_on_task = self._share_of_task(parts) >= _ON_TASK
+            self._later_task = "" if is_on_task else self._latest_task
+            self._outcome_score = max(score, self._outcome_score)
+        still_to_do = [part.text for part in parts if not part.is_heading and re.search(_STILL_TO_DO, part.text)]
+        self._left_open = sentences.best_excerpt("\n".join(still_to_do), _LEFT_OPEN_LENGTH)
+
+    def _how_telling(self, parts: list[sentences.Sentence], ends_work: bool) -> float:
+        """A reply tells more if its best sentences do, if it is about the task, and if it reports work."""
+        best = sorted(map(sentences.weight, parts), reverse=True)[:4]
+        score = sum(weight / (1 + rank / 2) for rank, weight in enumerate(best))
+        score *= 1 + self._share_of_task(parts)
+        if self._turn_changed_files and ends_work:
+            return score * 1.5
+        return score if ends_work and self._turn_has_task else score * 0.6
+
+    def _share_of_task(self, parts: list[sentences.Sentence]) -> float:
+        """How many of the task's words the start of a reply has, from 0 to 1."""
+        task_words = requests.content_words(self._task[:400])
+        shared = task_words & requests.content_words(" ".join(part.text for part in parts[:12]))
+        return len(shared) / max(len(task_words), 4)
+
+    def _take_call(self, step: Step) -> None:
+        call = tool_calls.of(step)
+        self._find_worktrees(call.changed)
+        for path in filter(None, (in_project(each, self._session) for each in call.changed)):
+            self._edits[path] = self._edits.pop(path, 0) + 1
+            self._checksums.pop(path, None)
+            self._turn_changed_files = True
+            if self._last_test and not self._last_test.endswith(_CHANGED_SINCE):
+                self._last_test += _CHANGED_SINCE
+        step = replace(step, call=call)
+        for verdict in verdicts.of(step):
+            if verdict.kind == "test":
+                self._last_test, self._test_job = _without_output(verdict), verdicts.job_of(step)
+        if step.observation == PRUNED:
+            self._take_pruned(step)
+        for event in git_events.git_events_of(step):
+            if event.kind == "commit":
+                self._git_commits.append(GitCommit(event.name, sentences.clipped(event.subject, 120)))
+            elif event.kind == "pull request":
+                self._pull_requests.append(event.name)
+
+    def _find_worktrees(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            known = self._session.other_worktrees
+            if (folder := worktrees.holding(path, self._session.worktree)) and folder not in known:
+                self._session = replace(self._session, other_worktrees=(*known, folder))
+
+    def _take_job_result(self, step: Step) -> None:
+        for verdict in verdicts.of_job(self._test_job, step) if self._test_job else ():
+            if verdict.kind == "test":
+                since = _CHANGED_SINCE if self._last_test.endswith(_CHANGED_SINCE) else ""
+                self._last_test = _without_output(verdict) + since
+                if not verdict.passed:  # a later piece of its output cannot undo that
+                    self._test_job = None
+
+    def _take_pruned(self, step: Step) -> None:
+        before = self._before
+        tests = (_quoted_command(each) for each in verdicts.of(step) if each.kind == "test")
+        if before.last_test.startswith(tuple(tests)):
+            self._last_test = before.last_test.removesuffix(_CHANGED_SINCE)
+        if "commit" in step.action:
+            self._git_commits += [each for each in before.git_commits if each.subject.rstrip(CUT) in step.action]
+        if "pr create" in step.action:
+            self._pull_requests += before.pull_requests
+
+    def result(self) -> Session:
+        files = tuple(self._edits)[-_MOST_FILES:]
+        state = {
+            "task": int(self._task_substance),
+            "outcome": round(self._outcome_score, 3),
+            "changed": self._turn_changed_files,
+            "latest task": self._latest_task,
+            "has task": self._turn_has_task,
+            "through": self._through,
+            "awaits reply": self._awaits_reply,
+            "job": list(self._test_job or ()),
+        }
+        return replace(
+            self._session,
+            started=self._started,
+            ended=self._ended,
+            task=self._task,
+            outcome=self._outcome,
+            later_task=self._later_task,
+            last_test=self._last_test,
+            left_open=self._left_open,
+            requests=tuple(self._requests),
+            files=files,
+            edits={path: self._edits[path] for path in files},
+            checksums={path: self._checksums[path] for path in files if path in self._checksums},
+            git_commits=tuple(dict.fromkeys(self._git_commits))[-_MOST_GIT_COMMITS:],
+            pull_requests=tuple(dict.fromkeys(self._pull_requests))[-_MOST_GIT_COMMITS:],
+            request_count=self._request_count,
+            step_count=self._step_count,
+            state={**self._session.state, "digest": state},
+        )
+
+
+def _quoted_command(verdict: Verdict) -> str:
+    return f"`{sentences.clipped(' '.join(verdict.command.split()), 100)}`"
+
+
+def _without_output(verdict: Verdict) -> str:
+    """Sessions are shared by default and tool output is not, so only the counts are taken from it."""
+    unsaid = "ran, and its output was pruned" if verdict.summary == PRUNED else "gave no verdict"
+    result = {True: "passed", False: "failed", None: unsaid}[verdict.passed]
+    counts = {word: number for number, word in re.findall(_TALLY, verdict.summary)}  # tests are counted after suites
+    if verdict.passed is False and not any(int(number) for word, number in counts.items() if "pass" not in word):
+        counts = {}  # it failed for another reason, which these would hide
+    told = ", ".join(f"{number} {word}" for word, number in counts.items())
+    return f"{_quoted_command(verdict)} {result}" + (f" ({told})" if told else "")

@@ -1,0 +1,79 @@
+"""The templates, and the filters that they use. No filter returns HTML."""
+
+import functools
+import re
+from datetime import UTC, date, datetime
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import jinja2
+
+from contexa._sessions import session_digest
+from contexa._sessions.session_document import Session
+from contexa._text import requests
+from contexa._text.excerpts import counted, in_bytes
+from contexa._text.safe_text import clean
+from contexa._views.sessions import local_time
+from contexa._web import conversation, markup
+
+
+@functools.cache
+def environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "address": _address,
+        "asking": _asking,
+        "step_address": lambda step: _asking(_address(step.id), on=step.branch, n=step.number),
+        "clean": clean,
+        "counted": counted,
+        "in_bytes": in_bytes,
+        "local": _local,
+        "when": lambda time: f"{_local(time):%Y-%m-%d %H:%M}",
+        "day_name": _day_name,
+        "period": _period,
+        "opening": requests.opening,
+        "excerpt": session_digest.excerpt,
+        "most_changed": lambda session: sorted(session.files, key=lambda path: -session.edits.get(path, 1)),
+        "with_refs": lambda text: re.split(r"(?<=^Session )([0-9a-f]{8,16})\b", text),
+        "block": markup.block,
+        "emphasised": markup.emphasised,
+        "marked": markup.marked,
+        "parted": markup.parted,
+        "glance": markup.glance,
+    }
+    templates.globals |= {"parts_of": conversation.parts_of, "call_of": conversation.Call}
+    return templates
+
+
+def _address(ref: str) -> str:
+    return "/ref/" + quote(ref, safe="/:", errors="replace")
+
+
+def _asking(path: str, /, **values: object) -> str:
+    return f"{path}?{urlencode(values, safe='/', errors='replace')}"
+
+
+def _local(time: str | float | datetime) -> datetime:
+    return local_time(str(datetime.fromtimestamp(time, UTC) if isinstance(time, float) else time))
+
+
+def _day_name(day: date) -> str:
+    name = {0: "Today", 1: "Yesterday"}.get((date.today() - day).days, f"{day:%A}")
+    return f"{name}, {day.day} {day:%B %Y}"
+
+
+def _period(session: Session, day: date | None = None) -> str:
+    """When a session ran. Under the heading of a day, that date is left out."""
+    start, end = local_time(session.started), local_time(session.ended)
+    first = f"{start:%H:%M}" if start.date() == day == end.date() else f"{start:%Y-%m-%d %H:%M}"
+    last = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
+    if session.is_running:
+        return f"since {first}"
+    return first if first.endswith(last) else f"{first} to {last}"
