@@ -10,7 +10,8 @@ from contexa.errors import NotFound, warn
 
 _NONE_HERE = (
     "This folder has no memory. In a git repository, `contexa on` makes a private one, as the first session does "
-    "after `contexa install`, and `contexa sync` gets your team's. `contexa init` makes a .GCC/ that git can track."
+    "after `contexa install`, and `contexa sync` gets your team's. `contexa init` makes a .GCC/ that git can track. "
+    "If the project has moved, `contexa projects` lists its memory, and --relink brings it here."
 )
 _NOT_YOURS = (
     "The memory in {} seems to have come with a copy of the project, so its notes may be someone else's. "

@@ -158,3 +158,17 @@ def test_a_project_that_was_off_stays_off_in_a_fresh_clone(tmp_path):
     assert_moved(tmp_path / "old")
     git(tmp_path, "clone", "hub", "fresh")
     assert "memory is off" in contexa(tmp_path / "fresh", "doctor")
+
+
+def test_a_restored_one_is_not_passed_over_when_another_clone_has_moved_first(tmp_path):
+    git(tmp_path, "clone", repository(tmp_path / "hub"), "first")
+    git(tmp_path, "clone", "hub", "second")
+    contexa(tmp_path / "first", "remember", "Never guess.")
+    for name, choice in ("restored", []), ("strangers", ["--private"]):
+        shutil.rmtree(tmp_path / "second/.GCC", ignore_errors=True)
+        sample = SAMPLE.replace("in cents", "in pounds") if choice else SAMPLE
+        copy = shutil.copytree(as_2_1_0_left_it(tmp_path / "second", sample=sample), tmp_path / name)
+        assert "neither recording" in event(copy, "SessionStart", source="startup")
+        contexa(copy, "on", *choice)
+        assert_whole(copy)
+        assert "Never guess" in contexa(copy, "notes") and "pounds" not in contexa(copy, "notes")

@@ -5,7 +5,17 @@ import shutil
 
 import pytest
 from helpers import git
-from repositories import contexa, files_holding, has_turns, remembered, repository, turn, workspace
+from repositories import (
+    clones_of_a_hub,
+    contexa,
+    files_holding,
+    has_turns,
+    remembered,
+    repository,
+    shared_text,
+    turn,
+    workspace,
+)
 
 
 @pytest.fixture
@@ -70,3 +80,50 @@ def test_a_projects_settings_overrule_those_for_all_but_lists_add_up(shop, tmp_p
 def test_a_bad_setting_is_refused_and_changes_nothing(shop, words):
     assert "Error" in contexa(shop, "config", *words, code=2 if words[0] == "recall" else 1)
     assert not (workspace(shop).gcc_dir / "settings.json").exists()
+
+
+def test_a_join_gives_no_leave_to_send_what_the_other_project_kept_back(tmp_path):
+    for name, share in ("open", "logs"), ("closed", "nothing"):
+        git(tmp_path, "clone", "--bare", repository(tmp_path / f"{name}-seed"), f"{name}.git")
+        git(tmp_path, "clone", f"{name}.git", name)
+        contexa(tmp_path / name, "on")
+        turn(tmp_path / name, name, name)
+        contexa(tmp_path / name, "sync", "--share", share)
+    contexa(tmp_path / "open", "projects", "--join", "closed")
+    assert "You have not chosen" in contexa(tmp_path / "open", "sync")
+    assert "request-open" in (sent := shared_text(tmp_path / "open.git")) and "request-closed" not in sent
+
+
+def test_a_join_of_two_clones_that_had_synced_keeps_the_edits_of_each(tmp_path):
+    first, second = clones_of_a_hub(tmp_path, 2)
+    contexa(first, "on")
+    edited, deleted = (workspace(first).remember(text).ref for text in ("Indent with tabs.", "Never round."))
+    for clone in first, second:
+        contexa(clone, "sync", "--share", "notes")
+    notes = workspace(second).gcc_dir / "notes"
+    (notes / f"{edited}.md").write_text((notes / f"{edited}.md").read_text().replace("tabs", "spaces"))
+    (notes / f"{deleted}.md").unlink()
+    contexa(second, "projects", "--join", str(first))
+    assert [note.text for note in workspace(second).notes()] == ["Indent with spaces."]
+
+
+def test_a_session_that_both_memories_hold_a_part_of_is_whole_after_a_join(shop, tmp_path):
+    contexa(blog := repository(tmp_path / "blog"), "on")
+    turn(blog, "later")
+    contexa(shop, "projects", "--join", "blog")
+    [session] = workspace(shop).sessions()
+    assert (session.task, len(session.requests)) == ("Do request-shop.", 2)
+
+
+def test_projects_that_start_from_one_template_do_not_share(shop, tmp_path):
+    for name in "first", "second":
+        git(tmp_path, "clone", shop, name)
+        contexa(tmp_path / name, "on")
+        git(tmp_path / name, "remote", "set-url", "origin", tmp_path / f"{name}.git")
+        contexa(tmp_path / name, "remember", f"Only for the {name}")
+    assert [len(workspace(tmp_path / name).notes()) for name in ("first", "second")] == [1, 1]
+    git(tmp_path, "clone", "--bare", shop, "first.git")
+    git(tmp_path, "clone", "first.git", "third")
+    contexa(tmp_path / "third", "notes")
+    git(tmp_path / "third", "remote", "set-url", "origin", tmp_path / "third.git")
+    assert "--detach" in contexa(tmp_path / "third", "sync", "--share", "notes", code=1)

@@ -24,7 +24,7 @@ from contexa._sharing import git_merges
 from contexa._sharing.transfer import Changes
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import clean, flat
-from contexa.errors import NotFound
+from contexa.errors import BadInput, NotFound
 
 _DRIVER = shell_command(sys.executable, "-P", "-m", "contexa", "merge-driver") + " %O %A %B %P"
 _SHARES = {
@@ -75,7 +75,7 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     It always receives. The first time, it asks what to send: nothing, notes, sessions (also your requests, the agents'
     replies and the roadmap) or logs (also every step's output). REMOTE is the one that you used last, or else origin.
     """
-    from contexa._operations import inbox, privacy, recalls, syncs
+    from contexa._operations import inbox, privacy, projects, recalls, syncs
     from contexa._sharing.remote import choose as choose_remote
 
     try:
@@ -89,6 +89,8 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
         choose_remote(repository, remote)  # before anything is made
         memory = open_memory(privacy.create_private(repository.top))
         note(f"Created {memory.store.name}")
+    if problem := projects.divergence(locations.locate_exactly(str(memory.worktree))):
+        raise BadInput(f"Nothing was sent or received. {problem}")
     ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
     result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
     waiting = inbox.waiting(memory)

@@ -139,7 +139,7 @@ def _exactly_at(folder: str, repository: Repository | None, rows: list[data_fold
     known = name if data_folder.has_project(name) else ""
     if old := next((path for path in (in_git, in_tree) if path and _is_old(path, is_in_git=path == in_git)), ""):
         found = Location(OLD, old, folder, known)
-        if found.is_trusted or not has_private:
+        if found.is_trusted or not (has_private and pointer == name):  # which `on --private` leaves
             return found
     in_repo = Location(IN_REPO, in_tree, folder, known) if in_tree and not in_git else None
     if has_private and not (in_repo and in_repo.is_chosen):

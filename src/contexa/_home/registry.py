@@ -71,17 +71,26 @@ def _list(name: str, worktree: str, *, takes_remote: bool) -> None:
 
     def is_outdated(row: Row) -> bool:
         if row[1] == REMOTE:
-            return takes_remote and row[2] == address
+            # A clone that leaves a template takes its memory along, so the template's next clone starts afresh.
+            is_left = row[0] == name and is_only_clone and address not in ("", row[2])
+            return is_left or (takes_remote and row[2] == address)
         if row[1] == FOLDER:
             return row[2] == folder or (row[0] == name and not os.path.isdir(row[2]))
         return row[1] == CLONE and row[0] == name and (row[2] == folder or not os.path.isdir(row[2]))
 
     address = remotes.of_project(repository) if repository else ""
+    is_only_clone = (name, CLONE, folder) in data_folder.rows() and not other_clones(name, folder)
     rows = [row for row in data_folder.rows() if not is_outdated(row)]
     rows.append((name, CLONE if repository else FOLDER, folder))
     if address and not any(row[1:] == (REMOTE, address) for row in rows):
         rows.append((name, REMOTE, address))
     _save(rows)
+
+
+def other_clones(name: str, folder: str) -> list[str]:
+    """The project's folders that still exist, other than this one."""
+    listed = (value for *owner, value in data_folder.rows() if owner == [name, CLONE])
+    return [each for each in listed if each != folder and os.path.isdir(each)]
 
 
 def _save(rows: list[Row]) -> None:
@@ -91,7 +100,11 @@ def _save(rows: list[Row]) -> None:
 
 def keep_up(location: Location) -> None:
     """Note that a clone is fresh, has moved or has a new remote. It is cheap otherwise, and never fails."""
-    if not location.name or not (repository := repositories.project_repository(location.worktree)):
+    if (
+        location.kind == locations.OLD
+        or not location.name
+        or not (repository := repositories.project_repository(location.worktree))
+    ):
         return
     pointer, rows = os.path.join(repository.inner_root, locations.POINTER), data_folder.rows()
     named = read_small(pointer)
@@ -134,7 +147,8 @@ def mark_unmade(name: str) -> None:
 
 def switch_off(location: Location) -> None:
     """Switch a project off in the data folder, where that outlasts the clone, or else in the clone."""
-    if data_folder.is_temporary() and repositories.project_repository(location.worktree):
+    is_in_container = data_folder.is_temporary() and repositories.project_repository(location.worktree)
+    if is_in_container or location.kind == locations.OLD:
         _touch(location.switches[0])
         return
     with locked():

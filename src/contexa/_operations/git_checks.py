@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from contexa._home import data_folder, locations, repositories
+from contexa._operations import projects
 from contexa._operations.memory import Memory
 from contexa._store import Finding
 
@@ -21,7 +22,7 @@ def place_in_git(memory: Memory, fix: bool) -> Iterator[Finding]:
     if location.kind == locations.OLD:
         advice = f"Make room in {data_folder.path()}, or set CONTEXA_HOME to a folder that can be written."
         yield Finding("problem", "Memory", "it could not be moved out of the project", advice)
-    elif problem := location.problem():
+    elif problem := location.problem() or projects.divergence(location):
         yield Finding("problem", "This project", problem.removesuffix("."), "")
     elif memory.is_private and (memory.worktree / locations.GCC_DIR / "branches").is_dir():
         what = "it has a .GCC/ of its own, whose records, notes and settings your private memory does not read"

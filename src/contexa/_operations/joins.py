@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -12,19 +11,25 @@ from pathlib import Path
 from zlib import crc32
 
 from contexa._capture import spool
+from contexa._git import git
 from contexa._git.in_repo import SYNC_STATE
 from contexa._history import reads
 from contexa._home import data_folder, locations, registry, repositories, settings
 from contexa._home.folder import LOCAL, SCOPES, SET_ASIDE, Folder, keep_to_owner, sync_directory
 from contexa._home.locations import GCC_DIR, Location
 from contexa._home.lock import Lock
+from contexa._notes import note_files
 from contexa._operations import syncs
 from contexa._operations.memory import Memory, open_memory
 from contexa._refs import documents
-from contexa._sharing.baseline import Baseline
+from contexa._secrets.scrubber import MARK
+from contexa._sessions import session_updates, stored_sessions
+from contexa._sharing import incoming, joined_states
+from contexa._sharing.baseline import Baseline, SyncState
 from contexa._sharing.transfer import Changes
 from contexa._store.files import free_text
 from contexa._store.files.paths import stream_path
+from contexa._store.files.store import FileStore
 from contexa.errors import BrokenFile
 
 Files = Mapping[str, Path]  # by its path in a memory, where each file's bytes are now
@@ -136,17 +141,15 @@ def _memory_in(gcc_dir: str, beside: Location) -> Memory:
 def _join(source: Memory, memory: Memory) -> None:
     """`source` is a copy, and is used up."""
     theirs, ours = Folder(source.gcc_dir), Folder(memory.gcc_dir)
-    _join_settings(theirs, ours)
+    join_settings(theirs, ours)
     if theirs.is_directory("branches") and not ours.is_directory("branches"):  # ours served a database so far
         os.rename(theirs.full("branches"), ours.full("branches"))
     stored: set[str] = set()
     if theirs.is_directory("branches"):
         if not os.environ.get("CONTEXA_STORE"):
             source.catch_up()
-        _part_namesakes(theirs, ours)
-        syncs.receive(memory, source.store, Baseline(), Changes())
+        _join_stores(source, memory)
         stored = _keep_what_was_typed(source, ours)
-        _join_sharing(theirs, ours)
     for path, file in files_of(source.gcc_dir).items():
         if path.startswith(_STATE_TO_JOIN) or not (path.startswith(".") or path in {*stored, settings.FILE}):
             _keep(ours, path, file.read_bytes())
@@ -154,11 +157,44 @@ def _join(source: Memory, memory: Memory) -> None:
         _join_scope(source, memory, f"{SCOPES}/{key}")
 
 
-def _part_namesakes(theirs: Folder, ours: Folder) -> None:
-    """Two notes that a person has given the same file name, such as `rules.md`, are not versions of one note."""
-    for path in (f"notes/{name}" for name in theirs.names("notes") if not re.fullmatch(r"[0-9a-f]{8}\.md", name)):
-        if path.endswith(".md") and ours.read(path) not in (None, text := theirs.read(path) or b""):
-            os.rename(theirs.full(path), theirs.full(f"{path.removesuffix('.md')}-{crc32(text):08x}.md"))
+def _join_stores(source: Memory, memory: Memory) -> None:
+    theirs, ours = SyncState(source.gcc_dir), SyncState(memory.gcc_dir)
+    for each, state in (source, theirs), (memory, ours):
+        if state.older_remotes:  # afterwards it could not be told which of the two had a teammate's note
+            names = "", git.user_name(memory.worktree)
+            incoming.mark_earlier_arrivals(FileStore(each.gcc_dir), joined_states.ever_shared(state), names)
+    is_ours_earlier = _last_synced(memory) < _last_synced(source)
+    known = joined_states.common_baseline(*((ours, theirs) if is_ours_earlier else (theirs, ours)))
+    joined_states.join(ours, theirs)  # first, so that no kill leaves their records under our leave to send
+    _part_namesakes(Folder(source.gcc_dir), Folder(memory.gcc_dir), known)
+    with memory.store.transaction() as tx:
+        held = {session.ref for session in stored_sessions.listing(tx)}
+    syncs.receive(memory, source.store, known, changes := Changes())
+    with memory.store.transaction(durable=True) as tx:
+        for session in stored_sessions.listing(tx):
+            if session.ref in held and any(record.session == session.id for record in changes.added):
+                stored_sessions.save(tx, session_updates.rebuilt(tx, session))  # each had only a part of it
+
+
+def _last_synced(memory: Memory) -> float:
+    path = Path(memory.gcc_dir, LOCAL, SYNC_STATE)
+    return path.stat().st_mtime if path.exists() else 0
+
+
+def _part_namesakes(theirs: Folder, ours: Folder, known: Baseline) -> None:
+    """Keep both of two notes that have one file name, such as `rules.md`, but other words and no common past."""
+    for path in (f"notes/{name}" for name in theirs.names("notes") if name.endswith(".md")):
+        data, held = theirs.read(path) or b"", ours.read(path)
+        if held not in (None, data) and path not in known.documents and _differ(data, held or b"", path):
+            os.rename(theirs.full(path), theirs.full(f"{path.removesuffix('.md')}-{crc32(data):08x}.md"))
+
+
+def _differ(first: bytes, second: bytes, path: str) -> bool:
+    try:
+        texts = {note_files.parse(data.decode(errors="replace"), path).text for data in (first, second)}
+    except BrokenFile:
+        return True
+    return len(texts) > 1 and all(text and MARK.removesuffix("]") not in text for text in texts)  # or one was cleaned
 
 
 def _join_scope(source: Memory, memory: Memory, path: str) -> None:
@@ -192,7 +228,7 @@ def _keep(folder: Folder, path: str, data: bytes) -> None:
         folder.set_aside(path, [data])
 
 
-def _join_settings(theirs: Folder, ours: Folder) -> None:
+def join_settings(theirs: Folder, ours: Folder) -> None:
     """What either kept out of memory stays out. In anything else that both have set, ours wins."""
     data = theirs.read(settings.FILE) or theirs.read(f"{LOCAL}/{settings.KEPT}")
     if data is None or ours.read(settings.FILE) in (None, data):
@@ -208,9 +244,3 @@ def _join_settings(theirs: Folder, ours: Folder) -> None:
     if other.get("scrub") != own.get("scrub"):
         joined["scrub"] = True
     return ours.replace(settings.FILE, json.dumps(joined, indent=2, ensure_ascii=False).encode() + b"\n", flush=True)
-
-
-def _join_sharing(theirs: Folder, ours: Folder) -> None:
-    """Leave to send one memory is none to send the other, so unless both have synced, the next `sync` asks."""
-    if theirs.read(f"{LOCAL}/{SYNC_STATE}") is None:
-        ours.remove_file(f"{LOCAL}/{SYNC_STATE}")

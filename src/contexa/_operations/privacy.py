@@ -107,9 +107,14 @@ def _remove(gcc_dir: Path) -> None:
 
 
 def _take_in_checked_out_copy(memory: Memory, versions: list[tracked.Version], changes: Changes) -> None:
-    """Another port may have written to a `.GCC/` in the worktree, beside the real memory."""
+    """Take in a `.GCC/` that lies in the worktree beside the real memory, where another port may have written."""
     copy = memory.worktree / GCC_DIR
-    if (copy / "branches").is_dir():
+    if (copy / "branches").is_dir() and not in_repo.is_tracked(memory.worktree):
+        with registry.locked(), joins.at_rest(str(copy)):
+            joins.bring(joins.files_of(copy), locations.locate_exactly(str(memory.worktree)))
+        _remove(copy)
+    elif (copy / "branches").is_dir():
+        joins.join_settings(Folder(str(copy)), Folder(memory.gcc_dir))
         syncs.receive(memory, FileStore(str(copy)), _baseline(memory, versions[0].tree if versions else ""), changes)
         _remove(copy)
 

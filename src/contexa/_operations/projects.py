@@ -67,15 +67,36 @@ def detach(here: Location) -> None:
         registry.link(registry.new_name(here.worktree), here.worktree, takes_remote=not _is_shared_remote(here))
 
 
-def _is_shared_remote(here: Location) -> bool:
-    """Whether another clone of the project has this one's remote, so that fresh clones should stay with that one."""
+def _remotes_of_clones(here: Location) -> dict[str, str]:
+    """By folder, the address of each clone that uses a project's memory, this one first."""
     from contexa._home import remotes
 
     main = repositories.in_main_worktree(here.worktree)
-    others = [folder for each in listing() if each.name == here.name for folder in each.folders if folder != main]
-    clones = filter(None, map(repositories.project_repository, [main, *others]))
-    addresses = list(map(remotes.of_project, clones))
-    return bool(addresses) and addresses[0] in addresses[1:]
+    others = [
+        each for each in registry.other_clones(here.name, main) if locations.locate_exactly(each).name == here.name
+    ]
+    clones = {folder: repositories.project_repository(folder) for folder in (main, *others)}
+    return {folder: remotes.of_project(repository) if repository else "" for folder, repository in clones.items()}
+
+
+def _is_shared_remote(here: Location) -> bool:
+    """Whether another clone of the project has this one's remote, so that fresh clones should stay with that one."""
+    own, *others = _remotes_of_clones(here).values()
+    return own in others
+
+
+def divergence(here: Location) -> str:
+    """What to tell the user if clones that share a memory have come to have different remotes. Otherwise empty."""
+    if not here.name or not registry.other_clones(here.name, repositories.in_main_worktree(here.worktree)):
+        return ""
+    (_, own), *others = _remotes_of_clones(here).items()
+    apart = [folder for folder, address in others if own and address not in ("", own)]
+    if not apart or any(row[:2] == (here.name, data_folder.JOINED) for row in data_folder.rows()):
+        return ""  # whoever has joined two projects means them to share
+    return (
+        f"This memory also serves {apart[0]}, which now has another remote. If it is the same project, give both "
+        "clones one `origin`. If not, run `contexa projects --detach` in one of them."
+    )
 
 
 def _refuse_memory_in_project(here: Location) -> None:

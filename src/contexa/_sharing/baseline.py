@@ -74,26 +74,29 @@ class SyncState:
         try:
             stored = json.loads(self._folder.read(f"{LOCAL}/{SYNC_STATE}") or b"{}")
             self.last_remote: str | None = stored["remote"]
-            self._baselines = {
+            self.baselines = {
                 remote: {push: Baseline(**values) for push, values in by_push.items()}
                 for remote, by_push in stored["baselines"].items()
             }
             self.shares, self.id = dict(stored.get("shares", {})), stored.get("id", self.id)
-            self.older_remotes = list(stored.get("older remotes", self._baselines))
+            self.older_remotes = list(stored.get("older remotes", self.baselines))
         except (ValueError, KeyError, TypeError, AttributeError):
-            self.last_remote, self._baselines = None, {}
+            self.last_remote, self.baselines = None, {}
 
     def baseline(self, remote: str, pushes: list[str]) -> Baseline:
         """The latest that the remote's copy descends from. There is none if someone deleted or reset its ref."""
-        known = self._baselines.get(remote, {})
+        known = self.baselines.get(remote, {})
         return next((known[push] for push in reversed(pushes) if push in known), Baseline())
 
     def save(self, remote: str, baselines: dict[str, Baseline]) -> None:
-        self.last_remote, self._baselines[remote] = remote, baselines
+        self.last_remote, self.baselines[remote] = remote, baselines
         self.older_remotes = [name for name in self.older_remotes if name != remote]
+        self.write()
+
+    def write(self) -> None:
         stored = {
             name: {push: vars(baseline) for push, baseline in by_push.items()}
-            for name, by_push in self._baselines.items()
+            for name, by_push in self.baselines.items()
         }
-        state = {"remote": remote, "shares": self.shares, "id": self.id, "older remotes": self.older_remotes}
+        state = {"remote": self.last_remote, "shares": self.shares, "id": self.id, "older remotes": self.older_remotes}
         self._folder.write_local(SYNC_STATE, json.dumps(state | {"baselines": stored}).encode(), flush=True)

@@ -56,7 +56,8 @@ def _move(old: Location, seconds: float | None, until: float | None) -> None:
             else:
                 folder.make_directory(_MOVED)
         _take_late_events(old, target, files)
-        warn(f"Private memory has moved out of the project, to {target.gcc_dir}")
+        off = " It is off, now in every clone of the project, until `contexa on`." if was_off else ""
+        warn(f"Private memory has moved out of the project, to {target.gcc_dir}.{off}")
     if target.name:
         registry.drop_choice(old)
         Path(old.switches[0]).unlink(missing_ok=True)
