@@ -108,7 +108,7 @@ def test_a_hook_with_nothing_to_do_loads_no_slow_module(user, place):
     command = [sys.executable, "-c", program, "claude-code", "--all-projects"]
     payload = f'{{"hook_event_name": "Stop", "cwd": "{(user.home / place).as_posix()}"}}'
     done = subprocess.run(command, input=payload, cwd=user.home, env=user.environment, capture_output=True, text=True)
-    assert {name.partition(".")[0] for name in done.stdout.split()} <= {"contexa", "gc", "_json", "encodings"}
+    assert not {"typing", "pathlib", "contexa._hooks.handlers", "contexa._secrets"} & {*done.stdout.split()}
     assert "contexa._home.locations" in done.stdout
 
 

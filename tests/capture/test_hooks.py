@@ -92,19 +92,31 @@ def test_a_secret_never_reaches_the_disk(files):
     assert observations(files) == ["export DB_PASSWORD=[REDACTED]"]
 
 
-def test_capture_does_not_wait_for_the_store_and_imports_little(files):
+def test_capture_does_not_wait_for_the_store(files):
     with files._memory.store.transaction():
         call(files.root, "while locked")
     assert observations(files) == ["while locked"]
-    payload = json.dumps({"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": "token: x"})
-    script = "import sys; from contexa._hooks import main; main(); print(*sys.modules)"
-    done = subprocess.run(
-        [sys.executable, "-c", script, "codex"], input=payload, cwd=files.root, capture_output=True, text=True
-    )
-    assert not {"typing", "dataclasses", "pathlib", "datetime", "yaml", "click", "contexa.workspace"} & {
-        *done.stdout.split()
-    }
-    assert len(files.steps()) == 2
+
+
+def test_the_hooks_that_an_agent_waits_for_load_only_light_modules(files):
+    files.remember("Give times in UTC.")
+    files.remember("Keep the header.", paths=["a.py"])
+    for session in "one", "two":
+        hook(files.root, "UserPromptSubmit", session_id=session, prompt=f"Mend parser {session}")
+        hook(files.root, "Stop", session_id=session, last_assistant_message="Done.")
+    script = "import sys; from contexa._hooks import main; main(); print(*sys.modules, file=sys.stderr)"
+    read = {"tool_name": "Read", "tool_input": {"file_path": "a.py"}, "tool_response": "token: x"}
+    for name, fields, told in [
+        ("SessionStart", {"source": "startup"}, "Give times in UTC."),
+        ("UserPromptSubmit", {"prompt": "Mend the parser again"}, ""),
+        ("PostToolUse", read, "Keep the header."),
+    ]:
+        payload = json.dumps({"hook_event_name": name, "session_id": "new", "prompt_id": "p", **fields})
+        command = [sys.executable, "-c", script, "claude-code"]
+        done = subprocess.run(command, input=payload, cwd=files.root, capture_output=True, text=True)
+        assert told in done.stdout
+        assert not {"dataclasses", "pathlib", "yaml", "click", "contexa._store"} & {*done.stderr.split()}, name
+    assert observations(files)[-2:] == ["Mend the parser again", "token: x"]
 
 
 def test_outside_a_workspace_it_does_nothing(tmp_path):

@@ -12,7 +12,6 @@ from contexa import _clients
 from contexa._clients import formats
 from contexa._clients.setups import OwnFile, Programs
 from contexa._home import off_sessions
-from contexa._hooks import _may_be_a_start
 from contexa._setup import edits
 from contexa._setup.past import of_project
 
@@ -69,15 +68,6 @@ def test_a_session_that_ran_with_memory_off_is_not_among_those_to_import(client)
     assert len(of_project(client, Path(SAMPLE_FOLDER).resolve(), pytest.fail)) == 1
     off_sessions.add(json.loads(payload))
     assert of_project(client, Path(SAMPLE_FOLDER).resolve(), pytest.fail) == []
-
-
-def test_a_hook_can_tell_its_start_without_loading_its_module(client):
-    hooks = _clients.hooks_of(client)
-    payloads = map(json.loads, min((SAMPLES / "agents" / client / "hooks").iterdir()).read_bytes().splitlines())
-    starts = (
-        each for each in payloads if (event := hooks.read(hooks.event_name(each), each)) and event.kind == "start"
-    )
-    assert _may_be_a_start(next(starts))
 
 
 def test_its_payloads_tell_a_whole_session(client):

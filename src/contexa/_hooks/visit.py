@@ -1,0 +1,53 @@
+"""An event in its project, and the step that nearly every handler begins with: scrubbing it and spooling it."""
+
+import os
+import time
+
+from contexa import _clients
+from contexa._capture import last_recorded, spool
+from contexa._clients.hooks import HookEvent
+from contexa._home import repositories, settings
+from contexa._home.locations import Location
+from contexa._secrets.scrubber import Scrubber
+
+_DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
+
+
+class Visit:
+    """What a handler is given."""
+
+    def __init__(self, event: HookEvent, project: Location) -> None:
+        self.event, self.project = event, project
+        self.gcc_dir, self.worktree = project.gcc_dir, project.worktree
+        self.hooks = _clients.hooks_of(event.client)
+        self.store_url = os.environ.get("CONTEXA_STORE", "")
+        self.settings = settings.Settings()  # the project's own, once the event is recorded
+        self.warning = ""  # to go before a briefing
+
+    @property
+    def drain_until(self) -> float:
+        """When a drain that begins now must give way."""
+        return time.monotonic() + _DRAINING_SECONDS
+
+    def record(self) -> None:
+        """Scrub the event and spool it. If the settings are broken, it raises, and nothing is recorded."""
+        self.settings, mistakes = settings.load_with_warnings(self.gcc_dir)
+        event, worktree = self.event, self.worktree
+        text, action = spool.within_limit(event.text), spool.within_limit(event.action)
+        scrubber = Scrubber(self.settings, worktree, self.gcc_dir, event.session)
+        files = event.use.files(event.cwd or worktree, worktree)[0] if self.settings.exclude_paths else []
+        event.text, event.action = scrubber.call(text, action, files)
+        if event.thought:
+            event.thought = scrubber.text(spool.within_limit(event.thought))
+        if event.use.command:
+            _, event.use.command = scrubber.call("", spool.within_limit(event.use.command), files)
+        place = {"worktree": worktree, "branch": os.environ.get("CONTEXA_BRANCH", "")}
+        place["git_branch"] = repositories.git_branch(worktree)
+        if (event.action != action and not event.call) if event.kind == "call" else event.text != text:
+            from contexa._capture.unscrubbed_keys import key_of
+
+            place["key"] = key_of(event.kind, text, action, event.failed)
+        spool.add(self.gcc_dir, vars(event) | {"use": vars(event.use)} | place)
+        last_recorded.mark(self.gcc_dir, event.client)
+        if mistakes:
+            self.warning = f"line {mistakes[0].line} of {mistakes[0].path} is ignored: {mistakes[0].problem[:200]}."
