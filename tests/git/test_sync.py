@@ -282,3 +282,29 @@ def test_a_sessions_folder_stays_in_its_clone(pair, hub):
     next((files(one) / "sessions").glob("*.yaml")).unlink()
     sync(one)
     assert "Your version" not in contexa(two, "sync") and workspace(two).sessions() == []
+
+
+def test_a_remote_with_a_push_url_of_its_own_shares_through_that(pair, hub, tmp_path):
+    git(tmp_path, "init", "--bare", "fork")
+    git(pair[0], "remote", "set-url", "--push", "origin", tmp_path / "fork")
+    for text in "The lexer is done", "The parser is done":
+        contexa(pair[0], "commit", text)
+        contexa(pair[0], "sync", "--share", "sessions")
+    assert "The lexer is done" in (sent := shared_text(tmp_path / "fork")) and "The parser is done" in sent
+    assert "is done" not in shared_text(hub)
+
+
+def test_it_works_among_the_variables_that_git_gives_a_hook(pair, hub, monkeypatch):
+    contexa(pair[0], "commit", "The lexer is done")
+    with monkeypatch.context() as in_a_hook:
+        for name, value in {"DIR": ".git", "WORK_TREE": ".", "LITERAL_PATHSPECS": "1", "NAMESPACE": "x"}.items():
+            in_a_hook.setenv(f"GIT_{name}", value)
+        contexa(pair[0], "sync")
+    assert "The lexer is done" in shared_text(hub) and git(pair[0], "status", "--short") == ""
+
+
+def test_a_git_or_an_sqlite_that_is_too_old_is_named(pair, monkeypatch):
+    monkeypatch.setattr("contexa._git.git.LEAST_VERSION", (99, 0))
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    for command, needed in (["sync"], "needs git 99.0"), (["search", "lexer"], "needs SQLite 3.35"):
+        assert needed in contexa(pair[0], *command, code=1) and needed in contexa(pair[0], "doctor", code=1)

@@ -140,3 +140,10 @@ def test_all_schemas_and_instructions_are_under_1200_tokens(files):
     assert real_tokens(json.dumps(server.listed_tools()) + over_stdio.INSTRUCTIONS) < 1200
     for format in "openai-chat", "openai-responses", "anthropic", "gemini":
         assert real_tokens(json.dumps(Tools(files).schemas(format)) + Tools.prompt) < 1200
+
+
+def test_a_batch_is_answered_as_revision_2025_03_26_requires(files, cli):
+    ping = {"jsonrpc": "2.0", "method": "ping"}
+    lines = [ping | {"id": 1}, ping, 7], [ping]
+    [answer] = map(json.loads, cli("mcp", input="\n".join(map(json.dumps, lines)).encode()).out.splitlines())
+    assert [(each["id"], "error" in each) for each in answer] == [(1, False), (None, True)]

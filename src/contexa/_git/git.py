@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,6 +12,12 @@ from typing import NamedTuple
 from contexa.errors import BadInput, NotFound
 
 Variables = Mapping[str, str]  # added to git's environment
+LEAST_VERSION = 2, 31  # the first that takes settings from the environment
+# What git gives its hooks and aliases, and which would turn each command of ours to its repository, index or options.
+_OF_THE_CALLING_GIT = re.compile(
+    r"GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH"
+    r"|\w+_PATHSPECS|(GRAFT|SHALLOW)_FILE|CONFIG)"
+)
 _AS_CONTEXA = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -34,8 +41,7 @@ def run(
     seconds: float | None = None,
 ) -> bytes:
     """Run git and return its output. An exit code that is not `fine` is an error, and so is outlasting `seconds`."""
-    # Inside a git hook, this one would point every command at the user's own index.
-    environment = {name: value for name, value in os.environ.items() if name != "GIT_INDEX_FILE"}
+    environment = {name: value for name, value in os.environ.items() if not _OF_THE_CALLING_GIT.fullmatch(name)}
     environment.update(variables or {})
     try:
         done = subprocess.run(
@@ -65,8 +71,19 @@ def as_rows(items: Iterable[bytes]) -> bytes:
     return b"".join(item + b"\0" for item in sorted(items))
 
 
+def too_old() -> str:
+    """Why the git on the PATH will not do for `sync`. Empty if it will, or if there is none."""
+    with contextlib.suppress(BadInput, NotFound):
+        found = re.search(r"(\d+)\.(\d+)", text(Path(os.sep), "version"))
+        if found and (int(found[1]), int(found[2])) < LEAST_VERSION:
+            return f"`sync` needs git {'.'.join(map(str, LEAST_VERSION))} or later, and this is {found[0]}"
+    return ""
+
+
 def with_settings(settings: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Variables that give git these settings. Unlike `-c`, they show no credential in the list of processes."""
+    if problem := too_old():
+        raise BadInput(f"{problem}. Install a newer one.")
     variables: dict[str, str] = {}
     count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     for key, value in settings:

@@ -76,12 +76,18 @@ def _memory_here(all_projects: bool) -> Memory:
     return _opener.memory_at(project.worktree if project else os.getcwd())
 
 
-def respond(line: bytes, run: Runner, *, has_tools: bool = True) -> Json | None:
-    """The response to one message. A notification gets none."""
+def respond(line: bytes, run: Runner, *, has_tools: bool = True) -> Json | list[Json] | None:
+    """The response to a line: one message, or a batch, which revision 2025-03-26 allows. Notifications get none."""
     try:
         message = json.loads(line)
     except (ValueError, RecursionError):
         return _failure(None, ProtocolError(_PARSE_ERROR, "The line is not JSON."))
+    if message and isinstance(message, list):
+        return [response for each in message if (response := _response(each, run, has_tools))] or None
+    return _response(message, run, has_tools)
+
+
+def _response(message: object, run: Runner, has_tools: bool) -> Json | None:
     if not isinstance(message, dict):
         return _failure(None, ProtocolError(_INVALID_REQUEST, "Send one request on each line, as a JSON object."))
     if "id" not in message or "method" not in message:

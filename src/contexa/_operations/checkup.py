@@ -105,6 +105,13 @@ def _room_to_write(memory: Memory, fix: bool) -> Iterator[Finding]:
         yield Finding("problem", memory.gcc_dir, "cannot be written, so nothing is captured", str(error))
 
 
+def _versions(memory: Memory, fix: bool) -> Iterator[Finding]:
+    from contexa._search import in_sqlite
+
+    for problem in filter(None, () if memory.is_remote else (git.too_old(), in_sqlite.too_old())):
+        yield Finding("problem", "This machine", problem, "Install a newer one.")
+
+
 def _steps_behind_commits(memory: Memory, fix: bool) -> Iterator[Finding]:
     """`git clean -x` takes the logs with the machine state that knew of them, but tracked commits still name them.
 
@@ -153,6 +160,7 @@ CHECKS: tuple[Check, ...] = (
     _room_for_rules,
     _capture_failures,
     _room_to_write,
+    _versions,
     _steps_behind_commits,
     place_in_git,
 )

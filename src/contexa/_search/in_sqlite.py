@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from contexa._home.folder import LOCAL, Folder
 from contexa._search.index import DamagedIndex
 from contexa._search.sql_index import Sql, Tables
-from contexa.errors import Busy
+from contexa.errors import BadInput, Busy
 
 if TYPE_CHECKING:
     from contexa._search.index import Vector
@@ -42,6 +42,12 @@ PRAGMA user_version = {_VERSION}
 """
 
 
+def too_old() -> str:
+    """Why this Python's SQLite will not do for search. Empty if it will."""
+    is_old = sqlite3.sqlite_version_info < (3, 35)  # which brought RETURNING
+    return f"Search needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}" if is_old else ""
+
+
 def delete(gcc_dir: str) -> None:
     """What is deleted from an SQLite file survives in it, so the whole file goes."""
     for suffix in "", "-journal":
@@ -51,6 +57,8 @@ def delete(gcc_dir: str) -> None:
 @contextlib.contextmanager
 def opened(gcc_dir: str, *, in_memory: bool = False) -> Iterator["SqliteIndex"]:
     """Open the index. SQLite's errors come out as Busy or DamagedIndex."""
+    if problem := too_old():
+        raise BadInput(f"{problem}. Install Contexa with a Python that has a newer one, such as uv's own.")
     folder, path = Folder(gcc_dir), ":memory:"
     if not in_memory:
         with contextlib.suppress(OSError):  # a read-only workspace is indexed anew for each query

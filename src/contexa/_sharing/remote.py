@@ -17,10 +17,9 @@ from contexa._store.files.store import FileStore
 from contexa.errors import BadInput, NotFound, Unreachable
 
 _SUBJECT = "Shared memory"
-_CONNECTION_SETTINGS = (
-    r"(url|http|credential|ssh|protocol)\..*|core\.(sshcommand|askpass|gitproxy)"
-    r"|remote\..*\.(url|pushurl|proxy|uploadpack|receivepack|vcs)"
-)
+_CONNECTION_SETTINGS = r"(url|http|credential|ssh|protocol)\..*|core\.(sshcommand|askpass|gitproxy)"
+_REMOTE_SETTINGS = "proxy", "uploadpack", "receivepack", "vcs"
+_REMOTE = "contexa-memory"  # the one remote of the throw-away repository
 # The user's settings for code must neither change memory's bytes nor start anything.
 _OWN_SETTINGS = {
     "core.autocrlf": "false",
@@ -47,8 +46,12 @@ def choose(repository: Repository, wanted: str | None) -> str:
 
 def address(repository: Repository, remote: str) -> str:
     """Where a push to a remote goes, without a password or token."""
-    urls = git.text(Path(repository.top), "remote", "get-url", "--push", "--all", "--", remote).splitlines()
-    return " and ".join(re.sub(r"(?<=://)[^/]*@", "", url) for url in urls)
+    return re.sub(r"(?<=://)[^/]*@", "", _push_url(Path(repository.top), remote))
+
+
+def _push_url(project: Path, remote: str) -> str:
+    """Memory is fetched from here too, since each push replaces the copy that was fetched."""
+    return git.text(project, "remote", "get-url", "--push", "--", remote)
 
 
 def identity(project: Path) -> str:
@@ -65,13 +68,13 @@ class SharedCopy:
         # A repository may hold several projects.
         project = "root" if repository.prefix == "." else derived_id(Path(repository.prefix).as_posix())
         self.ref = f"refs/contexa-memory/{project}"
-        self._variables = _new_repository(self._project, scratch / "git")
+        self._variables = _new_repository(self._project, remote, scratch / "git")
         self.pushes: list[str] = []  # an id for each push that led to this copy, oldest first
         self.deleted: list[str] = []  # a fingerprint of each document that a clone has deleted
         self.seals: dict[str, str] = {}  # see `seals.py`
         self._commit = self._remote_commit()
         if self._commit:
-            self._connect("fetch", "--no-tags", "--", remote, f"+{self.ref}:refs/fetched")
+            self._connect("fetch", "--no-tags", "--", _REMOTE, f"+{self.ref}:refs/fetched")
             self._commit = self._git("rev-parse", "refs/fetched")
             message = self._git("cat-file", "commit", self._commit)
             self.pushes = re.findall(r"(?m)^Push: (\w+)$", message)
@@ -94,7 +97,7 @@ class SharedCopy:
         commit = git.commit_tree(self._project, self._git("write-tree"), message, variables=self._variables)
         lease = f"--force-with-lease={self.ref}:{self._commit}"
         try:
-            self._connect("push", "--quiet", lease, "--", self.remote, f"{commit}:{self.ref}")
+            self._connect("push", "--quiet", lease, "--", _REMOTE, f"{commit}:{self.ref}")
         except Unreachable:
             if self._remote_commit() == self._commit:
                 raise
@@ -102,7 +105,7 @@ class SharedCopy:
         return True
 
     def _remote_commit(self) -> str:
-        rows = (row.split() for row in self._connect("ls-remote", "--", self.remote, self.ref).splitlines())
+        rows = (row.split() for row in self._connect("ls-remote", "--", _REMOTE, self.ref).splitlines())
         return next((commit for commit, ref in rows if ref == self.ref), "")
 
     def _git(self, *arguments: str) -> str:
@@ -119,15 +122,17 @@ class SharedCopy:
             ) from None
 
 
-def _new_repository(project: Path, git_dir: Path) -> dict[str, str]:
+def _new_repository(project: Path, remote: str, git_dir: Path) -> dict[str, str]:
     """Make a bare repository that connects as the project's does. Returns the variables that point git at it."""
     variables = {"GIT_DIR": str(git_dir)}
     object_format = git.text(project, "rev-parse", "--show-object-format")
     git.run(project, "init", "--bare", "--template=", f"--object-format={object_format}", variables=variables)
     everywhere = set(git.run(project, "config", "--list", "-z", variables=variables).split(b"\0"))
-    chosen = []
+    chosen = [(f"remote.{_REMOTE}.url", _push_url(project, remote))]
     for setting in git.run(project, "config", "--list", "-z").split(b"\0"):
         key, has_value, value = os.fsdecode(setting).partition("\n")
         if setting not in everywhere and re.fullmatch(_CONNECTION_SETTINGS, key):
             chosen.append((key, value if has_value else "true"))
+        elif key.removeprefix(f"remote.{remote}.") in _REMOTE_SETTINGS:
+            chosen.append((f"remote.{_REMOTE}.{key.rpartition('.')[2]}", value))
     return variables | git.with_settings([*chosen, *_OWN_SETTINGS.items()])

@@ -15,6 +15,7 @@ from contexa.errors import BadInput, needing_extra
 
 with needing_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain.agents.structured_output import ToolStrategy
     from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
     from langchain_core.tools import StructuredTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -79,6 +80,8 @@ class ContexaMiddleware(AgentMiddleware[Any, Any]):
         own, prompt = request.system_message.content if request.system_message else "", self._memory.tools.prompt
         system = SystemMessage(f"{own}\n\n{prompt}".lstrip() if isinstance(own, str) else [*own, prompt])
         tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+        if shape := request.response_format:
+            tools += [spec.json_schema for spec in ToolStrategy(shape.schema).schema_specs]
         conversation, history = _conversation(request.messages), _History(request.messages)
         messages = self._memory.fit(request.runtime.context, conversation, history, system.content, tools)
         return request.override(messages=messages, system_message=system)

@@ -16,7 +16,19 @@ from contexa.adapters._shared import DEFAULT_BUDGET, Conversations, ScopeOf
 from contexa.errors import BadInput, needing_extra
 
 with needing_extra("openai-agents"):
-    from agents import Agent, FunctionTool, Handoff, ItemHelpers, ModelResponse, RunConfig, RunContextWrapper, RunHooks
+    from agents import (
+        Agent,
+        AgentOutputSchema,
+        AgentOutputSchemaBase,
+        FunctionTool,
+        Handoff,
+        ItemHelpers,
+        ModelResponse,
+        RunConfig,
+        RunContextWrapper,
+        RunHooks,
+        handoff,
+    )
     from agents.run import CallModelData, ModelInputData
     from pydantic_core import to_jsonable_python
 
@@ -75,6 +87,18 @@ def _provider_keeps_history() -> bool:
     return bool(frame and frame.f_locals.get("server_conversation_tracker"))
 
 
+async def _schemas(agent: Agent[Any], context: Any) -> list[tuple[str, str, Any]]:
+    """What the SDK sends beside the messages: tools, the servers' tools, handoffs and the output's shape."""
+    tools = [*agent.tools, *await agent.get_mcp_tools(RunContextWrapper(context))]
+    found = [(each.name, each.description, each.params_json_schema) for each in tools if isinstance(each, FunctionTool)]
+    handoffs = [each if isinstance(each, Handoff) else handoff(each) for each in agent.handoffs]
+    found += [(each.tool_name, each.tool_description, each.input_json_schema) for each in handoffs]
+    if (shape := agent.output_type) not in (None, str):
+        schema = shape if isinstance(shape, AgentOutputSchemaBase) else AgentOutputSchema(shape, False)
+        found.append(("", "", {} if schema.is_plain_text() else schema.json_schema()))
+    return found
+
+
 class _Hooks(RunHooks[Any]):
     def __init__(self, memory: Conversations, handoff_tools: bool) -> None:
         self._memory, self._handoff_tools = memory, handoff_tools
@@ -107,16 +131,15 @@ class _Hooks(RunHooks[Any]):
             return self.with_tools(await first(wrapper, arguments), dict(copies))
 
         vars(invoke)["wrapped"] = first
-        handoff = copy.copy(target)
-        handoff.on_invoke_handoff = invoke
-        return handoff
+        with_tools = copy.copy(target)
+        with_tools.on_invoke_handoff = invoke
+        return with_tools
 
     async def fit(self, data: CallModelData[Any]) -> ModelInputData:
         if _provider_keeps_history():
             raise BadInput(SERVER_STATE)
-        turn = _Turn(self, data.context, list(data.model_data.input))
+        turn, tools = _Turn(self, data.context, list(data.model_data.input)), await _schemas(data.agent, data.context)
         _turn.set(turn)
-        tools = [(t.name, t.description, t.params_json_schema) for t in data.agent.tools if isinstance(t, FunctionTool)]
         instructions = data.model_data.instructions
         if any(name in self._memory.tools for name, _, _ in tools):  # an agent that was handed off to may lack them
             instructions = f"{instructions or ''}\n\n{self._memory.tools.prompt}".lstrip()

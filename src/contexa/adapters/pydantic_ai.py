@@ -56,6 +56,8 @@ class ContexaMemory(AbstractCapability[Any]):
         instructions = getattr(history[-1], "instructions", None)
         tools = [*parameters.function_tools, *parameters.output_tools]
         schemas = [(tool.name, tool.description, tool.parameters_json_schema) for tool in tools]
+        if shape := parameters.output_object:
+            schemas.append((shape.name or "", shape.description, shape.json_schema))
         beside = [part.content for part in system], instructions, schemas
         messages = await off_loop(self._memory.fit, ctx.deps, _conversation(history), _History(history), *beside)
         # The system prompt lies in the first message, which a fold takes away.
