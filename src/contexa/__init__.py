@@ -14,7 +14,7 @@ _MODULES = {
     "OTARecord": "models",
     "Hit": "_search.hits",
     "Hits": "_search.hits",
-    "Note": "_notes.note_files",
+    "Note": "_notes.note",
     "ImportResult": "_capture.importer",
     "Removal": "_forgetting.erasure",
     "Session": "_sessions.session_document",
@@ -61,7 +61,7 @@ if TYPE_CHECKING:
     from contexa._aio import AsyncWorkspace
     from contexa._capture.importer import ImportResult
     from contexa._forgetting.erasure import Removal
-    from contexa._notes.note_files import Note
+    from contexa._notes.note import Note
     from contexa._search.hits import Hit, Hits
     from contexa._sessions.session_document import Session
     from contexa._tools.for_agents import Tools

@@ -21,7 +21,7 @@ from contexa.models import CommitRecord, ContextResult, OTARecord
 if TYPE_CHECKING:
     from contexa._capture.importer import ImportResult
     from contexa._forgetting.erasure import Removal
-    from contexa._notes.note_files import Note
+    from contexa._notes.note import Note
     from contexa._search.hits import Hits
     from contexa._sessions.session_document import Session
 

@@ -8,6 +8,8 @@ from past_sessions import CAUSE, PAST, REFUNDS, REFUNDS_AGAIN, Agent, import_pas
 from session_scripts import edit, transcript
 
 from contexa._briefing import told
+from contexa._operations.memory import memory_of
+from contexa._operations.stats import stats
 from contexa._text.tokens import estimate_tokens
 
 RULE = "Never touch migrations/: the DBA owns it."
@@ -233,12 +235,12 @@ def test_the_log_counts_what_was_told_and_forgetting_takes_its_texts(shop):
     assert [entry.text for entry in entries] == texts
     assert "webhook" in entries[1].reason
     agent.use("mcp__contexa__show", ref=entries[1].refs[0])
-    totals = told.totals(gcc_dir)
+    totals = stats(memory_of(shop))
     assert (totals.briefings, totals.requests, totals.recalls, totals.recalls_opened) == (1, 2, 1, 1)
-    assert 1 <= totals.tokens / sum(map(estimate_tokens, texts)) < 1.5
+    assert 1 <= totals.tokens_injected / sum(map(estimate_tokens, texts)) < 1.5
     shop.redact("idempotency")
     assert not any(entry.text for entry in told.of_session(gcc_dir, "new"))
-    assert vars(told.totals(gcc_dir)) == vars(totals)
+    assert stats(memory_of(shop)).tokens_injected == totals.tokens_injected
 
 
 def test_several_sessions_give_the_projects_briefing_and_one_run_its_own(ws):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from contexa._format.records import Commit, Step, ToolCall
-from contexa._notes.note_files import Note
+from contexa._notes.note import Note
 from contexa._sessions.session_document import Session
 from contexa.models import BranchMetadata
 

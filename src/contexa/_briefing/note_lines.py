@@ -4,10 +4,8 @@ from collections.abc import Collection, Iterable
 
 from contexa._briefing import told
 from contexa._briefing.told import Telling
-from contexa._catalogue import entries
-from contexa._catalogue.entries import KeptNote, Text, joined, plain, verbatim
-from contexa._git import checksums
-from contexa._home.cache import PATH_NOTES, Cache
+from contexa._catalogue.entries import Text, joined, plain, verbatim
+from contexa._notes.note import Note
 
 _PATH_NOTES_BUDGET = 600
 _USERS_RULES = plain("The user's rules, kept by Contexa:")
@@ -20,16 +18,14 @@ def fenced(lines: list[Text]) -> list[Text]:
     return [_FENCE, *lines, _FENCE] if lines else []
 
 
-def line(note: KeptNote, worktree: str) -> Text:
-    """A note, marked if its files are no longer as they were."""
-    text = plain("- ") + note.line
-    now = {path: state for path, then in note.checksums if (state := checksums.state(worktree, path)) != then}
-    for path, state in list(now.items())[:3]:
-        text += plain(" ") + verbatim(path) + plain(" is gone." if state == checksums.GONE else " changed since.")
-    return text
+def line(note: Note, worktree: str) -> Text:
+    """A note of the catalogue, marked if its files are no longer as they were."""
+    text = str(note.marked(worktree))
+    marks = verbatim(text).tokens - verbatim(str(note)).tokens
+    return plain("- ") + Text(text=text, tokens=note.tokens + marks)
 
 
-def fitting_rules(notes: list[KeptNote], worktree: str, room: int) -> dict[str, Text]:
+def fitting_rules(notes: list[Note], worktree: str, room: int) -> dict[str, Text]:
     """The lines of as many of the user's rules as fit, by ref. `notes` come newest first.
 
     Where room is short, the lines lose their refs, authors and dates before any rule goes. Then the oldest are kept,
@@ -42,7 +38,7 @@ def fitting_rules(notes: list[KeptNote], worktree: str, room: int) -> dict[str, 
         return lines
     lines = {}
     for rule in rules:
-        if (short := plain("- ") + rule.short_line).tokens < room:
+        if (short := plain("- ") + Text(text=rule.short_line(), tokens=rule.short_tokens)).tokens < room:
             lines[rule.ref] = short
             room -= short.tokens + 1
     return lines
@@ -56,7 +52,7 @@ def crowding_warning(left_out: int) -> str:
     )
 
 
-def block(notes: Iterable[KeptNote], worktree: str, budget: int) -> tuple[list[Text], list[str]]:
+def block(notes: Iterable[Note], worktree: str, budget: int) -> tuple[list[Text], list[str]]:
     """The lines for as many notes as fit, and their refs. Only a person's rule stands outside the fence."""
     rules: list[Text] = []
     others: list[Text] = []
@@ -75,25 +71,12 @@ def _with_headings(rules: list[Text], others: list[Text]) -> list[Text]:
     return ([_USERS_RULES, *rules] if rules else []) + ([_OTHER_NOTES, *fenced(others)] if others else [])
 
 
-def save_path_notes(cache: Cache, notes: list[KeptNote]) -> None:
-    cache.write(PATH_NOTES, "\n".join(entries.dump(note) for note in notes if note.paths))
-
-
-def path_notes(cache: Cache) -> list[KeptNote]:
-    try:
-        return [entries.load(each) for each in cache.read(PATH_NOTES).splitlines()]
-    except (ValueError, KeyError):  # the next turn's end writes it again
-        return []
-
-
-def about(notes: list[KeptNote], files: Collection[str]) -> list[KeptNote]:
-    return [note for note in notes if any(checksums.is_about(note.paths, file) for file in files)]
-
-
-def on_touching(notes: list[KeptNote], worktree: str, written: Collection[str]) -> Telling:
+def on_touching(notes: list[Note], worktree: str, written: Collection[str]) -> Telling:
     """What to say of notes whose paths an agent has just touched. Those that do not fit come at the next touch."""
-    for note in notes:  # the agent's own edit, a moment ago, is no reason to doubt a note
-        note.checksums = [(path, state) for path, state in note.checksums if path not in written]
+    # The agent's own edit, a moment ago, is no reason to doubt a note.
+    notes = [
+        note._replace(files={path: was for path, was in note.files.items() if path not in written}) for note in notes
+    ]
     lines, refs = block(sorted(notes, key=lambda note: not note.is_users_rule), worktree, _PATH_NOTES_BUDGET)
     if left_out := len(notes) - len(refs):
         lines.append(plain(f"Notes about these paths that did not fit: {left_out}. `contexa notes` lists all."))

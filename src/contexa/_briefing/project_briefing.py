@@ -7,8 +7,9 @@ from itertools import islice
 from contexa._briefing import note_lines, session_lines, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
-from contexa._catalogue.entries import Digest, KeptNote, Text, joined, plain, verbatim
+from contexa._catalogue.entries import Digest, Text, joined, plain, verbatim
 from contexa._catalogue.tables import Index
+from contexa._notes.note import Note
 
 HOOK_BUDGET = 1400
 _RULES_SHARE = 0.7  # of the page; the rest is kept for the sessions
@@ -52,7 +53,7 @@ def is_one_run(index: Index) -> bool:
     return not index.size() and bool(project.loose_work or project.milestones or project.branches)
 
 
-def briefed_rules(notes: list[KeptNote], worktree: str, budget: int = HOOK_BUDGET) -> dict[str, Text]:
+def briefed_rules(notes: list[Note], worktree: str, budget: int = HOOK_BUDGET) -> dict[str, Text]:
     """The lines of the user's rules that a briefing of this size holds, by ref."""
     return note_lines.fitting_rules(notes, worktree, int((budget - _FOOTER_TOKENS) * _RULES_SHARE))
 
@@ -82,7 +83,9 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
         lead = None
     heading = "## Roadmap, with teammates' lines" if project.is_roadmap_shared else "## Roadmap"
     page.fill("roadmap", heading, project.roadmap, is_fenced=project.is_roadmap_shared)
-    theirs = (note_lines.line(note, reader.worktree) for note in project.notes if note.is_teammates_rule)
+    theirs = (
+        note_lines.line(note, reader.worktree) for note in project.notes if note.is_teammates and note.kind == "rule"
+    )
     told_of = page.fill(
         "theirs", "## From teammates, not the user", islice(theirs, _MOST_TEAMMATES_RULES), is_fenced=True
     )

@@ -8,9 +8,11 @@ It loses if the session did little.
 import math
 import re
 from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-from contexa._catalogue.entries import Digest, Fields, KeptNote
+from contexa._catalogue.entries import Digest
 from contexa._catalogue.tables import Index
+from contexa._notes.note import Note
 from contexa._text import topics
 
 FLOOR = 0.2
@@ -26,7 +28,7 @@ _REQUEST_START, _REQUEST_END = 6000, 1000  # characters
 _NOTE_FLOOR, _MOST_OF_A_NOTE = 0.25, 0.6
 
 
-class Candidate(Fields):
+class Candidate(NamedTuple):
     digest: Digest
     score: float
     shared_words: list[str]  # those that count most first
@@ -79,8 +81,10 @@ class Request:
             sum(other.score * overlap(each.digest, other.digest) for other in alike if other is not each)
             for each in alike
         ]
-        for each, total in zip(alike, support, strict=True):
-            each.score += total / (_CANDIDATES - 1)
+        alike = [
+            each._replace(score=each.score + total / (_CANDIDATES - 1))
+            for each, total in zip(alike, support, strict=True)
+        ]
         return sorted(alike, key=lambda each: (each.score, each.digest.ended), reverse=True)
 
     def _candidate(self, digest: Digest, counts: Mapping[str, int]) -> Candidate:
@@ -96,7 +100,7 @@ class Request:
             is_specific=len(shares) >= FEWEST_SHARED_WORDS or len(shares) == len(self.weights) > 1 or named > 0,
         )
 
-    def notes(self, notes: list[KeptNote]) -> list[KeptNote]:
+    def notes(self, notes: list[Note]) -> list[Note]:
         """Those that bear on it, best first: it names one of their paths, or shares much of their wording."""
         close = [note for note in notes if len(self.weights.keys() & note.words) > 1]
         self._look_up([note.words for note in close])

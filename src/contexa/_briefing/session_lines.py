@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from contexa._catalogue.entries import ChangedFile, Digest, Fields, Text, joined, plain
+from contexa._catalogue.entries import ChangedFile, Digest, Text, joined, plain
 from contexa._catalogue.tables import Index
 from contexa._git import checksums
 from contexa._home import repositories
@@ -14,7 +15,7 @@ _FIRST_FILES, _MOST_FILES, _WHOLE_PATHS = 3, 12, 3
 _CLOCK_SLACK = 5  # seconds
 
 
-class Reader(Fields):
+class Reader(NamedTuple):
     """The agent that is told, and where it works."""
 
     worktree: str

@@ -9,7 +9,6 @@ import os
 import re
 import time
 
-from contexa._catalogue.entries import Fields
 from contexa._home.cache import RECALL_CACHE
 from contexa._home.folder import LOCAL, Folder, write_all
 from contexa._text.short_keys import short_key
@@ -29,32 +28,26 @@ OPENED = "opened"  # the agent asked for these refs by itself
 CONTEXT_LOST = "context lost"  # what it was told before this is no longer in its context
 
 
-class Telling(Fields):
-    """Something to tell an agent."""
+class Telling:
+    """Something to tell an agent. It is a plain class, since the hook after every call cannot afford `typing`."""
 
-    kind: str
-    text: str = ""
-    tokens: int = 0
-    refs: tuple[str, ...] = ()  # the sessions and notes that it tells in full
-    listed: tuple[str, ...] = ()  # the sessions that it gives a line to
-    reason: str = ""
-    rules_left_out: int = 0  # how many of the user's rules found no room
+    # In the log, it also has these.
+    time = 0.0
+    session = ""
+    agent = ""  # the subagent that was told; empty for the session's main agent
 
-
-class Entry(Telling):
-    time: float
-    session: str
-    agent: str  # the subagent that was told; empty for the session's main agent
-
-
-class Totals(Fields):
-    sessions: int
-    tokens: int  # an upper bound on all that was added to agents' contexts
-    briefings: int
-    requests: int  # how often recall was asked
-    recalls: int  # how often it spoke
-    recalls_opened: int  # how often the agent then opened what it offered
-    path_notes: int
+    def __init__(
+        self,
+        kind: str,
+        text: str = "",
+        tokens: int = 0,
+        refs: tuple[str, ...] = (),  # the sessions and notes that it tells in full
+        listed: tuple[str, ...] = (),  # the sessions that it gives a line to
+        reason: str = "",
+        rules_left_out: int = 0,  # how many of the user's rules found no room
+    ) -> None:
+        self.kind, self.text, self.tokens, self.refs, self.listed = kind, text, tokens, refs, listed
+        self.reason, self.rules_left_out = reason, rules_left_out
 
 
 def _name(session: str) -> str:
@@ -67,7 +60,7 @@ class Log:
     def __init__(self, gcc_dir: str, session: str, agent: str = "") -> None:
         self._folder, self._session, self._agent = Folder(gcc_dir), session, agent
 
-    def in_context(self) -> list[Entry]:
+    def in_context(self) -> list[Telling]:
         """The entries since the agent last lost its context, without their texts."""
         entries = [each for each in _entries(self._folder, _name(self._session)) if each.agent == self._agent]
         lost = [at + 1 for at, each in enumerate(entries) if each.kind == CONTEXT_LOST]
@@ -109,12 +102,16 @@ def _lines(folder: Folder, path: str) -> list[dict[str, object]]:
     return [values for values in found if isinstance(values, dict) and "time" in values and "kind" in values]
 
 
-def _entries(folder: Folder, name: str) -> list[Entry]:
-    lines = _lines(folder, f"{_ENTRIES}/{name}")
-    return [Entry(**values) for values in lines if "session" in values and "agent" in values]  # type: ignore[arg-type]
+def _entries(folder: Folder, name: str) -> list[Telling]:
+    entries = []
+    for values in _lines(folder, f"{_ENTRIES}/{name}"):
+        if "session" in values and "agent" in values:
+            entries.append(Telling(""))
+            vars(entries[-1]).update(values)
+    return entries
 
 
-def of_session(gcc_dir: str, session_id: str) -> list[Entry]:
+def of_session(gcc_dir: str, session_id: str) -> list[Telling]:
     """All that a session and its subagents were told, oldest first. Texts and reasons are empty after forgetting."""
     folder = Folder(gcc_dir)
     texts = {(each["time"], each["kind"]): each for each in _lines(folder, f"{_TEXTS}/{_name(session_id)}")}
@@ -124,30 +121,10 @@ def of_session(gcc_dir: str, session_id: str) -> list[Entry]:
     return entries
 
 
-def totals(gcc_dir: str, since: float = 0) -> Totals:
-    """The sums over all sessions on this machine, from a time in seconds since the epoch."""
+def all_logs(gcc_dir: str, since: float = 0) -> list[list[Telling]]:
+    """The entries of each session on this machine, from a time in seconds since the epoch."""
     folder = Folder(gcc_dir)
-    logs = [[each for each in _entries(folder, name) if each.time >= since] for name in folder.names(_ENTRIES)]
-    entries = [entry for log in logs for entry in log]
-    return Totals(
-        sessions=sum(map(bool, logs)),
-        tokens=sum(each.tokens for each in entries),
-        briefings=sum(each.kind in (PROJECT, OWN_WORK) for each in entries),
-        requests=sum(each.kind == RECALL for each in entries),
-        recalls=sum(each.kind == RECALL and bool(each.refs) for each in entries),
-        recalls_opened=sum(map(_recalls_opened, logs)),
-        path_notes=sum(len(each.refs) for each in entries if each.kind == PATH_NOTE),
-    )
-
-
-def _recalls_opened(log: list[Entry]) -> int:
-    count, opened_later = 0, set[str]()
-    for entry in reversed(log):
-        if entry.kind == OPENED:
-            opened_later.update(entry.refs)
-        elif entry.kind == RECALL and opened_later.intersection(entry.refs):
-            count += 1
-    return count
+    return [[each for each in _entries(folder, name) if each.time >= since] for name in folder.names(_ENTRIES)]
 
 
 def drop_old(gcc_dir: str) -> None:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 
-from contexa._catalogue.entries import ChangedFile, Digest, KeptNote, Text, joined
+from contexa._catalogue.entries import ChangedFile, Digest, Text, joined
 from contexa._format import roadmap_text
 from contexa._format.records import Commit, Step
 from contexa._history import reads
-from contexa._notes.note_files import Note
+from contexa._notes.note import Note
 from contexa._sessions import session_digest
 from contexa._sessions.session_document import Session
 from contexa._text import sentences, topics
@@ -146,17 +146,10 @@ def words_of(session: Session) -> dict[str, int]:
     return dict(counts.most_common(_MOST_WORDS))
 
 
-def kept_note(note: Note) -> KeptNote:
-    return KeptNote(
-        ref=note.ref,
-        is_users_rule=note.is_users_rule,
-        is_teammates_rule=note.is_teammates and note.kind == "rule",
-        line=counted(str(note)),
-        short_line=counted(note.short_line()),
-        words=list(topics.count(note.text[:2000])),
-        paths=list(note.paths),
-        checksums=[(path, state) for path, state in note.files.items() if path in note.paths and path.isprintable()],
-    )
+def counted_note(note: Note) -> Note:
+    """The note with its words and tokens, and without what no hook reads."""
+    words, tokens = tuple(topics.count(note.text[:2000])), size(str(note))
+    return note._replace(words=words, tokens=tokens, short_tokens=size(note.short_line()), unknown={}, proposed="")
 
 
 def roadmap_lines(roadmap: str) -> list[Text]:

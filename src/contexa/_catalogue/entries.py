@@ -1,34 +1,18 @@
-"""What the index holds: sessions, notes and the state of the project, already put into words."""
+"""What the catalogue holds: sessions, notes and the state of the project, already put into words."""
 
 import json
+from typing import Any, NamedTuple
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, dataclass_transform
-else:
-
-    def dataclass_transform(**_):
-        return lambda decorated: decorated
+from contexa._notes.note import Note
 
 
-@dataclass_transform(kw_only_default=True)
-class Fields:
-    """A dataclass to the type checker. A real one would cost a hook as much time as starting Python does."""
-
-    def __init__(self, **values: object) -> None:
-        vars(self).update(values)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({vars(self)})"
-
-
-class Text(Fields):
+class Text(NamedTuple):
     """Words with their tokens counted beforehand, so that a hook need not load the tokenizer."""
 
     text: str
     tokens: int
 
-    def __add__(self, other: "Text") -> "Text":
+    def __add__(self, other: "Text") -> "Text":  # type: ignore[override]
         return Text(text=self.text + other.text, tokens=self.tokens + other.tokens)
 
 
@@ -46,14 +30,14 @@ def joined(texts: list[Text], separator: str) -> Text:
     return Text(text=separator.join(each.text for each in texts), tokens=sum(each.tokens + 1 for each in texts))
 
 
-class ChangedFile(Fields):
+class ChangedFile(NamedTuple):
     path: Text
     name: Text  # the end of its path, enough to tell it from the session's other files
     checksum: str  # as the session left it; empty if no hook saw that
     other_worktree: str = ""  # where it was changed, if not in the session's own
 
 
-class Digest(Fields):
+class Digest(NamedTuple):
     """A session, as it is told to another."""
 
     ref: str
@@ -75,33 +59,20 @@ class Digest(Fields):
         return {file.path.text for file in self.files}
 
 
-class KeptNote(Fields):
-    """A note as the index keeps it, ready to be matched and told."""
-
-    ref: str
-    is_users_rule: bool
-    is_teammates_rule: bool = False
-    line: Text
-    short_line: Text  # without its ref, author and date
-    words: list[str]
-    paths: list[str]
-    checksums: list[tuple[str, str]]  # of its files, when it was written
-
-
-class Project(Fields):
+class Project(NamedTuple):
     """All that belongs to no one session."""
 
-    notes: list[KeptNote]  # newest first
+    notes: list[Note]  # newest first
     problems: list[Text]  # about notes that could not be read
     roadmap: list[Text]  # the lines that fit in a briefing
-    is_roadmap_shared: bool = False  # a teammate wrote some of it
+    is_roadmap_shared: bool  # a teammate wrote some of it
     branches: list[Text]  # a few abandoned ones, and a few open ones
     has_open_branches: bool
     milestones: list[Text]  # commits that someone wrote, newest first
     loose_work: list[Text]  # the end of the log, if no session wrote it
 
 
-class Progress(Fields):
+class Progress(NamedTuple):
     """How far the index has followed the store."""
 
     file_stamp: str  # of a workspace in files, taken before it was read
@@ -114,12 +85,25 @@ class Progress(Fields):
     swept_at: float = 0  # when every session's document was last checked for changes
 
 
-_KINDS = {kind.__name__: kind for kind in (Text, ChangedFile, Digest, KeptNote, Project, Progress)}
+def load_digest(text: str) -> Digest:
+    """The digest that `json.dumps` wrote, as lists within lists."""
+    raw = Digest(*json.loads(text))
+    rows: list[Any] = raw.files
+    files = [ChangedFile(Text(*path), Text(*name), *rest) for path, name, *rest in rows]
+    lines = _lines(raw, "asked", "answered", "details")
+    return raw._replace(source=Text(*raw.source), gist=Text(*raw.gist), files=files, **lines)
 
 
-def dump(entry: Fields) -> str:
-    return json.dumps(entry, default=lambda each: {"is": type(each).__name__, **vars(each)}, separators=(",", ":"))
+def dump_project(project: Project) -> str:
+    """A note's fields go by name, so that a new one needs no new layout."""
+    return json.dumps([[note._asdict() for note in project.notes], *project[1:]])
 
 
-def load(text: str) -> "Any":
-    return json.loads(text, object_hook=lambda values: _KINDS[values.pop("is")](**values))
+def load_project(text: str) -> Project:
+    notes, *rest = json.loads(text)
+    raw = Project([Note.from_json(each) for each in notes], *rest)
+    return raw._replace(**_lines(raw, "problems", "roadmap", "branches", "milestones", "loose_work"))
+
+
+def _lines(raw: Digest | Project, *fields: str) -> dict[str, Any]:
+    return {name: [Text(*each) for each in getattr(raw, name)] for name in fields}

@@ -12,7 +12,7 @@ from contexa._catalogue.entries import Digest, Progress, Project
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
 
-_FILE = "index-2.sqlite"  # a new layout takes a new name
+_FILE = "catalogue-1.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -102,12 +102,10 @@ class Index:
         raise Unavailable
 
     def project(self) -> Project:
-        project: Project = entries.load(self._state("project"))
-        return project
+        return entries.load_project(self._state("project"))
 
     def progress(self) -> Progress:
-        progress: Progress = entries.load(self._state("progress"))
-        return progress
+        return Progress(*json.loads(self._state("progress")))
 
     def size(self) -> int:
         """How many sessions it holds."""
@@ -115,7 +113,7 @@ class Index:
 
     def _digests(self, condition: str, *values: object) -> Iterator[Digest]:
         rows = self._run(f"SELECT digest FROM sessions WHERE {condition} ORDER BY ended DESC", values)
-        return (entries.load(digest) for (digest,) in rows)
+        return (entries.load_digest(digest) for (digest,) in rows)
 
     def latest(self, git_branch: str | None = None) -> Iterator[Digest]:
         """Sessions from the one that was active last backwards, each read when it is asked for."""
@@ -139,7 +137,7 @@ class Index:
             "GROUP BY session ORDER BY sum(asked.weight * uses.weight) DESC, session DESC LIMIT ?)",
             [*(value for pair in weights.items() for value in pair), count],
         )
-        return [(entries.load(digest), json.loads(words)) for digest, words in rows]
+        return [(entries.load_digest(digest), json.loads(words)) for digest, words in rows]
 
     def is_changed_after(self, path: str, time: float) -> bool:
         """Whether a session that ended later changed this file."""
@@ -148,7 +146,7 @@ class Index:
 
 
 class WritableIndex(Index):
-    """The changes that `building.py` can make."""
+    """The changes that `updates.py` can make."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         super().__init__(database)
@@ -158,7 +156,7 @@ class WritableIndex(Index):
         return not self._run("SELECT 1 FROM state").fetchone()
 
     def set_state(self, project: Project, progress: Progress) -> None:
-        rows = ("project", entries.dump(project)), ("progress", entries.dump(progress))
+        rows = ("project", entries.dump_project(project)), ("progress", json.dumps(progress))
         self._run_each("REPLACE INTO state VALUES (?, ?)", rows)
 
     def stamps(self) -> dict[str, int]:
@@ -170,7 +168,7 @@ class WritableIndex(Index):
 
     def add(self, digest: Digest, words: Mapping[str, int]) -> None:
         keys = digest.ref, digest.id, digest.ended, digest.git_branch, digest.is_open
-        row = *keys, entries.dump(digest), json.dumps(words)
+        row = *keys, json.dumps(digest), json.dumps(words)
         number = self._run(f"INSERT INTO sessions VALUES (NULL, {_marks(row)})", row).lastrowid
         weights = {word: 1 + math.log(count) for word, count in words.items()}
         length = math.hypot(*weights.values())
@@ -184,7 +182,7 @@ class WritableIndex(Index):
         self._run("DELETE FROM seen WHERE ref = ?", [ref])
         if not (row := self._run("SELECT number, digest, words FROM sessions WHERE ref = ?", [ref]).fetchone()):
             return
-        number, paths, words = row[0], entries.load(row[1]).paths, json.loads(row[2])
+        number, paths, words = row[0], entries.load_digest(row[1]).paths, json.loads(row[2])
         self._run("DELETE FROM sessions WHERE number = ?", [number])
         self._run_each("DELETE FROM uses WHERE word = ? AND session = ?", [(word, number) for word in words])
         self._run_each("UPDATE words SET sessions = sessions - 1 WHERE word = ?", zip(words))

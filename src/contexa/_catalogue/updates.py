@@ -4,15 +4,15 @@ import time
 from itertools import islice
 from zlib import crc32
 
-from contexa._briefing import note_lines
 from contexa._catalogue import digests, tables
-from contexa._catalogue.entries import KeptNote, Progress, Project, Text
+from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableIndex
 from contexa._history import corrections, reads, roadmap
 from contexa._home import cache
 from contexa._home.cache import Cache
-from contexa._notes import note_files, notebook
+from contexa._notes import note_files, notebook, triggered_notes
 from contexa._notes.arrivals import Arrivals
+from contexa._notes.note import Note
 from contexa._refs.documents import CLEANED
 from contexa._sessions import stored_sessions
 from contexa._store import MAIN, SHARED, Store, Transaction
@@ -57,15 +57,15 @@ def update(
     kept_notes = _notes(arrivals, target)
     with store.transaction() as tx:
         project, progress = _project(tx, target, *kept_notes)
-        progress.folder_stamp = tx.folder_stamp(stored_sessions.FOLDER) if looks_often else None
+        progress = progress._replace(folder_stamp=tx.folder_stamp(stored_sessions.FOLDER) if looks_often else None)
         if looks_often and not target.is_new() and _is_as_it_was(before := target.progress(), progress):
-            progress.file_stamp, progress.session_count = file_stamp, before.session_count
+            progress = progress._replace(file_stamp=file_stamp, session_count=before.session_count)
             return _save(target, files, project, progress)
         known = target.stamps()
         if active_session and 0 <= time.time() - progress.swept_at < _SWEEP_SECONDS:
             stamps = _guessed_stamps(tx, target, known, active_session)
         else:
-            stamps, progress.swept_at = stored_sessions.stamps(tx), time.time()
+            stamps, progress = stored_sessions.stamps(tx), progress._replace(swept_at=time.time())
         changed = [ref for ref, stamp in stamps.items() if known.get(ref) != stamp]
         if len(changed) > _SESSIONS_A_READ:
             changed = _most_needed_first(tx, changed, git_branch)
@@ -76,7 +76,8 @@ def update(
         if start and until is not None and time.monotonic() > until:
             for ref in known.keys() & changed[start:]:  # what it says of them may have been redacted since
                 target.remove(ref)
-            file_stamp, progress.folder_stamp = "", None  # a git branch's last session may be among them
+            # A git branch's last session may be among them.
+            file_stamp, progress = "", progress._replace(folder_stamp=None)
             unread = len(changed) - start
             break
         with store.transaction() as tx:
@@ -86,7 +87,7 @@ def update(
             target.mark_read(ref, stamps[ref])
             if session and (digest := digests.digest_of(arrivals.session(session), last_remark)):
                 target.add(digest, digests.words_of(session))
-    progress.file_stamp, progress.session_count = file_stamp, target.size() + unread
+    progress = progress._replace(file_stamp=file_stamp, session_count=target.size() + unread)
     return _save(target, files, project, progress)
 
 
@@ -100,7 +101,7 @@ def _is_as_it_was(before: Progress, now: Progress) -> bool:
 def _save(target: WritableIndex, files: Cache | None, project: Project, progress: Progress) -> None:
     target.set_state(project, progress)
     if files:
-        note_lines.save_path_notes(files, project.notes)
+        triggered_notes.save(files, project.notes)
 
 
 def _guessed_stamps(tx: Transaction, target: WritableIndex, known: dict[str, int], active: str) -> dict[str, int]:
@@ -147,7 +148,7 @@ def _stamp(tx: Transaction, pattern: str) -> int:
     return crc32(ascii(sorted(tx.document_stamps(pattern, on_branch=False).items())).encode())
 
 
-def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[KeptNote], list[Text], bool, int]:
+def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[Note], list[Text], bool, int]:
     """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
     with arrivals.store.transaction() as tx:
         plan = tx.get(SHARED, roadmap.NAME) or ""
@@ -155,7 +156,7 @@ def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[KeptNote], l
         if not target.is_new() and target.progress().notes_stamp == stamp:
             return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
         found, is_shared = notebook.read_all(tx), roadmap.has_teammates_lines(tx)
-    kept = [digests.kept_note(note) for note in reversed(arrivals.notes(found.current))]
+    kept = [digests.counted_note(note) for note in reversed(arrivals.notes(found.current))]
     problems = [digests.counted(f"Warning: a note was left out. {str(error)[:200]}") for error in found.broken]
     return kept, problems, is_shared or arrivals.is_roadmap_shared(), stamp
 
@@ -163,7 +164,7 @@ def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[KeptNote], l
 def _project(
     tx: Transaction,
     target: WritableIndex,
-    kept: list[KeptNote],
+    kept: list[Note],
     problems: list[Text],
     is_shared: bool,
     notes_stamp: int,

@@ -7,7 +7,8 @@ import click
 from contexa import _clients, _current
 from contexa._briefing import note_lines
 from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, say
-from contexa._notes.note_files import KINDS, Note
+from contexa._notes.note import Note
+from contexa._notes.note_files import KINDS
 from contexa._operations import notes
 
 

@@ -21,7 +21,7 @@ from contexa._history import reads
 from contexa._home import locations, repositories
 from contexa._home.folder import LOCAL, Folder
 from contexa._notes import notebook
-from contexa._notes.note_files import Note
+from contexa._notes.note import Note
 from contexa._refs import documents
 from contexa._sessions import session_document
 from contexa._store import SHARED, Store, Stream, Transaction, layout_of

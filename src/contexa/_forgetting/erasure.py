@@ -11,7 +11,7 @@ from contexa._format.records import Commit, Record, Step
 from contexa._history import reads, segments
 from contexa._history.draft import new_id
 from contexa._notes import notebook
-from contexa._notes.note_files import Note
+from contexa._notes.note import Note
 from contexa._refs import documents
 from contexa._refs.documents import CLEANED, Document
 from contexa._sessions import fingerprints, session_document, session_updates, stored_sessions

@@ -9,7 +9,7 @@ from contexa._forgetting import forks
 from contexa._format.records import Commit, Record
 from contexa._history import reads, validation
 from contexa._notes import notebook
-from contexa._notes.note_files import Note
+from contexa._notes.note import Note
 from contexa._refs import refs
 from contexa._secrets.scrubber import MARK
 from contexa._sessions import stored_sessions

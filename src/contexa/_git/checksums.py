@@ -33,6 +33,11 @@ def state(worktree: str | os.PathLike[str], name: str) -> str:
     return FOLDER if os.path.isdir(os.path.join(worktree, name)) else checksum(worktree, name)
 
 
+def states(worktree: str | os.PathLike[str], paths: Iterable[str]) -> dict[str, str]:
+    """The state of each of these paths that exists."""
+    return {path: found for path in paths if (found := state(worktree, path)) != GONE}
+
+
 def is_about(paths: Iterable[str], file: str) -> bool:
     """Whether a file is one of a note's paths, lies in one, or fits one that is a glob."""
     for path in paths:

@@ -7,7 +7,7 @@ from zlib import crc32
 from contexa._home.folder import LOCAL, Folder
 
 RECALL_CACHE = f"{LOCAL}/recall"
-PATH_NOTES = "path-notes-1.jsonl"  # apart from the index, so that the hook after every call need not load SQLite
+PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note has a trigger, which a hook sees without loading any
 
 
 def _key(text: str) -> str:

@@ -125,11 +125,13 @@ def at_request(listener: Listener, request: str) -> str:
 
 def after_call(listener: Listener, files: list[str], written: list[str]) -> str:
     """The notes about these files that the agent has not had at a touch or a request."""
-    from contexa._briefing import note_lines
+    from contexa._notes import triggered_notes
 
-    notes = note_lines.about(note_lines.path_notes(listener.cache), files)
+    notes = triggered_notes.about(triggered_notes.load(listener.cache), files)
     if not notes:
         return ""
+    from contexa._briefing import note_lines
+
     # A rule that was in the briefing comes once more here, where it matters.
     earlier = [entry for entry in listener.log.in_context() if entry.kind in (told.PATH_NOTE, told.RECALL)]
     known = {ref for entry in earlier for ref in entry.refs}

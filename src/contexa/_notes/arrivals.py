@@ -6,7 +6,7 @@ by who made the git commit that brought it, or by its author.
 
 import contextlib
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from contexa._format.records import FROM_TEAMMATE
 from contexa._git import git
 from contexa._history import roadmap
 from contexa._home.folder import LOCAL, Folder
-from contexa._notes.note_files import FOLDER, Note
+from contexa._notes.note import Note
+from contexa._notes.note_files import FOLDER
 from contexa._sessions import session_document
 from contexa._sessions.session_document import Session
 from contexa._store import Store
@@ -33,7 +34,7 @@ class Arrivals:
 
     def notes(self, notes: list[Note]) -> list[Note]:
         """The notes with teammates' marked, and without those of them that the user has dismissed or has too."""
-        marked = [replace(note, received=FROM_TEAMMATE) if self._is_anothers(note) else note for note in notes]
+        marked = [note._replace(received=FROM_TEAMMATE) if self._is_anothers(note) else note for note in notes]
         if not any(note.is_teammates for note in marked):
             return marked
         dismissed, own = self._dismissed(), [note for note in marked if note.is_users]

@@ -3,11 +3,11 @@
 import contextlib
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple
 
 from contexa._notes import note_files, old_replacements
-from contexa._notes.note_files import FOLDER, Note
+from contexa._notes.note import Note
+from contexa._notes.note_files import FOLDER
 from contexa._store import SHARED, Transaction
 from contexa.errors import BadInput, BrokenFile, NotFound
 
@@ -37,7 +37,7 @@ def load(tx: Transaction, ref: str) -> Note | None:
     if note and note.replaced_by and not note.replaced_at:
         with contextlib.suppress(BrokenFile):  # that file is reported when it is read for itself
             if (later := _stored(tx, note.replaced_by)) and old_replacements.was_by_resemblance(note, later):
-                return replace(note, replaced_by="")
+                return note._replace(replaced_by="")
     return note
 
 
@@ -77,7 +77,7 @@ def add(tx: Transaction, note: Note, replaces: str | None, teammates: Collection
                 return old, []
     outdated = [old for old in outdated if note.is_users or not old.is_users]
     for old in outdated:
-        save(tx, replace(old, replaced_by=note.ref, replaced_at=note.time))
+        save(tx, old._replace(replaced_by=note.ref, replaced_at=note.time))
     save(tx, note)
     return note, outdated
 

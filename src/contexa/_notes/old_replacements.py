@@ -6,7 +6,7 @@ tell the two apart, so it is kept here, unchanged. It never hides a note.
 
 import re
 
-from contexa._notes.note_files import Note
+from contexa._notes.note import Note
 
 _FILLER = r"a|an|the|th(?:is|at|ese)|its?|is|are|be|to|of|in|on|for|and|or|we|you|y?our|i|please|must|should|do|always"
 _ENDING = r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$"

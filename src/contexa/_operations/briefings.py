@@ -102,7 +102,7 @@ def _written(memory: Memory, evidence: Evidence, budget: int, *, explain: bool =
     evidence.folder = str(memory.worktree)
     evidence.changed_since = code_state.changed_since(memory.worktree, evidence.all_commits)
     _mark_teammates(evidence, Arrivals(memory.store, memory.gcc_dir, memory.worktree))
-    evidence.notes = [code_state.marked_note(memory.worktree, note) for note in evidence.notes]
+    evidence.notes = [note.marked(memory.worktree) for note in evidence.notes]
     facts = sources.candidates(evidence, budget, count)
     chosen = selection.choose(facts, budget, count)
     if explain:

@@ -1,13 +1,13 @@
 """What waits for the user's decision: teammates' rules, and what other clones would change or remove here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from contexa._history import reads, validation
 from contexa._notes import note_files
 from contexa._notes import notebook as stored_notes
-from contexa._notes.note_files import Note
+from contexa._notes.note import LONGEST_TEXT, Note
 from contexa._operations import notes, recalls, removals
 from contexa._operations.memory import Memory
 from contexa._sessions import stored_sessions
@@ -101,7 +101,7 @@ def _change_line(old: Note, new: Note) -> str:
     if new.is_forgotten or new.replaced_by:
         return f"Another clone {'removed' if new.is_forgotten else 'replaced'} {lead}"
     about = f", about {flat(', '.join(new.paths)) or 'everything'}" if new.paths != old.paths else ""
-    return f"Another clone changed {lead}, to the {new.kind} {_quoted(new.text, note_files.LONGEST_TEXT)}{about}"
+    return f"Another clone changed {lead}, to the {new.kind} {_quoted(new.text, LONGEST_TEXT)}{about}"
 
 
 def _named(tx: Transaction, target: str) -> str:
@@ -126,12 +126,12 @@ def _take_change(memory: Memory, old: Note, new: Note) -> Note | None:
     if new.is_forgotten:
         removals.forget(memory, f"note {old.ref}")
         return None
-    return _save(memory, replace(new, ref=old.ref, received=old.received))
+    return _save(memory, new._replace(ref=old.ref, received=old.received))
 
 
 def _keep_note(memory: Memory, note: Note, ref: str) -> None:
     _never_again(memory, ref)
-    _save(memory, replace(note, proposed=""))
+    _save(memory, note._replace(proposed=""))
 
 
 def _save(memory: Memory, note: Note) -> Note:

@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from contexa._briefing import note_lines, project_briefing
 from contexa._catalogue import digests
-from contexa._git import git
+from contexa._git import checksums, git
 from contexa._git.checksums import is_about
 from contexa._history import reads, validation
 from contexa._history.draft import new_id
 from contexa._home import cache
 from contexa._notes import note_files, notebook, quotations
 from contexa._notes.arrivals import Arrivals
-from contexa._notes.note_files import Note
+from contexa._notes.note import LONGEST_TEXT, Note
 from contexa._operations import recalls
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
-from contexa._sessions import code_state, stored_sessions
+from contexa._sessions import stored_sessions
 from contexa._store.retries import retried
 from contexa.errors import BadInput, warn
 
@@ -39,9 +38,9 @@ def remember(
     """Keep a note. Returns the one that now stands, and those that it replaced."""
     validation.filled(text, "A note")
     validation.text(replaces or "", "The ref to replace")
-    if len(text) > note_files.LONGEST_TEXT:
+    if len(text) > LONGEST_TEXT:
         raise BadInput(
-            f"A note is a sentence or two, of at most {note_files.LONGEST_TEXT:,} characters, "
+            f"A note is a sentence or two, of at most {LONGEST_TEXT:,} characters, "
             f"and this has {len(text):,}. "
             "Shorten it, or record the long version as a commit."
         )
@@ -56,7 +55,7 @@ def remember(
         author=(memory.client or "an agent") if by_agent else git.user_name(memory.worktree),
         time=reads.now(),
         is_persons=not by_agent,
-        files=code_state.path_states(memory.worktree, relative),
+        files=checksums.states(memory.worktree, relative),
     )
     everyones = _read(memory).current
     own = {each.ref for each in for_user(memory, everyones) if not each.is_teammates}
@@ -96,7 +95,7 @@ def similar(memory: Memory, kept: Note) -> list[Note]:
 def unbriefed_rules(memory: Memory) -> list[Note]:
     """The user's rules for which a new session's briefing has no room."""
     rules = [note for note in for_user(memory, _read(memory).current) if note.is_users_rule]
-    briefed = project_briefing.briefed_rules([*map(digests.kept_note, reversed(rules))], str(memory.worktree))
+    briefed = project_briefing.briefed_rules([*map(digests.counted_note, reversed(rules))], str(memory.worktree))
     return [rule for rule in rules if rule.ref not in briefed]
 
 
@@ -111,9 +110,9 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
     person = git.user_name(memory.worktree) if not note.is_users else note.author
     with memory.transaction(durable=True) as tx:
         if not note.is_users and (request := quotations.quoted_request(tx, memory.branch, note.text, person)):
-            note = replace(note, is_persons=True, author=person, source=request.id)
+            note = note._replace(is_persons=True, author=person, source=request.id)
         elif not note.is_users and (session := stored_sessions.with_id(tx, memory.author_session)):
-            note = replace(note, source=session.ref)
+            note = note._replace(source=session.ref)
         return notebook.add(tx, note, replaces, teammates)
 
 
@@ -149,4 +148,4 @@ def current(memory: Memory, path: str | os.PathLike[str] | None = None) -> list[
             for note in chosen
             if is_about(note.paths, wanted) or any(is_about([wanted], each) for each in note.paths)
         ]
-    return [code_state.marked_note(memory.worktree, note) for note in chosen]
+    return [note.marked(memory.worktree) for note in chosen]

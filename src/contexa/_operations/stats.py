@@ -46,7 +46,8 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         steps = [tx.head(reads.steps_of(branch)) for branch in tx.branches()]
         commits = [tx.head(reads.commits_of(branch)) for branch in tx.branches()]
         note_count = len(notebook.read_all(tx).current)
-    totals = told.totals(memory.gcc_dir, since=time.time() - days * 86400)
+    logs = told.all_logs(memory.gcc_dir, since=time.time() - days * 86400)
+    entries = [entry for log in logs for entry in log]
     return Stats(
         sessions=clients.total(),
         sessions_by_client=dict(clients.most_common()),
@@ -57,14 +58,24 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         disk_bytes=_size_of(memory.gcc_dir),
         local_bytes=_size_of(f"{memory.gcc_dir}/{LOCAL}"),
         days=days,
-        sessions_told=totals.sessions,
-        tokens_injected=totals.tokens,
-        briefings=totals.briefings,
-        requests=totals.requests,
-        recalls=totals.recalls,
-        recalls_opened=totals.recalls_opened,
-        path_notes=totals.path_notes,
+        sessions_told=sum(map(bool, logs)),
+        tokens_injected=sum(each.tokens for each in entries),
+        briefings=sum(each.kind in (told.PROJECT, told.OWN_WORK) for each in entries),
+        requests=sum(each.kind == told.RECALL for each in entries),
+        recalls=sum(each.kind == told.RECALL and bool(each.refs) for each in entries),
+        recalls_opened=sum(map(_recalls_opened, logs)),
+        path_notes=sum(len(each.refs) for each in entries if each.kind == told.PATH_NOTE),
     )
+
+
+def _recalls_opened(log: list[told.Telling]) -> int:
+    count, opened_later = 0, set[str]()
+    for entry in reversed(log):
+        if entry.kind == told.OPENED:
+            opened_later.update(entry.refs)
+        elif entry.kind == told.RECALL and opened_later.intersection(entry.refs):
+            count += 1
+    return count
 
 
 def _size_of(top: str) -> int:

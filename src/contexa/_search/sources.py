@@ -7,7 +7,8 @@ from zlib import crc32
 from contexa._format.record_text import derived_id
 from contexa._format.records import Commit, Record
 from contexa._history import reads
-from contexa._notes import note_files, notebook
+from contexa._notes import notebook
+from contexa._notes.note import Note
 from contexa._refs import documents
 from contexa._search.index import Entry, Source, Text
 from contexa._store import Stream, Transaction
@@ -49,7 +50,7 @@ def record_of(tx: Transaction, entry: Entry) -> Record | None:
     return record if record and record.id == entry.id else None
 
 
-def note_of(tx: Transaction, source: Source) -> note_files.Note | None:
+def note_of(tx: Transaction, source: Source) -> Note | None:
     try:
         return notebook.load(tx, document_of(source).stem) if source.kind == "note" else None
     except BrokenFile:

@@ -12,7 +12,6 @@ from contexa._format.records import Commit
 from contexa._git import checksums
 from contexa._history import reads
 from contexa._home import settings
-from contexa._notes.note_files import Note
 from contexa._sessions import session_coverage
 from contexa._store import Transaction
 from contexa.errors import ContexaError
@@ -100,17 +99,3 @@ def changed_since(worktree: Path, commits: Iterable[Commit]) -> dict[str, list[s
         states |= {name: checksums.checksum(worktree, name) for name in commit.files if name not in states}
         changed[commit.id] = [name for name, state in commit.files.items() if states[name] != state]
     return changed
-
-
-def path_states(worktree: Path, paths: Iterable[str]) -> dict[str, str]:
-    """A checksum of each of these files that exists. A folder counts only as being there."""
-    states = {path: checksums.state(worktree, path) for path in paths}
-    return {path: state for path, state in states.items() if state != checksums.GONE}
-
-
-def marked_note(worktree: Path, note: Note) -> Note:
-    """The note, with those of its files that have changed or gone since it was written."""
-    then = {path: state for path, state in note.files.items() if path in note.paths}
-    now = path_states(worktree, then)
-    changed = tuple(path for path in now if now[path] != then[path])
-    return replace(note, changed=changed, gone=tuple(path for path in then if path not in now))

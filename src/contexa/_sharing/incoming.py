@@ -152,4 +152,4 @@ def mark_earlier_arrivals(own: FileStore, paths: Collection[str], own_names: Col
         for note in *found.current, *found.replaced:
             is_theirs = note.source in refs or (note.is_persons and note.author not in own_names)
             if is_theirs and f"{note_files.FOLDER}/{note.ref}.md" in paths:
-                notebook.save(tx, replace(note, received=FROM_TEAMMATE))
+                notebook.save(tx, note._replace(received=FROM_TEAMMATE))

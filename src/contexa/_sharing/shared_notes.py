@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import replace
 
 from contexa._format.document_text import encode_document
 from contexa._format.record_text import derived_id
 from contexa._format.records import FROM_TEAMMATE, FROM_USER
 from contexa._notes import note_files
-from contexa._notes.note_files import FOLDER, Note
+from contexa._notes.note import Note
+from contexa._notes.note_files import FOLDER
 from contexa._sharing.baseline import Baseline
 from contexa._sharing.record_versions import is_cleaning
 from contexa._sharing.seals import Seals
@@ -24,7 +24,7 @@ def _texts(tx: Transaction) -> dict[str, str]:
 
 
 def _bare(note: Note) -> Note:
-    return replace(note, received="", proposed="")
+    return note._replace(received="", proposed="")
 
 
 def _shared_notes(shared: Transaction) -> dict[str, Note | None]:
@@ -62,14 +62,14 @@ def receive(
                 continue
             sender = seals.sender(path, note_files.dump(offered)) if offered else FROM_TEAMMATE
             if offered and not held:
-                note = replace(offered, received=sender)
+                note = offered._replace(received=sender)
             else:
                 assert held
                 is_news = not (offered and known.has_text(path, shared.get(SHARED, path) or ""))
                 offered = offered or Note(held.ref, "", is_forgotten=True)
                 note = _reconciled(held, offered, sender, is_news, known.has_text(path, texts[path]))
             if note.proposed and proposal_ref(note) in dismissed:
-                note = replace(note, proposed="")
+                note = note._replace(proposed="")
             if note != held:
                 tx.put(SHARED, path, note_files.dump(note))
                 if not held or _bare(note) != _bare(held):
@@ -79,19 +79,19 @@ def receive(
 def _reconciled(held: Note, offered: Note, sender: str, is_news: bool, is_untouched: bool) -> Note:
     """What a note becomes, given its shared version."""
     if _bare(held) == offered:
-        return replace(
-            held, proposed="", received=FROM_USER if held.received and sender == FROM_USER else held.received
+        return held._replace(
+            proposed="", received=FROM_USER if held.received and sender == FROM_USER else held.received
         )
     if held.is_forgotten or not is_news:
         return held
     if not held.received or (held.received == FROM_USER and sender != FROM_USER):
-        return replace(held, proposed=note_files.dump(offered).strip())
+        return held._replace(proposed=note_files.dump(offered).strip())
     if not is_untouched and not offered.is_forgotten:
         if marks(held.text) > marks(offered.text):
             return held
         if held.received == FROM_USER:  # edited on two machines of the user's
-            return replace(held, proposed=note_files.dump(offered).strip())
-    return replace(offered, received=sender)
+            return held._replace(proposed=note_files.dump(offered).strip())
+    return offered._replace(received=sender)
 
 
 def send(own: Transaction, shared: FileStore, seals: Seals, changes: Changes, *, only_cleaning: bool) -> None:
@@ -130,5 +130,5 @@ def _redacted_copy(copy: Note, note: Note) -> Note | None:
     if copy.is_forgotten or marks(note.text) <= marks(copy.text):
         return None
     if is_cleaning(copy.text, note.text):
-        return replace(copy, text=note.text)
-    return None if note.is_teammates or note.proposed else replace(copy, text="[REDACTED]")
+        return copy._replace(text=note.text)
+    return None if note.is_teammates or note.proposed else copy._replace(text="[REDACTED]")
