@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from contexa import _opener
+from contexa import _clients, _opener
 from contexa._cli.common import (
     SNAPSHOT,
     TEXT,
@@ -60,7 +60,7 @@ def log(text: str, observation: str, thought: str, action: str, request: bool) -
         raise click.UsageError("A request has no thought or action. Record those as a step of their own.")
     memory = current_memory()
     step = (
-        writes.log_request(memory, text or observation)
+        writes.log_request(memory, text or observation, by_agent=_clients.is_run_by_an_agent())
         if request
         else writes.log_step(memory, text or observation, thought, action)
     )

@@ -65,7 +65,7 @@ _OF_A_CALL = {
 _SHAPES: dict[str, Callable[[Any], bool]] = {
     "id": _is_id,
     **dict.fromkeys(("prev", "corrects", "through"), _is_id_or_empty),
-    **dict.fromkeys(("on", "kind", "session", "agent", "sum", "merged", "merge"), _is_text),
+    **dict.fromkeys(("on", "kind", "session", "agent", "speaker", "sum", "merged", "merge"), _is_text),
     **dict.fromkeys(("warning", "git", "snapshot", "received"), _is_text),
     **dict.fromkeys(("live", "forgotten", "pending", "auto", "fold", "progress"), _is_flag),
     **dict.fromkeys(("revision", "nth", "unshared"), _is_count),

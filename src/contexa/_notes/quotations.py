@@ -3,27 +3,28 @@
 import re
 
 from contexa._format.records import Step
-from contexa._history import reads
+from contexa._history import reads, speakers
 from contexa._sessions import stored_sessions
 from contexa._store import Transaction
 
-_REQUESTS_READ, _CHARACTERS_READ = 200, 50_000
+_REQUESTS_READ = 200
 _BREAK = "|"  # stands for any punctuation inside a sentence
 _LEAD_IN = r"\||please|and|but|also|so|oh|ok|okay|remember|that|to|on|forward|future|rule"
 _FOLLOW_UP = r"\||please|and|because|since|from now on|going forward|anymore|again"
 # A quotation that leaves one of these out may say the opposite of its sentence.
 _CONDITION = r"\b(?:if|when|unless|except|only|until)\b"
+_CORRECTION = r"\A(?:(?:oh|ok|wait|no|nope|stop) )*(?:(?:no|nope|wait|stop) \| )+"  # it denies what the agent did
 _NEGATION = r"\b(?:not|never|no|\w+n t|without|avoid|stop)\b"
 
 
 def quoted_request(tx: Transaction, branch: str, text: str, user_name: str) -> Step | None:
-    """The latest of the user's recent requests that holds every sentence of the text."""
+    """The latest of the user's recent requests in which they typed every sentence of the text."""
     wanted = _sentences(text)
     for name in reads.lineage(tx, branch) if wanted else ():
         log = reads.steps_of(name)
         for index in reversed(range(tx.head(log).bookmarks)[-_REQUESTS_READ:]):
             step = reads.step_at(tx, name, tx.bookmark(log, index))
-            said = _sentences(step.observation[:_CHARACTERS_READ]) if step.kind == "request" else []
+            said = _sentences(speakers.typed_words(step))
             is_quoted = all(any(_is_quoted(sentence, each) for each in said) for sentence in wanted)
             if is_quoted and _is_users(tx, step, user_name):
                 return step
@@ -31,9 +32,9 @@ def quoted_request(tx: Transaction, branch: str, text: str, user_name: str) -> S
 
 
 def _is_users(tx: Transaction, request: Step, user_name: str) -> bool:
-    """A teammate's request may have come by `sync`, or lie in a repository or a database that both use."""
+    """A teammate's request may lie in a repository or a database that both use."""
     session = stored_sessions.with_id(tx, request.session) if request.session else None
-    return not request.is_teammates and not (session and user_name and session.author not in ("", user_name))
+    return not (session and user_name and session.author not in ("", user_name))
 
 
 def _sentences(text: str) -> list[str]:
@@ -54,4 +55,5 @@ def _is_quoted(quotation: str, sentence: str) -> bool:
     if not found:
         return False
     before, after = sentence[: found.start(1)], sentence[found.end(1) :]
+    before = re.sub(_CORRECTION, "", before)
     return not (sentence.endswith("?") or re.search(_NEGATION, before) or re.search(_CONDITION, f"{before} {after}"))

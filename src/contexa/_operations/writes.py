@@ -44,10 +44,10 @@ def log_step(memory: Memory, observation: str, thought: str, action: str) -> OTA
     return _log(memory, make)
 
 
-def log_request(memory: Memory, text: str) -> OTARecord:
+def log_request(memory: Memory, text: str, *, by_agent: bool = False) -> OTARecord:
     validation.filled(text, "A request")
     make = partial(Step, observation=text, kind="request", agent=memory.session, session=memory.author_session)
-    return _log(memory, make)
+    return _log(memory, partial(make, speaker="agent") if by_agent else make)
 
 
 def _log(memory: Memory, make: Callable[..., Step]) -> OTARecord:

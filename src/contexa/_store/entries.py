@@ -16,7 +16,7 @@ _SHARED = {
     "forgotten": "is_forgotten",
     "received": "received",
 }
-_OF_STEPS = _SHARED | {"agent": "agent", "pending": "is_pending", "merged": "merged_at"}
+_OF_STEPS = _SHARED | {"agent": "agent", "speaker": "speaker", "pending": "is_pending", "merged": "merged_at"}
 _OF_COMMITS = _SHARED | {
     "auto": "is_automatic",
     "fold": "is_fold",

@@ -12,7 +12,7 @@ _ID_NOTICES = "task-notification|subagent_notification|teammate-message|bash-inp
 
 # Boilerplate, which is dropped. It includes the blocks in which clients pass on what our hooks inject.
 _BLOCKS = (
-    rf"{_ID_BLOCKS}|ide_\w+|system_reminder|[\w-]+-hook|recommended_plugins|collaboration_mode"
+    rf"{_ID_BLOCKS}|ide_\w+|system[_-](?:reminder|instruction)s?|[\w-]+-hook|recommended_plugins|collaboration_mode"
     "|(?:apps|skills|plugins|permissions)_instructions"
     "|personality_spec|model_switch|current_datetime|loaded_context|in-app-browser-context|codex_internal_context"
 )
@@ -42,6 +42,30 @@ _PREAMBLES = (
 _MENTIONED_FILES = r"^# Files mentioned by the user:?\s((?s:.*?))^(?:# |## My request)"
 _ATTACHED = "[Attached: "
 _ATTACHED_FILES = "\n--- Content from referenced files ---"
+# Any app that runs a client may put its own text first. It tells the model what it is, or where.
+_HOSTS_TAG = r"(?i)system|instruction|context|reminder|preamble|environment|workspace|memory|guid|rules|polic|meta"
+_ROLE = (
+    r"(?i)(?:#+ .*\s+|\[[\w -]+\]\s*|system:\s*)?(?:you(?: are|'re) (?:now |currently )?"
+    r"(?:an? |the (?:[\w-]+ ){0,4}(?:agent|assistant|reviewer|worker|\w+ator)\b"
+    r"|(?:running|working|operating|acting) (?:in|inside|within|as|under)\b|(?-i:[A-Z]\w+), )"
+    r"|you (?:write|generate|review|summari[sz]e|classify|name) \w[^.?\n]*[.\n]|your (?:only )?(?:job|role) is\b)"
+)
+_REQUEST_FOLLOWS = (
+    r"(?im)^(?:-{3,}|={3,}|\[(?:/|end )[\w -]+\]"
+    r"|#+ (?:the )?(?:user(?:'s)? )?(?:request|task|message|prompt):?)[ \t\r]*$"
+    r"|^(?:the )?(?:user(?:'s)?(?: request| task| message| prompt)?|request|task):"
+)
+_SPEAKER_BY_OPENING = {
+    "hook": r"Stop hook feedback:|<hook_prompt\b",
+    "schedule": r"<(?:heartbeat|scheduled-task|tick)\b|\[(?:cron|[Ss]cheduled)\b|Automation: .*\nAutomation ID:",
+    "agent": r"Another Claude session sent|<(?:teammate|agent|cross-session)-message\b|<subagent_notification\b",
+}
+# How Claude Code, Copilot CLI and OpenCode pass on what the user typed when refusing a call.
+_REFUSAL = (
+    r"(?s)The user (?:doesn't want to proceed with this tool use\..{0,200}?the user said:"
+    r"|rejected this tool call\. User feedback:|rejected permission to use this .{0,50}following feedback:)"
+    r"\s*(?!\s|The user wants to clarify)(.*?)(?:\n\nNote: The user's next message.*)?\Z"
+)
 
 
 def text_for_id(message: str) -> str:
@@ -61,6 +85,39 @@ def users_words(message: str) -> str:
     if text.lstrip().startswith(("# ", "Here is ")) and (preamble := re.match(_PREAMBLES, text.lstrip(), re.MULTILINE)):
         text = "\n".join(filter(None, [text.lstrip()[preamble.end() :].rstrip(), *_attachments_in(preamble[0])]))
     return text.partition(_ATTACHED_FILES)[0]
+
+
+def request_in(message: str) -> str:
+    """The request behind whatever a host put before it. A message with no such request is given back whole."""
+    text = (users_words(message) or message).strip()
+    start, tag_pattern = 0, re.compile(r"\s*<([A-Za-z][\w:-]*)(?: [^<>]*)?>")
+    while (tag := tag_pattern.match(text, start)) and (close := text.find(f"</{tag[1]}>", tag.end())) >= 0:
+        if not (re.search(_HOSTS_TAG, tag[1]) or re.match(_ROLE, text[tag.end() : tag.end() + 300].lstrip())):
+            break
+        start = close + len(tag[1]) + 3
+    text = text[start:].strip() or text
+    if re.match(_ROLE, text[:300]) and (marks := list(re.finditer(_REQUEST_FOLLOWS, text))):
+        return text[marks[-1].end() :].strip() or text
+    return text
+
+
+def speaker_in(message: str) -> str:
+    """Who wrote a message, as far as its text shows. One that only casts the model in a role is a program's."""
+    opening = message.lstrip()[:300]
+    for speaker, pattern in _SPEAKER_BY_OPENING.items():
+        if re.match(pattern, opening):
+            return speaker
+    if not users_words(message).strip():
+        return "host"
+    return "agent" if re.match(_ROLE, request_in(message)[:300]) else "user"
+
+
+def words_at_refusal(tool: str, error: str) -> str:
+    """What the user typed when refusing a call. A server or a command that ran could have written such an error."""
+    if not error.startswith("The user ") or tool.startswith("mcp_") or "\nCommand exited with code" in error:
+        return ""
+    found = re.match(_REFUSAL, error)
+    return found[1].strip() if found else ""
 
 
 def without_attachments(words: str) -> str:

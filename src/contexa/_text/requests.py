@@ -3,10 +3,10 @@
 import re
 from enum import IntEnum
 
-from contexa._text import pasted, sentences
+from contexa._text import host_text, pasted, sentences
 
 _CHARACTERS_READ = 12_000
-_PLACEHOLDER = r"(?i)\[(?:image|pasted text|request interrupted)[^\]\n]{0,200}\]"
+_PLACEHOLDER = r"(?i)\[(?:image|pasted text|request interrupted)[^\]\n]{0,200}\]|</?pasted_content\b[^<>]*>"
 _LONE_TAG = r"</?\w+>"  # such as those in which a harness wraps its task
 _SLASH_COMMAND = r"[/$][\w:-]+(?=\s|$)"
 _SMALL_TALK = (
@@ -33,7 +33,7 @@ class Substance(IntEnum):
 
 
 def substance_of(request: str) -> Substance:
-    text = re.sub(_PLACEHOLDER, "", request[:_CHARACTERS_READ]).strip()
+    text = _asked(request)
     if command := re.match(_SLASH_COMMAND, text):
         return Substance.TASK if len(content_words(text[command.end() :])) >= 4 else Substance.SLIGHT
     words = content_words(text)
@@ -43,6 +43,10 @@ def substance_of(request: str) -> Substance:
     if is_a_clause or len(words - chores) >= (3 if chores else 2):
         return Substance.TASK
     return Substance.SLIGHT if words else Substance.NONE
+
+
+def _asked(request: str) -> str:
+    return re.sub(_PLACEHOLDER, "", host_text.request_in(request)[:_CHARACTERS_READ]).strip()
 
 
 def is_slash_command(request: str) -> bool:
@@ -72,7 +76,7 @@ def content_words(text: str) -> set[str]:
 
 def opening(request: str, length: int) -> str:
     """The first sentences of a request, on one line. A plan starts at its title, and not at "Implement this:"."""
-    parts = sentences.split(re.sub(_PLACEHOLDER, "", request[:_CHARACTERS_READ]))
+    parts = sentences.split(_asked(request))
     parts = [part for part in parts if part.is_code or not re.fullmatch(_LONE_TAG, part.text)] or parts
     if len(parts) > 2 and parts[0].text.endswith("plan:") and parts[1].is_heading:
         title = parts[1]._replace(text=parts[1].text.removeprefix("Plan: "))
