@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick clients test-windows lint benchmark
+.PHONY: demo test test-systems quick clients test-windows lint benchmark
 
 demo: $(VENV)/installed
 	@$(BIN)/contexa demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --dist worksteal -m 'not clients'
+	$(BIN)/pytest -n auto --dist worksteal -m 'not systems and not clients'
+
+# Claude Code, Codex, Gemini CLI, browsers and pgvector. `make test` has one test of each kind.
+test-systems: $(VENV)/installed-dev
+	$(BIN)/pytest -n auto --dist worksteal -m 'systems and not clients'
 
 quick: $(VENV)/installed-dev
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'

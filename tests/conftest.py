@@ -2,10 +2,13 @@ import compileall
 import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 
+import in_process
 import pytest
 from helpers import CLIENT_FOLDER_VARIABLES, REPOSITORY, away_from_home, installed_once
 from hypothesis import HealthCheck, settings
@@ -15,6 +18,7 @@ from real_clients import modules_of
 from contexa import GCCWorkspace
 from contexa._store.files import journal
 
+MEMORY_FILE_SYSTEM = "/dev/shm"
 EXAMPLES = 10 if os.name == "nt" else 100  # under Wine, each look at a file is a call to another process
 settings.register_profile(
     "seeded",
@@ -29,10 +33,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch, tmp_path_factory):
-    """Each test has a data folder of its own, which is made only if it is used."""
+    """Each test has a home, a data folder and a state folder of its own."""
     for name in [name for name in os.environ if name.startswith("CONTEXA_") or name in CLIENT_FOLDER_VARIABLES]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("CONTEXA_HOME", str(tmp_path_factory.getbasetemp() / f"data-{os.urandom(6).hex()}"))
+    own = tmp_path_factory.getbasetemp() / "users" / os.urandom(6).hex()
+    (own / "home").mkdir(parents=True)
+    folders = {"HOME": "home", "USERPROFILE": "home", "CONTEXA_HOME": "data", "XDG_STATE_HOME": "state"}
+    for name, folder in folders.items():
+        monkeypatch.setenv(name, str(own / folder))
 
 
 @pytest.fixture(autouse=True)
@@ -47,10 +55,16 @@ def _no_file_is_replaced_while_open(monkeypatch):
     monkeypatch.setattr(journal, "warn", warn)
 
 
-@pytest.fixture(autouse=True)
-def _own_state_folder(_no_outside_settings, monkeypatch, tmp_path_factory):
-    """Or a session that one test switches off would be off for every later one with its id."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / f"state-{os.urandom(6).hex()}"))
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_home(tmp_path_factory):
+    """Keeps fixtures of wider scope out of the real home too. Only the cache of downloads stays."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in CLIENT_FOLDER_VARIABLES:
+            patch.delenv(name, raising=False)
+        for name, value in away_from_home().items():
+            patch.setenv(name, value)
+        patch.setenv("CONTEXA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
 
 
 @pytest.fixture
@@ -85,15 +99,10 @@ def ws(request, tmp_path):
 
 @pytest.fixture
 def cli(tmp_path):
+    """Runs a command. With `env` it gets a process, since Python and libraries read variables only as they start."""
+
     def run(*arguments, input=b"", code=0, cwd=tmp_path, env=None):
-        done = subprocess.run(
-            [sys.executable, "-m", "contexa", *map(str, arguments)],
-            input=input,
-            capture_output=True,
-            cwd=cwd,
-            env={**os.environ, **away_from_home(), **(env or {})},
-            timeout=120,
-        )
+        done = in_process.run("contexa", arguments, cwd, os.environ | (env or {}), input, own_process=env is not None)
         done.out, done.err = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in done.err
         assert done.returncode == code, done.err
@@ -114,18 +123,33 @@ def old_python():
     """An interpreter whose `contexa` is 1.1.2."""
 
     def install(folder):
-        venv.create(folder, with_pip=True, clear=True)
-        subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", "contexa==1.1.2"], check=True, cwd=folder)
+        venv.create(folder, clear=True)
+        pip = sys.executable, "-m", "pip", "--python", folder
+        subprocess.run([*pip, "install", "-q", "contexa==1.1.2"], check=True, cwd=folder)
 
     return installed_once(f"contexa-1.1.2-on-3.{sys.version_info.minor}", install) / "bin/python"
 
 
+def _has_memory_file_system():
+    """A container's is often too small, or lets no program run from it."""
+    if sys.platform != "linux" or not os.access(MEMORY_FILE_SYSTEM, os.W_OK):
+        return False
+    return (
+        shutil.disk_usage(MEMORY_FILE_SYSTEM).free > 2**31 and not os.statvfs(MEMORY_FILE_SYSTEM).f_flag & os.ST_NOEXEC
+    )
+
+
 def pytest_configure(config):
-    os.environ["CONTEXA_HOME"] = os.path.join(away_from_home().get("HOME", ""), "data")  # for fixtures of wider scope
+    if _has_memory_file_system():
+        tempfile.tempdir = MEMORY_FILE_SYSTEM
+    elif os.name == "posix":
+        os.fsync = os.fstat  # no test cuts the power, and waiting for the disk would double their time
+    config.addinivalue_line("markers", "systems: starts a large outside program, so `make test-systems` runs it")
+    config.addinivalue_line("markers", "one_of_its_kind(case): this case of a test of systems stays in `make test`")
     config.addinivalue_line("markers", "clients: needs the larger real clients, so only `make clients` runs it")
     config.addinivalue_line("markers", "posix(reason): cannot run on Windows, for this reason")
     if not hasattr(config, "workerinput"):
-        # Under PYTHONDONTWRITEBYTECODE, each of the thousands of processes that tests start would compile it anew.
+        # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile it anew.
         compileall.compile_dir(REPOSITORY / "src", quiet=1)
 
 
@@ -140,10 +164,17 @@ def pytest_runtest_setup(item):
         pytest.skip(marker.args[0])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test that needs a server or a download is left out of `make quick`."""
+    """Marks each test for the targets of `make` that run it, by what it needs."""
     for item in items:
-        on_postgres = "postgres" in getattr(getattr(item, "callspec", None), "params", {}).values()
-        needs_more = {"postgres", "node_modules", "old_python", "browser"} & set(item.fixturenames)
-        if on_postgres or needs_more or item.get_closest_marker("clients"):
+        case = getattr(item, "callspec", None)
+        needs = {*item.fixturenames, *(mark.name for mark in item.iter_markers())}
+        needs |= {value for value in getattr(case, "params", {}).values() if value in ("postgres", "pgvector")}
+        is_of_systems = bool(needs & {"systems", "node_modules", "browser", "pgvector"})
+        if is_of_systems or needs & {"postgres", "old_python", "clients"}:
             item.add_marker(pytest.mark.slow)
+        if (kept := item.get_closest_marker("one_of_its_kind")) and case.id == kept.args[0]:
+            item.own_markers = [mark for mark in item.own_markers if mark.name != "systems"]
+        elif is_of_systems:
+            item.add_marker(pytest.mark.systems)

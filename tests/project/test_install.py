@@ -4,14 +4,16 @@ import sys
 import venv
 
 import pytest
-from helpers import REPOSITORY
+from helpers import REPOSITORY, installers_settings
 
 
 @pytest.mark.slow
 @pytest.mark.posix("it needs git, a package registry and the layout of a POSIX environment")
-def test_a_wheel_and_a_git_url_each_install_and_run_the_demo_outside_the_checkout(tmp_path):
+def test_a_wheel_built_from_a_git_url_installs_and_runs_the_demo_outside_the_checkout(tmp_path, monkeypatch):
     def run(*command, cwd=tmp_path):
         return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each of the demo's processes compiles anew
 
     project = tmp_path / "project"
     shutil.copytree(REPOSITORY / "src", project / "src", ignore=shutil.ignore_patterns("__pycache__"))
@@ -20,16 +22,15 @@ def test_a_wheel_and_a_git_url_each_install_and_run_the_demo_outside_the_checkou
     run("git", "init", "--quiet", cwd=project)
     run("git", "add", ".", cwd=project)
     run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "All", cwd=project)
-    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", project)
     venv.create(tmp_path / "venv")
     pip = sys.executable, "-m", "pip", "--quiet", "--python", tmp_path / "venv"
+    with installers_settings():
+        run(*pip, "install", "--no-compile", f"git+{project.as_uri()}")  # pip builds the wheel, and installs that
 
-    for requirement in next(tmp_path.glob("*.whl")), f"git+{project.as_uri()}":
-        run(*pip, "install", "--no-compile", requirement)
-        assert "ABANDONED" in run(tmp_path / "venv/bin/contexa", "demo")
-        (installed,) = tmp_path.glob("venv/lib/*/site-packages/contexa")
-        for name in "_web/static/style.css", "_web/templates/base.html", "_clients/plugins.js", "py.typed":
-            assert (installed / name).exists()
-        assert not (installed.parent / "psycopg").exists()
-        run(*pip, "uninstall", "--yes", "contexa")
-        assert not (tmp_path / "venv/bin/contexa").exists()
+    assert "ABANDONED" in run(tmp_path / "venv/bin/contexa", "demo")
+    (installed,) = tmp_path.glob("venv/lib/*/site-packages/contexa")
+    for name in "_web/static/style.css", "_web/templates/base.html", "_clients/plugins.js", "py.typed":
+        assert (installed / name).exists()
+    assert not (installed.parent / "psycopg").exists()
+    run(*pip, "uninstall", "--yes", "contexa")
+    assert not (tmp_path / "venv/bin/contexa").exists()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from helpers import missing
 from packaging.requirements import Requirement
 from postgres_server import programs_with_pgvector, running_postgres
 
@@ -30,6 +31,14 @@ REMARKS = (
     "Interest rates went up again",
     "Her puppy chewed a shoe",
 )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _downloaded_model():
+    try:
+        model.load(MODEL, [])
+    except OSError as error:
+        missing(f"The embedding model ({error})")
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +82,7 @@ def model_folder(tmp_path):
     return tmp_path / "model"
 
 
+@pytest.mark.one_of_its_kind("pgvector")
 def test_it_finds_what_has_none_of_the_words(tmp_path, url, monkeypatch):
     monkeypatch.setattr(meaning, "_NEAREST", 2)
     ws = filled(tmp_path, url)

@@ -12,8 +12,8 @@ import tempfile
 import urllib.error
 import urllib.request
 from pathlib import Path
+from unittest import mock
 
-import bpe_openai
 import filelock
 import pytest
 from hypothesis import strategies as st
@@ -28,6 +28,7 @@ CLIENT_FOLDER_VARIABLES = (
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
 )
 _REAL_HOME = Path.home()
+_INSTALLS = Path(tempfile.gettempdir(), "contexa-test-installs")  # on disk, wherever other temporary files go
 _EMPTY_HOME = tempfile.TemporaryDirectory()
 with_links = pytest.mark.posix("Wine 8 makes no symbolic links")
 
@@ -89,6 +90,8 @@ def fresh_workspace(**options):
 
 @functools.cache
 def _encoding():
+    import bpe_openai
+
     return bpe_openai.get_encoding("o200k_base")
 
 
@@ -150,12 +153,18 @@ def status(url, body=None, **headers):
         return error.code
 
 
+def installers_settings():
+    """Lets pip, npm and micromamba find the developer's mirrors, which are set in the real home."""
+    return mock.patch.dict(os.environ, HOME=str(_REAL_HOME), USERPROFILE=str(_REAL_HOME))
+
+
 def installed_once(name, install):
     """A folder that `install` fills the first time. Later runs and parallel workers share it."""
-    folder = Path(tempfile.gettempdir(), "contexa-test-installs", name)
+    folder = _INSTALLS / name
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder.parent / f"{name}.lock"):
         if not (folder / "ready").exists():
-            install(folder)
+            with installers_settings():
+                install(folder)
             (folder / "ready").touch()
     return folder

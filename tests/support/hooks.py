@@ -1,9 +1,9 @@
-"""Runs the real hook program, as a client would."""
+"""Calls the hook, as a client would."""
 
 import json
 import os
-import subprocess
 
+import in_process
 from helpers import PROGRAMS
 
 HOOK = PROGRAMS / "contexa-hook"
@@ -12,9 +12,7 @@ HOOK = PROGRAMS / "contexa-hook"
 def hook(folder, event, client="claude-code", /, **fields):
     payload = {"session_id": "one", "cwd": str(folder), "hook_event_name": event, **fields}
     environment = {name: value for name, value in os.environ.items() if name != "CLAUDE_PROJECT_DIR"}
-    done = subprocess.run(
-        [HOOK, client], input=json.dumps(payload).encode(), capture_output=True, cwd=folder, env=environment
-    )
+    done = in_process.run("contexa-hook", [client], folder, environment, json.dumps(payload).encode())
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else None
 

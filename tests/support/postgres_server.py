@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import psycopg
 from helpers import installed_once, missing
 
 PASSWORD = "swordfish9"
@@ -38,7 +37,7 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -k {self._folder} -h 127.0.0.1 -c max_connections=200"
+        options = f"-p {self.port} -k {self._folder} -h 127.0.0.1 -c max_connections=200 -c fsync=off"
         self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def crash(self):
@@ -47,6 +46,8 @@ class Postgres:
 
     def new_database(self, options=""):
         """The URL of an empty database."""
+        import psycopg
+
         name = f"db{os.urandom(4).hex()}"
         with psycopg.connect(self.url, autocommit=True) as admin:
             admin.execute(f"CREATE DATABASE {name} {options}")

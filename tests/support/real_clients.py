@@ -5,10 +5,10 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import zlib
 from pathlib import Path
 
+import in_process
 import pytest
 from client_launches import LAUNCHES, OTHER_VERSIONS
 from helpers import installed_once, missing
@@ -19,7 +19,7 @@ IN_EVERY_RUN = ("claude-code", "codex", "gemini-cli")  # the others take a gigab
 
 def each(*clients):
     """Parameters for a test of these clients, or of all, marked with the runs that they belong to."""
-    marks = {True: [pytest.mark.slow], False: [pytest.mark.slow, pytest.mark.clients]}
+    marks = {True: pytest.mark.systems, False: pytest.mark.clients}
     return [pytest.param(client, marks=marks[client in IN_EVERY_RUN]) for client in clients or LAUNCHES]
 
 
@@ -54,14 +54,13 @@ def _installed(manifest, with_scripts=()):
 
 def bare(home, node=None):
     """An environment with nothing of this machine's but the system's programs and Node."""
-    path = f"{Path(node or shutil.which('node')).resolve().parent}:/usr/bin:/bin"
+    path = f"{Path(node or shutil.which('node') or missing('Node')).resolve().parent}:/usr/bin:/bin"
     return {"HOME": str(home), "CONTEXA_HOME": os.environ["CONTEXA_HOME"], "PATH": path}
 
 
 def contexa(home, folder, *arguments):
     """Runs our command as the user of a throw-away home, and returns its JSON."""
-    command = [sys.executable, "-m", "contexa", *arguments, "--json"]
-    done = subprocess.run(command, cwd=folder, env=bare(home), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = in_process.run("contexa", [*arguments, "--json"], folder, bare(home))
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout)
 

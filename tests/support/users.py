@@ -2,9 +2,10 @@
 
 import json
 import os
-import subprocess
 
-from helpers import PROGRAMS, git
+import in_process
+from helpers import PROGRAMS as PROGRAMS
+from helpers import git
 
 # Python for Windows does not start without SYSTEMROOT.
 SYSTEM = {name: os.environ[name] for name in ("SYSTEMROOT", "PATH")} if os.name == "nt" else {"PATH": "/usr/bin:/bin"}
@@ -42,7 +43,6 @@ class User:
         return [tool["name"] for tool in json.loads(done.stdout)["result"]["tools"]]
 
     def _started(self, program, arguments, folder, input):
-        command = [PROGRAMS / program, *arguments]
-        return subprocess.run(
-            command, cwd=folder, env=self.environment, input=input, capture_output=True, text=True, timeout=120
-        )
+        done = in_process.run(program, arguments, folder, self.environment, input.encode())
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        return done

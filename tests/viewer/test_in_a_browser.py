@@ -54,6 +54,7 @@ def tab(browser, ws):
 
 
 @looking("chromium files")
+@pytest.mark.one_of_its_kind("chromium-files")
 def test_a_person_finds_a_days_work_and_why_a_file_changed(tab, ws):
     import_past(ws)
     tab.open("sessions")
