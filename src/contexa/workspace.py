@@ -180,11 +180,9 @@ class GCCWorkspace(Handle):
 
         Without one, a workspace that holds several sessions gives the short briefing of the whole project.
         """
-        from contexa._operations import briefings, recalls
+        from contexa._operations import briefings
 
-        if session:
-            return briefings.brief(self._memory, budget, branch, query, session=session)
-        return recalls.brief(self._memory, budget, branch, query)
+        return briefings.brief(self._memory, budget, branch, query, session=session)
 
     def recall(self, request: str, *, budget: int = 400) -> str:
         """The earlier session that bears on a request, seldom two, and any notes, in at most `budget` tokens.

@@ -8,6 +8,7 @@ from past_sessions import CAUSE, PAST, REFUNDS, REFUNDS_AGAIN, Agent, import_pas
 from session_scripts import edit, transcript
 
 from contexa._briefing import told
+from contexa._operations import briefings
 from contexa._operations.memory import memory_of
 from contexa._operations.stats import stats
 from contexa._text.tokens import estimate_tokens
@@ -226,6 +227,18 @@ def test_a_request_that_states_a_rule_gets_one_hint(files):
     hinted = [text for text in rules + others if "`remember`" in Agent(files.root, text).ask(text)]
     assert tuple(hinted) == rules
     assert Agent(files.root, rules[0]).ask(rules[1]) == ""
+
+
+@pytest.mark.parametrize("is_one_run", [False, True])
+def test_a_preview_is_what_the_next_session_is_told(files, is_one_run):
+    if is_one_run:
+        files.commit("Rounded the shares.")
+    else:
+        import_past(files)
+    rule = files.remember(RULE)
+    preview = briefings.for_new_session(memory_of(files))
+    assert RULE in preview.text and rule.ref in preview.refs
+    assert Agent(files.root, "new").start() == preview.text
 
 
 def test_the_log_counts_what_was_told_and_forgetting_takes_its_texts(shop):

@@ -1,6 +1,7 @@
-"""The briefing: what a fresh agent needs to carry on, within a budget of tokens.
+"""Briefings: what a fresh agent needs to carry on, within a budget of tokens. `choice` says which one it gets.
 
-`evidence_reader` reads a bounded amount of memory into `Evidence`. The `sources` turn that into candidate `Fact`s,
-each an exact excerpt with a worth and a reason. `selection` picks among them, and `layout` lays the chosen ones
-out.
+A project's briefing, and the recall at a request, are put together from the catalogue's ready lines.
+For a run's, `evidence_reader` reads a bounded amount of memory into `Evidence`. The `sources` turn that into
+candidate `Fact`s, each an exact excerpt with a worth and a reason. `selection` picks among them, and `layout` lays
+the chosen ones out.
 """

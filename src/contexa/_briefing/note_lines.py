@@ -71,6 +71,16 @@ def _with_headings(rules: list[Text], others: list[Text]) -> list[Text]:
     return ([_USERS_RULES, *rules] if rules else []) + ([_OTHER_NOTES, *fenced(others)] if others else [])
 
 
+def new_rules(notes: list[Note], worktree: str, known: Collection[str], budget: int) -> Telling:
+    """The user's rules that a resumed session has not been told."""
+    rules = [note for note in notes if note.is_users_rule and note.ref not in known]
+    lines, refs = block(rules, worktree, budget)
+    if left_out := len(rules) - len(refs):
+        lines.append(plain(f"The user's rules that did not fit: {left_out}. Read them with `contexa notes`."))
+    text = joined(lines, "\n")
+    return Telling(kind=told.NEW_RULES, text=text.text, tokens=text.tokens, refs=tuple(refs))
+
+
 def on_touching(notes: list[Note], worktree: str, written: Collection[str]) -> Telling:
     """What to say of notes whose paths an agent has just touched. Those that do not fit come at the next touch."""
     # The agent's own edit, a moment ago, is no reason to doubt a note.

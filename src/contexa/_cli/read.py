@@ -62,17 +62,14 @@ def context(
     elif count := commits or steps:
         _scroll(memory, Stream(memory.branch, "commits" if commits else "steps"), count, before, after, budget)
     else:
-        from contexa._operations import briefings, recalls
+        from contexa._operations import briefings
 
         if query:
             from contexa._operations import searches
 
             with progress("Indexing") as report:
                 searches.search(memory, query, limit=1, progress=report)
-        if session or explain:
-            text = briefings.brief(memory, budget, query=query, session=session, explain=explain)
-        else:
-            text = recalls.brief(memory, budget, query=query)
+        text = briefings.brief(memory, budget, query=query, session=session, explain=explain)
         say(text, {"branch": memory.branch, "text": text})
 
 

@@ -66,7 +66,7 @@ def at_start(listener: Listener, source: str, drain_until: float, warning: str) 
 
 def _from_the_index(listener: Listener) -> Telling | None:
     """The project's briefing, if the index is known to lack nothing."""
-    from contexa._briefing import project_briefing
+    from contexa._briefing import choice, project_briefing
     from contexa._catalogue import tables
 
     if listener.store_url or os.environ.get("CONTEXA_BRANCH") or spool.failures(listener.gcc_dir):
@@ -77,11 +77,12 @@ def _from_the_index(listener: Listener) -> Telling | None:
         with tables.reading(listener.cache) as found:
             is_current = found.progress().file_stamp == tables.file_stamp(listener.gcc_dir)
             # With an open memory branch, only the store can tell which one the session starts on.
-            if is_current and not found.project().has_open_branches and not project_briefing.is_one_run(found):
-                reader = listener.reader(ended)
-                return project_briefing.write(
-                    found, reader, project_briefing.HOOK_BUDGET, for_subagent=bool(listener.agent)
-                )
+            if is_current and not found.project().has_open_branches:
+                is_subagent, is_one_run = bool(listener.agent), project_briefing.is_one_run(found)
+                chosen = choice.choose(choice.Situation(is_subagent=is_subagent, is_one_run=is_one_run))
+                if chosen.briefing == choice.PROJECT:
+                    reader = listener.reader(ended)
+                    return project_briefing.write(found, reader, chosen.budget, for_subagent=is_subagent)
     except (tables.Unavailable, OSError, ValueError, KeyError, TypeError):
         pass
     return None

@@ -7,7 +7,7 @@ from typing import Annotated
 from contexa._format.document_text import typed_yaml
 from contexa._format.records import Commit
 from contexa._history import validation
-from contexa._operations import branch_moves, lookups, notes, recalls, searches, writes
+from contexa._operations import branch_moves, briefings, lookups, notes, searches, writes
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
 from contexa._store import MAIN
@@ -29,7 +29,7 @@ RESULT_TOKENS = 2000
 
 def context(memory: Memory, query: Annotated[str, "Also recall this"] = "", branch: str = "") -> str:
     """A briefing: the request, progress, dead ends and latest steps."""
-    return recalls.brief(memory, RESULT_TOKENS, branch=branch, query=query)
+    return briefings.brief(memory, RESULT_TOKENS, branch=branch, query=query)
 
 
 def log(memory: Memory, observation: str = "", thought: str = "", action: str = "", branch: str = "") -> str:

@@ -53,7 +53,7 @@ def _offered_branches(memory: Memory, chosen: str) -> list[str]:
 def next_briefing(visit: Visit) -> Page:
     memory, session = visit.memory, visit.text("session")
     branch, budget = visit.text("branch") or memory.branch, min(visit.number("budget", 2000), _LARGEST_BUDGET)
-    text = briefings.brief(memory, budget, session=session) if session else recalls.brief(memory, budget, branch)
+    text = briefings.brief(memory, budget, None if session else branch, session=session)
     values = {"branch": branch, "branches": _offered_branches(memory, branch), "session": session, "text": text}
     return "briefing", values | {"budget": budget, "used": memory.token_counter()(text), "largest": _LARGEST_BUDGET}
 

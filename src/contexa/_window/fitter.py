@@ -7,8 +7,8 @@ from typing import Any
 
 from contexa._capture.event_writer import scrub_event
 from contexa._home import settings
-from contexa._operations.briefings import brief_for_fold
 from contexa._operations.memory import Memory
+from contexa._operations.run_briefings import brief_for_fold
 from contexa._operations.scrubbers import scrubber_of
 from contexa._store.retries import retried
 from contexa._transcripts.run import Event

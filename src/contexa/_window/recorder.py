@@ -16,7 +16,7 @@ from contexa._format.record_text import derived_id
 from contexa._format.records import Commit, Record, Step
 from contexa._history import reads, summaries
 from contexa._history.draft import new_id
-from contexa._operations import briefings, writes
+from contexa._operations import run_briefings, writes
 from contexa._operations.memory import Memory
 from contexa._operations.sessions import record_conversation
 from contexa._sessions import session_updates, stored_sessions
@@ -113,7 +113,7 @@ def commit_fold(memory: Memory, session_id: str, events: list[Event], messages: 
     with memory.transaction() as tx:  # as stored, in case some of it has been redacted
         places = sorted(tx.locate(log, [event.id for event in events if event.kind == "step"]).values())
         steps = [reads.step_at(tx, log.branch, at) for at in places]
-        is_one_of_several = briefings.has_other_sessions(tx, session_id)
+        is_one_of_several = run_briefings.has_other_sessions(tx, session_id)
     count = counted(len(steps), "step") if steps else counted(messages, "message")
     text = f"Folded {count}. {folds.commit_text(steps)}".strip()
     fold = Commit(contribution=text, is_automatic=True, is_fold=True, session=session_id)
