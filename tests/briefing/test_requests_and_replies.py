@@ -7,6 +7,7 @@ from session_scripts import edit, transcript
 
 from contexa._capture import event_writer
 from contexa._operations.memory import memory_of
+from contexa._sessions.session_document import Session
 from contexa._transcripts.run import Event, Recorder
 
 TASK = "Add a header row to the CSV export."
@@ -76,8 +77,7 @@ def test_thinking_that_was_stored_as_a_reply_before_a_commit_is_no_reply(files):
         Event("reply", "2" * 16, "", thought=THINKING),
         Event("turn", "3" * 16, "", thought=REPLY),
     ]
-    with memory_of(files).transaction() as tx:
-        event_writer.record(tx, "main", events, "request", "")
+    event_writer.record_events(memory_of(files).store, Session(id=""), [event_writer.Work("main", "", events)])
     assert replies_in(files.brief()) == [REPLY]
 
 

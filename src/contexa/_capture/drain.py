@@ -13,18 +13,20 @@ from itertools import groupby
 from pathlib import Path
 from zlib import crc32
 
-from contexa._capture import agent_state, batches, event_writer, spool
+from contexa._capture import agent_state, batches, spool
 from contexa._capture.batches import Batch
+from contexa._capture.event_writer import Work, end_subagent, record_events
 from contexa._capture.hook_events import Change, Origin
 from contexa._format.record_text import moment
-from contexa._format.records import Commit, StepKind
+from contexa._format.records import Commit
 from contexa._git import git
-from contexa._history import branches, reads, validation
+from contexa._history import branches, validation
 from contexa._home import off_sessions
 from contexa._home.folder import Folder
 from contexa._home.lock import Lock
 from contexa._secrets.scrubber import scrub
-from contexa._sessions import code_state, session_updates, stored_sessions
+from contexa._sessions import code_state, stored_sessions
+from contexa._sessions.session_document import Session
 from contexa._store import MAIN, Store, Transaction
 from contexa._transcripts.run import Event
 from contexa.errors import AlreadyExists, BadInput, Busy, ContexaError, Damaged
@@ -157,53 +159,39 @@ class _Drain:
                 purpose = first.event.observation if first.do == "open" else "Work that hooks captured"
                 parent = first.parent if first.parent and tx.has_branch(first.parent) else MAIN
                 branches.create(tx, first.branch, purpose, parent)
+            is_new = first.do == "record" and not stored_sessions.with_id(tx, first.origin.session)
         if first.do == "record":
-            self._record(group)
+            facts = _facts(first.origin, author=git.user_name(Path(first.origin.worktree)) if is_new else "")
+            work = Work(first.branch, first.agent, [change.event for change in group], is_subagents=bool(first.parent))
+            record_events(self._store, facts, [work], code=self._state_of_code(first), is_open=True)
         elif first.do == "close":
-            self._close(first)
+            end_subagent(self._store, first.branch, first.parent, first.event.time or first.event.unseen_at)
         elif first.do == "end":
-            self._keep_session(first.origin, {}, is_open=False)
+            record_events(self._store, _facts(first.origin), [], is_open=False)
 
-    def _record(self, group: list[Change]) -> None:
-        first, events = group[0], [change.event for change in group]
+    def _state_of_code(self, change: Change) -> Commit | None:
+        """For a change that ends a turn, a commit that is tied to the files as they are now."""
+        if not change.worktree:
+            return None
         with self._store.transaction() as tx:
-            event_writer.complete_pending(tx, first.branch, [event for event in events if event.action])
-            touched = code_state.touched(tx, first.branch, first.origin.session) if first.worktree else None
-        turn = Commit(contribution=first.event.thought)
+            touched = code_state.touched(tx, change.branch, change.origin.session)
         if touched:
             with contextlib.suppress(OSError):  # the commit matters more than the state of the code
-                turn = code_state.tied_to_code(turn, self._gcc_dir, Path(first.worktree), touched, None)
-        request_kind: StepKind = "task" if first.parent else "request"
-        with self._store.transaction(durable=True) as tx:
-            event_writer.record(tx, first.branch, events, request_kind, first.agent, turn, session=first.origin.session)
-        self._keep_session(first.origin, {first.branch: [event.id for event in events]})
+                turn = Commit(contribution=change.event.thought)
+                return code_state.tied_to_code(turn, self._gcc_dir, Path(change.worktree), touched, None)
+        return None
 
-    def _keep_session(self, origin: Origin, ids: dict[str, list[str]], *, is_open: bool = True) -> None:
-        if not origin.session:  # version 2.0.0 saved the batch
-            return
-        with self._store.transaction() as tx:
-            is_new = bool(ids) and not stored_sessions.with_id(tx, origin.session)
-            facts = stored_sessions.Session(
-                id=origin.session,
-                client=origin.client,
-                author=git.user_name(Path(origin.worktree)) if is_new else "",
-                worktree=origin.worktree,
-                git_branch=origin.git_branch,
-                follows=origin.follows,
-                subagents=(origin.subagent_branch,) if origin.subagent_branch else (),
-            )
-            session_updates.keep(tx, facts, ids, is_open=is_open)
 
-    def _close(self, change: Change) -> None:
-        """Merge a subagent's branch into its parent's, under its answer."""
-        answer = Commit(
-            contribution=change.event.thought or "It gave no answer.", is_automatic=True, session=change.origin.session
-        )
-        with self._store.transaction(durable=True) as tx:
-            has_parent = change.branch != change.parent and tx.has_branch(change.parent)
-            if has_parent and reads.metadata(tx, change.branch).status != "abandoned":
-                answer = branches.merge(tx, change.branch, change.parent, answer)
-        self._keep_session(change.origin, {change.parent: [answer.id]} if answer.id else {})
+def _facts(origin: Origin, author: str = "") -> Session:
+    return Session(
+        id=origin.session,
+        client=origin.client,
+        author=author,
+        worktree=origin.worktree,
+        git_branch=origin.git_branch,
+        follows=origin.follows,
+        subagents=(origin.subagent_branch,) if origin.subagent_branch else (),
+    )
 
 
 def _allowed(tx: Transaction, group: list[Change]) -> list[Change]:

@@ -1,21 +1,81 @@
 """Stores events as steps and commits. Every event has a lasting id, so storing it again adds nothing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import NamedTuple
 
 from contexa._calls.tool_calls import LONGEST_COMMAND
 from contexa._format.record_text import derived_id
 from contexa._format.records import Commit, Record, Step, StepKind
-from contexa._history import reads
+from contexa._history import branches, reads
 from contexa._history.draft import Draft
 from contexa._secrets.scrubber import Scrubber
-from contexa._store import Transaction
+from contexa._sessions import session_updates
+from contexa._sessions.session_document import Session
+from contexa._store import Store, Transaction
 from contexa._text.host_text import is_placeholder, without_attachments, without_injected
-from contexa._transcripts.run import Event, digest_of
+from contexa._transcripts.ids import digest_of
+from contexa._transcripts.run import Event
 
 COMPACTED = "The host compacted its context. Its summary is the progress before this commit."
+
+
+class Work(NamedTuple):
+    """Events of one agent, in order, and the branch that they go to."""
+
+    branch: str
+    agent: str  # the id of its session, or its own if it is a subagent
+    events: list[Event]
+    is_subagents: bool = False
+    is_stored: bool = False  # by a hook, so that only the session's document may lack them
+
+
+class Recorded(NamedTuple):
+    session: str  # its id
+    steps: int  # how many were new
+    commits: int
+
+
+def record_events(
+    store: Store,
+    facts: Session,
+    work: Sequence[Work],
+    *,
+    durable: bool = True,
+    code: Commit | None = None,
+    is_open: bool | None = None,
+) -> Recorded:
+    """Store the events that their branches lack, and bring their session's document up to date.
+
+    `facts` is what the caller knows of the session. One that has no id is named after its first event.
+    `code` has the state of the code, for a commit that ends a turn.
+    """
+    steps = commits = 0
+    ids: dict[str, list[str]] = {}
+    for part in work:
+        if not part.is_stored:
+            with store.transaction(durable=durable) as tx:  # apart, since a transaction does not see its own writes
+                _complete_pending(tx, part.branch, part.events)
+                if not part.agent:
+                    _tell_runs_apart(tx, part.branch, part.events)
+            facts = replace(facts, id=facts.id or derived_id(part.branch, part.events[0].id))
+            with store.transaction(durable=durable) as tx:
+                added = _add(tx, part, facts.id, code)
+            steps, commits = steps + added.steps, commits + added.commits
+        ids.setdefault(part.branch, []).extend(event.id for event in part.events)
+    calls = {event.id: event.tool_call for part in work for event in part.events if event.tool_call and not event.live}
+    with store.transaction(durable=durable) as tx:
+        session_updates.keep(tx, facts, ids, is_open=is_open, calls=calls)
+    return Recorded(facts.id, steps, commits)
+
+
+def end_subagent(store: Store, branch: str, parent: str, time: str) -> None:
+    """Mark a subagent's branch as merged. Nothing is copied: its parent saw only the answer, and has that already."""
+    with store.transaction(durable=True) as tx:
+        if branch != parent and tx.has_branch(parent) and reads.metadata(tx, branch).status == "active":
+            branches.mark(tx, branch, "merged", parent, time or reads.now())
 
 
 def branch_of(agent: str) -> str:
@@ -37,7 +97,7 @@ def lacks_result(stored: Record) -> bool:
 def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Step]:
     """Renames events whose ids other steps have. Returns the stored calls whose results have now come."""
     completed = []
-    finished = {event.id: event for event in events if not event.pending}
+    finished = {event.id: event for event in events if not event.pending and (event.action or not event.live)}
     for stored in stored_records(tx, branch, list(finished)):
         event = finished[stored.id]
         if isinstance(stored, Step) and lacks_result(stored):
@@ -84,7 +144,7 @@ def scrub_event(event: Event, scrubber: Scrubber) -> None:
         event.tool_call = replace(event.tool_call, command=command[:LONGEST_COMMAND])
 
 
-def complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None:
+def _complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None:
     tx.lock(branch)
     if completed := _reconcile(tx, branch, events):
         tx.replace(reads.steps_of(branch), completed)
@@ -114,20 +174,19 @@ def _comes_too_late(event: Event, following: Event | None, present: set[str]) ->
     return (following.id if following and is_its_reply else event.leads_to) in present
 
 
-def record(
-    tx: Transaction,
-    branch: str,
-    events: list[Event],
-    request_kind: StepKind,
-    agent: str,
-    turn: Commit | None = None,
-    *,
-    session: str = "",
-) -> tuple[int, int]:
-    """Add the events that the branch lacks. Returns how many steps and commits that was.
+def _tell_runs_apart(tx: Transaction, branch: str, events: list[Event]) -> None:
+    """Without a session, the same first request has the same id. What follows it tells whose it is."""
+    log = reads.steps_of(branch)
+    if len(events) > 1 and events[0].kind == "request" and (found := tx.find(log, events[0].id)):
+        following = next(tx.read(log, found[0] + 1, found[0] + 2), None)
+        if following and following.id != events[1].id and following.digest:
+            events[0].id = derived_id(events[0].id, events[1].id)
 
-    `turn` has the state of the code, for the commit that ends a turn.
-    """
+
+def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Recorded:
+    """Add the events that the branch lacks."""
+    branch, events = work.branch, work.events
+    request_kind: StepKind = "task" if work.is_subagents else "request"
     draft, ids = Draft(tx, branch), [id for event in events for id in (event.id, event.leads_to) if id]
     present = {*tx.locate(reads.steps_of(branch), ids), *tx.locate(reads.commits_of(branch), ids)}
     steps = commits = 0
@@ -137,7 +196,7 @@ def record(
         present.add(event.id)
         digest = "" if event.live else _digest(event)
         if event.kind == "turn" or event.kind == "summary":
-            commit = replace(turn or Commit(contribution=""), session=session)
+            commit = replace(code or Commit(contribution=""), session=session)
             commit = replace(commit, id=event.id, time=event.time, is_live=event.live, digest=digest, is_automatic=True)
             if event.kind == "turn":
                 draft.add_commit(replace(commit, contribution=event.thought))
@@ -157,9 +216,9 @@ def record(
                 digest=digest,
                 is_pending=event.pending,
                 call=event.tool_call,
-                agent=agent if not steps or event.kind == "request" else "",
+                agent=work.agent if not steps or event.kind == "request" else "",
             )
             draft.add_step(step)
             steps += 1
     draft.save()
-    return steps, commits
+    return Recorded(session, steps, commits)

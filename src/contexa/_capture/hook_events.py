@@ -31,7 +31,7 @@ class Origin:
 
 @dataclass
 class Change:
-    """`do` is `record` an event, `open` a branch, `close` a subagent's branch into `parent`, or `end` a session.
+    """`do` is `record` an event, `open` a branch, `close` a subagent's branch, or `end` a session.
 
     It is saved in a batch, so a new field needs a default.
     """
@@ -108,8 +108,8 @@ class EventMapper:
             tied_to = worktree if event.kind == "turn" else ""
             yield Change("record", session.branch, key, parent.branch if agent else "", event, tied_to, origin)
         if agent and kind == "stop":
-            answer = Event("turn", "", iso_time(spooled["time"]), thought=spooled["text"])
-            yield Change("close", session.branch, key, parent.branch, answer, origin=origin)
+            ending = Event("turn", "", iso_time(spooled["time"]))
+            yield Change("close", session.branch, key, parent.branch, ending, origin=origin)
         elif kind == "end" and not agent:
             yield Change("end", MAIN, key, "", Event("step", "", ""), origin=origin)
 
@@ -134,6 +134,5 @@ def _unnamed_subagents(recent: RecentEvents, parent: AgentState, origin: Origin)
         for event in events:
             found = replace(event, live=True, unseen_at=event.time)
             yield Change("record", branch, agent, parent.branch, found, origin=own_origin)
-        answer = events[-1].thought if events[-1].kind in ("turn", "reply") else ""
-        ending = Event("turn", "", "", thought=answer, unseen_at=events[-1].time)
+        ending = Event("turn", "", "", unseen_at=events[-1].time)
         yield Change("close", branch, agent, parent.branch, ending, origin=own_origin)

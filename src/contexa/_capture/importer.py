@@ -4,15 +4,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from contexa._capture.event_writer import branch_of, complete_pending, lacks_result, record, scrub_event, stored_records
+from contexa._capture.event_writer import (
+    Work,
+    branch_of,
+    end_subagent,
+    lacks_result,
+    record_events,
+    scrub_event,
+    stored_records,
+)
 from contexa._capture.sieve import Sieve
-from contexa._format.record_text import derived_id
-from contexa._format.records import StepKind
 from contexa._history import branches, reads, validation
 from contexa._secrets.scrubber import Scrubber
-from contexa._sessions import session_updates, stored_sessions
+from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
-from contexa._store import Store, Transaction
+from contexa._store import Store
 from contexa._text.excerpts import counted
 from contexa._transcripts.run import Event, Run
 
@@ -74,7 +80,7 @@ class Importer:
         self._session = ""
         self._subagents: list[_Track] = []
 
-    def add(self, run: Run, branch: str | None, current: str, author: str = "") -> ImportResult:
+    def add(self, run: Run, branch: str | None, current: str, author_of: Callable[[Run], str]) -> ImportResult:
         target = branch or current
         self._result = ImportResult(run.format, target, warnings=run.warnings)
         if not run.ids_match_hooks and self._was_recorded_live(run.session):
@@ -93,7 +99,7 @@ class Importer:
             self._scrub(batch)
             verdicts = sieve.forgotten([(owner.run, event) for owner, event in batch])
             if kept := [pair for pair, is_forgotten in zip(batch, verdicts, strict=True) if not is_forgotten]:
-                self._add_batch(run, kept, author)
+                self._add_batch(run, kept, author_of)
             forgotten += len(batch) - len(kept)
             done += len(batch)
             if self._progress:  # of a long file, the total is an estimate until the end
@@ -121,19 +127,25 @@ class Importer:
                 validation.text(text, "A message in the transcript")
             scrub_event(event, self._scrubber)
 
-    def _add_batch(self, run: Run, batch: _Batch, author: str) -> None:
+    def _add_batch(self, run: Run, batch: _Batch, author_of: Callable[[Run], str]) -> None:
         captured = self._captured_by_hooks([event.id for _, event in batch]) if run.session else {}
-        ids: dict[str, list[str]] = {}  # by branch
+        work = []
         for track, pairs in groupby(batch, key=lambda pair: pair[0]):
             # A call may be in the batch twice, the second time with its result.
             events = list({event.id: event for _, event in pairs}.values())
             track.last = events[-1]
             self._open(track, events)
+            agent = track.run.agent or track.run.session
             if missing := [event for event in events if event.id not in captured]:
-                self._write(track, missing)
-            for event in events:
-                ids.setdefault(captured.get(event.id, track.branch), []).append(event.id)
-        self._keep_session(run, [event for _, event in batch], ids, author)
+                work.append(Work(track.branch, agent, missing, is_subagents=bool(track.parent)))
+            for branch, stored in groupby(events, key=lambda event: captured.get(event.id)):
+                if branch:
+                    work.append(Work(branch, agent, list(stored), is_stored=True))
+        facts = self._facts(run, max(event.time for _, event in batch), author_of(run))
+        recorded = record_events(self._store, facts, work)
+        self._session = recorded.session
+        self._result.steps += recorded.steps
+        self._result.commits += recorded.commits
 
     def _captured_by_hooks(self, ids: list[str]) -> dict[str, str]:
         """The branch of each event that a hook has stored. Hooks record on whichever branch the agent was on."""
@@ -163,47 +175,20 @@ class Importer:
                 self._result.branches.append(branch)
 
     def _close_subagents(self) -> None:
-        """A parent saw only its subagent's answer, which is in its own log already, so no steps are copied."""
+        """A transcript tells of a subagent's end only by its answer."""
         for track in self._subagents:
             if track.parent and track.last and track.last.kind in ("turn", "reply"):
-                with self._store.transaction(durable=True) as tx:
-                    if reads.metadata(tx, track.branch).status == "active":
-                        branches.mark(tx, track.branch, "merged", track.parent.branch, track.last.time or reads.now())
+                end_subagent(self._store, track.branch, track.parent.branch, track.last.time)
 
-    def _write(self, track: _Track, events: list[Event]) -> None:
-        agent = track.run.agent or track.run.session
-        with self._store.transaction(durable=True) as tx:
-            complete_pending(tx, track.branch, events)
-            if not agent:
-                _tell_runs_apart(tx, track.branch, events)
-        self._session = self._session or derived_id(track.branch, events[0].id)  # for a format that names no session
-        request_kind: StepKind = "task" if track.parent else "request"
-        with self._store.transaction(durable=True) as tx:
-            steps, commits = record(tx, track.branch, events, request_kind, agent, session=self._session)
-        self._result.steps += steps
-        self._result.commits += commits
-
-    def _keep_session(self, run: Run, events: list[Event], ids: dict[str, list[str]], author: str) -> None:
-        facts = Session(
+    def _facts(self, run: Run, ended: str, author: str) -> Session:
+        return Session(
             id=self._session,
             client=run.client or run.format,
             author=author,
             worktree=self._scrubber.text(run.folder),
             first_git_branch=self._scrubber.text(run.first_git_branch),
             git_branch=self._scrubber.text(run.last_git_branch),
-            ended=max(event.time for event in events),
+            ended=ended,
             # A subagent whose transcript does not name its parent has to be a session of its own.
             subagents=tuple(track.branch for track in self._subagents if track.branch != branch_of(self._session)),
         )
-        calls = {event.id: event.tool_call for event in events if event.tool_call}
-        with self._store.transaction(durable=True) as tx:
-            session_updates.keep(tx, facts, ids, calls=calls)
-
-
-def _tell_runs_apart(tx: Transaction, branch: str, events: list[Event]) -> None:
-    """Without a session, the same first request has the same id. What follows it tells whose it is."""
-    log = reads.steps_of(branch)
-    if len(events) > 1 and events[0].kind == "request" and (found := tx.find(log, events[0].id)):
-        following = next(tx.read(log, found[0] + 1, found[0] + 2), None)
-        if following and following.id != events[1].id and following.digest:
-            events[0].id = derived_id(events[0].id, events[1].id)

@@ -6,7 +6,8 @@ from pathlib import Path
 from contexa import _clients
 from contexa._secrets.scrubber import Scrubber
 from contexa._transcripts import source
-from contexa._transcripts.run import Event, Run, call_key, iso_time
+from contexa._transcripts.ids import call_key
+from contexa._transcripts.run import Event, Run, iso_time
 from contexa.errors import ContexaError
 
 

@@ -7,11 +7,11 @@ from contexa import _clients
 from contexa._calls.tool_use import ToolUse
 from contexa._capture.agent_state import AgentState
 from contexa._capture.transcript_tail import RecentEvents
-from contexa._capture.unscrubbed_keys import key_of
 from contexa._format.records import ToolCall
 from contexa._text import host_text
 from contexa._transcripts import calls
-from contexa._transcripts.run import Event, ending_key, event_id, event_key, iso_time, opening_events, text_key
+from contexa._transcripts.ids import ending_key, event_id, event_key, hook_key, next_id, text_key
+from contexa._transcripts.run import Event, iso_time, opening_events
 
 Spooled = dict[str, Any]  # the fields of a `HookEvent`; one that version 2.0.0 spooled lacks some
 _MOST_SEEN = 200
@@ -63,9 +63,7 @@ class Turns:
         return []
 
     def _next_id(self, key: str) -> str:
-        counts = self._session.counts
-        counts[key] = counts.get(key, 0) + 1
-        return event_id(key, counts[key])
+        return next_id(self._session.counts, key)
 
     def _request(self, spooled: Spooled) -> list[Event]:
         text, turn = host_text.text_for_id(spooled["text"]), spooled["turn"]
@@ -146,7 +144,7 @@ def _found_now(event: Event) -> Event:
 
 def _key_of(spooled: Spooled) -> str:
     """The part of an event's id that comes from its text. A hook that scrubbed the text has worked it out."""
-    return spooled.get("key") or key_of(spooled["kind"], spooled["text"], spooled["action"], spooled["failed"])
+    return spooled.get("key") or hook_key(spooled["kind"], spooled["text"], spooled["action"], spooled["failed"])
 
 
 def _classified(spooled: Spooled) -> ToolCall | None:

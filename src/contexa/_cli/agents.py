@@ -141,7 +141,9 @@ def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) 
         for done, past in enumerate(transcripts):
             report(done, len(transcripts))
             try:
-                result = imports.import_transcript(memory, past.path, session=past.session, is_one_of_many=True)
+                result = imports.import_transcript(
+                    memory, past.path, session=past.session, is_one_of_many=True, is_users=True
+                )
             except (ContexaError, OSError) as error:
                 warn(str(error))
                 continue

@@ -44,9 +44,9 @@ class Visit:
         place = {"worktree": worktree, "branch": os.environ.get("CONTEXA_BRANCH", "")}
         place["git_branch"] = repositories.git_branch(worktree)
         if (event.action != action and not event.call) if event.kind == "call" else event.text != text:
-            from contexa._capture.unscrubbed_keys import key_of
+            from contexa._transcripts.ids import hook_key
 
-            place["key"] = key_of(event.kind, text, action, event.failed)
+            place["key"] = hook_key(event.kind, text, action, event.failed)
         spool.add(self.gcc_dir, vars(event) | {"use": vars(event.use)} | place)
         last_recorded.mark(self.gcc_dir, event.client)
         if mistakes:

@@ -1,5 +1,6 @@
 """Taking in other tools' transcripts."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,11 +9,12 @@ from contexa._clients import formats
 from contexa._forgetting import traces
 from contexa._git import git
 from contexa._history import validation
-from contexa._home import settings
+from contexa._home import repositories, settings
 from contexa._operations import recalls
 from contexa._operations.memory import Memory
 from contexa._secrets.scrubber import Scrubber
 from contexa._store.retries import retried
+from contexa._transcripts.run import Run
 
 
 @retried
@@ -25,8 +27,12 @@ def import_transcript(
     session: str = "",
     progress: Callable[[int, int], None] | None = None,
     is_one_of_many: bool = False,
+    is_users: bool = False,
 ) -> ImportResult:
-    """Add what is new in a transcript. After the last of many, call `finish` yourself."""
+    """Add what is new in a transcript. After the last of many, call `finish` yourself.
+
+    `is_users` says that it was found among the user's own, where their client keeps them.
+    """
     target = memory.branch_or_current(branch)
     with memory.transaction() as tx:
         if not tx.has_branch(target):
@@ -35,12 +41,22 @@ def import_transcript(
     kept_in = memory.gcc_dir if run.session else ""
     scrubber = Scrubber(settings.load(memory.gcc_dir), str(memory.worktree), kept_in, run.session)
     importer = Importer(memory.store, scrubber, progress)
-    result = importer.add(run, branch, memory.branch, git.user_name(memory.worktree))
+    user = git.user_name(memory.worktree)
+    result = importer.add(run, branch, memory.branch, lambda run: user if is_users or _ran_here(memory, run) else "")
     # The same record may have been cleaned on another branch.
     traces.clean_returned_copies(memory.store, memory.gcc_dir)
     if not is_one_of_many:
         finish(memory)
     return result
+
+
+def _ran_here(memory: Memory, run: Run) -> bool:
+    """Whether a session started in this clone of the project. Any other transcript may be someone else's."""
+    repository = repositories.repository_of(str(memory.worktree))
+    folders = [memory.worktree, *map(Path, repository.in_every_worktree() if repository else ())]
+    if not os.path.isabs(run.folder) or "\0" in run.folder:
+        return False
+    return any(Path(run.folder).resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
 def finish(memory: Memory) -> None:

@@ -116,16 +116,11 @@ def files_at(session: Session, path: str) -> list[str]:
 @retried
 def record_conversation(memory: Memory, session_id: str, events: "list[Event]", client: str = "") -> None:
     """Store the events that the current branch lacks, as one session's, and bring its document up to date."""
-    from contexa._capture import event_writer
+    from contexa._capture.event_writer import Work, record_events
     from contexa._git import git
-    from contexa._sessions import session_updates
 
-    branch = memory.branch
     with memory.transaction() as tx:
-        event_writer.complete_pending(tx, branch, events)
         is_new = not stored_sessions.with_id(tx, session_id)
-    with memory.transaction(durable=memory.durable) as tx:
-        event_writer.record(tx, branch, events, "request", session_id, session=session_id)
     facts = Session(
         id=session_id,
         client=client,
@@ -133,5 +128,4 @@ def record_conversation(memory: Memory, session_id: str, events: "list[Event]", 
         worktree=str(memory.worktree),
         git_branch=repositories.git_branch(str(memory.worktree)),
     )
-    with memory.transaction() as tx:
-        session_updates.keep(tx, facts, {branch: [event.id for event in events]})
+    record_events(memory.store, facts, [Work(memory.branch, session_id, events)], durable=memory.durable)

@@ -1,6 +1,6 @@
 """Turns a conversation, told one message at a time, into the events that memory keeps."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from contexa._format.records import ToolCall
 from contexa._text.host_text import notice_in, without_injected
 from contexa._text.message_text import action_text, is_own_call
 from contexa._transcripts import calls
-from contexa._transcripts.id_text import for_ids
+from contexa._transcripts.ids import digest_of, ending_key, event_key, next_id, text_key
 
 Json = Any
 _MOST_HELD = 200  # events that wait behind a call with no result, before it is handed on without one
@@ -82,41 +82,6 @@ def iso_time(value: Json) -> str:
         return ""
 
 
-def request_id(turn: str, text: str) -> str:
-    """A turn keeps its id when a host copies it into another session, but it may take several requests."""
-    return turn and turn + text_key(text)
-
-
-def text_key(text: str) -> str:
-    """Stands for a text in an id. It is the same in every version, whatever that version scrubs."""
-    return derived_id(for_ids(text).strip())
-
-
-def call_key(action: str, failed: bool) -> str:
-    """Stands for a call that has no id. Its arguments may come in another order, and hooks never see some failures."""
-    key = text_key("\n".join(sorted(action.replace(" ", "\n", 1).split("\n"))))
-    return f"{key}!" if failed else key
-
-
-def event_key(kind: str, session: str, host_id: str) -> str:
-    """With its count among events of the same key, this gives an event's id."""
-    # Long ids are random, and stay the same when a host copies history into a new session.
-    return derived_id(kind, "" if len(host_id) >= 20 else session, host_id)
-
-
-def ending_key(session: str, request: str) -> str:
-    return derived_id("ending", request or session)
-
-
-def event_id(key: str, count: int = 1) -> str:
-    return derived_id(key, str(count))
-
-
-def digest_of(observation: str = "", thought: str = "", action: str = "") -> str:
-    """Tells apart records that have the same id."""
-    return derived_id(observation, action, "" if action else thought)[:4]
-
-
 def opening_events(id: str, time: str, text: str, words: str) -> list[Event]:
     """The event for a message that starts a turn: a request, the client's notice, or none for its boilerplate."""
     if words.strip():
@@ -139,7 +104,7 @@ class Recorder:
         self.session = session
         self.time = ""
         self.chain = salt
-        self._seen: Counter[str] = Counter()
+        self._counts: dict[str, int] = {}
         self._words: list[tuple[bool, str]] = []  # since the last call; true where it was said aloud
         self._waiting: dict[str, deque[Event]] = {}
         self._latest_calls: deque[Event] = deque()
@@ -196,11 +161,7 @@ class Recorder:
             else derived_id(kind, self.chain, host_id, text)
         )
         self.chain = key
-        return self._counted(key)
-
-    def _counted(self, key: str) -> str:
-        self._seen[key] += 1
-        return event_id(key, self._seen[key])
+        return next_id(self._counts, key)
 
     def request(self, text: str, host_id: str = "", words: str | None = None) -> None:
         """A message that starts a turn. If not all of `text` is the user's, `words` is the part that is."""
@@ -306,7 +267,11 @@ class Recorder:
         rest = "\n\n".join(text for aloud, text in self._words if not (aloud and is_commit))
         if said or rest:
             key = ending_key(self.session, self._anchor) if self.session else derived_id(self.chain, said, rest)
-            id = self._counted(key) if said and not self._unfinished else self._id("aside", "", self._anchor + rest)
+            id = (
+                next_id(self._counts, key)
+                if said and not self._unfinished
+                else self._id("aside", "", self._anchor + rest)
+            )
             if said and not self._unfinished:
                 self._reply(id, said, rest)
             else:  # it only thought, or was cut off

@@ -14,7 +14,7 @@ from contexa._history import reads
 from contexa._sessions import session_updates, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import MAIN, SHARED, Store, Stream, Transaction
-from contexa._transcripts.run import ending_key, event_id
+from contexa._transcripts.ids import ending_key, event_id
 
 _ENDINGS_OF_A_TURN = 3  # a turn that is told to go on ends again
 

@@ -10,8 +10,9 @@ from contexa._clients.codex.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._text.host_text import text_for_id
 from contexa._text.message_text import content_text
+from contexa._transcripts.ids import request_id
 from contexa._transcripts.messages import parts_of, read_message
-from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
+from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source, load
 from contexa.errors import ContexaError
 

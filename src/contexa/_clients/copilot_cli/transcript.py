@@ -11,8 +11,9 @@ from contexa._clients.copilot_cli.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts, placed
 from contexa._text.host_text import is_placeholder, text_for_id
 from contexa._text.message_text import content_text
+from contexa._transcripts.ids import request_id
 from contexa._transcripts.messages import read_message
-from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
+from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source
 
 _TYPES = "session.start", "user.message", "assistant.message"

@@ -10,8 +10,9 @@ from contexa._clients.gemini_cli.setup import home
 from contexa._clients.transcripts import PastTranscript, Transcripts
 from contexa._text.host_text import text_for_id
 from contexa._text.message_text import action_text, as_text, content_text
+from contexa._transcripts.ids import call_key
 from contexa._transcripts.messages import parts_of, read_message
-from contexa._transcripts.run import Event, Json, Recorder, Run, call_key
+from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source, load
 
 _OPEN_MESSAGES = 20  # only the latest few are ever written again

@@ -11,8 +11,9 @@ from contexa._clients.opencode.hook import HOOKS, as_typed, result_of
 from contexa._clients.opencode.version_2 import as_version_1
 from contexa._clients.transcripts import PastTranscript, Transcripts
 from contexa._text.host_text import text_for_id
+from contexa._transcripts.ids import request_id
 from contexa._transcripts.messages import read_message
-from contexa._transcripts.run import Event, Json, Recorder, Run, request_id
+from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source, is_database
 from contexa.errors import BadInput
 
