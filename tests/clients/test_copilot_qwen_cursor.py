@@ -94,7 +94,7 @@ def test_a_session_is_captured_and_an_import_adds_nothing(sample):
     sample.play()
     (session,) = sample.ws.sessions()
     assert (session.client, session.task, session.files) == (sample.client, "Add a greeting file", ("hello.txt",))
-    assert sample.replies()[:2] == ["It has one line.", "I added hello.txt."]
+    assert sample.replies()[0] == "I added hello.txt."
     briefing = sample.ws.brief()
     assert "exit 3 (failed)" in briefing
     assert "echo hi (failed)" not in briefing

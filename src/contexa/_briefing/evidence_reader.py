@@ -146,17 +146,19 @@ def _inherited(tx: Transaction, branch: str) -> list[Commit]:
 def _other_branches(
     tx: Transaction, all_metadata: dict[str, BranchMetadata], branch: str, few: int, session: Session | None
 ) -> tuple[list[OtherBranch], dict[str, int]]:
+    own_subagents = session.subagents if session else ()
     by_status: dict[str, list[str]] = {"abandoned": [], "active": [], "merged": []}
     for name, metadata in all_metadata.items():
-        is_a_subagents = stored_sessions.is_subagent_branch(name)  # its answer is in its parent's log
-        if name != branch and not (session and is_a_subagents):
+        is_anothers = session and stored_sessions.is_subagent_branch(name) and name not in own_subagents
+        if name != branch and not is_anothers:
             by_status.get(metadata.status, by_status["active"]).append(name)
     others = []
     for status, names in by_status.items():
         names.sort(key=lambda name: all_metadata[name].created_at, reverse=True)
         for name in names[: few * 2 if status == "abandoned" else few]:
             outcome = reads.abandon_reason(tx, name, status)
-            if not outcome and (last := reads.last_commit(tx, name)) and not (session and last.is_automatic):
+            last = None if outcome else reads.last_commit(tx, name)
+            if last and (name in own_subagents or not (session and last.is_automatic)):
                 outcome = _as_corrected(tx, last).contribution
             others.append(OtherBranch(name, status, ends_of(all_metadata[name].purpose, 2000), ends_of(outcome, 4000)))
     return others, {status: len(names) for status, names in by_status.items()}

@@ -67,8 +67,7 @@ def merge(tx: Transaction, source: str, target: str, commit: Commit) -> Commit:
     )
     commit = draft.add_commit(commit, f"Merging branch `{source}` with purpose: {metadata.purpose}")
     draft.save()
-    if not commit.is_automatic:  # the merge of a subagent's work is no news for the roadmap
-        roadmap.add(tx, f"Merged `{source}`: {commit.contribution}", time)
+    roadmap.add(tx, f"Merged `{source}`: {commit.contribution}", time)
     state.merges[target] = commit.id
     branch_state.save(tx, source, state)
     mark(tx, source, "merged", target, time)
