@@ -25,14 +25,21 @@ def line(note: Note, worktree: str) -> Text:
     return plain("- ") + Text(text=text, tokens=note.tokens + marks)
 
 
+def rules_in_order(notes: Iterable[Note]) -> list[Note]:
+    """The user's rules as they get room, of notes that come oldest first.
+
+    So a new rule never pushes out one that agents have been following. Those with a trigger wait for the others,
+    since they also come when it is met.
+    """
+    return sorted((note for note in notes if note.is_users_rule), key=lambda rule: rule.has_trigger)
+
+
 def fitting_rules(notes: list[Note], worktree: str, room: int) -> dict[str, Text]:
     """The lines of as many of the user's rules as fit, by ref. `notes` come newest first.
 
-    Where room is short, the lines lose their refs, authors and dates before any rule goes. Then the oldest are kept,
-    so that a new rule never pushes out one that agents have been following. Those with paths wait for the others,
-    since they also come when a path is touched.
+    Where room is short, the lines lose their refs, authors and dates before any rule goes.
     """
-    rules = sorted((note for note in reversed(notes) if note.is_users_rule), key=lambda rule: bool(rule.paths))
+    rules = rules_in_order(reversed(notes))
     lines = {rule.ref: line(rule, worktree) for rule in rules}
     if joined(list(lines.values()), "\n").tokens <= room:
         return lines

@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from contexa._briefing import note_lines, session_lines, told
+from contexa._briefing import ROADMAP_HEADING, RULES_HEADING, note_lines, session_lines, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue.entries import Digest, Text, joined, plain, verbatim
 from contexa._catalogue.tables import Index
 from contexa._notes.note import Note
+from contexa._sessions import RUNNING_SECONDS
 
 HOOK_BUDGET = 1400
 _RULES_SHARE = 0.7  # of the page; the rest is kept for the sessions
@@ -68,7 +69,7 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
 
     rule_count = sum(note.is_users_rule for note in project.notes)
     if rules := briefed_rules(project.notes, reader.worktree, budget):
-        page.put("rules", [plain("## The user's rules"), *rules.values()])
+        page.put("rules", [plain(RULES_HEADING), *rules.values()])
     rules_left = rule_count - len(rules)
 
     if for_subagent:
@@ -81,7 +82,7 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     story = session_lines.story(lead, reader, index, min(most, page.room * 2 // 3), support) if lead else []
     if not page.fill("last", heading, story, is_fenced=True):
         lead = None
-    heading = "## Roadmap, with teammates' lines" if project.is_roadmap_shared else "## Roadmap"
+    heading = f"{ROADMAP_HEADING}, with teammates' lines" if project.is_roadmap_shared else ROADMAP_HEADING
     page.fill("roadmap", heading, project.roadmap, is_fenced=project.is_roadmap_shared)
     theirs = (
         note_lines.line(note, reader.worktree) for note in project.notes if note.is_teammates and note.kind == "rule"
@@ -129,7 +130,7 @@ def _other_sessions(index: Index, reader: Reader, lead: Digest | None) -> list[D
         shown.update(each.id for each in found)
         return found
 
-    still_open = index.open_since(time.time() - session_lines.RUNNING_SECONDS)
+    still_open = index.open_since(time.time() - RUNNING_SECONDS)
     running = first(_MOST_RUNNING, filter(reader.sees_running, still_open))
     earlier = [] if reader.git_branch in _TRUNKS else first(_MOST_EARLIER_ON_BRANCH, index.latest(reader.git_branch))
     listed = earlier + first(_ALWAYS_LISTED - len(earlier), index.latest())

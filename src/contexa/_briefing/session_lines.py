@@ -9,8 +9,8 @@ from contexa._catalogue.entries import ChangedFile, Digest, Text, joined, plain
 from contexa._catalogue.tables import Index
 from contexa._git import checksums
 from contexa._home import repositories
+from contexa._sessions import RUNNING_SECONDS
 
-RUNNING_SECONDS = 3600  # a client that was killed never says that its session has ended
 _FIRST_FILES, _MOST_FILES, _WHOLE_PATHS = 3, 12, 3
 _CLOCK_SLACK = 5  # seconds
 

@@ -6,10 +6,9 @@ from dataclasses import asdict, dataclass, field
 
 from contexa._format.shapes import typed
 from contexa._home.folder import LOCAL, Folder
+from contexa._sessions import RUNNING_SECONDS
 from contexa._store import MAIN
 from contexa._text.short_keys import short_key
-
-_IDLE_SECONDS = 3600
 
 
 @dataclass
@@ -59,7 +58,7 @@ def save(gcc_dir: str, key: str, session: AgentState) -> None:
 
 def begin(gcc_dir: str, worktree: str, last: AgentState, *, carries_on: bool) -> AgentState:
     """A new session takes over from the worktree's last agent, unless that one may still be at work."""
-    if last.branch and (carries_on or time.time() - last.seen_at > _IDLE_SECONDS):
+    if last.branch and (carries_on or time.time() - last.seen_at > RUNNING_SECONDS):
         return AgentState(last.branch, follows=last.follows, was_cleared=carries_on)
     return AgentState(load(gcc_dir, terminal(worktree)).branch or MAIN)
 

@@ -157,10 +157,10 @@ def roadmap_lines(roadmap: str) -> list[Text]:
     plan, updates = roadmap_text.plan_and_updates(roadmap)
     news = updates[-2:]
     texts = [line for line in clean(plan[:20_000]).split("\n") if line.strip() and not line.lstrip().startswith("```")]
-    lines = [counted(sentences.clipped(re.sub("^#{1,2} ", "### ", text), 300)) for text in texts[:200]]
+    lines = [counted(sentences.clipped(roadmap_text.under_heading(text), 300)) for text in texts[:200]]
     plan_length = len(lines)
     lines += [counted(f"Update: {sentences.best_excerpt(text[:4000], 200)}") for text in news if text]
-    is_done = [bool(re.match(r"[-*] \[[xX]\]", line.text)) for line in lines]
+    is_done = [roadmap_text.is_done(line.text) for line in lines]
     room, kept = _ROADMAP_TOKENS, []
     for at in sorted(range(len(lines)), key=lambda at: (is_done[at], at < plan_length)):
         if (room := room - lines[at].tokens - 1) >= 0:
@@ -176,13 +176,6 @@ def _whose(record: Commit | Step) -> str:
 def milestone_line(commit: Commit) -> Text:
     text = sentences.best_excerpt(commit.contribution[:8000], 220)
     return counted(f"- {commit.time[:10]} (ref {commit.ref}){_whose(commit)}: {text}")
-
-
-def branch_line(name: str, purpose: str, abandon_reason: str | None) -> Text:
-    about = f"- `{name}` ({sentences.best_excerpt(purpose[:2000], 100)})"
-    if abandon_reason is None:
-        return counted(f"{about}, open")
-    return counted(f"{about}, ABANDONED: {sentences.best_excerpt(abandon_reason[:4000], 200)}")
 
 
 def step_line(step: Step) -> Text:

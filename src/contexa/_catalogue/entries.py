@@ -81,7 +81,6 @@ class Progress(NamedTuple):
     commits_read: int
     milestone_positions: list[int]
     session_count: int  # in the store, of which a young index may hold only the latest
-    folder_stamp: int | None = None  # of the sessions, if a caller that looks often read them last
     swept_at: float = 0  # when every session's document was last checked for changes
 
 

@@ -12,7 +12,7 @@ from contexa._catalogue.entries import Digest, Progress, Project
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
 
-_FILE = "catalogue-1.sqlite"  # a new layout takes a new name
+_FILE = "catalogue-2.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;

@@ -8,6 +8,7 @@ from contexa._catalogue import digests, tables
 from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableIndex
 from contexa._history import corrections, reads, roadmap
+from contexa._history.record_lines import branch_line
 from contexa._home import cache
 from contexa._home.cache import Cache
 from contexa._notes import note_files, notebook, triggered_notes
@@ -20,6 +21,7 @@ from contexa._store import MAIN, SHARED, Store, Transaction
 _SESSIONS_A_READ, _STEPS_SEARCHED = 25, 20
 _MOST_MILESTONES, _COMMITS_SEARCHED, _MOST_BRANCHES, _LOOSE_STEPS = 3, 300, 3, 3
 _SWEEP_SECONDS, _MOST_OPEN = 600, 12
+_BRANCH_LENGTH = 200
 
 
 def cache_of(store: Store, gcc_dir: str) -> Cache:
@@ -43,24 +45,17 @@ def update(
     until: float | None = None,
     git_branch: str = "",
     active_session: str = "",
-    *,
-    looks_often: bool = False,
 ) -> None:
     """Follow the store. After the time `until`, on the monotonic clock, older sessions are left for the next call.
 
     The latest sessions are always read, and so are the latest of `git_branch`. At the end of a turn of
-    `active_session`, only new and open sessions are looked at, unless it is long since all were. A caller
-    that `looks_often` has none looked at while their folder is as it was a short while ago.
+    `active_session`, only new and open sessions are looked at, unless it is long since all were.
     """
     store = arrivals.store
     file_stamp = tables.file_stamp(files.gcc_dir) if files and not store.server else ""
     kept_notes = _notes(arrivals, target)
     with store.transaction() as tx:
         project, progress = _project(tx, target, *kept_notes)
-        progress = progress._replace(folder_stamp=tx.folder_stamp(stored_sessions.FOLDER) if looks_often else None)
-        if looks_often and not target.is_new() and _is_as_it_was(before := target.progress(), progress):
-            progress = progress._replace(file_stamp=file_stamp, session_count=before.session_count)
-            return _save(target, files, project, progress)
         known = target.stamps()
         if active_session and 0 <= time.time() - progress.swept_at < _SWEEP_SECONDS:
             stamps = _guessed_stamps(tx, target, known, active_session)
@@ -76,8 +71,7 @@ def update(
         if start and until is not None and time.monotonic() > until:
             for ref in known.keys() & changed[start:]:  # what it says of them may have been redacted since
                 target.remove(ref)
-            # A git branch's last session may be among them.
-            file_stamp, progress = "", progress._replace(folder_stamp=None)
+            file_stamp = ""  # a git branch's last session may be among them
             unread = len(changed) - start
             break
         with store.transaction() as tx:
@@ -87,19 +81,7 @@ def update(
             target.mark_read(ref, stamps[ref])
             if session and (digest := digests.digest_of(arrivals.session(session), last_remark)):
                 target.add(digest, digests.words_of(session))
-    progress = progress._replace(file_stamp=file_stamp, session_count=target.size() + unread)
-    return _save(target, files, project, progress)
-
-
-def _is_as_it_was(before: Progress, now: Progress) -> bool:
-    return (
-        before.folder_stamp == now.folder_stamp
-        and 0 <= time.time() - before.swept_at < stored_sessions.FOLDER_TRUSTED_SECONDS
-    )
-
-
-def _save(target: WritableIndex, files: Cache | None, project: Project, progress: Progress) -> None:
-    target.set_state(project, progress)
+    target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
     if files:
         triggered_notes.save(files, project.notes)
 
@@ -210,8 +192,11 @@ def _branches(tx: Transaction) -> tuple[list[Text], bool]:
     newest = sorted(metadata.keys() & names, key=lambda name: metadata[name].created_at, reverse=True)
     abandoned = [name for name in newest if metadata[name].status == "abandoned"][:_MOST_BRANCHES]
     still_open = [name for name in newest if metadata[name].status not in ("abandoned", "merged")][:_MOST_BRANCHES]
-    reasons = {name: reads.abandon_reason(tx, name, "abandoned") for name in abandoned}
-    lines = [digests.branch_line(name, metadata[name].purpose, reasons.get(name)) for name in abandoned + still_open]
+    lines = []
+    for name in abandoned + still_open:
+        status = "abandoned" if name in abandoned else "active"
+        reason = reads.abandon_reason(tx, name, status)[:4000] if name in abandoned else ""
+        lines.append(digests.counted(branch_line(name, status, metadata[name].purpose[:2000], reason, _BRANCH_LENGTH)))
     return lines, bool(still_open)
 
 

@@ -1,11 +1,11 @@
-"""Steps and commits, cut down for a list or a briefing."""
+"""Steps, commits and branches, cut down for a list or a briefing."""
 
 import re
 from dataclasses import replace
 from typing import TypeVar
 
 from contexa._format.records import Commit, Record, Step
-from contexa._text import actions
+from contexa._text import actions, sentences
 from contexa._text.excerpts import CUT, shortened
 from contexa._text.safe_text import flat
 
@@ -33,6 +33,13 @@ def prose(text: str) -> str:
     """A reply without the marks that only serve a screen."""
     text = re.sub(r"\[([^\[\]\n]{1,200})\]\((?!http)[^()\n]{1,400}\)", r"\1", text).replace("**", "")
     return re.sub(r"(?m)^#{1,6} |^```\w*$", "", text)
+
+
+def branch_line(name: str, status: str, purpose: str, outcome: str, length: int) -> str:
+    """A memory branch in a briefing. `length` is for its outcome, and half of it for its purpose."""
+    status = {"abandoned": "ABANDONED", "active": "open"}.get(status, status)
+    text = f"- `{flat(name)}` ({sentences.best_excerpt(purpose, length // 2)}), {status}"
+    return f"{text}: {sentences.best_excerpt(outcome, length)}" if outcome else text
 
 
 def step_line(step: Step, length: int) -> str:

@@ -34,7 +34,6 @@ class Memory:
     embeddings: str | None = None  # a model for search by meaning; None leaves it to the setting
     parent: "Memory | None" = None  # of a scope
     drain_until: float | None = None  # on the monotonic clock, for a caller that has a deadline
-    looks_often: bool = False  # as an open page does, so a session edited by hand may show a minute late
     backlog_reason: str = ""  # why captured steps were left in the spool, when it last caught up
 
     @property

@@ -57,7 +57,7 @@ def read_index(memory: Memory, read: Callable[[Index], Telling], until: float | 
         with contextlib.suppress(tables.Unavailable, OSError):
             updates.drop_if_cleaned(memory.store, memory.gcc_dir)
             with tables.writing(files) as found:
-                updates.update(found, _arrivals(memory), files, until, git_branch, looks_often=memory.looks_often)
+                updates.update(found, _arrivals(memory), files, until, git_branch)
                 return read(found)
         if until is not None and tables.exists(files):  # it is busy, and the agent is waiting
             break

@@ -44,7 +44,7 @@ def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
     if memory.store.server:
         memory.store.server.patience = _SECONDS_FOR_A_DATABASE
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then runs no module
-    viewer = _Viewer(replace(memory, looks_often=True), is_pinned)
+    viewer = _Viewer(replace(memory), is_pinned)
     routes = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),

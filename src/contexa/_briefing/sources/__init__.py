@@ -14,7 +14,7 @@ _MOST_RAISED = 2.5
 
 
 def candidates(evidence: Evidence, budget: int, count: CountTokens) -> list[Fact]:
-    """Every fact that could be told, each with its worth. `choosing.py` picks among them."""
+    """Every fact that could be told, each with its worth. `selection` picks among them."""
     scene = Scene(evidence, budget, count)
     facts = [
         fact

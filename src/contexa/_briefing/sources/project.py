@@ -1,13 +1,13 @@
 """What frames the work: the title, the user's rules, the roadmap, other branches and sessions, and a query's hits."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from contexa._briefing.evidence import OtherBranch
+from contexa._briefing import note_lines
 from contexa._briefing.facts import ESSENTIAL, USERS_WORDS, Fact, Passage, Section, Style, as_parts, line
 from contexa._briefing.sources.scene import Scene
 from contexa._format import roadmap_text
+from contexa._history.record_lines import branch_line
 from contexa._store import MAIN
 from contexa._text import sentences
 from contexa._text.excerpts import CUT, counted, shortened
@@ -71,8 +71,8 @@ def _excerpt(text: str, length: int) -> str:
 
 
 def _rules(scene: Scene) -> Iterator[Fact]:
-    """The user's rules, in the order and the form that `note_lines.fitting_rules` explains. The rest are counted."""
-    rules = sorted((note for note in scene.evidence.notes if note.is_users_rule), key=lambda rule: bool(rule.paths))
+    """The user's rules, without their refs and dates where room is short. The rest are counted."""
+    rules = note_lines.rules_in_order(scene.evidence.notes)
     if not rules:
         return
     room = scene.budget * 2  # characters: about half of the briefing
@@ -125,10 +125,10 @@ def _roadmap(scene: Scene) -> Iterator[Fact]:
     if len(lines) > _MOST_ROADMAP_LINES:
         lines[_MOST_ROADMAP_LINES // 2 : -_MOST_ROADMAP_LINES // 2] = [CUT]
     lines = [sentences.clipped(clean(text[: scene.budget * 2]), max(80, scene.budget // 2)) for text in lines]
-    lines = [re.sub(r"(?m)^( {0,3})#{1,2}(?= )", r"\1###", text) for text in lines]
+    lines = [roadmap_text.under_heading(text) for text in lines]
     lead, style = (_SHARED_ROADMAP, Style.FENCE) if scene.evidence.is_roadmap_shared else ("", Style.LINES)
     passage = Passage(Section.ROADMAP, 0, lead, as_parts(lines), style, "roadmap", is_partial)
-    done = {index for index, text in enumerate(lines) if re.match(r"(?:Update: )?\s*[-*] \[[xX]\]", text)}
+    done = {index for index, text in enumerate(lines) if roadmap_text.is_done(text)}
     # The goals come first and the news last.
     ranked = sorted(range(len(lines)), key=lambda index: (index in done, min(index, (len(lines) - index) * 1.5 - 1)))
     taken = 0
@@ -147,17 +147,11 @@ def _other_branches(scene: Scene) -> Iterator[Fact]:
         if status == "merged":
             branches = [each for each in branches if each.name not in told]
         for index, branch in enumerate(branches):
-            text = _branch_line(branch, max(160, scene.budget // 6))
+            text = branch_line(*branch, length=max(160, scene.budget // 6))
             yield line(Section.ELSEWHERE, order + index / 1000, text, worth / (1 + index / 2), reason)
         if (total := evidence.branch_counts[status]) > 3:
             text = f"- {total:,} {status} in all: show branches"
             yield line(Section.ELSEWHERE, order + 0.9, text, worth, "a count of branches")
-
-
-def _branch_line(branch: OtherBranch, length: int) -> str:
-    status = {"abandoned": "ABANDONED", "active": "open"}.get(branch.status, branch.status)
-    text = f"- `{flat(branch.name)}` ({_excerpt(branch.purpose, length // 2)}), {status}"
-    return f"{text}: {_excerpt(branch.outcome, length)}" if branch.outcome else text
 
 
 def _other_sessions(scene: Scene) -> Iterator[Fact]:
