@@ -15,8 +15,8 @@ class ToolUse:
 
     def files(self, shell_folder: str, project: str) -> tuple[list[str], list[str]]:
         """The files that it names, and those of them that it writes. Those inside `project` are relative to it."""
-        folder = _joined(shell_folder, self.folder)
-        named = [_joined(folder, path) for path in self.paths]
+        folder = joined(shell_folder, self.folder)
+        named = [joined(folder, path) for path in self.paths]
         written = list(named) if self.kind == "edit" else []
         if self.command:
             read, written_by_shell = _files_of_command(self.command, folder)
@@ -72,25 +72,25 @@ def _files_of_command(line: str, folder: str) -> tuple[list[str], list[str]]:
     written: list[str] = []
     for command in shell.commands(line):
         if command.program in ("cd", "pushd"):
-            folder = _joined(folder, next(iter(command.operands), "~"))
+            folder = joined(folder, next(iter(command.operands), "~"))
         if command.program in ("apply_patch", "applypatch"):
             changed = patched_files("\n".join([*command.operands, command.input]))
         else:
             changed = shell.files_written(command)
-        read += [_joined(folder, path) for path in shell.files_read(command)]
-        written += [_joined(folder, path) for path in changed]
+        read += [joined(folder, path) for path in shell.files_read(command)]
+        written += [joined(folder, path) for path in changed]
     # After `cd $SOMEWHERE`, nobody knows where a relative name leads.
     return [path for path in read if "$" not in path], [path for path in written if "$" not in path]
 
 
-def _joined(folder: str, path: str) -> str:
+def joined(folder: str, path: str) -> str:
     """It goes by the text alone, since the session may have run on another machine, and on Windows."""
     if _has_drive(path) or _has_drive(folder):
         folder, path = folder.replace("\\", "/"), path.replace("\\", "/")
     if _has_drive(path):
         return path[0].upper() + posixpath.normpath(path)[1:]
-    joined = path if path.startswith("~") else posixpath.join(_joined("", folder) if folder else "", path)
-    return posixpath.normpath(joined) if joined else ""
+    whole = path if path.startswith("~") else posixpath.join(joined("", folder) if folder else "", path)
+    return posixpath.normpath(whole) if whole else ""
 
 
 def _has_drive(path: str) -> bool:
@@ -98,5 +98,5 @@ def _has_drive(path: str) -> bool:
 
 
 def _within(project: str, paths: list[str]) -> list[str]:
-    prefix = _joined("", project).rstrip("/") + "/" if project else ""
+    prefix = joined("", project).rstrip("/") + "/" if project else ""
     return list(dict.fromkeys(path.removeprefix(prefix) for path in paths))

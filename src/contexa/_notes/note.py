@@ -19,6 +19,10 @@ class Note(NamedTuple):
     # The keys of its file, in their order. A new text, flag or tuple of texts needs only its line here.
     kind: str = "rule"
     paths: tuple[str, ...] = ()  # the files, folders or globs that it is about
+    before: tuple[str, ...] = ()  # patterns of the commands that a rule stops, such as `git push * main`
+    block: bool = False  # it refuses a call every time, and not only once
+    when_done: bool = False  # it sends the agent back at the end of a turn that changed files
+    told_only: bool = False  # it stops nothing, whatever its words and paths show
     is_persons: bool = True  # a person wrote it, or it quotes a request; otherwise it is only an agent's word
     author: str = ""
     time: str = ""
@@ -30,7 +34,9 @@ class Note(NamedTuple):
     received: str = ""  # how it came, if it was not written here
     proposed: str = ""  # the file as another clone has changed it, until the user decides
     unknown: Mapping[str, Any] = {}  # keys that others added
-    # The rest is not in its file. `marked` works out these two,
+    # The rest is not in its file.
+    is_everywhere: bool = False  # the user keeps it for every project
+    # `marked` works out these two,
     changed: tuple[str, ...] = ()  # those of its files that have changed since
     gone: tuple[str, ...] = ()  # and those that no longer exist
     # and the catalogue these, so that a hook need not.
@@ -53,7 +59,7 @@ class Note(NamedTuple):
     @property
     def has_trigger(self) -> bool:
         """Whether something that an agent does can bring it up."""
-        return bool(self.paths)
+        return bool(self.paths or self.before or self.when_done)
 
     @property
     def is_teammates(self) -> bool:

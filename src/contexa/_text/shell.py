@@ -97,6 +97,11 @@ def _from_the_program_on(words: list[str]) -> list[str]:
 
 def files_written(command: Command) -> list[str]:
     """The files that it creates, changes or removes, as far as its words show."""
+    return _literal(names_written(command) + command.outputs)
+
+
+def names_written(command: Command) -> list[str]:
+    """Those of its arguments that name what it writes. They may hold globs and variables."""
     program, operands = command.program, command.operands
     if program == "git" and operands[:1] in (["mv"], ["rm"]) and "--cached" not in command.words:
         program, operands = operands[0], operands[1:]
@@ -113,7 +118,7 @@ def files_written(command: Command) -> list[str]:
         named = _after_the_script(command)
     elif program.startswith("python") or program == "node":
         named = _written_by_script(command.input or "\n".join(operands[:1]))
-    return _literal(named + command.outputs)
+    return named
 
 
 def files_read(command: Command) -> list[str]:

@@ -1,0 +1,91 @@
+"""Which rules a call meets. These functions read no file and change nothing."""
+
+import os
+from collections.abc import Iterable
+
+from contexa._calls.tool_use import joined
+from contexa._rules import patterns
+from contexa._rules.rule import Rule
+
+_LONGEST_SHOWN = 120
+
+
+class Match:
+    """A rule that a call meets: by which `trigger`, and by which `part` of the call, a command or a path."""
+
+    def __init__(self, rule: Rule, trigger: str, part: str, is_path: bool = False) -> None:
+        self.rule, self.trigger, self.is_path = rule, trigger, is_path
+        part = " ".join(part[: 2 * _LONGEST_SHOWN].split())
+        self.part = part if len(part) <= _LONGEST_SHOWN else part[:_LONGEST_SHOWN] + "…"
+
+    def __str__(self) -> str:
+        if self.is_path:
+            return f"it writes {self.part}, and the rule covers {self.trigger}"
+        return f"it runs `{self.part}`, and the rule comes before `{self.trigger}`"
+
+
+def matches(
+    rules: Iterable[Rule], project: str, *, command: str = "", folder: str = "", edited: Iterable[str] = ()
+) -> list[Match]:
+    """One match for each rule that a call meets, blocks first.
+
+    The call runs a shell `command` or writes the `edited` paths, in `folder`. That is absolute, or starts from
+    `project`, the root of the worktree. The parser is loaded only if the command has some rule's words.
+    """
+    rules, project = list(rules), joined("", project)
+    folder = joined(project, folder)
+    found = [match for path in edited for match in _on_path(rules, project, joined(folder, path))]
+    text = f"{command}\n{folder}".lower()
+    if command and (named := [rule for rule in rules if any(all(w in text for w in g) for g in rule.words())]):
+        from contexa._rules import wrappers
+
+        with_paths = [rule for rule in named if rule.guarded_paths]
+        for each in wrappers.commands(command, folder):
+            for rule in named:
+                fitting = (pattern for pattern in rule.before if patterns.fits(pattern, each))
+                found += [Match(rule, pattern, " ".join(each.words)) for pattern in fitting]
+            if with_paths:
+                from contexa._rules import writes
+
+                for path in writes.written(each):
+                    found += _on_path(with_paths, project, path, writes.is_removal(each))
+    first = {match.rule.ref: match for match in reversed(found)}
+    return sorted((first[rule.ref] for rule in rules if rule.ref in first), key=lambda match: not match.rule.block)
+
+
+def runs_a_check(rule: Rule, command: str) -> list[str]:
+    """Those of a when-done rule's `checks` that a shell command runs."""
+    if not any(patterns.plain_words(pattern)[0] in command.lower() for pattern in rule.checks):
+        return []
+    from contexa._rules import wrappers
+
+    commands = wrappers.commands(command, "")
+    return [pattern for pattern in rule.checks if any(patterns.fits(pattern, each) for each in commands)]
+
+
+def covers(trigger: str, path: str) -> bool:
+    """Whether a path, from the project's root, is the trigger, lies in it or fits it as a glob. Case does not count."""
+    trigger, path = trigger.lower().rstrip("/"), path.lower()
+    if f"{path}/".startswith(f"{trigger}/"):
+        return True
+    if "*" not in trigger:
+        return False
+    from fnmatch import fnmatchcase
+
+    globs = trigger, trigger.replace("**/", ""), trigger.removesuffix("/**")
+    return any(fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*") for glob in globs)
+
+
+def _on_path(rules: list[Rule], project: str, path: str, is_removed: bool = False) -> list[Match]:
+    path = joined("", os.path.expanduser("~")) + path[1:] if path.startswith("~/") else path
+    root = project.rstrip("/").lower() + "/"
+    if not path.lower().startswith(root):
+        return []
+    path = path[len(root) :]
+    above = path.lower().removesuffix("/*") + "/"
+    return [
+        Match(rule, trigger, path, is_path=True)
+        for rule in rules
+        for trigger in rule.guarded_paths
+        if covers(trigger, path) or (is_removed and trigger.lower().startswith(above))
+    ]
