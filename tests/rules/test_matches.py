@@ -159,28 +159,6 @@ PIECES = [
     *("$(", "${", "<<E\n", "<<'E'", "\nE\n", "<<<", "2>&", ">&-", "&&", " -c ", " -C ", " -m ", " -t ", " -exec "),
     *("git ", "push ", "rm ", "cp ", "cd ", "db/ ", "bash ", "eval ", "xargs ", "find ", "sudo ", "ssh ", "python "),
     *("for ", "in ", "do ", "done ", "a="),
-        f"{word} "
-        for word in [
-            "git",
-            "push",
-            "rm",
-            "cp",
-            "cd",
-            "db/",
-            "bash",
-            "eval",
-            "xargs",
-            "find",
-            "sudo",
-            "ssh",
-            "python",
-            "for",
-            "in",
-            "do",
-            "done",
-            "a=",
-        ]
-    ),
 ]
 
 
