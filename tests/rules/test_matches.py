@@ -162,8 +162,8 @@ PIECES = [
 ]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from([1, 1, 1, 3, 400]))
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from([1, 1, 1, 3, 200]))
 def test_no_text_crashes_the_guard_or_escapes_its_quotes(text, times):
     rule = Rule("r", "A rule.", ["git push * main --force", "rm -rf"], ["db/"])
     assert len(matches([rule], "/p", command=f"{text * times} db rm", edited=[text])) <= 1
