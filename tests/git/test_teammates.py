@@ -201,10 +201,51 @@ def test_a_redaction_that_touches_more_than_was_shared_is_put_to_the_user(team, 
     bruno.sync()
     assert 'redacted "hunter22"' in ada.sync("logs")
     assert "request-hunter22" not in remembered(ada.folder) and "output-hunter22" in remembered(ada.folder)
-    assert ada.rules() == ["The key is hunter22"] and "hunter22" not in shared_text(tmp_path / "hub")
+    assert ada.rules() == ["The key is hunter22"] and "t-hunter22" not in shared_text(tmp_path / "hub")
     ada.run("learn", answer, ada.waiting()["redact"])
     ada.sync()
     assert ("hunter22" in remembered(ada.folder)) == (answer == "--dismiss") and "redact" not in ada.waiting()
+    assert ("hunter22" in shared_text(tmp_path / "hub")) == (answer == "--dismiss")
+
+
+@pytest.mark.parametrize("answer", ["--accept", "--dismiss"])
+def test_a_teammates_redaction_of_a_rule_changes_it_on_no_machine_until_its_owner_agrees(team, answer):
+    ada, bruno, second = team
+    ada.ws.remember("Do not push to main")
+    ada.sync(), bruno.sync()
+    bruno.ws.redact("not")
+    bruno.sync(), second.sync(), ada.sync()
+    assert second.rules() == ada.rules() == ["Do not push to main"] and "Sent nothing" in bruno.sync()
+    ada.run("learn", answer, ada.waiting()["change"])
+    ada.sync(), second.sync()
+    assert second.rules() == ada.rules() == [f"Do {'not' if answer == '--dismiss' else '[REDACTED]'} push to main"]
+    assert not ada.waiting()
+
+
+def test_notes_stay_the_users_when_her_email_changes(team, tmp_path):
+    ada, bruno, second = team
+    forgotten, deleted, _ = (ada.ws.remember(text).ref for text in ("Zorblat leaves.", "Quux stays.", "Use npm."))
+    ada.sync(), bruno.sync()
+    for machine in ada, second:
+        git(machine.folder, "config", "user.email", "ada@example.org")
+    ada.ws.forget(forgotten)
+    Path(ada.ws.gcc_dir, f"notes/{deleted}.md").unlink()
+    ada.sync(), bruno.sync(), second.sync()
+    assert [note.text for note in bruno.ws.notes()] == second.rules() == ["Use npm."]
+    assert "Zorblat" not in shared_text(tmp_path / "hub")
+
+
+@pytest.mark.parametrize("option", [[], ["--push"]])
+def test_what_2_1_0_sent_to_one_address_is_no_leave_to_send_to_another(team, tmp_path, option):
+    ada = team[0]
+    turn(ada.folder, "a")
+    ada.sync()
+    state = Path(ada.ws.gcc_dir, ".local/sync.json")
+    state.write_text(json.dumps({key: json.loads(state.read_text())[key] for key in ("remote", "baselines")}))
+    git(tmp_path, "init", "--bare", "public")
+    git(ada.folder, "remote", "set-url", *option, "origin", tmp_path / "public")
+    turn(ada.folder, "b")
+    assert "--share" in ada.run("sync") and not git(tmp_path / "public", "for-each-ref").strip()
 
 
 def test_a_session_that_a_teammate_forgets_stays_here_and_is_not_shared_again(team, tmp_path):

@@ -69,7 +69,7 @@ def sync(
     state = SyncState(memory.gcc_dir)
     name = remote.choose(repository, remote_name or state.last_remote)
     address = remote.address(repository, name)
-    share = share or state.shares.get(derived_id(address)) or ("sessions" if name in state.older_remotes else None)
+    share = share or state.shares.get(derived_id(address)) or _older_choice(memory, repository, name, state)
     if ask and not (share or logs or dry_run):
         share = ask(name, address)  # before the lock, since the answer may take long
     result = Synced(name, "logs" if logs else share)
@@ -87,17 +87,36 @@ def sync(
     raise Busy(f"Other clones pushed first {_ATTEMPTS} times. Nothing is lost: run `contexa sync` again.")
 
 
+def _older_choice(memory: Memory, repository: repositories.Repository, name: str, state: SyncState) -> str | None:
+    """What version 2.1.0 sent, if the name still leads to the same remote. Only its pushes can show that."""
+    if name not in state.older_remotes:
+        return None
+    urls = {git.text(Path(repository.top), "remote", "get-url", *way, "--all", "--", name) for way in ([], ["--push"])}
+    if len(urls) > 1 or "\n" in urls.pop():  # a fetch says nothing of where else a push goes
+        return None
+    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
+    try:
+        with _scratch_folder(memory) as scratch:
+            pushes = SharedCopy(repository, name, scratch).pushes
+    finally:
+        lock.release()
+    return "sessions" if state.baselines.get(name, {}).keys() & pushes else None
+
+
 def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced, dry_run: bool) -> bool:
     """Receive, and then send. False means that another clone has pushed in between."""
     known, fetched = state.baseline(shared.remote, shared.pushes), _checked(shared)
     known.learn_deletions(memory.store, shared.deleted)
-    seals, seals_before = Seals(remote.identity(memory.worktree) or state.id, shared.seals), dict(shared.seals)
+    state.sign_as(remote.identity(memory.worktree) or state.id)
+    seals, seals_before = Seals(state.senders, shared.seals), dict(shared.seals)
     if dry_run:
         _send(memory, shared, known, seals, result)
         return True
     own = FileStore(memory.gcc_dir)
-    if shared.remote in state.older_remotes:
-        incoming.mark_earlier_arrivals(own, known.documents, ("", git.user_name(memory.worktree)))
+    if state.older_remotes:  # whichever remote this is, what came from those must not leave as the user's
+        earlier = (each for name in state.older_remotes for each in state.baselines.get(name, {}).values())
+        paths = {path: lines for each in earlier for path, lines in each.documents.items()}
+        incoming.mark_earlier_arrivals(own, paths, ("", git.user_name(memory.worktree)))
     with shared.store.transaction() as tx:
         shares_documents = outgoing.includes(result.share or "nothing", "sessions")
         incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents).take_in(result.received)

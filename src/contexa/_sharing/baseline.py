@@ -70,6 +70,7 @@ class SyncState:
         self._folder = Folder(gcc_dir)
         self.shares: dict[str, str] = {}  # by a hash of the remote's address
         self.id = new_id()  # stands for the user, if git does not know who that is
+        self.senders: list[str] = []  # a hash of each git identity that has synced from here, the latest last
         self.older_remotes: list[str] = []  # those that version 2.1.0 synced with, and this one has not yet
         try:
             stored = json.loads(self._folder.read(f"{LOCAL}/{SYNC_STATE}") or b"{}")
@@ -79,6 +80,7 @@ class SyncState:
                 for remote, by_push in stored["baselines"].items()
             }
             self.shares, self.id = dict(stored.get("shares", {})), stored.get("id", self.id)
+            self.senders = list(stored.get("senders", ()))
             self.older_remotes = list(stored.get("older remotes", self.baselines))
         except (ValueError, KeyError, TypeError, AttributeError):
             self.last_remote, self.baselines = None, {}
@@ -87,6 +89,10 @@ class SyncState:
         """The latest that the remote's copy descends from. There is none if someone deleted or reset its ref."""
         known = self.baselines.get(remote, {})
         return next((known[push] for push in reversed(pushes) if push in known), Baseline())
+
+    def sign_as(self, identity: str) -> None:
+        sender = derived_id(identity)
+        self.senders = [*(each for each in self.senders if each != sender), sender]
 
     def save(self, remote: str, baselines: dict[str, Baseline]) -> None:
         self.last_remote, self.baselines[remote] = remote, baselines
@@ -99,4 +105,5 @@ class SyncState:
             for name, by_push in self.baselines.items()
         }
         state = {"remote": self.last_remote, "shares": self.shares, "id": self.id, "older remotes": self.older_remotes}
-        self._folder.write_local(SYNC_STATE, json.dumps(state | {"baselines": stored}).encode(), flush=True)
+        data = json.dumps(state | {"senders": self.senders, "baselines": stored}).encode()
+        self._folder.write_local(SYNC_STATE, data, flush=True)

@@ -32,6 +32,7 @@ def join(ours: SyncState, theirs: SyncState) -> None:
     both = ours.shares.keys() & theirs.shares.keys()
     ours.shares = {key: min(ours.shares[key], theirs.shares[key], key=SHARES.index) for key in both}
     ours.older_remotes = [name for name in ours.older_remotes if name in theirs.older_remotes]
+    ours.senders = list(dict.fromkeys([*theirs.senders, *ours.senders]))
     for remote, by_push in theirs.baselines.items():
         ours.baselines[remote] = by_push | ours.baselines.get(remote, {})
     if remote_name := ours.last_remote or theirs.last_remote:

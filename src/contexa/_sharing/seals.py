@@ -19,7 +19,7 @@ from contexa._store import SHARED, Transaction
 
 @dataclass
 class Seals:
-    user: str
+    senders: list[str]  # all that the user has been known as here. The last one seals
     by_key: dict[str, str]  # the shared copy's, by a hash of a record's id or a document's path
 
     def has(self, name: str) -> bool:
@@ -27,14 +27,14 @@ class Seals:
 
     def sender(self, name: str, *texts: str) -> str:
         """FROM_USER or FROM_TEAMMATE."""
-        is_users = self.by_key.get(derived_id(name)) == derived_id(self.user, name, *texts)
+        is_users = self.by_key.get(derived_id(name), "") in (derived_id(each, name, *texts) for each in self.senders)
         return FROM_USER if is_users else FROM_TEAMMATE
 
     def sender_of(self, record: Record) -> str:
         return self.sender(record.id, *record.texts)
 
     def put(self, name: str, *texts: str) -> None:
-        self.by_key[derived_id(name)] = derived_id(self.user, name, *texts)
+        self.by_key[derived_id(name)] = derived_id(self.senders[-1], name, *texts)
 
     def drop(self, name: str) -> None:
         self.by_key.pop(derived_id(name), None)

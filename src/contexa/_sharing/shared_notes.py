@@ -1,5 +1,6 @@
 """How notes travel. Another clone's change to a note that was written here is only ever a proposal."""
 
+import contextlib
 import os
 from collections.abc import Collection
 
@@ -38,6 +39,15 @@ def _shared_notes(shared: Transaction) -> dict[str, Note | None]:
     return found
 
 
+def _proposed_redaction(shared: Transaction, path: str, note: Note) -> str:
+    """The note as a teammate has asked to redact it, if one has. They have no say in anything but the cuts."""
+    with contextlib.suppress(BrokenFile):
+        text = note_files.parse(note_files.parse(shared.get(SHARED, path) or "", path).proposed, path).text
+        if marks(text) > marks(note.text) and is_cleaning(note.text, text):
+            return note_files.dump(_bare(note)._replace(text=text)).strip()
+    return ""
+
+
 def proposal_ref(note: Note) -> str:
     return derived_id(note.ref, note.proposed.strip())[:8]
 
@@ -68,6 +78,8 @@ def receive(
                 is_news = not (offered and known.has_text(path, shared.get(SHARED, path) or ""))
                 offered = offered or Note(held.ref, "", is_forgotten=True)
                 note = _reconciled(held, offered, sender, is_news, known.has_text(path, texts[path]))
+            if not (note.proposed or note.is_teammates):
+                note = note._replace(proposed=_proposed_redaction(shared, path, note))
             if note.proposed and proposal_ref(note) in dismissed:
                 note = note._replace(proposed="")
             if note != held:
@@ -95,7 +107,7 @@ def _reconciled(held: Note, offered: Note, sender: str, is_news: bool, is_untouc
 
 
 def send(own: Transaction, shared: FileStore, seals: Seals, changes: Changes, *, only_cleaning: bool) -> None:
-    """Put the user's notes into the shared copy. Of anyone else's, only a redaction goes."""
+    """Put the user's notes into the shared copy. Of a teammate's, only a redaction goes, as a proposal."""
     texts = _texts(own)
     with shared.transaction() as tx:
         copies = _shared_notes(tx)
@@ -112,8 +124,12 @@ def send(own: Transaction, shared: FileStore, seals: Seals, changes: Changes, *,
             if note.is_forgotten:  # what is left of it no longer says whose it was
                 is_users = is_users_copy
                 leaving = _bare(note) if copy and not note.is_teammates and (is_users or not seals.has(path)) else None
-            elif note.is_teammates or note.proposed or only_cleaning:
-                is_users = is_users_copy and not note.is_teammates
+            elif note.is_teammates:
+                if copy and (redacted := _redacted_copy(copy, note)):
+                    _propose(tx, path, copy, redacted, changes)
+                continue
+            elif note.proposed or only_cleaning:
+                is_users = is_users_copy
                 leaving = _redacted_copy(copy, note) if copy else None
             else:
                 is_users, leaving = True, _bare(note)
@@ -121,8 +137,16 @@ def send(own: Transaction, shared: FileStore, seals: Seals, changes: Changes, *,
                 tx.put(SHARED, path, text := note_files.dump(leaving))
                 changes.written[path] = text
                 seals.drop(path)
-            if leaving and is_users and not seals.has(path):
+            if leaving and is_users and (is_users_copy or not seals.has(path)):  # anew, if the user's email has changed
                 seals.put(path, note_files.dump(leaving))
+
+
+def _propose(shared: Transaction, path: str, copy: Note, redacted: Note, changes: Changes) -> None:
+    """Ask a note's owner to redact it. Its text and seal stay, since their other machines take it from here."""
+    asked = note_files.parse(_proposed_redaction(shared, path, copy), path)
+    if marks(asked.text) < marks(redacted.text):
+        shared.put(SHARED, path, note_files.dump(copy._replace(proposed=note_files.dump(redacted).strip())))
+        changes.written[path] = note_files.dump(redacted)
 
 
 def _redacted_copy(copy: Note, note: Note) -> Note | None:
