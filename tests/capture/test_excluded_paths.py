@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from helpers import stored_bytes
@@ -7,7 +9,6 @@ from session_scripts import Live, shell
 from contexa._home.settings import Settings
 from contexa._secrets.excluded_paths import ExcludedPaths
 from contexa._secrets.scrubber import EXCLUDED, MARK, Scrubber
-from contexa.errors import BadInput
 
 
 def test_env_files_and_private_keys_are_excluded_and_their_templates_are_not():
@@ -122,9 +123,13 @@ def test_a_folder_above_the_project_does_not_count_by_its_name_and_brackets_may_
     assert [path for path in paths if path in excluded] == paths[1:]
 
 
-def test_a_regular_expression_is_refused():
-    with pytest.raises(BadInput, match="a regular expression"):
-        ExcludedPaths(excluding(r".*\.csv"))
+def test_a_regular_expression_is_refused_when_it_is_written_and_doctor_names_its_line(cli, files):
+    path = Path(files.gcc_dir, "settings.json")
+    assert "a regular expression" in cli("config", "exclude_paths", r".*\.csv", code=1).err and not path.exists()
+    path.write_text(json.dumps({"exclude_paths": ["data/", r".*\.csv"]}, indent=2))
+    assert re.search(r"settings\.json\D+4\b.*a regular expression", cli("doctor", code=1).out)
+    cli("config", "--unset", "exclude_paths", r".*\.csv")
+    assert json.loads(path.read_text()) == {"exclude_paths": ["data/"]}
 
 
 def test_a_file_is_excluded_when_the_shell_is_in_its_folder(files):

@@ -9,7 +9,8 @@ from contexa import _opener
 from contexa._cli.common import command, make_memory_if_missing, note, say
 from contexa._home import registry, settings
 from contexa._home.folder import Folder
-from contexa.errors import BadInput, BrokenFile, NotFound
+from contexa._secrets.path_patterns import PathPatterns
+from contexa.errors import BadInput, NotFound
 
 _DEFAULTS = vars(settings.Settings())
 
@@ -59,7 +60,9 @@ def _change(path: str, key: str, words: tuple[str, ...], unset: bool) -> None:
     with registry.locked():
         _, held = settings.read(path)
         if isinstance(_DEFAULTS[key], list):
-            items = _items(key, words, path)
+            items = _items(words)
+            if not unset:
+                _check(key, items)
             before = before if isinstance(before := held.get(key), list) else []
             held[key] = [each for each in before if each not in items] + ([] if unset else items)
         elif not unset:
@@ -71,18 +74,21 @@ def _change(path: str, key: str, words: tuple[str, ...], unset: bool) -> None:
         Folder(folder).replace(name, data, flush=True)
 
 
-def _items(key: str, words: tuple[str, ...], path: str) -> list[str]:
+def _items(words: tuple[str, ...]) -> list[str]:
     """Each word is an item, unless the only one is a list as `config` prints it."""
     try:
         listed = json.loads(words[0]) if len(words) == 1 else None
     except ValueError:
         listed = None
-    items = listed if isinstance(listed, list) and all(isinstance(each, str) for each in listed) else list(words)
-    try:
-        settings.check_patterns(items if key == "secret_patterns" else [], path, 1)
-    except BrokenFile as error:
-        raise BadInput(f"{error.problem}. Nothing was changed.") from None
-    return items
+    return listed if isinstance(listed, list) and all(isinstance(each, str) for each in listed) else list(words)
+
+
+def _check(key: str, items: list[str]) -> None:
+    for item in items:
+        if problem := settings.problem_with(key, item):
+            raise BadInput(f"{problem}. Nothing was changed.")
+    if key == "exclude_paths":
+        PathPatterns(items, "")  # which refuses braces that stand for too many
 
 
 def _value(key: str, words: tuple[str, ...]) -> object:

@@ -58,8 +58,10 @@ def apply(path: str, settings: Settings) -> list[BrokenFile]:
         elif isinstance(defaults[key], list):
             if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
                 raise BrokenFile(path, line, f"{key} must be a list of strings")
-            if key == "secret_patterns":
-                check_patterns(value, path, line)
+            for item in value:
+                if problem := problem_with(key, item):
+                    at = text.find(json.dumps(item, ensure_ascii=False), text.find(f'"{key}"'))
+                    raise BrokenFile(path, max(line, text.count("\n", 0, max(0, at)) + 1), problem)
             setattr(settings, key, [*getattr(settings, key), *value])
         elif type(value) is type(defaults[key]):
             setattr(settings, key, value)
@@ -87,9 +89,14 @@ def read(path: str) -> tuple[str, dict[str, object]]:
     return text, found
 
 
-def check_patterns(patterns: list[str], path: str, line: int) -> None:
-    for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise BrokenFile(path, line, f"{pattern!r} is not a regular expression ({error})") from None
+def problem_with(key: str, item: str) -> str:
+    """Why a list cannot have this item. Empty if it can."""
+    if key == "exclude_paths":
+        if re.search(r"^\^|\$$|\.[*+]\\\.|^\.[*+]/|\\\.\(\w+\|", item.strip().removeprefix("!")):
+            return f"{item!r} is a regular expression, and exclude_paths takes a path or a glob, such as *.csv"
+        return ""
+    try:
+        re.compile(item)
+    except (re.error, OverflowError, RecursionError) as error:
+        return f"{item!r} is not a regular expression ({error})"
+    return ""

@@ -40,10 +40,6 @@ class PathPatterns:
         )
 
     def _globs(self, pattern: str) -> list[str]:
-        if re.search(r"^\^|\$$|\.[*+]\\\.|^\.[*+]/", pattern):
-            raise BadInput(
-                f"exclude_paths has {pattern!r}, a regular expression. Write a path or a glob, such as *.csv."
-            )
         pattern = pattern.strip("\"'").replace("\\ ", " ")
         spellings = {pattern, *([] if "{" in pattern else re.split(r"\s*[,;\n]\s*", pattern))} - {""}
         spellings |= {os.path.realpath(each) for each in spellings if os.path.isabs(each)}
