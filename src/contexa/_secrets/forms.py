@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from contexa._secrets.labels import is_placeholder, is_random, looks_generated
+from contexa._secrets.labels import is_placeholder, is_random, kind_of, looks_generated
 
 STARTS_A_WORD = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=[\d\[][mK]))"  # also after an escape or a colour code
 # Each pattern matches from one of its clues on.
@@ -40,6 +40,16 @@ def _is_generated(match: re.Match[str]) -> bool:
 
 def _is_random(match: re.Match[str]) -> bool:
     return is_random(match["value"])
+
+
+def _is_random_in_both_cases(match: re.Match[str]) -> bool:
+    """A hash or a UUID has one case, and is more often an id."""
+    return _is_random(match) and match["value"] not in (match["value"].lower(), match["value"].upper())
+
+
+def _is_named_afterwards(match: re.Match[str]) -> bool:
+    kind = kind_of(match["name"], "")
+    return _is_random(match) if kind == "key" else bool(kind) and _is_generated(match)
 
 
 def _is_key_material(match: re.Match[str]) -> bool:
@@ -82,6 +92,11 @@ _SECOND_STRING = r"""["'][^"'\n]{1,100}["'], ?["'](?P<value>[^"'\n]{4,200})["']\
 _AS_A_USER = (
     r"(?i)\w+(?: in)? (?:as|with|using) `?[\w.@-]{2,60}+`?(?: ?/ ?|:| with | and )[`\"']?"
     r"(?P<value>[\w!@#$%^&*+=-]{8,200}+)(?![/.:]\w)"
+)
+_AFTER_PAT = r"(?<![A-Za-z])(?i:pat)[*\"]{0,2} ?(?:[:=]|is:?)[* \"'`]{0,5}(?P<value>[\w-]{16,})"
+_UNDER_KEY = r"""(?<=["'])(?i:key)\\?["']: ?\\?["'](?P<value>[\w+/=-]{20,200}+)\\?["']"""
+_BEFORE_ITS_NAME = (
+    r'\w{5}": ?"(?P<value>[^"\s]{8,4000}+)",\s{0,40}+"(?i:name|key|parameterkey)": ?"(?P<name>[\w-]{1,80})"'
 )
 _PASSWORD_OPTIONS = (
     *(("sqlcmd", "-P"), ("zip", "-P"), ("7z", "-p"), ("mongo", "-p "), ("mongosh", "-p "), ("mongodump", "-p ")),
@@ -132,7 +147,9 @@ PLACES = (
     ("://", r"://(?P<value>[\w-]{20,200}+)(?::(?:x-oauth-basic)?)?@(?=\w)", _is_random),
     ("auth=", r"(?<=[?&])auth=(?P<value>[\w%.+/-]{16,})", _is_random),
     ("appid=", r"(?<=[?&])appid=(?P<value>\w{20,})", _is_random),
-    ("_pat=", r"_PAT=[\"']?(?P<value>[\w-]{20,})", _is_random),
+    *((f"pat{sign}", _AFTER_PAT, _is_random) for sign in (":", "=", " =", " is", '"', "*")),
+    *((f"key{quote}", _UNDER_KEY, _is_random_in_both_cases) for quote in ('"', "'", '\\"')),
+    ('value"', _BEFORE_ITS_NAME, _is_named_afterwards),
     ("redis-cli ", rf"redis-cli{_LATER}(?:AUTH|auth) (?:\w+ (?![|>&]))?{_ARGUMENT}", _is_given),
     *((clue, _AS_A_USER, _is_no_name) for clue in ("login ", "log in ", "sign in ")),
     ("echo ", rf"echo (?:-[ne] )?{_FED}", _is_given),
@@ -147,6 +164,13 @@ PLACES = (
     *((f"{name} ", rf"{name}{_LATER}{option} ?{_ARGUMENT}", _is_given) for name, option in _PASSWORD_OPTIONS),
     *((clue, rf"\w+=?\({_SECOND_STRING}", _is_generated) for clue in ("auth=(", "auth(", "login(", "credential(")),
 )
+
+
+def go_dsn_passwords(text: str) -> Iterator[tuple[int, int]]:
+    """The span of the password in each `user:password@tcp(host)`."""
+    if "@tcp" in text or "@unix(" in text:
+        matches = re.finditer(r"(?<=\w):(?P<value>[^\s:\"'`]{1,200}?)@(?:tcp[46]?|unix)\(", text)
+        yield from (match.span("value") for match in matches if _is_given(match))
 
 
 def kubernetes_data(text: str) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """The secrets that a session has shown so far, kept as fingerprints by which a later hook finds them in any text.
 
-A fingerprint is a value's length, the lowest bit of its first few bytes, and 32 bits of a salted hash. The bits let
+A fingerprint is a value's length, the lowest bit of its first few bytes, a salt and 32 bits of a hash. The bits let
 a plain search find the few places that are worth hashing. The hash is too short to single out a strong value.
 """
 
@@ -18,7 +18,7 @@ FOLDER = ".local/fingerprints"
 _KEPT_SECONDS = 90 * 24 * 3600
 # Each value costs one search of every later text. The first limit keeps one dump from pushing out all the others.
 _MOST_FROM_A_TEXT, _MOST = 100, 300
-_BITS, _LONGEST_LINE = 16, 40
+_BITS, _SALT, _LONGEST_LINE = 16, 8, 48
 _LOWEST_BIT = b"01" * 128
 _SHORT = 12  # a shorter value can be the start of another word by chance
 
@@ -28,12 +28,21 @@ class KnownSecrets:
 
     def __init__(self, gcc_dir: str = "", session: str = "") -> None:
         self._gcc_dir, self._name = gcc_dir, short_key(session)
-        self._salt = session.encode(errors="replace")
-        self._fingerprints = dict.fromkeys(self._saved() if gcc_dir else ())
+        self._salt = self._name.encode()[:_SALT].ljust(_SALT, b"0")
+        self._fingerprints = dict.fromkeys(self._saved(self._name) if gcc_dir else ())
 
     def add(self, values: Iterable[str]) -> None:
         encoded = (_one_byte_each(value) for value in islice(dict.fromkeys(values), _MOST_FROM_A_TEXT))
-        found = [(len(data), data[:_BITS].translate(_LOWEST_BIT), self._hash(data)) for data in encoded]
+        self._keep([(len(data), data[:_BITS].translate(_LOWEST_BIT), _hash(self._salt, data)) for data in encoded])
+
+    def inherit(self) -> None:
+        """Begin a fork with the latest of all sessions' values, since a client does not say which is its parent."""
+        if not self._fingerprints:
+            with contextlib.suppress(OSError):
+                lists = sorted(os.scandir(f"{self._gcc_dir}/{FOLDER}"), key=lambda entry: entry.stat().st_mtime)
+                self._keep([*dict.fromkeys(each for entry in lists for each in self._saved(entry.name))][-_MOST:])
+
+    def _keep(self, found: list[tuple[int, bytes, bytes]]) -> None:
         if new := [fingerprint for fingerprint in found if fingerprint not in self._fingerprints]:
             self._fingerprints = dict.fromkeys([*self._fingerprints, *new][-_MOST:])
             if os.path.isdir(self._gcc_dir):
@@ -49,17 +58,13 @@ class KnownSecrets:
             start = -1
             while (start := lowest_bits.find(bits, start + 1)) >= 0:
                 end = start + length
-                if (length >= _SHORT or not data[end : end + 1].isalnum()) and self._hash(data[start:end]) == hashed:
+                is_whole = length >= _SHORT or not data[end : end + 1].isalnum()
+                if is_whole and _hash(hashed[:_SALT], data[start:end]) == hashed:
                     yield start, end
 
-    def _hash(self, data: bytes) -> bytes:
-        from hashlib import blake2s  # slow to import, and most hooks never get here
-
-        return blake2s(self._salt + data, digest_size=4).hexdigest().encode()
-
-    def _saved(self) -> list[tuple[int, bytes, bytes]]:
+    def _saved(self, name: str) -> list[tuple[int, bytes, bytes]]:
         try:
-            with open(f"{self._gcc_dir}/{FOLDER}/{self._name}", "rb") as file:
+            with open(f"{self._gcc_dir}/{FOLDER}/{name}", "rb") as file:
                 file.seek(max(0, os.fstat(file.fileno()).st_size - _MOST * _LONGEST_LINE))
                 rows = [line.split() for line in file.readlines()[-_MOST:]]
         except OSError:
@@ -74,6 +79,13 @@ class KnownSecrets:
         for entry in list(os.scandir(f"{self._gcc_dir}/{FOLDER}")):
             if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 os.unlink(entry.path)
+
+
+def _hash(salt: bytes, data: bytes) -> bytes:
+    """With its salt in front, so that another session can use it."""
+    from hashlib import blake2s  # slow to import, and most hooks never get here
+
+    return salt + blake2s(salt + data, digest_size=4).hexdigest().encode()
 
 
 def _one_byte_each(text: str) -> bytes:

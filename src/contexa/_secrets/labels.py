@@ -9,10 +9,11 @@ import re
 CLUES = ("pass", "pw", "secret", "token", "key", "credential", "psk")
 
 _CLOSING = r"(?:\\?[\"'`]\]?|\*\*){0,2}+"  # of a quoted or bold name
+_OTHER_FIELD = r"""\\?"(?i:type|description)\\?": ?\\?"[^"\n]{0,80}+",\s{0,40}+"""
 _SIGN = (
     r"(?P<sign>(?:: ?(?i:str|string)(?= ?=))?[ \t]{0,20}+(?::=|=>|[=:](?![=:]))(?:\*\*)?"
     r"(?: [|>]-?\r?\n)?[ \t]{0,20}+"  # YAML may put the value on the next line
-    r"|,?\s{1,40}+\"?value\"?: ?"  # a list of names and values
+    rf"|[,\s]\s{{0,40}}+(?:{_OTHER_FIELD})?\\?[\"']?(?i:(?:parameter)?value)\\?[\"']?(?: ?: ?|=)"  # a name and a value
     r"|(?P<loose> {1,40}+\| {1,40}+| (?:is|was|to):? (?:now )?| {1,40}+|>))"  # a table, a sentence, a command or XML
 )
 _IN_QUOTES = r"(?:(?!(?P=quote))[^\n\\]){4,4000}+"
@@ -47,6 +48,7 @@ _CODE = (
     r"|[A-Za-z_]+[)\]}:>.]+[,;]?$|[~.$-]|/[a-z_-]+/[\w./-]+$|.*://"  # a call's end, a variable, a path or a URL
 )
 _CODE_IN_SHELL = r"[a-z_.]+[(\[]|[~.]*/[a-z\d_./-]+$|[a-z_]+(?:\.[A-Za-z_]+)+\)?$|\$|-|\w+://"
+_SETS_BY_NAME = r"\b(?:(?i:setx(?: /m)?)|setenv|set -[gxU]+|(?:configure|config) set) [\"']?(?:[\w-]+\.)*$"
 _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 
 
@@ -62,9 +64,9 @@ def looks_generated(value: str) -> bool:
     return len(value) >= 8 and " " not in value and bool(is_mixed or is_jumbled) and not is_placeholder(value)
 
 
-def is_random(value: str) -> bool:
+def is_random(value: str, shortest: int = 16) -> bool:
     """Whether it is long, looks generated, and is not made of words."""
-    return len(value) >= 16 and looks_generated(value) and not _is_made_of_words(value[:200])
+    return len(value) >= shortest and looks_generated(value) and not _is_made_of_words(value[:200])
 
 
 def is_code(value: str) -> bool:
@@ -88,6 +90,15 @@ def _is_made_of_words(value: str) -> bool:
     return numbers <= 1 + len(re.findall("[_./-]", value)) // 2 and len(value) >= 2.7 * len(words)
 
 
+def _is_mixed_up(value: str) -> bool:
+    """Whether it could be a short key: one token that is no plain word or number."""
+    return bool(re.fullmatch(r"[\w+/=-]{12,}", value)) and (looks_generated(value) or _has_short_pieces(value))
+
+
+def _has_short_pieces(value: str) -> bool:
+    return len(re.findall(_WORD, value[:200])) * 3.1 > len(value[:200]) and not re.search(r"[_/-].*[_/-]", value[:200])
+
+
 def is_secret(match: re.Match[str]) -> bool:
     """Whether a match of `NAMED_VALUE` holds a secret."""
     value = match["value"]
@@ -107,6 +118,8 @@ def is_secret(match: re.Match[str]) -> bool:
     is_literal = bool(match["quote"]) and match["quote"] != "`"
     if not is_literal and re.match(_CODE_IN_SHELL if in_shell else _CODE, value):
         return False
+    if match["loose"] and re.search(_SETS_BY_NAME, before) and _is_mixed_up(value):
+        return True
     if kind == "key":
         return is_random(value)
     if match["loose"] and not in_shell:
@@ -163,6 +176,8 @@ def _is_loosely_tied_secret(match: re.Match[str], kind: str, before: str) -> boo
     if re.match(r"[a-z_]+=.", value):
         return False  # the next argument, which is judged by its own name
     if kind != "password":
+        if "|" in tie and _is_mixed_up(value) and (is_random(value, 12) or _has_short_pieces(value)):
+            return True
         return is_random(value) and not (tie.isspace() and re.fullmatch("[0-9a-f-]+", value))  # that may be its id
     if tie.isspace():
         is_sql = match["quote"] == "'" and (match["name"] == "PASSWORD" or before.endswith("with "))

@@ -105,6 +105,7 @@ def _secrets_in(text: str) -> Iterator[Span]:
     for clue in labels.CLUES:
         yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
     yield from phrases.spans_in(text, lowered)
+    yield from forms.go_dsn_passwords(text)
     yield from forms.kubernetes_data(text)
 
 
