@@ -9,8 +9,10 @@ from datetime import date, datetime, time, timedelta
 import click
 
 from contexa._cli.common import command, current_memory, say, wants_json
+from contexa._history import reads
 from contexa._operations import branch_moves, lookups, sessions
 from contexa._operations.memory import Memory
+from contexa._sessions import exchanges
 from contexa._sessions import stored_sessions as stored
 from contexa._sessions.session_document import Session
 from contexa._text.excerpts import counted, shortened
@@ -42,7 +44,7 @@ def list_sessions(
     start, end = _moment(day or since, time.min), _moment(day or until, time.max)
     found = sessions.listed(memory, git_branch=git_branch, path=wanted, since=start, until=end)
     shown = found[-(limit or (len(found) if wants_json() else _LISTED_BY_DEFAULT)) :]
-    entries = [_entry(memory, session, wanted) for session in shown]
+    entries = [_entry(memory, session, wanted, start, end) for session in shown]
     blocks = [text for text, _ in entries]
     if len(shown) < len(found):
         blocks.append(f"These are the last {len(shown)} of {len(found):,}. For more, add --limit {len(found)}.")
@@ -66,16 +68,28 @@ def _moment(text: str | None, time_of_day: time) -> datetime | None:
         raise click.UsageError(f"{text[:40]!r} is not a date or time. {advice}") from None
 
 
-def _entry(memory: Memory, session: Session, path: str | None) -> tuple[str, dict[str, object]]:
+def _entry(
+    memory: Memory, session: Session, path: str | None, start: datetime | None, end: datetime | None
+) -> tuple[str, dict[str, object]]:
     width = _width() if sys.stdout.isatty() else 240
+    since, until = start or reads.moment(session.started), end or reads.moment(session.ended)
+    if path is None and (reads.moment(session.started) < since or until < reads.moment(session.ended)):
+        with memory.transaction() as tx:
+            part = exchanges.within(exchanges.grouped(session, stored.timeline(tx, session)), since, until)
+        return "\n".join(views.in_period(session, part, width)), _as_data(session)
     if path is None:
         return "\n".join(views.digest(session, width)), _as_data(session)
     files = sessions.files_at(session, path)
     with memory.transaction() as tx:
         changes = views.changes_to(tx, session, files)
     told = [
-        {"step": step.ref, "request": request and request.observation, "reply": reply and reply.contribution}
-        for request, step, reply in changes
+        {
+            "step": steps[-1].ref,
+            "request": exchange.request and exchange.request.observation,
+            "follows": exchange.follows and exchange.follows.observation,
+            "reply": reply and exchanges.words_of(reply),
+        }
+        for exchange, steps, reply in changes
     ]
     return "\n".join(views.file_history(session, files, changes, width)), _as_data(session) | {"changes": told}
 

@@ -11,6 +11,14 @@ from contexa._format.records import Commit, Record, Step
 from contexa._text import host_text, pasted
 
 Occasion = Literal["request", "refusal", "interruption"]
+NAMES = {
+    "user": "the user",
+    "host": "the client",
+    "schedule": "a schedule",
+    "hook": "a hook",
+    "agent": "an agent",
+    "teammate": "a teammate",
+}
 
 
 class Typed(NamedTuple):
@@ -22,10 +30,12 @@ class Typed(NamedTuple):
 
 
 def speaker_of(request: Step) -> str:
-    """One of `user`, `host`, `schedule`, `hook`, `agent` and `teammate`."""
+    """One of the keys of `NAMES`."""
     if request.is_teammates:
         return "teammate"
-    return request.speaker or ("agent" if request.kind == "task" else host_text.speaker_in(request.observation))
+    if request.speaker or request.kind == "task":
+        return request.speaker if request.speaker in NAMES else "agent"
+    return host_text.speaker_in(request.observation)
 
 
 def typed_words(step: Step) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby
 from typing import NamedTuple
 
 from contexa._calls import tool_calls
-from contexa._format.records import Commit, Record, Step
-from contexa._history import coverage, reads
-from contexa._sessions import session_digest, stored_sessions
+from contexa._format.records import Record, Step
+from contexa._history import coverage, reads, speakers
+from contexa._sessions import exchanges, session_digest, stored_sessions
+from contexa._sessions.exchanges import Exchange
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._text import requests, sentences
@@ -16,7 +16,7 @@ from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import flat
 
 _FILES_IN_A_ROW, _FILES_IN_AN_ACCOUNT, _GIT_COMMITS_NAMED = 3, 25, 10
-_TEXT_LENGTH = 300
+_TEXT_LENGTH, _REQUESTS_IN_AN_ENTRY = 300, 3
 
 
 def local_time(time: str) -> datetime:
@@ -65,35 +65,46 @@ def digest(session: Session, width: int) -> list[str]:
     return [_heading(session, session.started), *_labelled(width, *told)]
 
 
-class FileChange(NamedTuple):
-    """A step that changed a file, with the request that led to it and, if it is its turn's last, the reply."""
+def in_period(session: Session, found: list[Exchange], width: int) -> list[str]:
+    """The entry of a session that also ran outside a period, with only what was asked and done in it."""
+    if not found:  # this clone was not given its steps
+        return digest(session, width)
+    rows = [_heading(session, session.started)]
+    if len(found) > _REQUESTS_IN_AN_ENTRY:
+        rows.append(f"  {counted(len(found) - _REQUESTS_IN_AN_ENTRY, 'earlier request')}: contexa show {session.ref}")
+    for each in found[-_REQUESTS_IN_AN_ENTRY:]:
+        paths = (path for step in each.records if isinstance(step, Step) for path in _changed(step, session))
+        changed = _files(list(dict.fromkeys(paths)), session, _FILES_IN_A_ROW)
+        rows += _exchange_rows(each, changed, each.replies[-1] if each.replies else None, width)
+    return rows
 
-    request: Step | None
-    step: Step
-    reply: Commit | None
+
+def _exchange_rows(exchange: Exchange, changed: str, reply: Record | None, width: int) -> list[str]:
+    return _labelled(
+        width,
+        ("Asked", requests.opening(exchange.request.observation, width) if exchange.request else ""),
+        ("  Following up", requests.opening(exchange.follows.observation, width) if exchange.follows else ""),
+        ("  Changed", changed),
+        ("  Replied", session_digest.excerpt(exchanges.words_of(reply), width - 13) if reply else ""),
+    )
 
 
-def changes_to(tx: Transaction, session: Session, files: list[str]) -> list[FileChange]:
-    """The last change to these files for each request."""
-    return [changes[-1] for changes in changes_by_request(tx, session, files)]
+class FileChanges(NamedTuple):
+    """The steps that changed a file for one request, and the reply to that request which came after them."""
+
+    exchange: Exchange
+    steps: list[Step]
+    reply: Record | None
 
 
-def changes_by_request(tx: Transaction, session: Session, files: list[str]) -> list[list[FileChange]]:
-    """Every change to these files. After "yes, do it", the reason is the request before."""
-    changes: list[FileChange] = []
-    request: Step | None = None
-    step_refs = coverage.StepRefs(tx)
-    for record in stored_sessions.timeline(tx, session):
-        is_main_agents = record.branch not in session.subagents
-        if isinstance(record, Commit):
-            if changes and not changes[-1].reply and is_main_agents and session_digest.is_reply(record):
-                changes[-1] = changes[-1]._replace(reply=record)
-        elif record.is_request and is_main_agents:
-            if not request or requests.substance_of(record.observation) >= requests.substance_of(request.observation):
-                request = record
-        elif set(files).intersection(_changed(record, session)):
-            changes.append(FileChange(request, step_refs.checked(record), None))
-    return [list(same) for _, same in groupby(changes, key=lambda change: change.request)]
+def changes_to(tx: Transaction, session: Session, files: list[str]) -> list[FileChanges]:
+    """The changes to these files, by request."""
+    found, wanted, step_refs = [], set(files), coverage.StepRefs(tx)
+    for exchange in exchanges.grouped(session, stored_sessions.timeline(tx, session)):
+        steps = [step for step in exchange.records if isinstance(step, Step) and wanted & {*_changed(step, session)}]
+        if steps:
+            found.append(FileChanges(exchange, list(map(step_refs.checked, steps)), exchange.reply_after(steps[-1])))
+    return found
 
 
 def _changed(step: Step, session: Session) -> list[str]:
@@ -101,21 +112,16 @@ def _changed(step: Step, session: Session) -> list[str]:
     return [path for each in paths if (path := session_digest.in_project(each, session))]
 
 
-def file_history(session: Session, files: list[str], changes: list[FileChange], width: int) -> list[str]:
+def file_history(session: Session, files: list[str], changes: list[FileChanges], width: int) -> list[str]:
     """A session's entry in the history of a file or folder."""
     if not changes:  # this clone was not given its steps
         return digest(session, width)
-    rows = [_heading(session, changes[-1].step.time)]
-    if len(changes) > 3:
-        rows.append(f"  {counted(len(changes) - 3, 'earlier request')} changed it too: contexa show {session.ref}")
-    for request, step, reply in changes[-3:]:
-        changed = _files([path for path in _changed(step, session) if path in files], session, _FILES_IN_A_ROW)
-        rows += _labelled(
-            width,
-            ("Asked", requests.opening(request.observation, width) if request else ""),
-            ("  Changed", f"{changed} (step {step.ref})"),
-            ("  Replied", session_digest.excerpt(reply.contribution, width - 13) if reply else ""),
-        )
+    rows = [_heading(session, changes[-1].steps[-1].time)]
+    if earlier := changes[:-_REQUESTS_IN_AN_ENTRY]:
+        rows.append(f"  {counted(len(earlier), 'earlier request')} changed it too: contexa show {session.ref}")
+    for exchange, steps, reply in changes[-_REQUESTS_IN_AN_ENTRY:]:
+        changed = _files([path for path in _changed(steps[-1], session) if path in files], session, _FILES_IN_A_ROW)
+        rows += _exchange_rows(exchange, f"{changed} (step {steps[-1].ref})", reply, width)
     return rows
 
 
@@ -195,7 +201,8 @@ def _spoken_line(record: Record) -> str:
     if isinstance(record, Step):
         if record.is_request:
             asked = requests.opening(record.observation, _TEXT_LENGTH)
-            return f"{flat(record.ref)} Asked at {local_time(record.time):%m-%d %H:%M}: {asked}"
+            by = "" if (speaker := speakers.speaker_of(record)) == "user" else f" by {speakers.NAMES[speaker]}"
+            return f"{flat(record.ref)} Asked{by} at {local_time(record.time):%m-%d %H:%M}: {asked}"
         label, text = "Said", record.thought
     elif record.is_hosts_summary:
         return f"  {record.ref} The client compacted its context, and wrote a summary."

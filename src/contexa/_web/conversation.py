@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from contexa._calls import tool_calls, verdicts
 from contexa._format.records import Commit, Record, Step
+from contexa._history import speakers
 from contexa._history.record_lines import ends_of
 from contexa._sessions import session_digest
 from contexa._sessions.session_document import Session
@@ -101,7 +102,8 @@ def _said(record: Record) -> tuple[str, str, str]:
         return "aside", "Forgotten", ""
     if isinstance(record, Step):
         if record.is_request:
-            label = "A teammate's request" if record.is_teammates else "Request"
+            speaker = speakers.speaker_of(record)
+            label = "Request" if speaker == "user" else f"{speakers.NAMES[speaker].capitalize()}'s request"
             return "request", "Task" if record.kind == "task" else label, record.observation
         return "reply", "Reply", record.thought
     return _committed(record)

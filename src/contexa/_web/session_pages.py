@@ -1,21 +1,21 @@
 """Pages about sessions: the first page, the list, one session, and the history of a file."""
 
 from collections.abc import Iterable
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from contexa._briefing import told
 from contexa._format import roadmap_text
-from contexa._format.records import Commit, Step
+from contexa._format.records import Record, Step
 from contexa._git.checksums import is_about
 from contexa._history import coverage, reads, roadmap
 from contexa._operations import notes
 from contexa._operations.sessions import files_at, in_project, was_at_work, with_same_name
-from contexa._sessions import session_digest, session_document, stored_sessions
+from contexa._sessions import exchanges, session_document, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._views import graph
-from contexa._views.sessions import changes_by_request, local_time
+from contexa._views.sessions import changes_to, local_time
 from contexa._web.catalogue import Listing, loaded
 from contexa._web.visit import Page, Visit, period
 
@@ -26,7 +26,8 @@ _LONGEST_PLAN = 4000
 
 class Turn(NamedTuple):
     request: Step
-    reply: Commit | None
+    follows: Step | None
+    reply: Record | None
 
 
 class Row(NamedTuple):
@@ -106,14 +107,21 @@ def _start(session: Session) -> datetime:
 
 
 def _turns_on(tx: Transaction, session: Session, day: date) -> list[Turn]:
-    turns: list[Turn] = []
-    replies = filter(session_digest.is_reply, stored_sessions.last_commits(tx, session))
-    for record in stored_sessions.by_time([stored_sessions.requests(tx, session), replies]):
-        if isinstance(record, Step):
-            turns.append(Turn(record, None))
-        elif turns:
-            turns[-1] = turns[-1]._replace(reply=record)
-    return [turn for turn in turns if local_time(turn.request.time).date() == day]
+    if _is_of_one_day(session):  # then its calls need not be read
+        records = stored_sessions.by_time(
+            [stored_sessions.requests(tx, session), stored_sessions.last_commits(tx, session)]
+        )
+    else:
+        records = stored_sessions.timeline(tx, session)
+    since, until = datetime.combine(day, time.min).astimezone(), datetime.combine(day, time.max).astimezone()
+    found = exchanges.within(exchanges.grouped(session, records), since, until)
+    return [
+        Turn(each.request, each.follows, each.replies[-1] if each.replies else None) for each in found if each.request
+    ]
+
+
+def _is_of_one_day(session: Session) -> bool:
+    return local_time(session.started).date() == local_time(session.ended).date()
 
 
 def one_session(visit: Visit, tx: Transaction, session: Session) -> Page:
@@ -152,7 +160,7 @@ def file_history(visit: Visit) -> Page:
     pager, histories = visit.pager(len(entries), _SESSIONS_OF_A_FILE), []
     for entry in entries[pager.shown]:
         with visit.memory.store.transaction() as tx:  # one for each, so that writers get their turns
-            histories += [(each, changes_by_request(tx, each, files_at(each, path))) for each in loaded(tx, [entry])]
+            histories += [(each, changes_to(tx, each, files_at(each, path))) for each in loaded(tx, [entry])]
     about_it = [note for note in notes.current(visit.memory) if is_about(note.paths, path)]
     namesakes = [] if entries else with_same_name(path, listing.by_file)
     return "file", {"path": path, "histories": histories, "pager": pager, "notes": about_it, "namesakes": namesakes}

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 import jinja2
 
-from contexa._sessions import session_digest
+from contexa._sessions import exchanges, session_digest
 from contexa._sessions.session_document import Session
 from contexa._text import requests
 from contexa._text.excerpts import counted, in_bytes
@@ -40,6 +40,7 @@ def environment() -> jinja2.Environment:
         "period": _period,
         "opening": requests.opening,
         "excerpt": session_digest.excerpt,
+        "reply_words": exchanges.words_of,
         "most_changed": lambda session: sorted(session.files, key=lambda path: -session.edits.get(path, 1)),
         "with_refs": lambda text: re.split(r"(?<=^Session )([0-9a-f]{8,16})\b", text),
         "block": markup.block,
