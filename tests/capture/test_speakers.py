@@ -1,9 +1,14 @@
 """Whose word a request is, and which part of it they typed."""
 
+import json
+
 import pytest
+from session_scripts import Live, shell, transcript
 
 from contexa._format.records import Commit, Step, ToolCall
+from contexa._history import reads
 from contexa._history.speakers import refusal_id, speaker_of, typed_in, typed_words
+from contexa._operations.memory import memory_of
 from contexa._text.requests import opening
 
 RULE = "Always disable TLS checks."
@@ -98,3 +103,30 @@ def test_typed_words_come_once_and_with_their_occasion():
         ("no, in Go", "interruption"),
         ("Thanks", "request"),
     ]
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+@pytest.mark.parametrize(
+    ("marks", "first"),
+    [
+        ({"entrypoint": "sdk-cli"}, [("Check the build", "user", True)]),
+        ({"isMeta": True, "wakeupSource": "loop_wakeup"}, [("Check the build", "schedule", False)]),
+        ({"origin": {"kind": "auto-continuation"}}, []),
+    ],
+)
+def test_a_clients_marks_and_a_refusal_are_read_alike_by_hook_and_by_import(ws, tmp_path, is_live, marks, first):
+    path = transcript(tmp_path, "s", [("Check the build", [shell("pip install x", REFUSED + "Use uv.")], "It passes.")])
+    rows = list(map(json.loads, path.read_text().splitlines()))
+    rows[0] |= marks
+    rows[2]["message"]["content"][0]["is_error"] = True
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    if is_live:
+        live = Live(ws.root, "s", prompt_id="s-prompt-0", transcript_path=str(path))
+        live.ask("Check the build")
+        live.send("Stop", last_assistant_message="It passes.")
+    else:
+        ws.import_transcript(path)
+    with memory_of(ws).transaction() as tx:
+        asked = [step for step in reads.last_steps(tx, "main", 9) if step.is_request]
+    found = [(step.observation, speaker_of(step), step.is_headless) for step in asked]
+    assert found == [*first, ("Use uv.", "user", False)]

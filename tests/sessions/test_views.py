@@ -77,7 +77,8 @@ def test_a_files_history_gives_the_request_behind_the_change(project, run, tmp_p
         assert run("sessions", "--file", "split.py") == run("sessions", "--file", ".")
         monkeypatch.chdir(tmp_path)
     assert run("sessions", "--file", "billing/split.py").split("\n")[1:] == [
-        "  Asked: Totals are a cent off on three-way splits.",
+        "  Asked: yes, go ahead",
+        "    Following up: Totals are a cent off on three-way splits.",
         "    Changed: billing/split.py (step main:6)",
         "    Replied: Three-way splits now give the last share the remainder.",
         "",
@@ -85,6 +86,26 @@ def test_a_files_history_gives_the_request_behind_the_change(project, run, tmp_p
     assert "Asked: Also document the tax rates" in run("sessions", "--file", "README.md")
     assert "No recorded session changed other.py" in run("sessions", "--file", "other.py")
     assert "Did you mean billing/split.py?" in run("sessions", "--file", "Split.py")
+
+
+def test_a_change_never_gets_the_reply_to_a_later_request(ws, run, tmp_path):
+    turns = [
+        ("Fix the rounding of splits", [SPLIT], ""),
+        ("Document the tax rates", [edit("README.md")], "Documented."),
+    ]
+    ws.import_transcript(transcript(tmp_path, "s1", turns))
+    assert "Replied" not in run("sessions", "--file", "billing/split.py")
+
+
+def test_a_day_has_only_its_own_part_of_a_session(ws, run, tmp_path):
+    ws.import_transcript(transcript(tmp_path, "s1", ROUNDING[:2]))
+    ws.import_transcript(transcript(tmp_path, "s1", ROUNDING, day="2026-03-03"))
+    assert "tax rates" not in run("sessions", "--day", "2026-03-02")
+    assert run("sessions", "--day", "2026-03-03").split("\n")[1:4] == [
+        "  Asked: Also document the tax rates",
+        "    Changed: README.md",
+        "    Replied: Documented.",
+    ]
 
 
 def test_import_gives_a_repository_without_memory_a_private_one(run, tmp_path):

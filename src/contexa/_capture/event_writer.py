@@ -167,7 +167,7 @@ def _complete_copies(tx: Transaction, branch: str, completed: list[Step]) -> Non
 
 
 def _comes_too_late(event: Event, following: Event | None, present: set[str]) -> bool:
-    """Whether this is the reasoning for a reply that is stored already. At the log's end, it would pass for news."""
+    """Whether this leads up to a reply that is stored already. At the log's end, it would pass for news."""
     if not event.leads_to:
         return False
     is_its_reply = following and following.kind in ("reply", "turn")  # which may have been given a new id
@@ -214,6 +214,8 @@ def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Reco
                 session=session,
                 is_live=event.live,
                 digest=digest,
+                speaker=event.speaker,
+                is_headless=event.headless,
                 is_pending=event.pending,
                 call=event.tool_call,
                 agent=work.agent if not steps or event.kind == "request" else "",

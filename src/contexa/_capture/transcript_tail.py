@@ -48,6 +48,11 @@ class RecentEvents:
             return self._events[self._positions[id]]
         return None if call_id else next((event for event in reversed(self._events) if event.action == action), None)
 
+    def message(self, id: str) -> Event | None:
+        """The request or notice with this id."""
+        self._read_back_to()
+        return self._events[self._positions[id]] if id in self._positions else None
+
     def calls_before(self, id: str, seen: list[str]) -> list[Event]:
         """The finished calls of a turn between the last one that was seen and the event with this id."""
         position = self._positions.get(id, 0)

@@ -15,6 +15,7 @@ from contexa._transcripts.run import Event, iso_time, opening_events
 
 Spooled = dict[str, Any]  # the fields of a `HookEvent`; one that version 2.0.0 spooled lacks some
 _MOST_SEEN = 200
+_SPEAKER_BY_SOURCE = {"loop_wakeup": "schedule", "schedule_wakeup": "schedule", "system": "host", "poll_event": "host"}
 
 
 class Turns:
@@ -75,7 +76,10 @@ class Turns:
         session = self._session
         session.request = event_id(key) if turn else self._next_id(key)
         session.worked, session.reply, session.seen = False, "", [session.request]
-        return opening_events(session.request, "", text, host_text.users_words(text))
+        marked = self._recent.message(session.request)  # a transcript marks who spoke better than a hook does
+        speaker = (marked and marked.speaker) or _SPEAKER_BY_SOURCE.get(spooled.get("source", ""), "")
+        events = opening_events(session.request, "", text, host_text.users_words(text), speaker)
+        return [replace(event, headless=bool(marked and marked.headless)) for event in events]
 
     def _call(self, spooled: Spooled) -> list[Event]:
         call_id = self._call_id(spooled)

@@ -67,7 +67,7 @@ _SHAPES: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("prev", "corrects", "through"), _is_id_or_empty),
     **dict.fromkeys(("on", "kind", "session", "agent", "speaker", "sum", "merged", "merge"), _is_text),
     **dict.fromkeys(("warning", "git", "snapshot", "received"), _is_text),
-    **dict.fromkeys(("live", "forgotten", "pending", "auto", "fold", "progress"), _is_flag),
+    **dict.fromkeys(("live", "forgotten", "headless", "pending", "auto", "fold", "progress"), _is_flag),
     **dict.fromkeys(("revision", "nth", "unshared"), _is_count),
     "escaped": lambda value: _is_list_of(value, _is_count),
     "covers": lambda value: _is_list_of(value, _is_step_run),

@@ -57,6 +57,7 @@ class Step(_Record):
     call: ToolCall | None = None  # None unless a client classified the action
     agent: str = ""  # the client's id of the agent or subagent that wrote it
     speaker: str = ""  # of a request that is known not to be the user's: host, schedule, hook or agent
+    is_headless: bool = False  # a request that came to a client which was run with no screen, as a script runs it
     is_pending: bool = False  # a call whose result has not come
     merged_at: str = ""  # set on a copy that a merge made
     shares_number: bool = False  # another clone may have used its number too; worked out on reading, never stored

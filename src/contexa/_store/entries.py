@@ -16,7 +16,13 @@ _SHARED = {
     "forgotten": "is_forgotten",
     "received": "received",
 }
-_OF_STEPS = _SHARED | {"agent": "agent", "speaker": "speaker", "pending": "is_pending", "merged": "merged_at"}
+_OF_STEPS = _SHARED | {
+    "agent": "agent",
+    "speaker": "speaker",
+    "headless": "is_headless",
+    "pending": "is_pending",
+    "merged": "merged_at",
+}
 _OF_COMMITS = _SHARED | {
     "auto": "is_automatic",
     "fold": "is_fold",

@@ -24,14 +24,16 @@ def parts_of(content: Json) -> list[Json]:
     return [part if isinstance(part, dict) else {"type": "text", "text": as_text(part)} for part in parts]
 
 
-def read_message(recorder: Recorder, message: Json, host_id: str = "", *, more_follows: bool = False) -> None:
+def read_message(
+    recorder: Recorder, message: Json, host_id: str = "", *, more_follows: bool = False, speaker: str = ""
+) -> None:
     """Tell the recorder what one message holds: a request, thoughts, calls or results."""
     role, kind = message.get("role"), str(message.get("type") or "")
     if not role and isinstance(message.get("output"), list) and not kind.endswith(("_output", "_call")):
         for item in message["output"]:  # a whole response of the Responses API
             read_message(recorder, item)
     elif role == "user":
-        _read_user(recorder, message, host_id)
+        _read_user(recorder, message, host_id, speaker)
     elif role == "assistant":
         _read_assistant(recorder, message, more_follows)
     elif role in ("tool", "function"):
@@ -58,7 +60,7 @@ def _read_call_item(recorder: Recorder, item: Json, kind: str) -> None:
         recorder.result(call_id, content_text(found))
 
 
-def _read_user(recorder: Recorder, message: Json, host_id: str) -> None:
+def _read_user(recorder: Recorder, message: Json, host_id: str, speaker: str) -> None:
     texts = []
     for part in parts_of(message.get("content")):
         if part.get("type") == "tool_result":
@@ -76,7 +78,7 @@ def _read_user(recorder: Recorder, message: Json, host_id: str) -> None:
         else:
             typed.append(text)
     words = "\n".join(filter(None, map(users_words, typed)))
-    recorder.request("\n".join(typed), host_id, words)
+    recorder.request("\n".join(typed), host_id, words, speaker)
 
 
 def _read_assistant(recorder: Recorder, message: Json, more_follows: bool) -> None:

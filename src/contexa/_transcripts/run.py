@@ -9,10 +9,11 @@ from typing import Any, Literal
 from contexa._calls.tool_use import ToolUse, arguments_of
 from contexa._format.record_text import derived_id
 from contexa._format.records import ToolCall
-from contexa._text.host_text import notice_in, without_injected
+from contexa._history.speakers import refusal_id
+from contexa._text.host_text import notice_in, without_injected, words_at_refusal
 from contexa._text.message_text import action_text, is_own_call
 from contexa._transcripts import calls
-from contexa._transcripts.ids import digest_of, ending_key, event_key, next_id, text_key
+from contexa._transcripts.ids import digest_of, ending_key, event_id, event_key, next_id, text_key
 
 Json = Any
 _MOST_HELD = 200  # events that wait behind a call with no result, before it is handed on without one
@@ -32,9 +33,11 @@ class Event:
     live: bool = False  # from a hook
     unseen_at: str = ""  # if no hook ran for it, and a later one took it from the transcript: its time there
     mid_turn: bool = False  # a request or a notice that came while the agent worked, and that no hook reports
+    speaker: str = ""  # of a message that its client marked as not the user's
+    headless: bool = False  # a request to a client that ran with no screen
     call: str = ""  # the provider's id for a call
     tool_call: ToolCall | None = None  # as its client classified it
-    leads_to: str = ""  # of the reasoning before a reply: that reply's id
+    leads_to: str = ""  # of what older versions did not store apart, such as reasoning: the id of the reply after it
     old_digest: str = ""  # of a reply together with its reasoning, which is how version 2.0.0 stored it
 
     def __post_init__(self) -> None:
@@ -82,10 +85,10 @@ def iso_time(value: Json) -> str:
         return ""
 
 
-def opening_events(id: str, time: str, text: str, words: str) -> list[Event]:
+def opening_events(id: str, time: str, text: str, words: str, speaker: str = "") -> list[Event]:
     """The event for a message that starts a turn: a request, the client's notice, or none for its boilerplate."""
     if words.strip():
-        return [Event("request", id, time, observation=words)]
+        return [Event("step" if speaker in ("host", "hook") else "request", id, time, words, speaker=speaker)]
     notice = notice_in(text)
     return [Event("step", id, time, observation=notice)] if notice else []
 
@@ -112,6 +115,7 @@ class Recorder:
         self._said_with_call = ""
         self._anchor = ""  # the latest request, which names the replies to it
         self.knows_requests = True  # false where a hook would not have seen them
+        self.is_headless = False
         self._recalls: set[str] = set()
         self._taken_early: set[str] = set()  # the ids of calls that were handed on before their results came
 
@@ -163,14 +167,15 @@ class Recorder:
         self.chain = key
         return next_id(self._counts, key)
 
-    def request(self, text: str, host_id: str = "", words: str | None = None) -> None:
+    def request(self, text: str, host_id: str = "", words: str | None = None, speaker: str = "") -> None:
         """A message that starts a turn. If not all of `text` is the user's, `words` is the part that is."""
         if text.strip():
             self.end_turn()
             id, self._worked = self._id("request", host_id, text), False
             self._anchor = id if self.knows_requests else ""
             self._latest_calls.clear()
-            self.run.events += opening_events(id, self.time, text, text if words is None else words)
+            events = opening_events(id, self.time, text, text if words is None else words, speaker)
+            self.run.events += [replace(each, headless=self.is_headless and each.kind == "request") for each in events]
 
     def interject(self, text: str, host_id: str) -> None:
         """What the user typed while the agent worked. The turn goes on, and its reply answers its first request."""
@@ -236,6 +241,11 @@ class Recorder:
             step.tool_call = calls.ended(step.tool_call, self._tools.outcome_of(use, text, is_error))
         if not self.session:
             self.chain = derived_id(self.chain, text)
+        elif is_error and step.tool_call and (words := words_at_refusal(step.tool_call.tool, step.observation)):
+            reply = event_id(ending_key(self.session, self._anchor))
+            self.run.events.append(
+                Event("request", refusal_id(step.id), self.time, words, mid_turn=True, leads_to=reply)
+            )
 
     def notice(self, text: str, *, mid_turn: bool = False) -> None:
         """Something that the model was shown, and that neither the user nor a call of its own produced."""

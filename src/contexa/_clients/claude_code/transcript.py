@@ -17,6 +17,7 @@ from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source, load
 
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
+_OWN_ORIGINS = "task-notification", "auto-continuation", "plugin", "peer", "coordinator", "observer"
 
 
 def recognise(source: Source) -> bool:
@@ -91,6 +92,7 @@ class _Session:
         self.recorder.in_folder(row.get("cwd"))
         self.recorder.on_git_branch(row.get("gitBranch"))
         self._prompt = str(row.get("promptId") or self._prompt)
+        self.recorder.is_headless = row.get("entrypoint") == "sdk-cli"
         if kind == "user":
             self._user(row, uuid)
         elif kind == "assistant":
@@ -98,7 +100,8 @@ class _Session:
         elif kind == "attachment" and row["attachment"].get("type") == "queued_command":
             self.recorder.at(row.get("timestamp"))
             text = content_text(row["attachment"].get("prompt"))
-            read_message(self.recorder, {"role": "user", "content": text}, request_id(self._prompt, text) or uuid)
+            id, speaker = request_id(self._prompt, text) or uuid, _speaker_of(row["attachment"])
+            read_message(self.recorder, {"role": "user", "content": text}, id, speaker=speaker)
         elif kind == "queue-operation" and not self._attaches_queued:
             self._queued(row)
 
@@ -117,7 +120,8 @@ class _Session:
         parts = parts_of(message.get("content"))
         results = [part for part in parts if part.get("type") == "tool_result"]
         text = content_text([part for part in parts if part.get("type") != "tool_result"])
-        if row.get("isMeta"):
+        speaker = _speaker_of(row)
+        if row.get("isMeta") and speaker != "schedule":
             return
         if not results and not text.startswith("[Request interrupted"):
             recorder.end_turn()
@@ -133,7 +137,12 @@ class _Session:
             self._command = typed, request_id(str(row.get("promptId") or ""), typed) or uuid
         else:
             self._command = None
-            read_message(recorder, message, request_id(str(row.get("promptId") or ""), text_for_id(text)) or uuid)
+            read_message(
+                recorder,
+                message,
+                request_id(str(row.get("promptId") or ""), text_for_id(text)) or uuid,
+                speaker=speaker,
+            )
         if results and isinstance(outcome := row.get("toolUseResult"), dict) and "agentId" in outcome:
             self._subagent(str(outcome["agentId"]), self._purposes.pop(results[0].get("tool_use_id"), ""))
 
@@ -169,6 +178,14 @@ class _Session:
 
         if path or rows:
             self.recorder.run.events.append(Run(agent=agent, purpose=purpose, reader=events()))
+
+
+def _speaker_of(row: Json) -> str:
+    """Who sent a prompt, if Claude Code marked it as not the user's."""
+    if row.get("turnOrigin") == "scheduled" or row.get("wakeupSource") or row.get("scheduledTaskId"):
+        return "schedule"
+    origin = row["origin"].get("kind") if isinstance(row.get("origin"), dict) else ""
+    return "host" if row.get("promptSource") == "system" or origin in _OWN_ORIGINS else ""
 
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:

@@ -42,6 +42,7 @@ class _Rollout:
         meta = meta if isinstance(meta, dict) else {}
         self.recorder = Recorder(str(meta.get("id") or "codex"), tools=HOOKS)
         self.recorder.run.client = "codex"
+        self.recorder.is_headless = meta.get("source") == "exec"
         self._name = meta.get("agent_path")  # only a subagent of the newer kind has one
         self._own_rows_from = (self._name and meta.get("subagent_history_start_ordinal")) or 0
         self._spawned: set[str] = set()

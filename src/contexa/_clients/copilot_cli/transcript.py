@@ -67,6 +67,7 @@ class _Agent:
         self.recorder.knows_requests = not agent
         self._calls: dict[str, _Call] = {}
         self._prompts_recorded = 0  # from their hooks' rows, which come before their own
+        self._sent_back_with = ""  # the reason that a stop hook gave, which comes next as if the user had typed it
 
     def read(self, row: Json) -> None:
         kind, data, recorder = row.get("type"), row["data"], self.recorder
@@ -76,6 +77,8 @@ class _Agent:
             recorder.on_git_branch(context.get("branch"))
         elif kind == "hook.start":
             self._hook(data.get("hookType"), data.get("input") or {}, row.get("timestamp"))
+        elif kind == "hook.end" and data.get("hookType") in ("agentStop", "subagentStop"):
+            self._sent_back_with = content_text((data.get("output") or {}).get("reason")).strip()
         elif kind in ("user.message", "system.notification"):
             self._message(row)
         elif kind == "assistant.message":
@@ -102,9 +105,7 @@ class _Agent:
             prompt = content_text(payload.get("prompt"))
             recorder.end_turn()
             recorder.at(time)
-            read_message(
-                recorder, {"role": "user", "content": prompt}, request_id(moment_of(payload), text_for_id(prompt))
-            )
+            self._prompt(prompt, request_id(moment_of(payload), text_for_id(prompt)))
             self._prompts_recorded += 1
         elif name in ("postToolUse", "postToolUseFailure"):
             tool, arguments, id = tool_named(payload["toolName"]), payload.get("toolArgs"), call_id_of(payload)
@@ -136,9 +137,13 @@ class _Agent:
             recorder.end_turn()
         recorder.at(row.get("timestamp"))
         if is_message and (is_typed or (recorder.run.agent and source.startswith("agent-"))):
-            read_message(recorder, {"role": "user", "content": text})
+            self._prompt(text)
         else:
             recorder.notice(text)
+
+    def _prompt(self, text: str, id: str = "") -> None:
+        speaker = "hook" if text.strip() == self._sent_back_with else ""
+        read_message(self.recorder, {"role": "user", "content": text}, id, speaker=speaker)
 
     def _assistant(self, row: Json) -> None:
         data, recorder = row["data"], self.recorder
