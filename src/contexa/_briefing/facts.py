@@ -1,11 +1,11 @@
 """The candidates for a briefing, and the places where they would stand."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from contexa._text import words
 from contexa._text.sentences import Sentence, word_set
 
 # The scale of worth. A sentence of the agent's from the last few steps is worth up to 1.
@@ -84,5 +84,5 @@ def as_parts(texts: Sequence[str]) -> list[Sentence]:
 
 def words_of(text: str) -> set[str]:
     """The words that tell one sentence from another: numbers, and the stems of all but the commonest words."""
-    words = set(re.findall(r"\w{3,}|\d+", text.lower())) - _COMMON_WORDS
-    return {word[:6] if word.isalpha() else word for word in words}
+    found = set(words.in_pieces(words.split(text), 2)) - _COMMON_WORDS
+    return {words.stem(word) for word in found if len(word) > 2 or word.isdigit() or not word.isascii()}

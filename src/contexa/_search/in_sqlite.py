@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from contexa._search.index import Vector
 
 FILE = f"{LOCAL}/search.sqlite"
-_VERSION = 2
+_VERSION = 3  # of the tables, and of the terms in them
 _WAIT_SECONDS = 60
 _SCHEMA = f"""
 CREATE TABLE search_indexes (space INTEGER PRIMARY KEY, next_number, texts, terms, model);

@@ -29,7 +29,7 @@ def packed(texts: Iterable[Text], first_place: int, terms: Terms) -> tuple[dict[
     lengths = []
     postings: defaultdict[str, list[int]] = defaultdict(list)
     for place, text in enumerate(texts, first_place):
-        said, counts = terms.counted(text.said), terms.counted(text.seen)
+        said, counts = terms.frequencies(text.said), terms.frequencies(text.seen)
         lengths.append(said.total() + counts.total())
         for term, count in said.items():  # what was said tells more about a step than what a tool printed
             counts[term] = counts.get(term, 0) + 2 * count

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from contexa._search.words import Query
 from contexa._text.safe_text import flat
+from contexa._text.words import stem
 
 WIDTH = 200
 _MOST_MATCHES = 400  # for each word
@@ -27,20 +28,23 @@ class Cut(NamedTuple):
     span: tuple[int, int]  # in that field
 
 
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{4})(?:ing|ed|es|s|e|y|ies|ion)$", "", word)
+def _shared_start(word: str) -> str:
+    """What all forms of a word begin with: `retr` for "retry" and "retries"."""
+    start = word if stem(word) == word else stem(word).removesuffix("i")
+    start = start if word.startswith(start) else start[:-1]  # "making" has the stem `make`
+    return start if len(start) > 2 and word.startswith(start) else word
 
 
 def _folded(text: str) -> str:
     """Lower case and without accents, and of the same length, so that offsets hold."""
     if text.isascii():
         return text.lower()
-    return text.translate({ord(c): unicodedata.normalize("NFD", c)[0].casefold()[0] for c in set(text) if c < "\u0500"})
+    return text.translate({ord(c): unicodedata.normalize("NFD", c)[0].casefold()[0] for c in set(text) if c < "\u0800"})
 
 
 def needles(query: Query) -> list[str]:
     """What to look for in a text: the start of each of the query's words."""
-    return list(dict.fromkeys(_folded(_stem(word[:40])) for word in query.words))
+    return list(dict.fromkeys(_folded(_shared_start(word[:40])) for word in query.words))
 
 
 def best_passage(text: str, wanted: list[str]) -> Passage:

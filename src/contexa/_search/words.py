@@ -4,27 +4,22 @@ A term is the stem of a word, of words that were written together (`retry_budget
 """
 
 import re
-import unicodedata
 from collections import Counter
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from Stemmer import Stemmer
+from contexa._text.words import LONGEST, in_pieces, is_unspaced, split, stem
 
 LONGEST_QUERY = 100_000
 _MOST_WORDS = 48
-_LONGEST_TERM = 64
 _MOST_REMEMBERED = 150_000
 _FOR_WORDS_RUN_TOGETHER = 0.3  # the weight of `retrybudget` in the query "retry budget"
-# Scripts that put no space between words, or that glue endings on. Each character counts as a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ASCII_WORD = re.compile("[a-z0-9]+")
 _NAMES = re.compile(r"[^\W_]+"), re.compile(r"\w+"), re.compile(r"[\w-]+")
 _SYMBOL = re.compile(
     r"[-+*/%=<>!&|^~?:.@#$\\]+|\[\]|\{\}|\{\{|\}\}|\[\[|\]\]|[£¥\u20a0-\u20bf\u2190-\u2bff\U0001f000-\U0001faff]"
 )
+_NAME_WITH_A_SIGN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]+(?:\+\+|#(?![0-9]))(?![A-Za-z+#])")  # C++, F#, g++
+_HASH = re.compile("[0-9a-f]{7,}")
 _STARTS_OF_AN_OPERAND = "-*&!~@#$."
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _STOP_WORDS = frozenset(
@@ -45,19 +40,26 @@ class Query(NamedTuple):
     phrases: list[str]  # those in quotes, as words with a space between them
 
 
-def words_of(text: str) -> tuple[str, ...]:
-    """The words of a text, in lower case and without accents. `maxRetryBudget` is three."""
-    text = _HUMP.sub(" ", _COLOUR.sub("", text))
-    if text.isascii():
-        return tuple(_ASCII_WORD.findall(text.lower()))
-    text = re.sub("[\u0300-\u036f\ufe00-\ufe0f]", "", unicodedata.normalize("NFKD", text).casefold())
-    text = _UNSPACED_CHARACTER.sub(r" \g<0> ", unicodedata.normalize("NFC", text))
-    return tuple("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split())
+def words_of(text: str) -> list[str]:
+    """The words of a text that a terminal may have coloured. In a script without spaces, each character is one."""
+    return in_pieces(split(_COLOUR.sub("", text)), 1)
+
+
+def _around_a_number(word: str) -> list[str]:
+    """The parts of a word such as `http404` or `500ms`."""
+    if word.isalpha() or word.isdigit() or _HASH.fullmatch(word):
+        return []
+    parts = re.findall(r"\d+|\D+", word)
+    return [part for part in parts if len(part) > 2] if 1 < len(parts) <= 3 else []
+
+
+def _names_with_signs(token: str) -> list[str]:
+    return [name.lower() for name in _NAME_WITH_A_SIGN.findall(token) if len(name) <= LONGEST]
 
 
 def _whole_names(token: str) -> list[str]:
     """Each name of three or more words, run together."""
-    names = dict.fromkeys(name for pattern in _NAMES for name in pattern.findall(token) if len(name) <= _LONGEST_TERM)
+    names = dict.fromkeys(name for pattern in _NAMES for name in pattern.findall(token) if len(name) <= LONGEST)
     return list(dict.fromkeys("".join(words) for words in map(words_of, names) if len(words) > 2))
 
 
@@ -76,21 +78,16 @@ def _with_operators(symbols: list[str]) -> list[str]:
 class Terms(dict[str, list[str]]):
     """The terms of each piece of text between spaces. It remembers them, since most pieces come again."""
 
-    def __init__(self) -> None:
-        self._stemmer = Stemmer("porter", 0)  # which never changes, so all of a fleet's workers agree
-
-    def stem(self, word: str) -> str:
-        return self._stemmer.stemWord(word[:_LONGEST_TERM]) if len(word) > 2 else word
-
     def __missing__(self, token: str) -> list[str]:
         if len(self) > _MOST_REMEMBERED:
             self.clear()
         words = words_of(token)
         found = [*words, *map("".join, pairwise(words)), *(_whole_names(token) if len(words) > 2 else ())]
-        self[token] = terms = [*map(self.stem, found), *_with_operators(_symbols(token))]
+        found += [*chain.from_iterable(map(_around_a_number, words)), *_names_with_signs(token)]
+        self[token] = terms = [*map(stem, found), *_with_operators(_symbols(token))]
         return terms
 
-    def counted(self, text: str) -> Counter[str]:
+    def frequencies(self, text: str) -> Counter[str]:
         return Counter(chain.from_iterable(map(self.__getitem__, _COLOUR.sub("", text).split())))
 
 
@@ -103,19 +100,18 @@ def parse(query: str) -> Query:
     if len(words) > _MOST_WORDS:  # a pasted log: its ends say the most
         words = words[: _MOST_WORDS // 2] + words[-_MOST_WORDS // 2 :]
     weights = dict(list(_run_together(tokens).items())[:_MOST_WORDS]) | dict.fromkeys(words, 1.0)
-    stem = Terms().stem
-    quoted = [words_of(phrase) for phrase in re.findall(r'["“`]([^"“”`]{2,300})["”`]', query)]
+    quoted = [tuple(words_of(phrase)) for phrase in re.findall(r'["“`]([^"“”`]{2,300})["”`]', query)]
     phrases = [" ".join(phrase) for phrase in dict.fromkeys(quoted) if len(phrase) > 1][:8]
     return Query(query, words, {stem(word): weight for word, weight in weights.items()}, phrases)
 
 
 def _telling_words(token: str) -> list[str]:
-    words = words_of(token)
+    words = in_pieces(split(_COLOUR.sub("", token)), 2)
     if not words:  # a lone dash or question mark is only punctuation
         return [symbol for symbol in _symbols(token) if len(symbol) > 1 or not symbol.isascii()]
-    unspaced = [word for word in words if _UNSPACED_CHARACTER.match(word)]
-    pairs = ["".join(pair) for pair in pairwise(words) if all(map(_UNSPACED_CHARACTER.match, pair))]
-    return [word for word in words if not _UNSPACED_CHARACTER.match(word)] + (pairs or unspaced)
+    names = _names_with_signs(token)
+    letters = {name[0] for name in names if not name[1].isalpha()}  # C++ is not C
+    return [*(word for word in words if word not in letters), *names]
 
 
 def _run_together(tokens: list[str]) -> dict[str, float]:
@@ -123,7 +119,7 @@ def _run_together(tokens: list[str]) -> dict[str, float]:
     weights: dict[str, float] = {}
     for token in tokens:
         words = words_of(token)[-8:]
-        if not (_UNSPACED_CHARACTER.search(token) or re.search(r"\w['’]\w", token)):
+        if not (any(map(is_unspaced, words)) or re.search(r"\w['’]\w", token)):
             weights |= {"".join(pair): 1 / (len(words) - 1) for pair in pairwise(words)}
             weights |= dict.fromkeys(_whole_names(token), 1.0)
     plain = ["".join(words_of(token)) for token in tokens[:_MOST_WORDS]]

@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 
 from contexa._text import host_text, pasted, sentences
+from contexa._text.words import is_unspaced, split
 
 _CHARACTERS_READ = 12_000
 _PLACEHOLDER = r"(?i)\[(?:image|pasted text|request interrupted)[^\]\n]{0,200}\]|</?pasted_content\b[^<>]*>"
@@ -38,7 +39,7 @@ def substance_of(request: str) -> Substance:
         return Substance.TASK if len(content_words(text[command.end() :])) >= 4 else Substance.SLIGHT
     words = content_words(text)
     # A script without spaces has a clause where others have a word.
-    is_a_clause = any(len(word) >= 6 and word[0] >= "\u0e00" for word in words)
+    is_a_clause = any(len(word) >= 6 and is_unspaced(word) for word in words)
     chores = words.intersection(_CHORES.split())
     if is_a_clause or len(words - chores) >= (3 if chores else 2):
         return Substance.TASK
@@ -71,7 +72,7 @@ def asks_to_go_on(request: str) -> bool:
 
 
 def content_words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower())).difference(_SMALL_TALK.split(), _FILLERS.split())
+    return set(split(text.lower())).difference(_SMALL_TALK.split(), _FILLERS.split())
 
 
 def opening(request: str, length: int) -> str:

@@ -70,7 +70,7 @@ def _lasting(scene: Scene, requests: list[LoggedStep]) -> set[str]:
     If not all fit, statements come before questions, and then those whose words the user repeats least.
     """
     texts = [each.step.observation for each in reversed(requests) if len(each.step.observation) <= _SHORT]
-    words = {text: _pieces_of(text) for text in texts if substance_of(text) != Substance.NONE}
+    words = {text: words_of(text) for text in texts if substance_of(text) != Substance.NONE}
     uses = Counter(word for each in words.values() for word in each)
 
     def rank(text: str) -> tuple[bool, float]:
@@ -83,11 +83,6 @@ def _lasting(scene: Scene, requests: list[LoggedStep]) -> set[str]:
             break
         lasting.add(text)
     return lasting
-
-
-def _pieces_of(text: str) -> set[str]:
-    """Its words. A script without spaces has a clause where others have a word, so there each character counts."""
-    return {piece for word in words_of(text) for piece in (word if word[0] >= "\u0e00" else [word])}
 
 
 def _leading(scene: Scene, request: LoggedStep, section: Section, title: str, share: float) -> Iterator[Fact]:
