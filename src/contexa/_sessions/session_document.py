@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from contexa._format.document_text import load_yaml
 from contexa._format.record_text import moment
 from contexa._format.records import FROM_TEAMMATE
+from contexa._format.shapes import WrongShape, typed
 from contexa.errors import BrokenFile
 
 _GIVEN_UP_AFTER = timedelta(hours=1)  # a client that was killed never says that its session has ended
@@ -124,9 +125,8 @@ def is_forgotten(session: Session) -> bool:
 _KEYS = [each.name for each in fields(Session) if each.name != "state"]
 LISTED_KEYS = _KEYS[:4]
 _NEVER_CLEANED = "id", "ref", "started", "ended", "follows", "subagents", "spans", "forgotten"
-_SPAN_TYPES: tuple[Callable[[Any], Any], ...] = str, str, int, str, int, str, bool
 _EMPTY = Session(id="")
-_TYPES = {key: type(getattr(_EMPTY, key)) for key in _KEYS}
+_TYPES: dict[str, Any] = {each.name: each.type for each in fields(Session) if each.name != "state"}
 
 
 def line(key: str, value: object) -> str:
@@ -149,37 +149,22 @@ def parse(text: str, path: str) -> Session:
         raise BrokenFile(path, 1, "this is not a session: it lacks an `id`")
     for key in [key for key in values if key in _TYPES]:
         try:
-            known[key] = _typed(key, values.pop(key))
-        except (TypeError, ValueError, OverflowError):
+            if (value := values.pop(key)) is not None or key == "id":
+                known[key] = typed(_TYPES[key], value)
+        except WrongShape as error:
             number = text.count("\n", 0, text.find(f"\n{key}:") + 1) + 1
-            raise BrokenFile(path, number, f"the value of `{key}` is of the wrong kind") from None
+            raise BrokenFile(path, number, f"the value of `{key}` is of the wrong kind: {error}") from None
     return Session(**known, state=values)
 
 
 def _values(text: str, path: str) -> dict[str, Any]:
+    """The keys and values of a document. What we wrote ourselves is read as JSON, for speed."""
     try:
         members = ['"' + each.replace(": ", '": ', 1) for each in text.split("\n") if each]
         return dict(json.loads("{" + ",".join(members) + "}"))
     except ValueError:  # a person or another program has written it in another style of YAML
         values = load_yaml(text, path)
     return json.loads(json.dumps(values, default=str, skipkeys=True)) if isinstance(values, dict) else {}
-
-
-def _typed(key: str, value: Any) -> object:
-    kind = _TYPES[key]
-    if value is None:
-        return kind()
-    if kind is dict:
-        return {str(name): int(item) if key == "edits" else str(item) for name, item in dict(value).items()}
-    if kind is not tuple:
-        return kind(value)
-    if not isinstance(value, list):
-        raise TypeError(key)
-    if key == "spans":
-        return tuple(Span(*(cast(item) for cast, item in zip(_SPAN_TYPES, span, strict=False))) for span in value)
-    if key == "git_commits":
-        return tuple(GitCommit(*map(str, each)) for each in value)
-    return tuple(map(str, value))
 
 
 def cleaned(text: str, path: str, clean: Callable[[str], str]) -> str:
