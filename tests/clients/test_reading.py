@@ -245,8 +245,8 @@ def test_a_compressed_rollout_is_found_and_read(files, tmp_path, monkeypatch):
     [
         (b"", "it is empty"),
         (b"plain words", "it is not JSON"),
-        (b"\x1f\x8b\x08\x00", "Unpack it first, with `gunzip -k`"),
-        (b"\xfd7zXZ\x00\n{ packed bytes may look like JSON", "Unpack it first, with `unxz -k`"),
+        (b"\x1f\x8b\x08\x00", "unpack it if it is an archive"),
+        (b"\xfd7zXZ\x00\n{ packed bytes may look like JSON", "unpack it if it is an archive"),
         (b'{"id": 1, "log": [{"role": "user", "content": "Hi"}]}\n' * 2, r"(?s)is a bundle.*jq -c '\.log' "),
         (b'[{"id": 1, "log": [{"role": "user", "content": "Hi"}]}]', r"jq -c '\.\[\]\.log' "),
         (b"\x28\xb5\x2f\xfd\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff", "damaged"),

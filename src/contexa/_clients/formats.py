@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from contexa import _clients
+from contexa._text.encoding import decode
 from contexa._transcripts import atif, lists
 from contexa._transcripts.run import Run
 from contexa._transcripts.source import Source, load
@@ -90,4 +91,6 @@ def _what_it_is(source: Source) -> str:
         return "it is empty"
     if start.startswith(b"version https://git-lfs"):
         return "it is a pointer of Git LFS, so run `git lfs pull` first"
+    if "\0" in decode(start):
+        return "it is not text in UTF-8, so unpack it if it is an archive, or save it as UTF-8"
     return "it is not JSON"

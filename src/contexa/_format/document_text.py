@@ -7,7 +7,8 @@ import re
 from typing import Any
 
 from contexa._format import roadmap_text
-from contexa._format.damage import UTF_16_MARKS, MergeConflict
+from contexa._format.damage import MergeConflict
+from contexa._text.encoding import decode
 from contexa.errors import BadInput, BrokenFile
 
 Metadata = dict[str, Any]
@@ -26,7 +27,7 @@ _CONFLICT = r"(?m)^<{7}(?: .*)?\r?$"
 
 
 def _decoded(data: bytes) -> str:
-    text = data.decode("utf-16" if data.startswith(UTF_16_MARKS) else "utf-8-sig", "replace")
+    text = decode(data)
     # The first line is always ours, so it tells an editor's line endings from those in a user's text.
     ending = re.search(r"\r\n?|\n", text)
     return text.replace(ending[0], "\n") if ending else text

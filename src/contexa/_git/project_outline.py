@@ -9,6 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from contexa._git import git
+from contexa._text.encoding import decode
 from contexa.errors import BadInput, NotFound
 
 _MOST_FOLDERS, _MOST_FILES_A_FOLDER = 300, 40
@@ -91,8 +92,6 @@ def _environment(root: Path, files: list[str]) -> dict[str, object]:
     return {
         "system": f"{platform.system()} {platform.machine()}",
         "languages": versions,
-        "pinned_versions": {
-            path.name: path.read_text("utf-8-sig", "replace")[:200].strip() for path in pinned if path.is_file()
-        },
+        "pinned_versions": {path.name: decode(path.read_bytes())[:200].strip() for path in pinned if path.is_file()},
         "dependency_files": _capped(dependencies, 100),
     }

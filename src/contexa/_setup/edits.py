@@ -16,6 +16,7 @@ from contexa import _clients
 from contexa._clients.setups import FORMS, Entry, HookLists, OwnFile, Server
 from contexa._git.in_repo import SHARED_LOGS, UNSHARED_LOGS
 from contexa._setup import json_text, programs
+from contexa._text.encoding import decode
 from contexa.errors import BadInput
 
 Edits = dict[Path, bytes | None]  # None removes the file
@@ -39,7 +40,7 @@ def entries(client: str, project: Path | None) -> list[Entry]:
 def settings_in(entry: HookLists | Server) -> dict[str, Any]:
     """What an entry's file holds now, as its client would read it."""
     try:
-        text = entry.path.read_text("utf-8-sig") if entry.path.exists() else ""
+        text = decode(entry.path.read_bytes()) if entry.path.exists() else ""
         is_toml = entry.path.suffix == ".toml"
         return dict(tomllib.loads(text) if is_toml else json_text.loads(text, allows_comments=entry.allows_comments))
     except (OSError, ValueError, TypeError, RecursionError) as error:
@@ -49,7 +50,7 @@ def settings_in(entry: HookLists | Server) -> dict[str, Any]:
 def for_logs(gcc_dir: Path, *, share: bool) -> Edits:
     """Once logs are shared they stay so, or each teammate's setup would hide them again."""
     path = gcc_dir / ".gitignore"
-    lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
+    lines = decode(path.read_bytes()).splitlines() if path.exists() else []
     if SHARED_LOGS in lines or (UNSHARED_LOGS in lines and not share):
         return {}
     lines = [line for line in lines if line != UNSHARED_LOGS] + [SHARED_LOGS if share else UNSHARED_LOGS]

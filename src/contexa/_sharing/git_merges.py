@@ -13,6 +13,7 @@ from contexa._format.scan import Unreadable
 from contexa._git import git, in_repo
 from contexa._home.folder import Folder
 from contexa._refs import documents
+from contexa._text.encoding import decode
 from contexa.errors import BadInput, BrokenFile, NotFound
 
 _DRIVER_SECTION = "merge.contexa"
@@ -60,7 +61,7 @@ def is_registered(root: Path, driver: str) -> bool:
 
 
 def _missing_attributes(folder: Folder) -> list[str]:
-    present = (folder.read(".gitattributes") or b"").decode("utf-8-sig", "replace").splitlines()
+    present = decode(folder.read(".gitattributes") or b"").splitlines()
     return [line for line in _ATTRIBUTES if line not in present]
 
 

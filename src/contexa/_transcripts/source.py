@@ -11,13 +11,13 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
+from contexa._text.encoding import decode, decode_stream
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa.errors import BadInput, NotFound
 
 LARGEST_FILE = 2 << 30
 _HEAD_CHARACTERS, _HEAD_LINES = 4 << 20, 20  # a file that is longer in both is read as its rows are asked for
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
-_UNPACKED_BY = {b"\x1f\x8b": "gunzip -k", b"\xfd7zXZ": "unxz -k", b"BZh": "bunzip2 -k", b"PK\x03\x04": "unzip"}
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"  # Codex packs its older transcripts
 _LONGEST_TAIL = 32 << 20
 _TAIL_WITHOUT_IDS = 4 << 20
 _BEFORE_A_CALL = 512 << 10  # room for the request and the reasoning that led to it
@@ -103,12 +103,10 @@ def load(path: Path, warnings: list[str], session: str = "") -> Source:
     with _opened(path) as (text, _):
         numbered = _numbered(text)
         lines = list(islice(numbered, _HEAD_LINES))
-        if not lines or not any(line.lstrip().startswith(("{", "[")) for _, line in lines[:2]):
-            return source
-        if len(lines) == 1 or not _are_rows(lines[0][1], lines[1][1]):
-            source.values = [
-                _document(path, "\n" * (lines[0][0] - 1) + "".join(line for _, line in lines) + text.read())
-            ]
+        if len(lines) < 2 or not _are_rows(lines[0][1], lines[1][1]):
+            if lines and lines[0][1].lstrip().startswith(("{", "[")):
+                whole = "\n" * (lines[0][0] - 1) + "".join(line for _, line in lines) + text.read()
+                source.values = [_document(path, whole)]
             return source
         size = sum(len(line) for _, line in lines)
         for number, line in numbered:
@@ -142,7 +140,7 @@ def load_tail(path: Path, start: int) -> Source:
             file.seek(start)
             file.readline()
         lines = [first, *file.read(_LONGEST_TAIL + _BEFORE_A_CALL).split(b"\n")]
-    source.values = list(source.parse(enumerate(line.decode(errors="replace") for line in lines)))
+    source.values = list(source.parse(enumerate(decode(line) for line in lines)))
     return source
 
 
@@ -165,7 +163,7 @@ def import_order(path: Path) -> tuple[bool, str]:
     with contextlib.suppress(OSError, BadInput), _opened(path) as (text, file):
         start = text.read(2000)
         file.seek(max(0, path.stat().st_size - (1 << 18)))
-        times = re.findall(r'"timestamp": ?"([\d:.T-]+)', start + file.read().decode("latin-1"))
+        times = re.findall(r'"timestamp": ?"([\d:.T-]+)', start + decode(file.read()))
         return "subagents" in path.parts or '{"subagent"' in start.replace(" ", ""), max(times, default="")
     return False, ""
 
@@ -174,24 +172,16 @@ def import_order(path: Path) -> tuple[bool, str]:
 def _opened(path: Path) -> Iterator[tuple[IO[str], IO[bytes]]]:
     """A file's text, unpacked if it is compressed, and the file itself."""
     with path.open("rb") as file:
-        start = file.peek(8)
-        for signature, program in _UNPACKED_BY.items():
-            if start.startswith(signature):
-                raise BadInput(f"{path} is compressed. Unpack it first, with `{program}`, and import what it holds.")
-        if not start.startswith(_ZSTANDARD):
-            yield _decoded(file), file
+        if not file.peek(4).startswith(_ZSTANDARD):
+            yield decode_stream(file), file
             return
         import zstandard
 
         unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         try:
-            yield _decoded(io.BufferedReader(cast(io.RawIOBase, unpacked))), file
+            yield decode_stream(io.BufferedReader(cast(io.RawIOBase, unpacked))), file
         except zstandard.ZstdError as error:
             raise BadInput(f"{path} is compressed, and damaged ({error}). Import a whole copy.") from None
-
-
-def _decoded(data: io.BufferedReader) -> IO[str]:
-    return io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), "replace")
 
 
 def _numbered(text: IO[str]) -> Iterator[tuple[int, str]]:

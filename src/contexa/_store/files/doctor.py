@@ -20,6 +20,7 @@ from contexa._store.files.journal import Journal
 from contexa._store.files.paths import document_path, stream_path
 from contexa._store.files.reader import Reader
 from contexa._store.files.stream import chunks, line_of, table_path
+from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
 
 _RUN_FIX = "Run `contexa doctor --fix`."
@@ -124,7 +125,7 @@ class _Doctor:
                 line = line_of(file, error.offset)
                 file.close()  # Windows replaces no file that is open
                 if error.kind is WrongEncoding:
-                    text = (self.folder.read(path) or b"").decode("utf-16", "replace")
+                    text = decode(self.folder.read(path) or b"")
                     yield self._repair(path, "is saved as UTF-16", [text.encode()])
                 elif error.kind is WrongLineEndings:
                     data = (self.folder.read(path) or b"").replace(b"\r", b"\n")
