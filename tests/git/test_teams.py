@@ -9,7 +9,7 @@ import pytest
 from helpers import PROGRAMS, REPOSITORY, git, log_file, observations, stored_bytes
 
 from contexa import GCCWorkspace
-from contexa._cli import team
+from contexa._cli import sharing
 from contexa._history import coverage
 from contexa._operations.memory import memory_of
 from contexa._sharing import git_merges
@@ -26,7 +26,7 @@ def team_of(tmp_path, count, *, driver=True):
             ws.init("- [ ] a\n- [ ] b", share_logs=True)
             ws.log_ota("shared", "t", "a")
         if driver:
-            team.register_driver(memory_of(ws))
+            sharing.register_driver(memory_of(ws))
         sync(ws, pull=False)
     return members
 

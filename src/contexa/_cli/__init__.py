@@ -1,4 +1,4 @@
-"""The command line. Only this layer prints, or reads the environment."""
+"""The `contexa` command: it finds the command that was typed, and turns an error into a message."""
 
 import errno
 import io
@@ -8,68 +8,38 @@ from importlib import import_module
 import click
 
 from contexa import __version__
-from contexa._cli.common import SHARED_OPTIONS, fail
+from contexa._cli import listing
+from contexa._cli.common import SHARED_OPTIONS, Command, fail, nearest
 from contexa.errors import ContexaError
 
-# A command's module is imported when it runs, so that each starts quickly.
-_COMMANDS = {
-    "Connect": {"install": "install", "uninstall": "install", "setup": "agents", "off": "switches", "on": "switches"},
-    "Record": {
-        "init": "record",
-        "log": "record",
-        "run": "run",
-        "commit": "record",
-        "import": "record",
-        "roadmap": "record",
-        "metadata": "record",
-    },
-    "Explore": {"branch": "explore", "switch": "explore", "merge": "explore", "abandon": "explore"},
-    "Recall": {
-        "status": "sessions",
-        "sessions": "sessions",
-        "context": "read",
-        "show": "read",
-        "search": "read",
-        "recall": "recall",
-        "stats": "stats",
-        "ui": "read",
-    },
-    "Notes": {"remember": "notes", "notes": "notes", "learn": "learn"},
-    "Serve": {"mcp": "agents", "serve": "fleet"},
-    "Share": {"sync": "team", "untrack": "team"},
-    "Code": {"diff": "code", "restore": "code"},
-    "Upkeep": {
-        "doctor": "doctor",
-        "config": "config",
-        "projects": "projects",
-        "forget": "upkeep",
-        "redact": "upkeep",
-        "prune": "upkeep",
-        "resolve": "team",
-        "copy": "fleet",
-        "demo": "demo",
-    },
-}
-_MODULES = {name: module for area in _COMMANDS.values() for name, module in area.items()} | {"merge-driver": "team"}
 
-
-class _Commands(click.Group):
-    """Lists the commands by area, and imports a command's module only when it is asked for."""
+class _Commands(Command, click.Group):
+    """Imports a command's module only when it is asked for, so that each starts quickly."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for area in _COMMANDS.values() for name in area]
+        return listing.NAMES
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in _MODULES:
+        if name not in listing.MODULES:
             return None
-        found = vars(import_module(f"contexa._cli.{_MODULES[name]}")).values()
+        found = vars(import_module(f"contexa._cli.{listing.MODULES[name]}")).values()
         return next(value for value in found if isinstance(value, click.Command) and value.name == name)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for area, names in _COMMANDS.items():
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
-            with formatter.section(area):
-                formatter.write_dl([(f"{command.name:9}", command.get_short_help_str(70)) for command in commands])
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in listing.MODULES and not ctx.resilient_parsing:
+            meant = nearest(args[0], listing.NAMES)
+            advice = f"Did you mean `contexa {meant}`?" if meant else "`contexa --help` lists them."
+            ctx.fail(f"There is no command {args[0]!r}. {advice}")
+        return super().resolve_command(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Writes the commands first, and then the options."""
+        for heading, rows in listing.SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:9}", summary) for name, _, summary in rows])
+        click.Command.format_options(self, ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -85,13 +55,14 @@ class _Commands(click.Group):
     cls=_Commands,
     params=[*SHARED_OPTIONS.values()],
     context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`contexa COMMAND --help` says more. Wherever a command takes text, - reads it from standard input, and "
+    "text that looks like an option goes after --.",
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def cli() -> None:
     """Versioned memory for AI agents.
 
-    Try `contexa demo`. Or run `contexa install` once, work as usual, and read a project's briefing with
-    `contexa context`. Wherever a command takes text, - reads it from standard input.
+    Run `contexa install` once, and work as usual. Or first try `contexa demo`.
     """
 
 

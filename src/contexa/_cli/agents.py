@@ -34,7 +34,7 @@ _MOST_WARNINGS = 5  # about one transcript
 )
 def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: bool, wants_import: bool | None) -> None:
     """Connect one client to this project alone."""
-    from contexa._cli import team
+    from contexa._cli import sharing
     from contexa._setup import config_files, edits, one_project, programs, wiring
     from contexa._setup.past import of_project
 
@@ -77,11 +77,11 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     if is_in_repo and not remove and not dry_run:
         registry.choose(locations.locate_exactly(str(project)))
         in_repo_git.protect(memory.gcc_dir, str(project))
-        rows += [] if share_logs else team.warnings_about_logs(memory)
-        if team.needs_driver(memory):
-            team.register_driver(memory)
+        rows += [] if share_logs else sharing.warnings_about_logs(memory)
+        if sharing.needs_driver(memory):
+            sharing.register_driver(memory)
             rows.append("Registered git's merge driver for .GCC/")
-    if remove and not dry_run and not _serves_another_client(project) and team.unregister_driver(memory):
+    if remove and not dry_run and not _serves_another_client(project) and sharing.unregister_driver(memory):
         rows.append("Removed git's merge driver for .GCC/")
     rows = rows or ["There was nothing to change."]
     past = [] if remove else of_project(client, project, warn)

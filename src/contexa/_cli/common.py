@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import click
 
 from contexa import _current, _opener
+from contexa._cli import completion
 from contexa._home import locations
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
@@ -32,34 +33,71 @@ SHARED_OPTIONS = {
         metavar="NAME",
         expose_value=False,
         callback=_keep,
+        shell_complete=completion.branches,
         help="Work on this branch without switching to it. CONTEXA_BRANCH does the same.",
     ),
     "json": click.Option(["--json"], is_flag=True, expose_value=False, callback=_keep, help="Print JSON."),
 }
 
 
-class _Command(click.Command):
+class Command(click.Command):
+    """A command whose errors of usage name the next step."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Text may start with a hyphen, as a list item does. No option holds a space, so hide it from the parser."""
-        if ctx.allow_interspersed_args:
-            args = [_LITERAL + word if re.match(r"-[^=]*\s", word) else word for word in args]
+        # Text may start with a hyphen, as a list item does. No option holds a space, so hide it from the parser.
+        hidden = [_LITERAL + word if re.match(r"-[^=]*\s", word) else word for word in args]
         try:
-            return super().parse_args(ctx, args)
+            return super().parse_args(ctx, hidden if ctx.allow_interspersed_args else list(args))
         except click.NoSuchOption as error:
-            raise click.UsageError(f"{error.format_message()} If it is text, put -- before it.", ctx) from None
+            # Of a word with one hyphen, the parser reports a single letter.
+            words = [word.partition("=")[0] for word in args if word.startswith("-")]
+            unknown = error.option_name
+            typed = unknown if unknown in words else next((word for word in words if self._lacks(ctx, word)), unknown)
+            ctx.fail(f"There is no option {typed!r}. {self._advice(ctx, typed)}")
+
+    def _options(self, ctx: click.Context) -> list[str]:
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option) and not each.hidden)
+        return [name for option in options for name in option.opts + option.secondary_opts]
+
+    def _lacks(self, ctx: click.Context, word: str) -> bool:
+        return word != "-" and word not in self._options(ctx)
+
+    def _advice(self, ctx: click.Context, typed: str) -> str:
+        if not re.fullmatch(r"--?[A-Za-z][\w-]*", typed) and any(each.type is TEXT for each in self.params):
+            return "Put -- before text that starts with a hyphen."
+        long = [name for name in self._options(ctx) if name.startswith("--")]
+        if meant := nearest(typed.lstrip("-"), [name.lstrip("-") for name in long]):
+            return f"Did you mean --{meant}?"
+        return f"`{ctx.command_path}` takes {', '.join(long)}."
+
+
+def nearest(typed: str, names: list[str]) -> str | None:
+    """The name that was probably meant: the only one that starts so, or else the most alike."""
+    from difflib import get_close_matches
+
+    begun = [name for name in names if name.startswith(typed.lower())]
+    return begun[0] if len(begun) == 1 else next(iter(get_close_matches(typed.lower(), names, n=1)), None)
 
 
 def command(
     name: str, *, shared: str = "branch json", **settings: Any
 ) -> Callable[[Callable[..., None]], click.Command]:
-    """A decorator that makes a command, with the options that `shared` names."""
+    """A decorator that makes a command, with the options that `shared` names. A shell completes each REF."""
 
     def build(function: Callable[..., None]) -> click.Command:
-        built: click.Command = click.command(name, cls=_Command, **settings)(function)
+        built: click.Command = click.command(name, cls=Command, **settings)(function)
+        for parameter in built.params:
+            if "REF" in (parameter.metavar, parameter.human_readable_name):
+                parameter.type = _Ref()
         built.params += [SHARED_OPTIONS[option] for option in shared.split()]
         return built
 
     return build
+
+
+class _Ref(click.types.StringParamType):
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        return completion.refs(ctx, param, incomplete)
 
 
 class _Text(click.ParamType):  # type: ignore[type-arg]

@@ -10,7 +10,7 @@ import click
 
 from contexa import _clients, _opener
 from contexa._capture import last_recorded
-from contexa._cli import team
+from contexa._cli import sharing
 from contexa._cli.common import command, say
 from contexa._home import locations, repositories
 from contexa._home.locations import Location
@@ -99,11 +99,11 @@ def _switches(project: Location | None) -> Iterator[Finding]:
 
 
 def _merge_driver(memory: Memory, fix: bool) -> Iterator[Finding]:
-    if not team.needs_driver(memory):
+    if not sharing.needs_driver(memory):
         return
     what = "the merge driver was not registered, or not for every kind of file"
     if fix:
-        team.register_driver(memory)
+        sharing.register_driver(memory)
         yield Finding("fixed", "Git", what, "")
     else:
         yield Finding("note", "Git", what, "If you share .GCC/ through git, run `contexa doctor --fix`.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from contexa import _opener
-from contexa._cli import team
+from contexa._cli import sharing
 from contexa._cli.common import command, say
 from contexa._git import in_repo
 from contexa._home import locations, registry
@@ -55,11 +55,11 @@ def _prepare_in_repo(project: Location) -> list[str]:
     memory = _opener.memory_at(project.worktree)
     for path, content in edits.for_logs(Path(memory.gcc_dir), share=False).items():
         Folder(memory.gcc_dir).replace(path.name, content or b"")
-    if team.needs_driver(memory):
-        team.register_driver(memory)
+    if sharing.needs_driver(memory):
+        sharing.register_driver(memory)
     in_repo.protect(memory.gcc_dir, project.worktree)
     rows = ["It is not private: sessions change the files in .GCC/, and agents are briefed from all that it holds."]
-    return rows + team.warnings_about_logs(memory)
+    return rows + sharing.warnings_about_logs(memory)
 
 
 def _project_here() -> Location:

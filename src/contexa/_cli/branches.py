@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from contexa._cli import completion
 from contexa._cli.common import (
     SNAPSHOT,
     TEXT,
@@ -58,7 +59,7 @@ def _list_branches(memory: Memory, with_subagents: bool) -> None:
 
 
 @command("switch", shared="json")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.branches)
 def switch(name: str) -> None:
     """Make NAME the current branch."""
     memory = current_memory(pinned=False)
@@ -67,7 +68,7 @@ def switch(name: str) -> None:
 
 
 @command("merge")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completion.branches)
 @click.option("--into", metavar="TARGET", help="By default, the branch that NAME was started from.")
 @click.option("--summary", "-m", type=TEXT, help="By default, the texts of its commits.")
 def merge(name: str | None, into: str | None, summary: str | None) -> None:

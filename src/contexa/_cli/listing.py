@@ -1,0 +1,57 @@
+"""The list of commands, which `contexa --help` prints without importing any of them."""
+
+# Under each heading: a command's name, the module that holds it, and its line in the help.
+SECTIONS = {
+    "Every day": (
+        ("install", "install", "Give your coding agents a memory in every git repository."),
+        ("status", "sessions", "Show where the work stands."),
+        ("context", "read", "Print the briefing that lets a fresh agent carry on."),
+        ("sessions", "sessions", "List the agents' sessions, each with its task and outcome."),
+        ("search", "read", "Find anything that was asked, done or noted."),
+        ("show", "read", "Print a session, a note, a step or anything else by its ref."),
+        ("remember", "notes", "Keep a rule, decision, dead end or fact for later sessions."),
+        ("notes", "notes", "List the notes."),
+        ("learn", "learn", "Review what waits for your decision."),
+        ("forget", "removals", "Remove a record, note, session or branch."),
+        ("ui", "read", "Look through memory in a browser."),
+        ("doctor", "doctor", "Check memory and each client, and say what to mend."),
+    ),
+    "Write memory yourself": (
+        ("init", "records", "Start one in this folder."),
+        ("log", "records", "Record a step."),
+        ("run", "run", "Run and record a command."),
+        ("commit", "records", "Record a milestone."),
+        ("roadmap", "records", "Read or write the plan."),
+        ("metadata", "records", "Read or write a segment."),
+        ("import", "records", "Add transcripts."),
+        ("branch", "branches", "List or start branches."),
+        ("switch", "branches", "Go to a branch."),
+        ("merge", "branches", "Keep a branch's result."),
+        ("abandon", "branches", "Mark a dead end."),
+        ("diff", "snapshots", "Compare files with a commit's."),
+        ("restore", "snapshots", "Put a commit's files back."),
+    ),
+    "Connect and share": (
+        ("off", "switches", "Stop in this project."),
+        ("on", "switches", "Start in this project."),
+        ("setup", "agents", "Connect one project only."),
+        ("uninstall", "install", "Disconnect the clients."),
+        ("sync", "sharing", "Share through a git remote."),
+        ("untrack", "sharing", "Take memory out of git."),
+        ("resolve", "sharing", "Mend a merge's conflicts."),
+        ("mcp", "agents", "Serve an MCP client."),
+        ("serve", "serve", "Serve MCP over HTTP."),
+        ("copy", "copy", "Copy to or from a database."),
+    ),
+    "Upkeep": (
+        ("config", "config", "Read or change a setting."),
+        ("projects", "projects", "Manage private memories."),
+        ("recall", "recall", "Try a request's recall."),
+        ("stats", "stats", "Count what is held and told."),
+        ("redact", "removals", "Remove a string everywhere."),
+        ("prune", "removals", "Drop old tool outputs."),
+        ("demo", "demo", "See it work on a small job."),
+    ),
+}
+NAMES = [name for rows in SECTIONS.values() for name, _, _ in rows]
+MODULES = {name: module for rows in SECTIONS.values() for name, module, _ in rows} | {"merge-driver": "sharing"}
