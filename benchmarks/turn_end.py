@@ -18,7 +18,7 @@ from contexa import GCCWorkspace, _hooks
 from contexa._format.records import Commit, Step
 from contexa._history.draft import Draft
 from contexa._operations.memory import memory_of
-from contexa._sessions import stored_sessions
+from contexa._sessions import session_coverage, stored_sessions
 from contexa._sessions.session_document import Session, Span
 
 SIZES, STEPS_A_SESSION, TURNS = (30, 3000), 34, 9
@@ -45,7 +45,7 @@ def add_sessions(ws: GCCWorkspace, numbers: range) -> None:
             stored_sessions.save(
                 tx, Session(id=id, started=first.time, ended=last.time, task=task, files=(path,), spans=spans)
             )
-        draft.add_commit(Commit(contribution="Fixed them all."))
+        draft.add_commit(Commit(contribution="Fixed them all."), session_coverage.uncovered)
         draft.save()
     ws.recall("Build the index of sessions")
 

@@ -13,6 +13,7 @@ from contexa._history import branches, reads
 from contexa._history.draft import Draft
 from contexa._secrets.scrubber import Scrubber
 from contexa._sessions import session_updates
+from contexa._sessions.session_coverage import uncovered
 from contexa._sessions.session_document import Session
 from contexa._store import Store, Transaction
 from contexa._text.host_text import is_placeholder, without_attachments, without_injected
@@ -199,9 +200,9 @@ def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Reco
             commit = replace(code or Commit(contribution=""), session=session)
             commit = replace(commit, id=event.id, time=event.time, is_live=event.live, digest=digest, is_automatic=True)
             if event.kind == "turn":
-                draft.add_commit(replace(commit, contribution=event.thought))
+                draft.add_commit(replace(commit, contribution=event.thought), uncovered)
             else:
-                draft.add_commit(replace(commit, contribution=COMPACTED, has_summary=True), event.thought)
+                draft.add_commit(replace(commit, contribution=COMPACTED, has_summary=True), uncovered, event.thought)
             commits += 1
         else:
             step = Step(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from contexa._format.records import Commit
 from contexa._history import branch_state, corrections, reads, roadmap, segments, validation
 from contexa._history.branch_state import BranchState
-from contexa._history.draft import Draft
+from contexa._history.draft import Draft, Uncovered
 from contexa._store import MAIN, METADATA, SHARED, Store, Transaction
 from contexa.errors import BadInput
 from contexa.models import BranchMetadata
@@ -25,19 +25,20 @@ def create(tx: Transaction, name: str, purpose: str, parent: str, snapshot: str 
     tx.add_branch(name, {METADATA: metadata.to_yaml(), branch_state.NAME: branch_state.dump(state)})
 
 
-def add_commit(tx: Transaction, branch: str, commit: Commit, summary: str | None, corrects: str | None) -> Commit:
-    """Write one commit. `corrects` is the ref of an earlier one that it replaces."""
+def add_commit(
+    tx: Transaction, branch: str, commit: Commit, uncovered: Uncovered, summary: str | None, wrong: Commit | None
+) -> Commit:
+    """Write one commit. `wrong` is an earlier one that it replaces."""
     draft = Draft(tx, branch)
-    wrong = corrections.target(tx, corrects, branch) if corrects else None
     commit = replace(commit, corrects=wrong.id if wrong else "", has_summary=bool(summary and summary.strip()))
-    commit = draft.add_commit(commit, summary)
+    commit = draft.add_commit(commit, uncovered, summary)
     draft.save()
     if wrong:
         corrections.save(tx, wrong, commit)
     return commit
 
 
-def merge(tx: Transaction, source: str, target: str, commit: Commit) -> Commit:
+def merge(tx: Transaction, source: str, target: str, commit: Commit, uncovered: Uncovered) -> Commit:
     """Bring the steps that `target` lacks into it, under `commit`. If nothing is new, return the last merge's.
 
     A commit without a contribution gets those of the source's commits.
@@ -65,7 +66,7 @@ def merge(tx: Transaction, source: str, target: str, commit: Commit) -> Commit:
         merged_branch=source,
         merged_through=tx.head(reads.commits_of(source)).last_id or "",
     )
-    commit = draft.add_commit(commit, f"Merging branch `{source}` with purpose: {metadata.purpose}")
+    commit = draft.add_commit(commit, uncovered, f"Merging branch `{source}` with purpose: {metadata.purpose}")
     draft.save()
     roadmap.add(tx, f"Merged `{source}`: {commit.contribution}", time)
     state.merges[target] = commit.id

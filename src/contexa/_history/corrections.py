@@ -4,18 +4,9 @@ nobody has to read all later commits to learn of it, and clones can merge their 
 
 from contexa._format.records import Commit
 from contexa._history import reads
-from contexa._refs import refs
 from contexa._store import Transaction
-from contexa.errors import BadInput
 
 FOLDER = "corrections"
-
-
-def target(tx: Transaction, ref: str, current: str) -> Commit:
-    found = refs.look_up(tx, ref, current)
-    if not isinstance(found, refs.One) or found.stream.kind != "commits":
-        raise BadInput(f"{ref!r} does not name one commit. Give the id of the commit to correct.")
-    return reads.commit_at(tx, found.stream.branch, found.position)
 
 
 def save(tx: Transaction, wrong: Commit, right: Commit) -> None:

@@ -11,6 +11,9 @@ from contexa._store import Transaction
 
 NO_COMMITS = "Initial state — no prior commits."
 
+# The positions of the steps that a commit on a branch, by a session, would cover. Only `_sessions` can tell.
+Uncovered = Callable[[Transaction, str, str], list[range]]
+
 
 def new_id() -> str:
     return os.urandom(8).hex()
@@ -64,8 +67,8 @@ class Draft:
         self._tx.append(self._log, copies(self._last_id or ""), merge=(source, time))
         self._length, self._last_id = self._length + len(positions), last_id
 
-    def add_commit(self, commit: Commit, previous_summary: str | None = None) -> Commit:
-        """Make a commit cover the steps that none does, but for other sessions'.
+    def add_commit(self, commit: Commit, uncovered: Uncovered, previous_summary: str | None = None) -> Commit:
+        """Make a commit cover the draft's own steps, and the stored ones that `uncovered` finds for its session.
 
         By default its summary repeats the commit before it.
         """
@@ -85,7 +88,7 @@ class Draft:
             previous_summary=previous_summary,
             log_end=LogEnd(self._length, self._last_id),
             commits_before=self._tx.head(reads.commits_of(self.branch)).length + len(self._commits),
-            covers=self._uncovered_runs(commit.session),
+            covers=self._uncovered_runs(commit.session, uncovered),
         )
         self._commits.append(commit)
         self._committed_length = self._length
@@ -97,23 +100,16 @@ class Draft:
         if self._commits:
             self._tx.append(reads.commits_of(self.branch), self._commits)
 
-    def _uncovered_runs(self, session: str) -> tuple[StepRun, ...]:
+    def _uncovered_runs(self, session: str, uncovered: Uncovered) -> tuple[StepRun, ...]:
         runs, at_the_end = [], self._length - self._committed_length
         if not self._commits:
-            stretches = self._uncovered_in_store(session)
+            stretches = uncovered(self._tx, self.branch, session)
             runs = coverage.as_runs(self._tx, self.branch, stretches)
             if stretches and stretches[-1].stop == self._committed_length:  # the draft's own steps carry that run on
                 at_the_end += runs.pop().length
         if at_the_end and self._last_id:
             runs.append(StepRun(self._last_id, at_the_end))
         return tuple(runs)
-
-    def _uncovered_in_store(self, session: str) -> list[range]:
-        if not session:
-            return coverage.uncovered(self._tx, self.branch)
-        from contexa._sessions import session_coverage  # a program that only logs and commits never needs it
-
-        return session_coverage.uncovered(self._tx, self.branch, session)
 
     @cached_property
     def _purpose(self) -> str:

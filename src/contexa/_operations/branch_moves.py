@@ -6,6 +6,7 @@ from contexa._format.records import Commit
 from contexa._history import branches, reads, summaries, validation
 from contexa._operations.memory import Memory
 from contexa._operations.writes import tell_session
+from contexa._sessions import session_coverage
 from contexa._store import MAIN
 from contexa._store.retries import retried
 from contexa.errors import warn
@@ -76,7 +77,7 @@ def _merge(memory: Memory, source: str, summary: str | None, target: str) -> Com
             summary, warning = summaries.ask(memory.summarizer, prompt)
     with memory.transaction(durable=True) as tx:
         new = Commit(contribution=summary or "", warning=warning, session=memory.author_session)
-        commit = branches.merge(tx, source, target, new)
+        commit = branches.merge(tx, source, target, new, session_coverage.uncovered)
     memory.branch = target
     return commit
 

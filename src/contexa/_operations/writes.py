@@ -95,7 +95,8 @@ def _write_commit(
     memory: Memory, new: Commit, summary: str | None, corrects: str | None, snapshot: bool | None, extras: Extras
 ) -> Commit:
     """Read, then ask git and the summarizer with no lock held, then write all in one transaction."""
-    from contexa._sessions import code_state
+    from contexa._refs import refs
+    from contexa._sessions import code_state, session_coverage
 
     _check_commit(new, summary, extras)
     segment = (extras.segment[0], _encoded_segment(*extras.segment)) if extras.segment else None
@@ -116,7 +117,8 @@ def _write_commit(
         if prompt and summary:  # others may have committed while the model wrote
             late = reads.commits(tx, branch, range(seen_commits, tx.head(reads.commits_of(branch)).length))
             summary = "\n".join([summary, *(other.contribution for other in late)])
-        made = branches.add_commit(tx, branch, new, summary, corrects)
+        wrong = refs.commit_to_correct(tx, corrects, branch) if corrects else None
+        made = branches.add_commit(tx, branch, new, session_coverage.uncovered, summary, wrong)
         if segment:
             segments.put(tx, branch, *segment)
         if extras.roadmap:

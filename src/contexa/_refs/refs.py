@@ -3,11 +3,12 @@
 import re
 from typing import Literal, NamedTuple
 
+from contexa._format.records import Commit
 from contexa._history import reads, roadmap, validation
 from contexa._refs import documents
 from contexa._sessions import stored_sessions
 from contexa._store import SHARED, Stream, Transaction
-from contexa.errors import NotFound
+from contexa.errors import BadInput, NotFound
 
 FORMS = "an id, a session, BRANCH, BRANCH:N, BRANCH:N-M, BRANCH/log, BRANCH/commits, metadata/NAME, branches or roadmap"
 
@@ -112,3 +113,10 @@ def _stretch(tx: Transaction, stream: Stream, ref: str, first: str | None, last:
         owner = f"Branch {stream.branch!r}" if stream.branch else "The workspace"
         raise NotFound(f"There is no {ref!r}. {owner} has {length:,} {stream.kind}, counted from 1.")
     return Stretch(stream, range(int(first) - 1, min(int(last), length)))
+
+
+def commit_to_correct(tx: Transaction, ref: str, current: str) -> Commit:
+    found = look_up(tx, ref, current)
+    if not isinstance(found, One) or found.stream.kind != "commits":
+        raise BadInput(f"{ref!r} does not name one commit. Give the id of the commit to correct.")
+    return reads.commit_at(tx, found.stream.branch, found.position)

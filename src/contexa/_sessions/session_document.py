@@ -15,9 +15,9 @@ from contexa._format.document_text import load_yaml
 from contexa._format.record_text import moment
 from contexa._format.records import FROM_TEAMMATE
 from contexa._format.shapes import WrongShape, typed
+from contexa._sessions import RUNNING_SECONDS
 from contexa.errors import BrokenFile
 
-_GIVEN_UP_AFTER = timedelta(hours=1)  # a client that was killed never says that its session has ended
 _NOT_IN_YAML = "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
 
 
@@ -97,7 +97,7 @@ class Session:
     @property
     def is_running(self) -> bool:
         """Whether it has not ended, and did something in the last hour."""
-        return self.is_open and datetime.now(UTC) - moment(self.ended) < _GIVEN_UP_AFTER
+        return self.is_open and datetime.now(UTC) - moment(self.ended) < timedelta(seconds=RUNNING_SECONDS)
 
 
 def forgotten(session: Session, now: str) -> Session:
