@@ -10,6 +10,7 @@ from io import FileIO
 from contexa.errors import Busy, Damaged
 
 LOCAL = ".local"
+FOUND = f"{LOCAL}/found"  # the notes and sessions that were there before this machine first used the folder
 SET_ASIDE = ".set-aside"
 SCOPES = ".scopes"  # the dot keeps it out of every list of documents, in earlier versions too
 APPEND = os.O_RDWR | os.O_APPEND
@@ -157,10 +158,20 @@ class Folder:
         """One that never shows in `git status`."""
         if not self.is_directory(path):
             os.makedirs(self.root, exist_ok=True)  # a workspace in a database has only machine state here
+            found = self.found_here() if path == LOCAL else []
             self.make_directory(path)
+            if found:
+                self.replace(FOUND, os.fsencode("\n".join(found)))
         if not self.read(f"{path}/.gitignore"):
             with self.open(f"{path}/.gitignore", os.O_WRONLY | os.O_CREAT) as file:
                 write_all(file.fileno(), b"*\n")
+
+    def found_here(self) -> list[str]:
+        """The paths of the notes and sessions that came without machine state, as in a clone or an archive."""
+        if self.is_directory(LOCAL):
+            return os.fsdecode(self.read(FOUND) or b"").splitlines()
+        folders = (name for name in ("notes", "sessions") if os.path.isdir(self.full(name)))
+        return [f"{folder}/{name}" for folder in folders for name in os.listdir(self.full(folder))]
 
     def open_local(self, path: str, flags: int) -> FileIO:
         """Open a file of machine state to write, once its folder exists and is hidden from git."""

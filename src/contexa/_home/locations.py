@@ -53,7 +53,7 @@ class Location:
         if not os.path.isfile(switch):
             return False
         inodes = read_small(switch).split()
-        return str(os.stat(switch).st_ino) in inodes if inodes else _was_written_here(switch)
+        return str(os.stat(switch).st_ino) in inodes if inodes else was_written_here(switch)
 
     @property
     def is_trusted(self) -> bool:
@@ -205,12 +205,12 @@ def _was_made_here(gcc_dir: str) -> bool:
         is_linked = not _is_guarded(gcc_dir) or any(  # one in git's own folder had neither guards nor links
             os.stat(os.path.join(gcc_dir, ".local/spare", name)).st_nlink > 1 for name in (".gitignore", "main.md")
         )
-        return is_linked and _was_written_here(os.path.join(gcc_dir, ".local/.gitignore"))
+        return is_linked and was_written_here(os.path.join(gcc_dir, ".local/.gitignore"))
     except OSError:
         return False
 
 
-def _was_written_here(path: str) -> bool:
+def was_written_here(path: str) -> bool:
     """Whether a file came to be at the time of its last write. No archive can set the former."""
     status = os.stat(path)
     return -0.05 < status.st_ctime - status.st_mtime < 0.05

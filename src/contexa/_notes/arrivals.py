@@ -1,7 +1,8 @@
 """Tells teammates' notes, sessions and roadmap from the user's, in a memory that others write to as well.
 
 `sync` marks what it takes in. A repository or a database has one copy for all, so there a thing is marked on reading:
-by who made the git commit that brought it, or by its author.
+by who made the git commit that brought it, or by its author. One that came in an archive has no commit, and is known by
+having been there before this machine used the folder.
 """
 
 import contextlib
@@ -13,10 +14,12 @@ from pathlib import Path
 from contexa._format.records import FROM_TEAMMATE
 from contexa._git import git
 from contexa._history import roadmap
+from contexa._home import data_folder, locations
 from contexa._home.folder import LOCAL, Folder
+from contexa._notes import notebook
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
-from contexa._sessions import session_document
+from contexa._sessions import session_document, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Store
 from contexa.errors import BadInput, NotFound
@@ -47,12 +50,19 @@ class Arrivals:
     def session(self, session: Session) -> Session:
         if session.received or not session.author or session.worktree == str(self.worktree):
             return session
-        is_anothers = (self.store.server or self._is_tracked) and self._is_teammate(session.author)
+        if self.store.server or self._is_tracked:
+            is_anothers = self._is_teammate(session.author)
+        else:
+            is_anothers = stored_sessions.document_name(session.ref) in self._found and session.author != self._user
         return session_document.as_received(session, FROM_TEAMMATE) if is_anothers else session
 
     def is_roadmap_shared(self) -> bool:
-        """Whether a git commit of a teammate's has changed it."""
-        return any(map(self._is_teammate, self._committers.get(roadmap.NAME, ())))
+        """Whether a git commit of a teammate's has changed it, or it came in an archive with someone else's work."""
+        if roadmap.NAME in self._committers or not self._found:
+            return any(map(self._is_teammate, self._committers.get(roadmap.NAME, ())))
+        with self.store.transaction() as tx:
+            notes, sessions = notebook.read_all(tx).current, stored_sessions.listing(tx)
+        return any(map(self._is_anothers, notes)) or any(self.session(each) is not each for each in sessions)
 
     def dismiss(self, ref: str) -> None:
         """Leave a teammate's note out from now on. Its file is not the user's to change."""
@@ -67,10 +77,26 @@ class Arrivals:
     def _is_anothers(self, note: Note) -> bool:
         if self.store.server:  # an agent's note is signed with its client's name
             return note.is_persons and self._is_teammate(note.author)
-        return any(map(self._is_teammate, self._committers.get(f"{FOLDER}/{note.ref}.md", [])[:1]))
+        if committers := self._committers.get(path := f"{FOLDER}/{note.ref}.md"):
+            return self._is_teammate(committers[0])
+        if path not in self._found:
+            return False
+        if note.is_persons and note.author:
+            return note.author != self._user
+        with contextlib.suppress(FileNotFoundError):
+            return not locations.was_written_here(os.path.join(self.gcc_dir, path))
+        return True
 
     def _is_teammate(self, name: str) -> bool:
         return bool(name and self._user and name != self._user)
+
+    @cached_property
+    def _found(self) -> set[str]:
+        """What may have come in an archive. Nothing in the data folder has, though a backup may lack machine state."""
+        if self.store.server or not os.path.isdir(self.gcc_dir):
+            return set()
+        is_private = Path(self.gcc_dir).resolve().is_relative_to(Path(data_folder.path(), "projects").resolve())
+        return set() if is_private else set(Folder(self.gcc_dir).found_here())
 
     @cached_property
     def _user(self) -> str:
