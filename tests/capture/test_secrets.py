@@ -285,3 +285,11 @@ def test_a_window_scrubs_what_it_stores_and_sends_what_it_was_given(ws):
         (f"The admin password is {MARK}", ""),
         ("[REDACTED: the path is excluded]", f"Trying {MARK}."),
     ]
+
+
+def test_a_fork_knows_the_secrets_of_its_parent(files):
+    Live(files.root, "parent").ask(REPEATED[0])
+    fork = Live(files.root, "fork")
+    fork.send("SessionStart", source="fork")
+    fork.call(*REPEATED[1])
+    assert files.steps()[-1].action.endswith(f"./login.sh -p{MARK}")

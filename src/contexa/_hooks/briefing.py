@@ -1,5 +1,6 @@
 """What a hook tells its agent. It answers from the local index where it can, since opening the store is slow."""
 
+import contextlib
 import json
 import os
 
@@ -106,7 +107,7 @@ def _ended_sessions(gcc_dir: str) -> frozenset[str] | None:
     return frozenset(ended)
 
 
-def at_request(listener: Listener, request: str) -> str:
+def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> str:
     """The sessions and notes that bear on a request, and that the agent has not been told yet."""
     if not request.strip() or not settings.load(listener.gcc_dir).recall:
         return ""
@@ -120,11 +121,14 @@ def at_request(listener: Listener, request: str) -> str:
             recall = request_recall.recall(request, found, listener.reader(), known=known)
     except (tables.Unavailable, OSError, ContexaError):
         recall = Telling(kind=told.RECALL, reason="The index is missing, busy or damaged.")
+    if recall.text and listener.store_url and not is_fresh:
+        _refresh(listener)
+        return at_request(listener, request, is_fresh=True)
     may_hint = not listener.agent and not any(entry.kind == told.HINT for entry in earlier)
     return listener.tell(recall, request_recall.hint(request) if may_hint else None)
 
 
-def after_call(listener: Listener, files: list[str], written: list[str]) -> str:
+def after_call(listener: Listener, files: list[str], written: list[str], *, is_fresh: bool = False) -> str:
     """The notes about these files that the agent has not had at a touch or a request."""
     from contexa._notes import triggered_notes
 
@@ -137,4 +141,15 @@ def after_call(listener: Listener, files: list[str], written: list[str]) -> str:
     earlier = [entry for entry in listener.log.in_context() if entry.kind in (told.PATH_NOTE, told.RECALL)]
     known = {ref for entry in earlier for ref in entry.refs}
     new = [note for note in notes if note.ref not in known]
+    if new and listener.store_url and not is_fresh:
+        _refresh(listener)
+        return after_call(listener, files, written, is_fresh=True)
     return listener.tell(note_lines.on_touching(new, listener.worktree, written)) if new else ""
+
+
+def _refresh(listener: Listener) -> None:
+    """Ask the database before a text is told, since another machine may have forgotten it."""
+    from contexa._hooks import stored_briefing
+
+    with contextlib.suppress(ContexaError, OSError):  # while the server is away, the index is all there is
+        stored_briefing.refresh(listener)

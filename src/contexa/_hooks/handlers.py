@@ -9,6 +9,7 @@ from contexa._home import cache
 from contexa._hooks import unbriefed
 from contexa._hooks.answer import Answer
 from contexa._hooks.visit import Visit
+from contexa._secrets.known_values import KnownSecrets
 from contexa._secrets.scrubber import scrub
 from contexa._text.message_text import is_own_call
 from contexa.errors import ContexaError
@@ -28,6 +29,8 @@ def _at_start(visit: Visit) -> Answer:
         visit.warning = scrub(f"this session is not being recorded: {error}")[:500]
         spool.note_failure(visit.gcc_dir, scrub(f"A session could not be recorded: {error}"))
     event = visit.event
+    if event.source in ("fork", "resume"):  # some clients call a fork that
+        KnownSecrets(visit.gcc_dir, event.session).inherit()
     event.warning_for_user = visit.project.problem()
     visit.warning = f"{visit.warning} {event.warning_for_user}".strip()
     if not event.accepts_context:

@@ -10,7 +10,7 @@ from contexa._hooks.briefing import Listener
 from contexa._operations import recalls
 from contexa._operations.memory import Memory
 
-_INDEXING_SECONDS = 2
+_INDEXING_SECONDS, _HURRIED_SECONDS = 2, 0.05
 
 
 def _opened(listener: Listener, drain_until: float) -> Memory:
@@ -19,15 +19,26 @@ def _opened(listener: Listener, drain_until: float) -> Memory:
     if server := memory.store.server:
         server.patience = 1  # the agent is waiting, and the spool can wait for the server
     _current.resume(memory, listener.agent or listener.session)
-    if server:
+    _name_store(listener, memory)
+    return memory
+
+
+def _name_store(listener: Listener, memory: Memory) -> None:
+    if memory.store.server:
         with contextlib.suppress(OSError):
             cache.name_url(memory.gcc_dir, listener.store_url, memory.store.name)
-    return memory
+
+
+def refresh(listener: Listener, drain_until: float = 0, seconds: float = _HURRIED_SECONDS) -> None:
+    """Bring the recall index up to date."""
+    memory = _opened(listener, drain_until)
+    recalls.refresh(memory, seconds, listener.session)
+    _name_store(listener, memory)  # again, since the name goes with a cache that held something forgotten
 
 
 def at_turns_end(listener: Listener, drain_until: float) -> None:
     """Drain the spool, and bring the recall index up to date."""
-    recalls.refresh(_opened(listener, drain_until), _INDEXING_SECONDS, listener.session)
+    refresh(listener, drain_until, _INDEXING_SECONDS)
     with contextlib.suppress(OSError):
         told.drop_old(listener.gcc_dir)
 
