@@ -112,16 +112,24 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
 
 def _last_session(index: Index, reader: Reader) -> tuple[str, Digest | None]:
     """The session that the reader is likeliest to carry on from, under its heading."""
-    on_branch = next((each for each in index.latest(reader.git_branch) if each.id != reader.session), None)
-    if on_branch and reader.git_branch:
+
+    def first(digests: Iterable[Digest]) -> Digest | None:
+        return next((each for each in digests if each.id != reader.session), None)
+
+    if reader.git_branch and (on_branch := first(_work(index.latest(reader.git_branch)))):
         return "## Last on this git branch", on_branch
-    return "## The last session", next((each for each in index.latest() if each.id != reader.session), None)
+    return "## The last session", first(_work(index.latest())) or first(index.latest())
+
+
+def _work(digests: Iterable[Digest]) -> Iterator[Digest]:
+    return (each for each in digests if each.is_work)
 
 
 def _other_sessions(index: Index, reader: Reader, lead: Digest | None) -> list[Digest]:
     """Those that are running, then earlier ones on this git branch, then the latest.
 
-    After the first few, a session is worth its line only if it changed files that the others did not.
+    After the first few, a session is worth its line only if it changed files that the others did not. One that did
+    no work, such as a review, comes last, and only if it is the latest on this git branch.
     """
     shown = {reader.session, lead.id if lead else ""}
 
@@ -132,17 +140,19 @@ def _other_sessions(index: Index, reader: Reader, lead: Digest | None) -> list[D
 
     still_open = index.open_since(time.time() - RUNNING_SECONDS)
     running = first(_MOST_RUNNING, filter(reader.sees_running, still_open))
-    earlier = [] if reader.git_branch in _TRUNKS else first(_MOST_EARLIER_ON_BRANCH, index.latest(reader.git_branch))
-    listed = earlier + first(_ALWAYS_LISTED - len(earlier), index.latest())
-    older = first(_MOST_CONSIDERED, index.latest())
+    on_branch = () if reader.git_branch in _TRUNKS else index.latest(reader.git_branch)
+    earlier = first(_MOST_EARLIER_ON_BRANCH, _work(on_branch))
+    listed = earlier + first(_ALWAYS_LISTED - len(earlier), _work(index.latest()))
+    older = first(_MOST_CONSIDERED, _work(index.latest()))
+    aside = first(1, islice((each for each in index.latest(reader.git_branch) if each.id != reader.session), 1))
     if len(listed) + len(older) <= _MOST_LISTED:
-        return running + listed + older
+        return running + listed + older + aside
     paths = set[str]().union(*(each.paths for each in [lead, *running, *listed] if each))
     for digest in older:
         if len(listed) < _MOST_LISTED and digest.paths - paths:
             listed.append(digest)
             paths |= digest.paths
-    return running + listed
+    return running + listed + aside
 
 
 def _list_items(digests: list[Digest], reader: Reader, support: dict[str, float], said: str) -> Iterator[Text]:

@@ -135,6 +135,7 @@ def overlap(one: Digest, other: Digest) -> float:
 def chosen(candidates: list[Candidate]) -> list[Candidate]:
     """The best, if it is good enough; and a second, if that is nearly as good and was about other files."""
     good = [each for each in candidates if each.score >= FLOOR and each.is_specific]
+    good = [each for each in good if each.digest.is_work] or good
     if len(good) > 1 and good[1].score >= max(_SECOND_FLOOR, _NEARLY_AS_GOOD * good[0].score):
         return good[:2] if overlap(good[0].digest, good[1].digest) < _SAME_FILES else good[:1]
     return good[:1]

@@ -64,6 +64,7 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
         details=[counted(line) for line in _details(session, task, last_remark)],
         files=_changed_files(session, paths[:_MOST_FILES]),
         file_count=len(paths),
+        is_work=session_digest.is_work(session),
     )
 
 
@@ -138,6 +139,8 @@ def _details(session: Session, task: str, last_remark: str) -> list[str]:
 
 def words_of(session: Session) -> dict[str, int]:
     """The words that a request is compared with. Tool output is not among them: a match only there is weak."""
+    if not session_digest.is_work(session) and (session_digest.is_helpers(session) or not session.outcome):
+        return {}  # it has nothing to tell, and would only crowd out a session that has
     subjects = (commit.subject for commit in session.git_commits)
     counts: Counter[str] = Counter()
     for text in session.task, *session.requests, session.outcome, session.git_branch, *subjects:

@@ -53,6 +53,7 @@ class Digest(NamedTuple):
     details: list[Text]  # lines, the most useful first
     files: list[ChangedFile]  # the most edited first
     file_count: int
+    is_work: bool  # and not an empty, cancelled, helper or reviewer session
 
     @property
     def paths(self) -> set[str]:

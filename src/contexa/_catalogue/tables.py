@@ -171,7 +171,7 @@ class WritableIndex(Index):
         row = *keys, json.dumps(digest), json.dumps(words)
         number = self._run(f"INSERT INTO sessions VALUES (NULL, {_marks(row)})", row).lastrowid
         weights = {word: 1 + math.log(count) for word, count in words.items()}
-        length = math.hypot(*weights.values())
+        length = math.hypot(*weights.values()) * (1 if digest.is_work else 3)  # so that work is shortlisted first
         self._run_each("INSERT INTO uses VALUES (?, ?, ?)", [(word, number, weights[word] / length) for word in words])
         self._run_each(
             "INSERT INTO words VALUES (?, 1) ON CONFLICT (word) DO UPDATE SET sessions = sessions + 1", zip(words)

@@ -12,7 +12,7 @@ from datetime import UTC
 from contexa._calls import git_events, tool_calls, verdicts
 from contexa._calls.verdicts import Job, Verdict
 from contexa._format.records import PRUNED, Commit, Record, Step
-from contexa._history import reads
+from contexa._history import reads, speakers
 from contexa._sessions import worktrees
 from contexa._sessions.session_document import GitCommit, Session
 from contexa._text import requests, sentences
@@ -30,6 +30,8 @@ _WRAP_UP_WORDS = (
     "implemented implementation test tests lint typecheck checks pass passes passed passing clean green now "
     "committed pushed updated fixed succeeded succeeds task tasks"
 )
+_STEPS_OF_A_START = 8  # a session that was cancelled within these has found nothing yet
+_ASKS_FOR_A_REVIEW = r"(?i)(?:(?:please|can you|could you|do an?|code)[ ,]+)*(?:[/$][\w:-]*)?(?:review|audit)\b"
 _OWN_WORKTREE = r"^\.claude/worktrees/[^/]+/"
 _CHANGED_SINCE = "; files changed since"
 _SCRATCH = r"/(?:private/)?(?:tmp|var/folders|dev)/|(?:/.*|~)/\.claude/(?:plans|projects)/"
@@ -102,6 +104,22 @@ def awaits_reply(session: Session) -> bool:
     return bool(session.state.get("digest", {}).get("awaits reply"))
 
 
+def is_helpers(session: Session) -> bool:
+    """Whether a program or a schedule asked for all of it, and no person."""
+    return bool(session.state.get("digest", {}).get("no person"))
+
+
+def is_work(session: Session) -> bool:
+    """Whether there is something to carry on from. An empty, cancelled, helper or reviewer session has nothing."""
+    if session.files or session.git_commits:
+        return True
+    is_one_question = session.request_count <= 1
+    is_headless = session.state.get("digest", {}).get("headless")
+    if is_helpers(session) or (is_one_question and (is_headless or re.match(_ASKS_FOR_A_REVIEW, session.task))):
+        return False
+    return bool(session.outcome or session.last_test) or session.step_count - session.request_count > _STEPS_OF_A_START
+
+
 def with_records(session: Session, records: Iterable[Record], before: Session | None = None) -> Session:
     """The session after more records, which come in the order of their times.
 
@@ -128,6 +146,7 @@ class _Digest:
         self._latest_task = str(state.get("latest task", ""))
         self._turn_has_task = bool(state.get("has task"))
         self._awaits_reply = awaits_reply(session)
+        self._has_no_person, self._is_headless = is_helpers(session), bool(state.get("headless"))
         self._test_job = Job(*state["job"]) if state.get("job") else None  # if the last tests ran in the background
         self._last_test, self._left_open = session.last_test, session.left_open
         self._started, self._ended = session.started, session.ended
@@ -155,7 +174,7 @@ class _Digest:
             self._take_call(record)
         elif not is_subagents:
             if record.is_request:
-                self._take_request(record.observation)
+                self._take_request(record)
             elif record.kind == "reply":
                 self._take_reply(record.thought, ends_work=False)
 
@@ -164,10 +183,18 @@ class _Digest:
         if not is_subagents and is_reply(commit):
             self._take_reply(commit.contribution, ends_work=True)
 
-    def _take_request(self, text: str) -> None:
+    def _take_request(self, request: Step) -> None:
+        text, speaker = request.observation, speakers.speaker_of(request)
+        if speaker in ("host", "hook"):  # older versions stored some of these as requests
+            return
+        is_persons = speaker in ("user", "teammate")
+        self._has_no_person = not is_persons and (self._has_no_person or not self._request_count)
+        self._is_headless = request.is_headless
         self._request_count += 1
         self._turn_changed_files, self._awaits_reply = False, True
         substance = requests.substance_of(text)
+        if speaker == "schedule":  # it is the task only if the user gives none
+            substance = min(substance, Substance.SLIGHT)
         self._turn_has_task = substance == Substance.TASK
         # A slash command starts other work too, and the reply to it must not pass for one to an earlier request.
         if (self._turn_has_task or requests.is_slash_command(text)) and self._task_substance == Substance.TASK:
@@ -260,6 +287,8 @@ class _Digest:
             "latest task": self._latest_task,
             "has task": self._turn_has_task,
             "through": self._through,
+            "no person": self._has_no_person,
+            "headless": self._is_headless,
             "awaits reply": self._awaits_reply,
             "job": list(self._test_job or ()),
         }
