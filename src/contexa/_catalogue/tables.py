@@ -174,7 +174,8 @@ class WritableIndex(Index):
         length = math.hypot(*weights.values()) * (1 if digest.is_work else 3)  # so that work is shortlisted first
         self._run_each("INSERT INTO uses VALUES (?, ?, ?)", [(word, number, weights[word] / length) for word in words])
         self._run_each(
-            "INSERT INTO words VALUES (?, 1) ON CONFLICT (word) DO UPDATE SET sessions = sessions + 1", zip(words)
+            "INSERT INTO words VALUES (?, ?) ON CONFLICT (word) DO UPDATE SET sessions = sessions + excluded.sessions",
+            [(word, digest.is_work) for word in words],  # many reviews of some work must not make its words common
         )
         self._run_each("INSERT INTO changes VALUES (?, ?)", [(path, number) for path in digest.paths])
 
@@ -182,9 +183,12 @@ class WritableIndex(Index):
         self._run("DELETE FROM seen WHERE ref = ?", [ref])
         if not (row := self._run("SELECT number, digest, words FROM sessions WHERE ref = ?", [ref]).fetchone()):
             return
-        number, paths, words = row[0], entries.load_digest(row[1]).paths, json.loads(row[2])
+        number, digest, words = row[0], entries.load_digest(row[1]), json.loads(row[2])
         self._run("DELETE FROM sessions WHERE number = ?", [number])
         self._run_each("DELETE FROM uses WHERE word = ? AND session = ?", [(word, number) for word in words])
-        self._run_each("UPDATE words SET sessions = sessions - 1 WHERE word = ?", zip(words))
-        self._run_each("DELETE FROM words WHERE word = ? AND sessions = 0", zip(words))
-        self._run_each("DELETE FROM changes WHERE path = ? AND session = ?", [(path, number) for path in paths])
+        self._run_each(
+            "UPDATE words SET sessions = sessions - ? WHERE word = ?", [(digest.is_work, each) for each in words]
+        )
+        is_unused = "NOT EXISTS (SELECT 1 FROM uses WHERE uses.word = words.word)"
+        self._run_each(f"DELETE FROM words WHERE word = ? AND {is_unused}", zip(words))
+        self._run_each("DELETE FROM changes WHERE path = ? AND session = ?", [(path, number) for path in digest.paths])
