@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from contexa import _clients, _opener
-from contexa._cli.agents import import_all, warn
 from contexa._cli.common import command, note, say, wants_json
+from contexa._cli.past_transcripts import import_all, warn
 from contexa._home import locations
 from contexa._operations import privacy
 from contexa._setup import config_files, installation, programs, wiring

@@ -1,11 +1,10 @@
-"""Commands that read memory."""
+"""`contexa context` and `contexa show`: the briefing, and closer views."""
 
 import re
-from typing import Any
 
 import click
 
-from contexa._cli.common import TEXT, as_data, command, current_memory, note, pinned_branch, progress, say, wants_json
+from contexa._cli.common import TEXT, as_data, command, current_memory, progress, say, wants_json
 from contexa._format.records import Step
 from contexa._operations import lookups
 from contexa._operations.memory import Memory
@@ -97,59 +96,6 @@ def _scroll(memory: Memory, stream: Stream, count: int, before: str | None, afte
         rows.append(f"No {stream.kind} here.")
     text = "\n".join(rows + hints)
     say(text, {"branch": stream.branch, "text": text, stream.kind: [as_data(record) for record in records]})
-
-
-@command("search", shared="json")
-@click.argument("query", nargs=-1, required=True, type=TEXT)
-@click.option("--branch", "-b", "only_on", metavar="NAME", help="Only this branch, and what was merged into it.")
-@click.option("--kind", help="Only a step, request, commit, note, roadmap, metadata or branch.")
-@click.option("--since", metavar="TIME", help="Only from this ISO date or time; in UTC unless it has a zone.")
-@click.option("--until", metavar="TIME", help="Only up to this date or time.")
-@click.option("--session", metavar="REF", help="Only this session, by its ref or id.")
-@click.option("--git-branch", metavar="NAME", help="Only sessions that started or ended on this git branch.")
-@click.option("--by-session", is_flag=True, help="Give only the best hit of each session.")
-@click.option("--limit", "-n", default=10, show_default=True, type=click.IntRange(1), help="The most hits.")
-@click.option("--skip", default=0, type=click.IntRange(0), help="Pass over this many hits, for a later page.")
-def search(query: tuple[str, ...], only_on: str | None, skip: int, **options: Any) -> None:
-    """Find steps, commits, notes, roadmaps and metadata, on all branches.
-
-    Takes a question, part of a name, a path or an error message. A "quoted phrase" ranks higher.
-    """
-    from contexa._operations import searches
-
-    branch, text = only_on or click.get_current_context().meta.get("branch"), " ".join(query)
-    with progress("Indexing") as report:
-        hits = searches.search(
-            current_memory(), text, branch=branch, skip=skip, progress=report, waits_for_vectors=True, **options
-        )
-    data = [{**vars(hit), "record": hit.record if isinstance(hit.record, str) else as_data(hit.record)} for hit in hits]
-    nothing = f"There are only {hits.total:,} hits." if hits.total else "Nothing matches."
-    say("\n".join(map(str, hits)) or nothing, data)
-    if hits and (shown := skip + len(hits)) < hits.total:
-        note(f"Hits {skip + 1:,} to {shown:,} of {hits.total:,}. For the next, add --skip {shown}.")
-
-
-@command("ui", shared="branch")
-@click.option(
-    "--port", default=8740, show_default=True, type=click.IntRange(0, 65535), help="0 takes any that is free."
-)
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
-def ui(port: int, no_browser: bool) -> None:
-    """Look through memory in a browser. Only you can: its address holds a new token at each start."""
-    import contextlib
-    import secrets
-
-    from contexa import _http_guard
-    from contexa._web.access import opened_in_browser
-    from contexa._web.app import build
-
-    token = secrets.token_urlsafe(16)
-    app = build(current_memory(), token, is_pinned=bool(pinned_branch()))
-    listener = _http_guard.listen("127.0.0.1", port)
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
-    note(f"Open {address} (Ctrl-C stops it)")
-    with contextlib.nullcontext() if no_browser else opened_in_browser(address):
-        _http_guard.serve(app, listener)
 
 
 @command("show")

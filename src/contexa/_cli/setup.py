@@ -1,26 +1,21 @@
-"""Commands that connect agents."""
+"""`contexa setup`."""
 
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from contexa import _clients, _opener
-from contexa._cli.common import command, note, pinned_branch, progress, say, wants_json
+from contexa._cli.common import command, say, wants_json
+from contexa._cli.past_transcripts import import_all, warn
 from contexa._git import in_repo as in_repo_git
 from contexa._home import data_folder, locations, registry, repositories
 from contexa._operations import branch_moves, privacy, writes
 from contexa._operations.memory import Memory, open_memory
 from contexa._store import MAIN
 from contexa._text.excerpts import counted
-from contexa.errors import BadInput, ContexaError, NotFound
-
-if TYPE_CHECKING:
-    from contexa._clients.transcripts import PastTranscript
-
-_MOST_WARNINGS = 5  # about one transcript
+from contexa.errors import BadInput, NotFound
 
 
 @command("setup", shared="json")
@@ -126,46 +121,3 @@ def _written(path: Path, content: bytes | None, project: Path) -> str:
     config_files.write(path, content)
     config_files.remove_empty_folders(path, project)
     return f"{'Removed' if content is None else 'Wrote'} {path}"
-
-
-def warn(problem: str) -> None:
-    note(f"Warning: {problem}")
-
-
-def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) -> int:
-    """Returns how many steps were new. Whatever cannot be read is named in a warning."""
-    from contexa._operations import imports
-
-    steps = 0
-    with progress(label) as report:
-        for done, past in enumerate(transcripts):
-            report(done, len(transcripts))
-            try:
-                result = imports.import_transcript(
-                    memory, past.path, session=past.session, is_one_of_many=True, is_users=True
-                )
-            except (ContexaError, OSError) as error:
-                warn(str(error))
-                continue
-            steps += result.steps
-            for problem in result.warnings[:_MOST_WARNINGS]:
-                warn(problem)
-            if (more := len(result.warnings) - _MOST_WARNINGS) > 0:
-                warn(f"{past.path}: {more:,} more entries cannot be read.")
-        imports.finish(memory)
-    return steps
-
-
-@command("mcp", shared="branch")
-@click.option(
-    locations.ALL_PROJECTS, is_flag=True, help="Make memory in a git repository that has none, as `install` does."
-)
-def mcp(all_projects: bool) -> None:
-    """Serve the memory tools to the MCP client that starts this command."""
-    from contexa._clients import variables
-    from contexa._mcp import over_stdio
-
-    variables.adopt_relayed()
-    if os.path.isdir(folder := os.environ.get("CONTEXA_FOLDER", "")):  # from a client that starts servers elsewhere
-        os.chdir(folder)
-    over_stdio.serve(pinned_branch(), all_projects=all_projects)

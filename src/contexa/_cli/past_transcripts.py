@@ -1,0 +1,40 @@
+"""The import of past transcripts that `install` and `setup` offer."""
+
+from typing import TYPE_CHECKING
+
+from contexa._cli.common import note, progress
+from contexa._operations.memory import Memory
+from contexa.errors import ContexaError
+
+if TYPE_CHECKING:
+    from contexa._clients.transcripts import PastTranscript
+
+_MOST_WARNINGS = 5  # about one transcript
+
+
+def warn(problem: str) -> None:
+    note(f"Warning: {problem}")
+
+
+def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) -> int:
+    """Returns how many steps were new. Whatever cannot be read is named in a warning."""
+    from contexa._operations import imports
+
+    steps = 0
+    with progress(label) as report:
+        for done, past in enumerate(transcripts):
+            report(done, len(transcripts))
+            try:
+                result = imports.import_transcript(
+                    memory, past.path, session=past.session, is_one_of_many=True, is_users=True
+                )
+            except (ContexaError, OSError) as error:
+                warn(str(error))
+                continue
+            steps += result.steps
+            for problem in result.warnings[:_MOST_WARNINGS]:
+                warn(problem)
+            if (more := len(result.warnings) - _MOST_WARNINGS) > 0:
+                warn(f"{past.path}: {more:,} more entries cannot be read.")
+        imports.finish(memory)
+    return steps

@@ -1,0 +1,28 @@
+"""`contexa ui`."""
+
+import click
+
+from contexa._cli.common import command, current_memory, note, pinned_branch
+
+
+@command("ui", shared="branch")
+@click.option(
+    "--port", default=8740, show_default=True, type=click.IntRange(0, 65535), help="0 takes any that is free."
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def ui(port: int, no_browser: bool) -> None:
+    """Look through memory in a browser. Only you can: its address holds a new token at each start."""
+    import contextlib
+    import secrets
+
+    from contexa import _http_guard
+    from contexa._web.access import opened_in_browser
+    from contexa._web.app import build
+
+    token = secrets.token_urlsafe(16)
+    app = build(current_memory(), token, is_pinned=bool(pinned_branch()))
+    listener = _http_guard.listen("127.0.0.1", port)
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+    note(f"Open {address} (Ctrl-C stops it)")
+    with contextlib.nullcontext() if no_browser else opened_in_browser(address):
+        _http_guard.serve(app, listener)
