@@ -17,12 +17,12 @@ SYNC_STATE = "sync.json"  # under `.local/`, once the workspace has been shared
 UNCONVERTED = "* -text"
 
 
-def prepare(gcc_dir: str, *, share_logs: bool) -> None:
-    """Tell git whether to leave out a new workspace's raw logs, and not to convert its files."""
-    folder = Folder(gcc_dir)
-    folder.write_new(".gitignore", [f"{SHARED_LOGS if share_logs else UNSHARED_LOGS}\n".encode()], flush=False)
-    if repositories.repository_of(os.path.realpath(gcc_dir)):
-        folder.write_new(".gitattributes", [f"{UNCONVERTED}\n".encode()], flush=False)
+def first_files(gcc_dir: str, *, share_logs: bool) -> dict[str, str]:
+    """The files that tell git whether to leave out a new workspace's raw logs, and not to convert its files."""
+    files = {".gitignore": f"{SHARED_LOGS if share_logs else UNSHARED_LOGS}\n"}
+    if repositories.repository_of(os.path.dirname(os.path.realpath(gcc_dir))):
+        files[".gitattributes"] = f"{UNCONVERTED}\n"
+    return files
 
 
 def is_tracked(project: Path) -> bool:

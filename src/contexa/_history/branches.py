@@ -11,10 +11,12 @@ from contexa.errors import BadInput
 from contexa.models import BranchMetadata
 
 
-def create_workspace(store: Store, project_roadmap: str) -> None:
+def create_workspace(store: Store, project_roadmap: str, files: dict[str, str] | None = None) -> None:
+    """Make a workspace, whole or not at all. `files` are more texts for its top folder, by name."""
     time = reads.now()
     main = BranchMetadata(MAIN, "Primary reasoning trajectory", "", time)
-    store.create({(SHARED, roadmap.NAME): roadmap.page(project_roadmap, time), (MAIN, METADATA): main.to_yaml()})
+    documents = {(SHARED, roadmap.NAME): roadmap.page(project_roadmap, time), (MAIN, METADATA): main.to_yaml()}
+    store.create(documents | {(SHARED, name): text for name, text in (files or {}).items()})
 
 
 def create(tx: Transaction, name: str, purpose: str, parent: str, snapshot: str = "") -> None:

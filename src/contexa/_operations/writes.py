@@ -32,9 +32,8 @@ def init(memory: Memory, project_roadmap: str = "", *, share_logs: bool = False)
     validation.text(f"{project_roadmap}", "The roadmap")
     if memory.is_private and not memory.is_remote and not memory.store.exists():
         raise NotFound(f"This project's memory is missing from {memory.gcc_dir}. `contexa on` starts an empty one.")
-    branches.create_workspace(memory.store, project_roadmap)
-    if not memory.is_remote:
-        in_repo.prepare(memory.gcc_dir, share_logs=share_logs)
+    for_git = {} if memory.is_remote else in_repo.first_files(memory.gcc_dir, share_logs=share_logs)
+    branches.create_workspace(memory.store, project_roadmap, for_git)
     memory.branch = MAIN
 
 
