@@ -93,6 +93,7 @@ class AsyncWorkspace(Handle):
     sessions = _awaitable(GCCWorkspace.sessions)
     remember = _awaitable(GCCWorkspace.remember)
     notes = _awaitable(GCCWorkspace.notes)
+    rules_for = _awaitable(GCCWorkspace.rules_for)
     accept = _awaitable(GCCWorkspace.accept)
     dismiss = _awaitable(GCCWorkspace.dismiss)
     import_transcript = _awaitable(GCCWorkspace.import_transcript)

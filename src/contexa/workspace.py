@@ -250,16 +250,31 @@ class GCCWorkspace(Handle):
         *,
         kind: str = "rule",
         paths: Iterable[str | os.PathLike[str]] = (),
+        before: Iterable[str] = (),
+        block: bool = False,
+        when_done: bool = False,
         replaces: str | None = None,
     ) -> "Note":
         """Keep a `rule`, `decision`, `dead-end` or `fact` in a sentence or two, as a person's own words.
+
+        A rule stops a coding agent once `before` a command such as `git push`, or a write to its `paths`; with
+        `block`, every time. With `when_done`, it sends the agent back at the end of a turn that changed files.
 
         A similar note stays, with a warning, unless `replaces` gives its ref. Give a model the
         `remember` tool instead: what that keeps counts as the user's only if it quotes them.
         """
         from contexa._operations import notes
 
-        kept, _ = notes.remember(self._memory, text, kind=kind, paths=paths, replaces=replaces)
+        kept, _ = notes.remember(
+            self._memory,
+            text,
+            kind=kind,
+            paths=paths,
+            before=before,
+            block=block,
+            when_done=when_done,
+            replaces=replaces,
+        )
         for other in notes.similar(self._memory, kept):
             warn(f"{notes.ALSO_STANDS}: {other}. If it no longer holds, call again with replaces={other.ref!r}.")
         if kept.is_users_rule and (warning := notes.crowding_warning(self._memory)):
@@ -271,6 +286,12 @@ class GCCWorkspace(Handle):
         from contexa._operations import notes
 
         return notes.current(self._memory, path)
+
+    def rules_for(self, command: str) -> "list[Note]":
+        """The rules that a shell command, run in the project's folder, would meet. Blocks come first."""
+        from contexa._operations import rules
+
+        return [note for note, _ in rules.met_by(self._memory, command)]
 
     def accept(self, ref: str, text: str | None = None) -> "Note | None":
         """Make a teammate's note the user's own, in other words if `text` is given, and return it.

@@ -2,11 +2,10 @@
 
 import click
 
-from contexa import _clients
 from contexa._cli.common import command, current_memory, say
+from contexa._cli.users_only import require_user
 from contexa._operations import inbox
 from contexa._text.safe_text import clean
-from contexa.errors import BadInput
 
 
 @command("learn", shared="json")
@@ -16,8 +15,8 @@ def learn(accepted: str | None, dismissed: str | None) -> None:
     """Review teammates' rules, and other clones' changes to what is yours."""
     if accepted is not None and dismissed is not None:
         raise click.UsageError("Give --accept or --dismiss, not both.")
-    if (accepted or dismissed) and _clients.is_run_by_an_agent():
-        raise BadInput("Only the user decides this. Ask them to run the command in a terminal of their own.")
+    if accepted or dismissed:
+        require_user("decide this")
     memory = current_memory()
     if accepted is not None:
         kept = inbox.accept(memory, accepted)

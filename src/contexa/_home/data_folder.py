@@ -6,6 +6,8 @@ from contexa._home.repositories import read_small
 
 SIGNS_OF_A_CONTAINER = "CODESPACES", "REMOTE_CONTAINERS", "DEVCONTAINER", "DEVPOD", "GITPOD_WORKSPACE_ID"
 LIST = "projects.tsv"
+RULES = "rules"  # the folder of the rules for every project
+RULES_OFF = "rules-off"  # in a memory's `.local/`: the refs of those that it has switched off
 # What a row of the list says of its project.
 REMOTE = "remote"  # its clones come from this address
 CLONE = "clone"  # it was last seen in this folder of a git repository
@@ -43,6 +45,28 @@ def is_temporary() -> bool:
     """Whether this is a dev container or a cloud workspace, whose home folder goes when it is rebuilt."""
     has_a_sign = any(os.environ.get(name, "") not in ("", "false") for name in SIGNS_OF_A_CONTAINER)
     return has_a_sign and not os.environ.get("CONTEXA_HOME")
+
+
+def is_scope(gcc_dir: str) -> bool:
+    return os.path.basename(os.path.dirname(os.path.dirname(gcc_dir))) == ".scopes"
+
+
+def rule_files() -> list[str]:
+    folder = os.path.join(path(), RULES)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if name.endswith(".md") and not name.startswith(".")]
+
+
+def rules_stamp(gcc_dir: str) -> str:
+    """A text that changes when the rules for every project do, or a memory switches one."""
+    stamps = []
+    for file in *rule_files(), os.path.join(gcc_dir, ".local", RULES_OFF):
+        try:
+            status = os.stat(file)
+        except OSError:
+            continue
+        stamps.append(f"{status.st_ino:x}.{status.st_ctime_ns:x}.{status.st_mtime_ns:x}.{status.st_size:x}")
+    return " ".join(stamps)
 
 
 def rows() -> list[Row]:

@@ -78,6 +78,14 @@ class Note(NamedTuple):
         """Whether both have one kind, the same paths and, but for spacing, the same text."""
         return (self.kind, set(self.paths), self.text.split()) == (other.kind, set(other.paths), other.text.split())
 
+    def enforcement(self) -> dict[str, Any]:
+        """The fields that say, with its paths, how a rule holds."""
+        return {"before": self.before, "block": self.block, "when_done": self.when_done, "told_only": self.told_only}
+
+    def adds_to(self, same: "Note") -> bool:
+        """Whether it was given commands or a strength, and others than the same note has."""
+        return any(self.enforcement().values()) and self.enforcement() != same.enforcement()
+
     def marked(self, worktree: str | os.PathLike[str]) -> "Note":
         """The note, with those of its files that have changed or gone since it was written."""
         then = {path: self.files[path] for path in self.paths if path in self.files}
@@ -98,7 +106,7 @@ class Note(NamedTuple):
             lead = "" if self.is_users else "An agent's own rule, not the user's: "
         if self.is_teammates:
             lead = f"A teammate's {kind}, not the user's: "
-        facts = [f"note {self.ref}", self.author, self.time[:10]]
+        facts = [f"note {self.ref}", self.author, self.time[:10], "for every project" * self.is_everywhere]
         if unnamed := [path for path in self.paths if path not in self.text]:
             facts.append(f"about {_first_few(unnamed)}")
         marks = [

@@ -11,7 +11,7 @@ from contexa._notes.note_files import FOLDER
 from contexa._store import SHARED, Transaction
 from contexa.errors import BadInput, BrokenFile, NotFound
 
-_LEAST_LIKENESS = 0.5
+_LEAST_LIKENESS, _LEAST_RELATION = 0.5, 0.25
 
 
 class Notes(NamedTuple):
@@ -73,8 +73,10 @@ def add(tx: Transaction, note: Note, replaces: str | None, teammates: Collection
         for old in outdated:
             if old.is_users and not note.is_users:
                 return old, []
-            if (old.files, old.is_users) == (note.files, note.is_users):
+            if (old.files, old.is_users) == (note.files, note.is_users) and not note.adds_to(old):
                 return old, []
+            if old.is_users and not note.adds_to(old):  # saying it again does not weaken it
+                note = note._replace(**old.enforcement())
     outdated = [old for old in outdated if note.is_users or not old.is_users]
     for old in outdated:
         save(tx, old._replace(replaced_by=note.ref, replaced_at=note.time))
@@ -99,13 +101,22 @@ def with_earlier_versions(tx: Transaction, note: Note) -> list[Note]:
 
 def similar(current: list[Note], note: Note) -> list[Note]:
     """The other notes that read much like this one, the closest first. Whether they agree, only a reader can tell."""
-    own, found = _trigrams(note.text), []
+    found = []
     for other in reversed(current):
-        theirs = _trigrams(other.text)
-        likeness = 2 * len(own & theirs) / (len(own) + len(theirs))
+        likeness = _likeness(note, other)
         if other.ref != note.ref and likeness >= _LEAST_LIKENESS:
             found.append((likeness, other))
     return [other for _, other in sorted(found, key=lambda pair: -pair[0])]
+
+
+def is_related(note: Note, other: Note) -> bool:
+    """Whether they read enough alike to be on one subject."""
+    return _likeness(note, other) >= _LEAST_RELATION
+
+
+def _likeness(note: Note, other: Note) -> float:
+    own, theirs = _trigrams(note.text), _trigrams(other.text)
+    return 2 * len(own & theirs) / (len(own) + len(theirs))
 
 
 def _trigrams(text: str) -> set[str]:

@@ -10,6 +10,7 @@ from contexa._notes import notebook as stored_notes
 from contexa._notes.note import LONGEST_TEXT, Note
 from contexa._operations import notes, recalls, removals
 from contexa._operations.memory import Memory
+from contexa._rules import patterns
 from contexa._sessions import stored_sessions
 from contexa._sharing import proposals, shared_notes
 from contexa._sharing.proposals import Proposals
@@ -101,6 +102,7 @@ def _change_line(old: Note, new: Note) -> str:
     if new.is_forgotten or new.replaced_by:
         return f"Another clone {'removed' if new.is_forgotten else 'replaced'} {lead}"
     about = f", about {flat(', '.join(new.paths)) or 'everything'}" if new.paths != old.paths else ""
+    about += ", and changed what it stops or how strongly" if new.enforcement() != old.enforcement() else ""
     return f"Another clone changed {lead}, to the {new.kind} {_quoted(new.text, LONGEST_TEXT)}{about}"
 
 
@@ -119,7 +121,8 @@ def _named(tx: Transaction, target: str) -> str:
 
 def _adopt(memory: Memory, note: Note, text: str | None = None) -> Note:
     words = note.text if text is None else text
-    return notes.remember(memory, words, kind=note.kind, paths=note.paths, replaces=note.ref)[0]
+    before = [pattern for pattern in note.before if not patterns.problem_with(pattern)]
+    return notes.remember(memory, words, kind=note.kind, paths=note.paths, before=before, replaces=note.ref)[0]
 
 
 def _take_change(memory: Memory, old: Note, new: Note) -> Note | None:

@@ -119,9 +119,12 @@ def segment_names(memory: Memory) -> list[str]:
 
 @retried
 def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000) -> str:
+    from contexa._notes import user_wide
     from contexa._views import pages, show
 
     validation.at_least(budget, pages.SMALLEST_PAGE, "A page's budget")
+    if not memory.parent and isinstance(ref, str) and (rule := user_wide.named(ref)):
+        return f"{rule}\nIts file is {user_wide.path_of(rule)}"
     with memory.transaction() as tx:
         view = show.view(tx, ref, memory.branch, offset, budget)
     return pages.page(view, ref, offset, budget, memory.token_counter())

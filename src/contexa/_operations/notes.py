@@ -2,66 +2,72 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from contexa._briefing import note_lines, project_briefing
 from contexa._catalogue import digests
-from contexa._git import checksums, git
+from contexa._git import git
 from contexa._git.checksums import is_about
 from contexa._history import reads, validation
-from contexa._history.draft import new_id
-from contexa._home import cache
-from contexa._notes import note_files, notebook, quotations
+from contexa._home import cache, data_folder, settings
+from contexa._notes import notebook, quotations, user_wide
 from contexa._notes.arrivals import Arrivals
-from contexa._notes.note import LONGEST_TEXT, Note
-from contexa._operations import recalls
+from contexa._notes.note import Note
+from contexa._operations import everywhere_rules, new_notes, recalls
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
+from contexa._rules import triggers
+from contexa._secrets.scrubber import Scrubber
 from contexa._sessions import stored_sessions
+from contexa._store import SHARED
 from contexa._store.retries import retried
 from contexa.errors import BadInput, warn
 
-_MOST_PATHS, _LONGEST_PATH = 20, 500
 _MOST_NAMED = 3
 ALSO_STANDS = "A similar note still stands"
 
 
 def remember(
-    memory: Memory,
+    memory: Memory | None,
     text: str,
     *,
     kind: str = "rule",
-    paths: Iterable[str | os.PathLike[str]] | str = (),
+    paths: new_notes.Paths = (),
+    before: Iterable[str] | str = (),
+    block: bool = False,
+    when_done: bool = False,
+    told_only: bool = False,
+    everywhere: bool = False,
     replaces: str | None = None,
     by_agent: bool = False,
 ) -> tuple[Note, list[Note]]:
-    """Keep a note. Returns the one that now stands, and those that it replaced."""
-    validation.filled(text, "A note")
+    """Keep a note. Returns the one that now stands, and those that it replaced.
+
+    A rule that replaces one for every project is one too. Only those need no `memory`.
+    """
     validation.text(replaces or "", "The ref to replace")
-    if len(text) > LONGEST_TEXT:
+    everywhere = everywhere or bool(replaces and memory and not memory.parent and user_wide.named(replaces))
+    if by_agent and (block or when_done or everywhere):
         raise BadInput(
-            f"A note is a sentence or two, of at most {LONGEST_TEXT:,} characters, "
-            f"and this has {len(text):,}. "
-            "Shorten it, or record the long version as a commit."
+            "Only the user can keep or replace a rule that blocks, waits for a turn's end or holds in every project. "
+            "Ask them to run `contexa remember` in a terminal of their own."
         )
-    if not (known_kind := note_files.kind_named(str(kind))):
-        raise BadInput(f"There is no kind of note {str(kind)[:40]!r}. Choose from {', '.join(note_files.KINDS)}.")
-    relative = _checked_paths(memory.worktree, [paths] if isinstance(paths, str | os.PathLike) else list(paths))
-    note = Note(
-        ref=new_id()[:8],
-        text=scrubber_of(memory).text(text.strip()),
-        kind=known_kind,
-        paths=relative,
-        author=(memory.client or "an agent") if by_agent else git.user_name(memory.worktree),
-        time=reads.now(),
-        is_persons=not by_agent,
-        files=checksums.states(memory.worktree, relative),
-    )
+    worktree = memory.worktree if memory and not everywhere else None
+    scrubber = scrubber_of(memory) if memory else Scrubber(settings.load(data_folder.path()))
+    note = new_notes.make(
+        worktree, scrubber, text, kind=kind, paths=paths, before=before, block=block, when_done=when_done
+    )._replace(told_only=told_only)
+    if not (memory and worktree):
+        return everywhere_rules.keep(memory, note, replaces)
+    author = (memory.client or "an agent") if by_agent else git.user_name(worktree)
+    return _keep(memory, note._replace(author=author, is_persons=not by_agent), replaces)
+
+
+def _keep(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[Note]]:
     everyones = _read(memory).current
     own = {each.ref for each in for_user(memory, everyones) if not each.is_teammates}
     teammates = {each.ref for each in everyones} - own
     if (named := (replaces or "").strip().removeprefix("note ")) in teammates:
-        if by_agent:
+        if not note.is_persons:
             raise BadInput(f"Note {named} is a teammate's, and only the user can dismiss it. Keep yours beside it.")
         added = _add(memory, note, None, teammates)
         dismiss(memory, named)
@@ -108,41 +114,53 @@ def crowding_warning(memory: Memory) -> str:
 @retried
 def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) -> tuple[Note, list[Note]]:
     person = git.user_name(memory.worktree) if not note.is_users else note.author
+    by_agent, asked_at = not note.is_users, ""
     with memory.transaction(durable=True) as tx:
         if not note.is_users and (request := quotations.quoted_request(tx, memory.branch, note.text, person)):
             note = note._replace(is_persons=True, author=person, source=request.id)
+            asked_at = request.time
         elif not note.is_users and (session := stored_sessions.with_id(tx, memory.author_session)):
             note = note._replace(source=session.ref)
+        if by_agent:
+            tx.lock(SHARED)
+            rules = [old for old in notebook.read_all(tx).current if old.is_users_rule and old.ref not in teammates]
+            for old in rules:
+                if old.ref == (replaces or "").strip().removeprefix("note ") and note.is_users:
+                    _check_replacement(old, note, asked_at, str(memory.worktree))
+            if same := next((old for old in rules if old.is_same_as(note)), None):
+                if not replaces:
+                    return same, []
+                teammates = teammates | {same.ref}  # which are left alone
         return notebook.add(tx, note, replaces, teammates)
 
 
-def _checked_paths(worktree: Path, paths: list[str | os.PathLike[str]]) -> tuple[str, ...]:
-    if len(paths) > _MOST_PATHS:
-        raise BadInput(f"A note takes at most {_MOST_PATHS} paths. Name their folder, or use a glob such as src/*.py.")
-    return tuple(dict.fromkeys(_relative(worktree, path) for path in paths))
+def _check_replacement(old: Note, quoted: Note, asked_at: str, worktree: str) -> None:
+    """An agent may quote any request, so a quotation displaces only a rule that it is about and that stops nothing."""
+    is_later = not old.time or reads.moment(asked_at) >= reads.moment(old.time)
+    is_about_it = quoted.kind == "rule" and quoted.paths == old.paths and notebook.is_related(old, quoted)
+    if triggers.rule_of(old, worktree) or not (is_later and is_about_it):
+        raise BadInput(
+            f"Note {old.ref} is the user's rule, and only they can lift it. Keep this beside it, without `replaces`, "
+            f"and ask them to run `contexa forget {old.ref}` in a terminal of their own."
+        )
 
 
-def _relative(worktree: Path, path: str | os.PathLike[str]) -> str:
-    """A path as every clone knows it: from the project's folder, with forward slashes."""
-    text = os.fspath(path) if isinstance(path, os.PathLike) else path
-    validation.filled(text, "A note's path", _LONGEST_PATH)
-    if "\0" in text:
-        raise BadInput("A note's path must not hold a NUL.")
-    full = Path(os.path.normpath(worktree / text.strip().replace("\\", "/")))
-    for root in Path(os.path.normpath(worktree)), worktree.resolve():
-        if full != root and full.is_relative_to(root):
-            return full.relative_to(root).as_posix() + ("/" if text.endswith("/") or full.is_dir() else "")
-    raise BadInput(f"{text!r} is not inside the project, {worktree}. For a note about all of it, give no path.")
+def user_wide_rules() -> list[Note]:
+    """The rules for every project, wherever they are switched off."""
+    found, broken = user_wide.read_all()
+    for error in broken:
+        warn(f"A rule for every project was left out. {error}")
+    return found
 
 
 def current(memory: Memory, path: str | os.PathLike[str] | None = None) -> list[Note]:
     """The notes that stand, oldest first; or those about one file or folder."""
     found = _read(memory)
-    for error in found.broken:
+    for error in found.broken + ([] if memory.parent else user_wide.read_all()[1]):
         warn(f"A note was left out. {error}")
     chosen = for_user(memory, found.current)
     if path is not None:
-        wanted = _relative(memory.worktree, path)
+        wanted = new_notes.relative(memory.worktree, path)
         chosen = [
             note
             for note in chosen

@@ -7,7 +7,8 @@ from contexa._forgetting import checkouts, old_outputs, targets, traces
 from contexa._forgetting.erasure import Removal
 from contexa._forgetting.old_outputs import Pruning
 from contexa._forgetting.targets import Target
-from contexa._operations import scopes
+from contexa._notes import user_wide
+from contexa._operations import everywhere_rules, notes, scopes
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 from contexa.errors import Damaged
@@ -15,12 +16,24 @@ from contexa.errors import Damaged
 
 @retried
 def target_of(memory: Memory, ref: str) -> Target:
+    if not memory.parent and (rule := user_wide.named(ref)):
+        return Target(notes=(rule,))
     with memory.transaction() as tx:
         return targets.of_ref(tx, ref, memory.branch)
 
 
+def lifts_a_rule(memory: Memory, target: Target) -> bool:
+    """Whether removing this would remove or reword one of the user's rules."""
+    rules = [note for note in (*notes.current(memory), *user_wide.read_all()[0]) if note.is_users_rule]
+    refs = {note.ref for note in target.notes}
+    texts = (text for rule in rules for text in (rule.text, *rule.paths, *rule.before))
+    return any(rule.ref in refs for rule in rules) or (target.is_redaction and any(map(target.is_in, texts)))
+
+
 @retried
 def forget(memory: Memory, ref: str, *, dry_run: bool = False) -> Removal:
+    if not memory.parent and (rule := user_wide.named(ref)):
+        return everywhere_rules.forget(memory, rule, dry_run=dry_run)
     target = target_of(memory, ref)
     return checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
 
@@ -31,6 +44,7 @@ def redact(memory: Memory, text: str, *, pattern: bool = False, dry_run: bool = 
     target = targets.of_text(text, is_pattern=pattern)
     memory.catch_up()
     removal = checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
+    removal.files += [] if memory.parent else everywhere_rules.redact(memory, target, dry_run=dry_run)
     for scope in scopes.all_below(memory):
         place = Path(scope.gcc_dir).relative_to(memory.gcc_dir).as_posix()
         try:

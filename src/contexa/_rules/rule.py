@@ -2,7 +2,7 @@
 
 from contexa._rules import patterns
 
-ONCE, BLOCK, WHEN_DONE = "once", "block", "when-done"
+STRENGTHS = ONCE, BLOCK, WHEN_DONE, TOLD_ONLY = "once", "block", "when-done", "told-only"
 
 
 class Rule:
@@ -34,6 +34,15 @@ class Rule:
     def guarded_paths(self) -> list[str]:
         """Those that stop a call."""
         return [] if self.when_done else self.paths
+
+    def __str__(self) -> str:
+        """A sentence or two on what sets it off."""
+        calls = [f"`{pattern}`" for pattern in self.before] + [f"writing to {path}" for path in self.guarded_paths]
+        sentences = [f"{'Blocks' if self.block else 'Stops once before'}: {', '.join(calls)}."] if calls else []
+        if self.when_done:
+            unless = f", unless `{'` and `'.join(self.checks)}` passed since" if self.checks else ""
+            sentences.append(f"Sends the agent back once after changing {', '.join(self.paths) or 'files'}{unless}.")
+        return " ".join(sentences)
 
     def words(self) -> list[list[str]]:
         """Groups of words. Only a payload that, in lower case, holds every word of some group can meet the rule.

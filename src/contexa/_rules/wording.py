@@ -144,7 +144,7 @@ def _paths(clause: str, worktree: str) -> list[str]:
             or re.search(r"(?i)\brun `?$", clause[: match.start()])
         ):
             continue
-        full = os.path.join(worktree, path)
+        full = os.path.join(worktree, path) if worktree else ""
         if os.path.isdir(full):
             found.append(path.rstrip("/") + "/")
         elif os.path.exists(full) or re.match(r"\*\.\w|.*/\*", path):

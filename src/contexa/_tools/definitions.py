@@ -10,6 +10,7 @@ from contexa._history import validation
 from contexa._operations import branch_moves, briefings, lookups, notes, searches, writes
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
+from contexa._rules import triggers
 from contexa._store import MAIN
 from contexa._text.excerpts import shortened
 from contexa._text.safe_text import flat
@@ -98,12 +99,18 @@ def remember(
     kind: Annotated[str, "rule (default), decision, dead-end or fact"] = "rule",
     paths: Annotated[Sequence[str], "Files or folders"] = (),
     replaces: Annotated[str, "Ref of an outdated note"] = "",
+    before: Annotated[Sequence[str], "Commands a rule stops, e.g. git push"] = (),
 ) -> str:
     """Keep a note for all later sessions."""
-    kept, replaced = notes.remember(memory, text, kind=kind, paths=paths, replaces=replaces, by_agent=True)
+    kept, replaced = notes.remember(
+        memory, text, kind=kind, paths=paths, before=before, replaces=replaces, by_agent=True
+    )
     lines = [f"Kept: {kept}", *(f"It replaces note {old.ref}." for old in replaced[:5])]
+    if rule := triggers.rule_of(kept, str(memory.worktree)):
+        lines.append(str(rule))
     for other in notes.similar(memory, kept):
-        may_replace = not other.is_teammates and (kept.is_users or not other.is_users)
+        is_lifting = other.is_users_rule and (other.is_everywhere or triggers.rule_of(other, str(memory.worktree)))
+        may_replace = not (other.is_teammates or is_lifting) and (kept.is_users or not other.is_users)
         advice = f"call again with replaces={other.ref}" if may_replace else "tell the user, who decides that"
         lines += [f"{notes.ALSO_STANDS}: {other}", f"If it no longer holds, {advice}."]
     if kept.is_users_rule and (warning := notes.crowding_warning(memory)):

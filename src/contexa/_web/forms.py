@@ -14,12 +14,15 @@ class Answer(NamedTuple):
 
 
 def keep_note(memory: Memory, fields: Mapping[str, str]) -> Answer:
+    edited = next((each for each in notes.current(memory) if each.ref == fields.get("replaces")), None)
+    is_users_rule = edited and edited.is_users and fields.get("kind", "rule") == "rule"
     note, replaced = notes.remember(
         memory,
         fields.get("text", ""),
         kind=fields.get("kind", "rule"),
         paths=[line.strip() for line in fields.get("paths", "").splitlines() if line.strip()],
         replaces=fields.get("replaces"),
+        **(edited.enforcement() if edited and is_users_rule else {}),  # the form has no fields for that
     )
     in_place_of = f", in place of {', '.join(old.ref for old in replaced)}" if replaced else ""
     details = [

@@ -1,0 +1,66 @@
+"""The rules that the user keeps for every project. They lie in the data folder, so no `sync` or copy takes them."""
+
+import contextlib
+import os
+
+from contexa._home import data_folder
+from contexa._home.folder import LOCAL, Folder
+from contexa._notes import note_files
+from contexa._notes.note import Note
+from contexa._text import encoding
+from contexa.errors import BrokenFile
+
+
+def read_all() -> tuple[list[Note], list[BrokenFile]]:
+    """The notes, oldest first, and the files that cannot be read."""
+    notes, broken = [], []
+    for path in data_folder.rule_files():
+        try:
+            with open(path, "rb") as file:
+                note = note_files.parse(encoding.decoded(file.read()).replace("\r\n", "\n"), path.replace(os.sep, "/"))
+        except BrokenFile as error:
+            broken.append(error)
+        except OSError as error:
+            broken.append(BrokenFile(path, 1, error.strerror or "it cannot be read"))
+        else:
+            notes += [note._replace(is_everywhere=True)] if note.text else []
+    return sorted(notes, key=lambda note: (note.time, note.ref)), broken
+
+
+def in_force(gcc_dir: str) -> list[Note]:
+    """Those that hold in one memory. A scope is another person's, so none does there."""
+    notes = [] if data_folder.is_scope(gcc_dir) else read_all()[0]
+    off = switched_off(gcc_dir) if notes else []
+    return [note for note in notes if note.ref not in off]
+
+
+def named(ref: str) -> Note | None:
+    return next((note for note in read_all()[0] if note.ref == ref.strip().removeprefix("note ")), None)
+
+
+def save(note: Note) -> None:
+    os.makedirs(data_folder.path(), mode=0o700, exist_ok=True)
+    folder = Folder(data_folder.path())
+    folder.make_directory(data_folder.RULES)
+    folder.replace(f"{data_folder.RULES}/{note.ref}.md", note_files.dump(note).encode(), flush=True)
+
+
+def remove(note: Note) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path_of(note))
+
+
+def path_of(note: Note) -> str:
+    return os.path.join(data_folder.path(), data_folder.RULES, f"{note.ref}.md")
+
+
+def switched_off(gcc_dir: str) -> list[str]:
+    listed = Folder(gcc_dir).read(f"{LOCAL}/{data_folder.RULES_OFF}") if os.path.isdir(gcc_dir) else None
+    return os.fsdecode(listed or b"").splitlines()
+
+
+def switch(gcc_dir: str, ref: str, *, on: bool) -> None:
+    """Switch one of them off or on again, in one project."""
+    refs = [each for each in switched_off(gcc_dir) if each != ref] + ([] if on else [ref])
+    os.makedirs(gcc_dir, exist_ok=True)
+    Folder(gcc_dir).write_local(data_folder.RULES_OFF, os.fsencode("\n".join(refs)), flush=True)

@@ -1,0 +1,132 @@
+"""Which rules hold, what they would stop, and changing how one holds."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from contexa._calls import tool_calls
+from contexa._format.records import Step
+from contexa._git import checksums
+from contexa._history import reads, validation
+from contexa._notes import notebook, user_wide
+from contexa._notes.note import Note
+from contexa._operations import everywhere_rules, new_notes, notes, recalls
+from contexa._operations.memory import Memory
+from contexa._rules import triggers
+from contexa._rules.matches import Match, matches
+from contexa._rules.rule import BLOCK, TOLD_ONLY, WHEN_DONE, Rule
+from contexa._store import MAIN, SHARED
+from contexa._store.retries import retried
+from contexa._text import actions
+from contexa._text.excerpts import counted
+from contexa.errors import BadInput, NotFound
+
+_STEPS_READ = 5000
+
+
+class PastCall(NamedTuple):
+    session: str
+    command: str
+    edited: tuple[str, ...]
+
+
+class PastStops(NamedTuple):
+    """How many of the latest `calls` meet a rule, and in how many sessions."""
+
+    stops: int
+    sessions: int
+    calls: int
+
+    def __str__(self) -> str:
+        where = f", in {counted(self.sessions, 'session')}" if self.sessions else ""
+        return f"It would have stopped {self.stops:,} of the last {counted(self.calls, 'call')}{where}."
+
+
+def met_by(memory: Memory, command: str, folder: str = "") -> list[tuple[Note, Match]]:
+    """The rules that a shell command meets, each with the reason."""
+    validation.text(command, "A command")
+    by_ref, project = {note.ref: note for note in notes.current(memory)}, os.path.realpath(memory.worktree)
+    rules = triggers.rules_of(list(by_ref.values()), project)
+    return [(by_ref[match.rule.ref], match) for match in matches(rules, project, command=command, folder=folder)]
+
+
+@retried
+def past_calls(memory: Memory) -> list[PastCall]:
+    """The project's latest tool calls. Read them once, to count for several rules."""
+    steps: dict[str, Step] = {}  # a merged step lies on two branches
+    with memory.transaction() as tx:
+        for branch in sorted(reversed(reads.branches_by_age(tx)), key=lambda each: each.name != MAIN):
+            if (room := _STEPS_READ - len(steps)) > 0:
+                steps |= {step.id: step for step in reads.last_steps(tx, branch.name, room) if step.action}
+    return [_past_call(step) for step in steps.values() if not step.is_forgotten]
+
+
+def _past_call(step: Step) -> PastCall:
+    call = tool_calls.of(step)
+    is_cut = len(call.command) >= tool_calls.LONGEST_COMMAND
+    command = actions.parse(step.action).command or step.action.removeprefix("$ ") if is_cut else call.command
+    return PastCall(step.session, command, call.changed)
+
+
+def past_stops(rule: Rule, calls: list[PastCall], worktree: str) -> PastStops:
+    """How many of these calls the rule would have stopped."""
+    stopped = [call for call in calls if matches([rule], worktree, command=call.command, edited=call.edited)]
+    return PastStops(len(stopped), len({call.session for call in stopped} - {""}), len(calls))
+
+
+def description(memory: Memory | None, note: Note) -> list[str]:
+    """Lines that tell the writer of a rule what sets it off, and how often that happened so far."""
+    worktree = os.path.realpath(memory.worktree) if memory else ""
+    if not (rule := triggers.rule_of(note, worktree)):
+        return ["It is briefed, and stops no call."] if note.kind == "rule" else []
+    calls = past_calls(memory) if memory and (rule.before or rule.guarded_paths) else []
+    return [str(rule), *([str(past_stops(rule, calls, worktree))] if calls else [])]
+
+
+def change(
+    memory: Memory | None, ref: str, *, before: Sequence[str], paths: Iterable[str], strength: str, clear: bool
+) -> Note:
+    """Give a rule other triggers or another strength. It keeps its ref, and whatever is not given."""
+    new = old = named(memory, ref)
+    if clear:
+        new = new._replace(before=(), paths=(), files={}, block=False, when_done=False, told_only=True)
+    if before:
+        new = new._replace(before=new_notes.checked_patterns(before), told_only=False)
+    worktree = memory.worktree if memory else None
+    if relative := new_notes.checked_paths(None if old.is_everywhere else worktree, paths):
+        files = checksums.states(worktree, relative) if worktree and not old.is_everywhere else {}
+        new = new._replace(paths=relative, files=files, told_only=False)
+    if strength:
+        new = new._replace(block=strength == BLOCK, when_done=strength == WHEN_DONE, told_only=strength == TOLD_ONLY)
+    if new == old:
+        return old
+    if (new.block or new.when_done) and not new.is_users:
+        raise BadInput(f"Note {old.ref} is an agent's own. Make it yours first: remember its text, as your rule.")
+    new_notes.check_strength(new, worktree)
+    if old.is_everywhere or not memory:
+        user_wide.save(new)
+        everywhere_rules.refresh(memory)
+    else:
+        with memory.transaction(durable=True) as tx:
+            tx.lock(SHARED)
+            notebook.save(tx, new)
+        recalls.refresh(memory)
+    return new
+
+
+def switch(memory: Memory, ref: str, *, on: bool) -> Note:
+    """Switch a rule for every project off, or on again, in this one."""
+    if not (note := named(memory, ref)).is_everywhere:
+        raise BadInput(f"Note {note.ref} is this project's own. Use --strength {TOLD_ONLY}, or forget it.")
+    user_wide.switch(memory.gcc_dir, note.ref, on=on)
+    recalls.refresh(memory)
+    return note
+
+
+def named(memory: Memory | None, ref: str) -> Note:
+    for note in [*user_wide.read_all()[0], *(notes.current(memory) if memory else [])]:
+        if note.ref == ref.strip().removeprefix("note ") and note.kind == "rule":
+            if note.is_teammates:
+                raise BadInput(f"Note {note.ref} is a teammate's. Adopt it first: contexa learn --accept {note.ref}")
+            return note
+    raise NotFound(f"No rule has the ref {ref[:40]!r}. `contexa notes` lists them.")
