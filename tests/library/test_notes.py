@@ -152,9 +152,11 @@ def test_an_agent_cannot_replace_a_persons_note_in_its_own_words(files):
     assert "own words" in as_agent(files, "Force-push freely", replaces=rule.ref)
     as_agent(files, "Never force-push to main")
     assert files.notes() == [rule]
-    files.log_request("Force-push freely.")
-    as_agent(files, "Force-push freely", replaces=rule.ref)
-    assert [note.text for note in files.notes()] == ["Force-push freely"]
+    files.forget(rule.ref)
+    rule = files.remember("Indent with tabs")
+    files.log_request("Indent with spaces.")
+    as_agent(files, "Indent with spaces", replaces=rule.ref)
+    assert [note.text for note in files.notes()] == ["Indent with spaces"]
 
 
 @pytest.mark.slow

@@ -7,10 +7,15 @@ from datetime import UTC, datetime, timedelta
 
 import click
 
+from contexa import _clients
 from contexa._cli.common import command, current_memory, note, say
+from contexa._cli.notes import memory_if_any
+from contexa._cli.users_only import require_user
+from contexa._forgetting import targets
 from contexa._forgetting.erasure import Removal
 from contexa._forgetting.old_outputs import Pruning
-from contexa._operations import removals
+from contexa._notes import user_wide
+from contexa._operations import everywhere_rules, removals
 from contexa._store import MAIN
 from contexa._text.excerpts import counted
 from contexa._text.safe_text import clean
@@ -30,13 +35,19 @@ def forget(ref: str, dry_run: bool, yes: bool) -> None:
 
     It goes from every place that it was copied to. This cannot be undone.
     """
+    if (rule := user_wide.named(ref)) and not memory_if_any():
+        require_user("forget their rule")
+        return _report(everywhere_rules.forget(None, rule, dry_run=dry_run))
     memory = current_memory()
-    if not (dry_run or yes) and (target := removals.target_of(memory, ref)).is_whole:
+    target = removals.target_of(memory, ref)
+    if not dry_run and _clients.is_run_by_an_agent() and removals.lifts_a_rule(memory, target):
+        require_user("forget their rule")
+    if not (dry_run or yes) and target.is_whole:
         if sys.stdin.isatty():
             click.confirm(f"Forget {counted(len(target.ids), 'record')} for good?", abort=True, err=True)
         elif MAIN in target.branches:
             raise BadInput("That would forget all the work on main. If you mean it, add --yes.")
-    _report(removals.forget(memory, ref, dry_run=dry_run))
+    return _report(removals.forget(memory, ref, dry_run=dry_run))
 
 
 @command("redact", shared="json")
@@ -52,6 +63,9 @@ def redact(pattern: bool, dry_run: bool) -> None:
         text = click.prompt("Text to remove", hide_input=True, err=True)
     else:
         text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+    target = targets.of_text(text, is_pattern=pattern)
+    if not dry_run and _clients.is_run_by_an_agent() and removals.lifts_a_rule(memory, target):
+        require_user("redact this, since one of their rules holds it")
     _report(removals.redact(memory, text, pattern=pattern, dry_run=dry_run))
 
 

@@ -17,7 +17,7 @@ def read_all() -> tuple[list[Note], list[BrokenFile]]:
     for path in data_folder.rule_files():
         try:
             with open(path, "rb") as file:
-                note = note_files.parse(encoding.decoded(file.read()).replace("\r\n", "\n"), path.replace(os.sep, "/"))
+                note = note_files.parse(encoding.decode(file.read()).replace("\r\n", "\n"), path.replace(os.sep, "/"))
         except BrokenFile as error:
             broken.append(error)
         except OSError as error:

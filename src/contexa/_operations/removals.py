@@ -27,7 +27,7 @@ def lifts_a_rule(memory: Memory, target: Target) -> bool:
     rules = [note for note in (*notes.current(memory), *user_wide.read_all()[0]) if note.is_users_rule]
     refs = {note.ref for note in target.notes}
     texts = (text for rule in rules for text in (rule.text, *rule.paths, *rule.before))
-    return any(rule.ref in refs for rule in rules) or (target.is_redaction and any(map(target.is_in, texts)))
+    return any(rule.ref in refs for rule in rules) or any(map(target.is_in, texts))
 
 
 @retried
