@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import time
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -11,6 +12,8 @@ from helpers import git
 from session_scripts import Live, edit, transcript
 
 from contexa._cli import cli
+from contexa._sessions import session_document, stored_sessions
+from contexa._store import SHARED
 
 SPLIT = edit("/home/ada/shop/billing/split.py")
 ROUNDING = [
@@ -66,8 +69,19 @@ def test_sessions_are_picked_by_day_and_git_branch(project, run, tmp_path):
     Live(tmp_path, "s1").ask("Where were we with the rounding?")
     assert ids("--day", "today") == ["s1"]
     assert ids("--day", "2026-03-05") == ["s2"]  # the first lay idle then
+    assert ids("--since", "7d") == ["s1"]
     assert "No session fits" in run("sessions", "--day", "2025-01-01")
     assert "2026-12-25" in run("sessions", "--day", "03/02/26", code=2)
+
+
+def test_sessions_are_picked_by_author_and_found_by_their_ref(project, run):
+    first = project.sessions()[0]
+    with project._memory.transaction() as tx:
+        name = stored_sessions.document_name(first.ref)
+        tx.put(SHARED, name, session_document.dump(replace(first, author="Zoë Adler")))
+    assert [each["id"] for each in json.loads(run("sessions", "--json", "--author", "zoe"))] == ["s1"]
+    assert "No session fits" in run("sessions", "--author", "Bo")
+    assert "Totals are a cent off" in run("search", "-n", "1", first.ref)
 
 
 def test_a_files_history_gives_the_request_behind_the_change(project, run, tmp_path, monkeypatch):

@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 from contexa._cli.common import TEXT, as_data, command, current_memory, note, progress, say
+from contexa._text import typed_times
 
 
 @command("search", shared="json")
 @click.argument("query", nargs=-1, required=True, type=TEXT)
 @click.option("--branch", "-b", "only_on", metavar="NAME", help="Only this branch, and what was merged into it.")
 @click.option("--kind", help="Only a step, request, commit, note, roadmap, metadata or branch.")
-@click.option("--since", metavar="TIME", help="Only from this ISO date or time; in UTC unless it has a zone.")
+@click.option("--since", metavar="TIME", help="Only from this time on: 2026-12-25, monday, yesterday or 7d.")
 @click.option("--until", metavar="TIME", help="Only up to this date or time.")
 @click.option("--session", metavar="REF", help="Only this session, by its ref or id.")
 @click.option("--git-branch", metavar="NAME", help="Only sessions that started or ended on this git branch.")
@@ -21,11 +22,13 @@ from contexa._cli.common import TEXT, as_data, command, current_memory, note, pr
 def search(query: tuple[str, ...], only_on: str | None, skip: int, **options: Any) -> None:
     """Find steps, commits, notes, roadmaps and metadata, on all branches.
 
-    Takes a question, part of a name, a path or an error message. A "quoted phrase" ranks higher.
+    Takes a question, part of a name, a path or an error message. An exact phrase, or a ref, comes first.
     """
     from contexa._operations import searches
 
     branch, text = only_on or click.get_current_context().meta.get("branch"), " ".join(query)
+    for end, name in enumerate(("since", "until")):  # the library would take them to be in UTC
+        options[name] = options[name] and typed_times.period(options[name])[end]
     with progress("Indexing") as report:
         hits = searches.search(
             current_memory(), text, branch=branch, skip=skip, progress=report, waits_for_vectors=True, **options

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from dataclasses import asdict
-from datetime import date, datetime, time, timedelta
+from datetime import datetime
 
 import click
 
@@ -15,10 +15,12 @@ from contexa._operations.memory import Memory
 from contexa._sessions import exchanges
 from contexa._sessions import stored_sessions as stored
 from contexa._sessions.session_document import Session
+from contexa._text import typed_times, words
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import flat
 from contexa._views import graph
 from contexa._views import sessions as views
+from contexa.errors import BadInput
 
 _LISTED_BY_DEFAULT, _SESSIONS_IN_STATUS = 20, 5
 
@@ -26,12 +28,19 @@ _LISTED_BY_DEFAULT, _SESSIONS_IN_STATUS = 20, 5
 @command("sessions", shared="json")
 @click.option("--file", "path", metavar="PATH", help="Who changed this file or folder, and why.")
 @click.option("--git-branch", metavar="NAME", help="Only those that started or ended on this git branch.")
-@click.option("--day", metavar="DATE", help="Only those at work on this day: 2026-12-25, today or yesterday.")
-@click.option("--since", metavar="TIME", help="Only those at work from this date or time on.")
+@click.option("--author", metavar="NAME", help="Only those of git users whose name holds this.")
+@click.option("--day", metavar="DATE", help="Only those at work on this day: 2026-12-25, monday or yesterday.")
+@click.option("--since", metavar="TIME", help="Only those at work from this time on: a day, 2026-12-25T14:30 or 7d.")
 @click.option("--until", metavar="TIME", help="Only those at work up to this date or time.")
 @click.option("--limit", "-n", type=click.IntRange(1), help="The most to list. By default 20, and all with --json.")
 def list_sessions(
-    path: str | None, git_branch: str | None, day: str | None, since: str | None, until: str | None, limit: int | None
+    path: str | None,
+    git_branch: str | None,
+    author: str | None,
+    day: str | None,
+    since: str | None,
+    until: str | None,
+    limit: int | None,
 ) -> None:
     """List the agents' sessions, with the task and outcome of each.
 
@@ -41,31 +50,27 @@ def list_sessions(
         raise click.UsageError("Give --day, or else --since and --until.")
     memory = current_memory()
     wanted = sessions.in_project(memory, os.path.join(os.getcwd(), path)) if path else None
-    start, end = _moment(day or since, time.min), _moment(day or until, time.max)
+    try:
+        if day:  # `--day 2d` is all of the day before yesterday
+            since = until = typed_times.period(day)[0].date().isoformat()
+        start, end = typed_times.period(since)[0] if since else None, typed_times.period(until)[1] if until else None
+    except BadInput as error:
+        raise click.UsageError(str(error)) from None
     found = sessions.listed(memory, git_branch=git_branch, path=wanted, since=start, until=end)
+    if author:
+        found = [session for session in found if _is_named(session.author, author)]
     shown = found[-(limit or (len(found) if wants_json() else _LISTED_BY_DEFAULT)) :]
     entries = [_entry(memory, session, wanted, start, end) for session in shown]
     blocks = [text for text, _ in entries]
     if len(shown) < len(found):
         blocks.append(f"These are the last {len(shown)} of {len(found):,}. For more, add --limit {len(found)}.")
-    text = "\n\n".join(blocks) or _nothing(memory, wanted, bool(git_branch or start or end))
+    text = "\n\n".join(blocks) or _nothing(memory, wanted, bool(git_branch or author or start or end))
     say(text, [data for _, data in entries])
 
 
-def _moment(text: str | None, time_of_day: time) -> datetime | None:
-    """A date or time as a person typed it. Without a zone it is local."""
-    if not text:
-        return None
-    days_back = {"today": 0, "yesterday": 1}.get(text := text.strip().lower())
-    try:
-        if days_back is not None:
-            return datetime.combine(date.today() - timedelta(days_back), time_of_day).astimezone()
-        if len(text) <= 10:
-            return datetime.combine(date.fromisoformat(text), time_of_day).astimezone()
-        return datetime.fromisoformat(text.upper()).astimezone()
-    except (ValueError, OverflowError):
-        advice = "Write it as 2026-12-25, 2026-12-25T14:30, today or yesterday."
-        raise click.UsageError(f"{text[:40]!r} is not a date or time. {advice}") from None
+def _is_named(author: str, typed: str) -> bool:
+    """Whether a name holds what was typed, whatever the case and the accents."""
+    return " ".join(words.split(typed.lower()) or [typed]) in " ".join(words.split(author.lower()))
 
 
 def _entry(

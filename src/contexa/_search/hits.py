@@ -11,8 +11,8 @@ from contexa._format.records import Commit, Record
 from contexa._history import corrections, coverage, reads
 from contexa._notes import note_files
 from contexa._refs import documents
-from contexa._search import snippet, sources
-from contexa._search.index import Entry, Source
+from contexa._search import named, phrases, snippet, sources
+from contexa._search.index import Entry, Filter, Source
 from contexa._search.queries import Matches, Request
 from contexa._search.ranking import Ranking, parts_of
 from contexa._sessions import stored_sessions
@@ -100,7 +100,8 @@ def _without_doubles(found: Iterable[_Found]) -> Iterator[_Found]:
 def _in_order(tx: Transaction, request: Request, matches: Matches) -> Iterator[_Found]:
     """A correction or a note comes before what it replaces, whether or not it has the words itself."""
     seen_sessions = set()
-    for entry, score in Ranking(tx, request.query).best_first(matches):
+    by_ref = named.entries(tx, request.query.text) if request.only == Filter() else []
+    for entry, score in Ranking(tx, request.query).best_first(matches, by_ref):
         if request.by_session and entry.session:
             if entry.session in seen_sessions:
                 continue
@@ -133,6 +134,7 @@ class _HitMaker:
 
     def __init__(self, tx: Transaction, request: Request, matches: Matches) -> None:
         self._tx, self._needles, self._in_sessions = tx, snippet.needles(request.query), matches.in_sessions
+        self._phrases = [phrases.pattern(phrase.text) for phrase in request.query.phrases]
         self._step_refs = coverage.StepRefs(tx)
         self._session_refs = {"": ""}
         self._is_abandoned = {SHARED: False}
@@ -157,7 +159,7 @@ class _HitMaker:
                 whole = public_step(self._step_refs.checked(record))
         else:
             return None  # edited since it was indexed
-        text, offset, field, span = snippet.cut(parts, self._needles)
+        text, offset, field, span = snippet.cut(parts, self._needles, self._phrases)
         mark = ", ".join(filter(None, ["abandoned" if self._on_a_dead_end(branch) else "", mark]))
         more = max(0, self._in_sessions[entry.session] - 1)
         session = self._session_ref(session)

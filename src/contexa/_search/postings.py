@@ -8,7 +8,7 @@ and a code for how often it holds the term and how long it is.
 import math
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from itertools import chain, pairwise
 
 from contexa._search.index import Text, Totals
@@ -43,6 +43,20 @@ def without(data: bytes, places: Container[int]) -> bytes:
     """A term's postings, less those of the texts at these places in its block."""
     starts = [4 * at for at, (place, _) in enumerate(struct.iter_unpack("<HH", data)) if place in places]
     return b"".join(data[start + 4 : stop] for start, stop in pairwise([-4, *starts, len(data)]))
+
+
+def holding_all(rows: list[tuple[str, int, bytes]], terms: Collection[str]) -> list[int]:
+    """The numbers of the texts that hold every one of these terms."""
+    by_block: defaultdict[int, list[bytes]] = defaultdict(list)
+    for term, block, data in rows:
+        if term in terms:
+            by_block[block].append(data)
+    numbers = []
+    for block, lists in by_block.items():
+        if len(lists) == len(terms):
+            first, *others = (struct.unpack(f"<{len(data) // 2}H", data)[::2] for data in sorted(lists, key=len))
+            numbers += [block * BLOCK + place for place in set(first).intersection(*others)]
+    return numbers
 
 
 class _Frequencies(dict[int, float]):

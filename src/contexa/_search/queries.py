@@ -16,6 +16,7 @@ _FROM_A_NEIGHBOUR = 0.15
 # In a conversation, a short remark leans far more on those around it. By distance:
 _FROM_REMARKS = {-1: 0.5, 1: 0.35, -2: 0.25, 2: 0.15}
 _SHORTEST_PREFIX = 2
+_READ_FOR_A_PHRASE, _READ_FOR_A_QUOTED_PHRASE = 2000, 20_000  # of the texts that have all its words
 
 # From the best texts by words, and all that the filter allows (None without one), to scores by meaning.
 ByMeaning = Callable[[list[int], Collection[int] | None], dict[int, float]]
@@ -40,11 +41,12 @@ class Matches(NamedTuple):
     rest: list[Match]  # best first, and as many as the page may need
     total: int
     in_sessions: Counter[str]  # how many each has, if they are grouped
+    with_every_word: list[Match]  # of some phrase, best first; only reading them tells which hold the phrase
 
 
 def find(index: Index, request: Request, by_meaning: ByMeaning | None = None) -> Matches:
     """Score the texts that the request's filter allows, and pick the best as candidates for ranking."""
-    scores = _scores(index, request.query)
+    scores, rows = _scores(index, request.query)
     dead = set(index.dead())
     sessions = index.sessions(request.only) if request.by_session or request.only != Filter() else None
 
@@ -72,7 +74,13 @@ def find(index: Index, request: Request, by_meaning: ByMeaning | None = None) ->
         rest = [number for number in rest if best[sessions[number] or number] == number]
     rest = rest[: request.skip + request.limit]
 
-    entries = _chosen_entries(index.entries(candidates + rest), request.only)
+    with_every_word: set[int] = set()
+    for phrase in request.query.phrases:
+        holders = sorted(allowed(postings.holding_all(rows, phrase.terms)), reverse=True)
+        most = _READ_FOR_A_QUOTED_PHRASE if phrase.is_quoted else _READ_FOR_A_PHRASE
+        with_every_word.update(heapq.nlargest(most, holders, key=scores.__getitem__))
+    to_read = sorted(with_every_word, key=lambda number: (-scores[number], -number))
+    entries = _chosen_entries(index.entries({*candidates, *rest, *to_read}), request.only)
 
     def matches(numbers: list[int]) -> list[Match]:
         return [
@@ -81,11 +89,11 @@ def find(index: Index, request: Request, by_meaning: ByMeaning | None = None) ->
             if number in entries
         ]
 
-    return Matches(_with_neighbours(matches(candidates)), matches(rest), total, in_sessions)
+    return Matches(_with_neighbours(matches(candidates)), matches(rest), total, in_sessions, matches(to_read))
 
 
-def _scores(index: Index, query: Query) -> list[float]:
-    """If no text has any of the terms, they are tried as the starts of longer ones."""
+def _scores(index: Index, query: Query) -> tuple[list[float], list[tuple[str, int, bytes]]]:
+    """Every text's score, and the postings behind them. If no term is found, each is tried as a longer one's start."""
     totals, weights = index.totals(), query.weights
     blocks = postings.blocks_of(totals)
     rows = index.postings(weights, blocks)
@@ -93,7 +101,7 @@ def _scores(index: Index, query: Query) -> list[float]:
         starts = [term for term, weight in weights.items() if weight == 1 and len(term) >= _SHORTEST_PREFIX]
         weights = {term: 1 for start in starts if start.isalnum() for term in index.terms_starting(start, blocks)}
         rows = index.postings(weights, blocks)
-    return postings.scores(rows, weights, totals)
+    return postings.scores(rows, weights, totals), rows
 
 
 def _chosen_entries(entries: list[Entry], only: Filter) -> dict[int, Entry]:

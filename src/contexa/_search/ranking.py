@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from contexa._format.records import Commit, Record
 from contexa._refs import documents
-from contexa._search import snippet, sources
+from contexa._search import phrases, snippet, sources
 from contexa._search.index import Entry
 from contexa._search.queries import Match, Matches
-from contexa._search.words import Query, words_of
+from contexa._search.words import Query
 from contexa._store import Transaction
 
 _READ, _FOR_CLOSENESS = 20, 0.6  # the best few are read, and gain for having the words in one passage
-_READ_FOR_A_PHRASE, _FOR_A_PHRASE = 200, 1.0
+_ENOUGH_WITH_A_PHRASE = 100
 _ALIKE, _FOR_EACH_REPEAT, _READ_FOR_REPEATS = 0.7, 0.6, 60
 _FOR_A_NOTE = 1.3  # someone chose to keep it
 _FOR_AN_EARLIER_ROADMAP = 0.5
@@ -34,13 +34,33 @@ class Ranking:
 
     def __init__(self, tx: Transaction, query: Query) -> None:
         self._tx, self._query, self._needles = tx, query, snippet.needles(query)
+        self._phrases = [phrases.pattern(phrase.text) for phrase in query.phrases]
         self._parts: dict[int, list[str]] = {}
 
-    def best_first(self, matches: Matches) -> Iterator[tuple[Entry, float]]:
-        last = float("inf")
-        for entry, last in self._repeats_last(self._scored(matches.candidates)):
+    def best_first(self, matches: Matches, named: list[Entry]) -> Iterator[tuple[Entry, float]]:
+        """What the query names as a ref, then the texts that hold its phrases, and then the others."""
+        held = self._phrases_held(matches.with_every_word)
+        beyond = held.keys() - {match.entry.number for match in matches.candidates}
+        others = [match for match in matches.with_every_word if match.entry.number in beyond]
+        scored = self._scored(matches.candidates + others)
+        best = max((score for _, score in scored), default=0) or 1
+        last = best * (len(self._phrases) + 2)
+        yield from ((entry, last) for entry in named)
+        for entry, last in self._repeats_last([(entry, score + best * held[entry.number]) for entry, score in scored]):
             yield entry, last
         yield from ((match.entry, min(last, match.score)) for match in matches.rest)
+
+    def _phrases_held(self, matches: list[Match]) -> Counter[int]:
+        """How many of the query's phrases each text holds. All of a text is read, however long it is."""
+        held: Counter[int] = Counter()
+        complete = 0
+        for match in matches:
+            text = phrases.folded("\n".join(self._read(match.entry)))
+            if count := sum(bool(phrase.search(text)) for phrase in self._phrases):
+                held[match.entry.number] = count
+            if (complete := complete + (count == len(self._phrases))) == _ENOUGH_WITH_A_PHRASE:
+                break
+        return held
 
     def _scored(self, matches: list[Match]) -> list[tuple[Entry, float]]:
         scores = [match.score * self._gain(match.entry, rank) for rank, match in enumerate(matches)]
@@ -51,21 +71,19 @@ class Ranking:
         ]
 
     def _gain(self, entry: Entry, rank: int) -> float:
-        gain, phrases = 1.0, self._query.phrases
-        if rank < _READ and len(self._needles) > 1:
-            gain += _FOR_CLOSENESS * snippet.best_passage(self._text(entry, _LONGEST_READ), self._needles).share
-        if rank < _READ_FOR_A_PHRASE and phrases:
-            words = f" {' '.join(words_of(self._text(entry, _LONGEST_READ)))} "
-            gain += _FOR_A_PHRASE * sum(f" {phrase} " in words for phrase in phrases) / len(phrases)
-        return gain
+        if rank >= _READ or len(self._needles) < 2:
+            return 1
+        return 1 + _FOR_CLOSENESS * snippet.best_passage(self._text(entry, _LONGEST_READ), self._needles).share
 
     def _text(self, entry: Entry, most_of_a_part: int) -> str:
         if entry.number not in self._parts:
-            if record := sources.record_of(self._tx, entry):
-                self._parts[entry.number] = list(parts_of(record).values())
-            elif entry.source.name:
-                self._parts[entry.number] = [documents.text_of(self._tx, sources.document_of(entry.source))]
-        return "\n".join(part[:most_of_a_part] for part in self._parts.get(entry.number, ()))
+            self._parts[entry.number] = self._read(entry)
+        return "\n".join(part[:most_of_a_part] for part in self._parts[entry.number])
+
+    def _read(self, entry: Entry) -> list[str]:
+        if record := sources.record_of(self._tx, entry):
+            return list(parts_of(record).values())
+        return [documents.text_of(self._tx, sources.document_of(entry.source))] if entry.source.name else []
 
     def _repeats_last(self, scored: list[tuple[Entry, float]]) -> Iterator[tuple[Entry, float]]:
         """An agent in a loop says one thing many times. Each repeat gives way further to other hits."""

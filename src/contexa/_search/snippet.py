@@ -1,11 +1,11 @@
 """Finds where in a record the words of a query lie closest together."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from contexa._search import phrases
 from contexa._search.words import Query
 from contexa._text.safe_text import flat
 from contexa._text.words import stem
@@ -35,21 +35,14 @@ def _shared_start(word: str) -> str:
     return start if len(start) > 2 and word.startswith(start) else word
 
 
-def _folded(text: str) -> str:
-    """Lower case and without accents, and of the same length, so that offsets hold."""
-    if text.isascii():
-        return text.lower()
-    return text.translate({ord(c): unicodedata.normalize("NFD", c)[0].casefold()[0] for c in set(text) if c < "\u0800"})
-
-
 def needles(query: Query) -> list[str]:
     """What to look for in a text: the start of each of the query's words."""
-    return list(dict.fromkeys(_folded(_shared_start(word[:40])) for word in query.words))
+    return list(dict.fromkeys(phrases.folded(_shared_start(word[:40])) for word in query.words))
 
 
 def best_passage(text: str, wanted: list[str]) -> Passage:
     """The passage with the most of the words, and the rarest."""
-    folded, matches, weights = _folded(text), [], {}
+    folded, matches, weights = phrases.folded(text), [], {}
     for needle in wanted:
         at, found, needs_a_boundary = -1, 0, needle.isascii() and needle.isalnum()
         for _ in range(_MOST_MATCHES):
@@ -87,10 +80,12 @@ def _written_apart(folded: str, wanted: list[str]) -> Passage:
     return Passage(0, 0, 0)
 
 
-def cut(parts: Mapping[str, str], wanted: list[str]) -> Cut:
-    """A snippet of a record's fields around its best passage, and where that lies."""
+def cut(parts: Mapping[str, str], wanted: list[str], exact: Iterable[re.Pattern[str]] = ()) -> Cut:
+    """A snippet of a record's fields around an exact phrase or else its best passage, and where that lies."""
     whole = "\n".join(parts.values())
-    match, end, _ = best_passage(whole, wanted)
+    folded = phrases.folded(whole)
+    found = next(filter(None, (pattern.search(folded) for pattern in exact)), None)
+    match, end = found.span() if found else best_passage(whole, wanted)[:2]
     if end and whole[end - 1].isalpha() and (rest := _REST_OF_A_WORD.match(whole, end)):
         end = rest.end()
     start = max(0, match - WIDTH // 6) if len(whole) > WIDTH else 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from contexa._text.words import LONGEST, in_pieces, is_unspaced, split, stem
 
 LONGEST_QUERY = 100_000
-_MOST_WORDS = 48
+_MOST_WORDS, _MOST_PHRASES, _LONGEST_PHRASE = 48, 8, 2000
 _MOST_REMEMBERED = 150_000
 _FOR_WORDS_RUN_TOGETHER = 0.3  # the weight of `retrybudget` in the query "retry budget"
 _NAMES = re.compile(r"[^\W_]+"), re.compile(r"\w+"), re.compile(r"[\w-]+")
@@ -31,13 +31,19 @@ _STOP_WORDS = frozenset(
 )
 
 
+class Phrase(NamedTuple):
+    text: str
+    terms: frozenset[str]  # those of the query's that a text must have, if it holds the phrase
+    is_quoted: bool
+
+
 class Query(NamedTuple):
     """Every term adds to a record's score, and none is required."""
 
     text: str
     words: list[str]  # the words and symbols that matter, as they were typed but in lower case
     weights: dict[str, float]  # of each term
-    phrases: list[str]  # those in quotes, as words with a space between them
+    phrases: list[Phrase]  # those in quotes, and the whole query
 
 
 def words_of(text: str) -> list[str]:
@@ -92,7 +98,7 @@ class Terms(dict[str, list[str]]):
 
 
 def parse(query: str) -> Query:
-    """A query's telling words, their weighted stems, and its quoted phrases."""
+    """A query's telling words, their weighted stems, and its phrases."""
     tokens = query.split()
     words = [word for token in tokens for word in _telling_words(token)]
     words = list(dict.fromkeys(word for word in words if word not in _STOP_WORDS))
@@ -100,9 +106,19 @@ def parse(query: str) -> Query:
     if len(words) > _MOST_WORDS:  # a pasted log: its ends say the most
         words = words[: _MOST_WORDS // 2] + words[-_MOST_WORDS // 2 :]
     weights = dict(list(_run_together(tokens).items())[:_MOST_WORDS]) | dict.fromkeys(words, 1.0)
-    quoted = [tuple(words_of(phrase)) for phrase in re.findall(r'["“`]([^"“”`]{2,300})["”`]', query)]
-    phrases = [" ".join(phrase) for phrase in dict.fromkeys(quoted) if len(phrase) > 1][:8]
-    return Query(query, words, {stem(word): weight for word, weight in weights.items()}, phrases)
+    weights = {stem(word): weight for word, weight in weights.items()}
+    return Query(query, words, weights, _phrases(query, frozenset(map(stem, words))))
+
+
+def _phrases(query: str, terms: frozenset[str]) -> list[Phrase]:
+    """Each part of a query that is in quotes, and all of it, if that has several words."""
+    quoted = re.findall(r'["“`]([^"“”`]+)["”`]', query)[:_MOST_PHRASES]
+    found: dict[tuple[str, ...], Phrase] = {}
+    for text in *quoted, query:
+        if len(text) <= _LONGEST_PHRASE and len(words := words_of(text)) > 1:
+            own = terms.intersection(stem(word) for token in text.split() for word in _telling_words(token))
+            found.setdefault(tuple(words), Phrase(text, own, text in quoted))
+    return list(found.values())
 
 
 def _telling_words(token: str) -> list[str]:
