@@ -78,6 +78,7 @@ def test_text_and_what_cannot_be_parsed_go_through(command):
         ("git push -f", "git push origin +a", "git push --follow-tags"),
         ("git push --force", "a && git push >log --force", "git push && rm --force a"),
         ("git push * main", "git push -u origin HEAD:main", "git push origin main:other"),
+        ("git push * HEAD", "git push -u origin", "git push -u origin fix"),
         ("git push * release/*", "git push origin release/2", "git push origin fix/release"),
         ("git commit --no-verify", "git commit -nm a", "git commit -m --no-verify"),
         ("rm -rf", "rm -R a --force", "rm -r a"),

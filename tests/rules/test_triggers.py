@@ -17,7 +17,8 @@ def root(tmp_path):
 @pytest.mark.parametrize(
     ("text", "triggers"),
     [
-        ("Never push to main.", ["git push"]),
+        ("Never push to main.", ["git push * main", "git push * HEAD"]),
+        ("Never push to main or a release branch.", ["git push"]),
         ("Never force-push", ["git push --force"]),
         ("Don't commit or push unless I ask.", ["git push", "git commit"]),
         ("Run `make lint` before you commit.", ["git commit"]),

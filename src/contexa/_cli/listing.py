@@ -11,6 +11,7 @@ SECTIONS = {
         ("show", "context", "Print a session, a note, a step or anything else by its ref."),
         ("remember", "notes", "Keep a rule, decision, dead end or fact for later sessions."),
         ("notes", "notes", "List the notes."),
+        ("rule", "notes", "Show or change what sets a rule off."),
         ("learn", "learn", "Review what waits for your decision."),
         ("forget", "removals", "Remove a record, note, session or branch."),
         ("ui", "ui", "Look through memory in a browser."),

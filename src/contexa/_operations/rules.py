@@ -55,9 +55,10 @@ def past_calls(memory: Memory) -> list[PastCall]:
     """The project's latest tool calls. Read them once, to count for several rules."""
     steps: dict[str, Step] = {}  # a merged step lies on two branches
     with memory.transaction() as tx:
-        for branch in sorted(reads.branches_by_age(tx)[::-1], key=lambda each: each.name != MAIN):
+        others = [each.name for each in reversed(reads.branches_by_age(tx)) if each.name != MAIN]
+        for branch in MAIN, *others:
             if (room := _STEPS_READ - len(steps)) > 0:
-                steps |= {step.id: step for step in reads.last_steps(tx, branch.name, room) if step.action}
+                steps |= {step.id: step for step in reads.last_steps(tx, branch, room) if step.action}
     return [_past_call(step) for step in steps.values() if not step.is_forgotten]
 
 

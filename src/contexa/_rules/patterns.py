@@ -61,6 +61,8 @@ def fits(pattern: str, command: Command) -> bool:
         given = _without_gits_options(given)
     given = [word for before, word in zip(["", *given], given, strict=False) if not _is_message(program, before)]
     wanted, given = ([spellings.get(word, word) for word in words] for words in (wanted, given))
+    if program == "git" and given[:1] == ["push"] and _pushes_the_current_branch(given):
+        given.append("HEAD")
     first_option = next((at for at, word in enumerate(wanted) if word.startswith("-")), len(wanted))
     if not _begins_with(wanted[:first_option], given):
         return False
@@ -97,6 +99,12 @@ def _without_gits_options(words: list[str]) -> list[str]:
     while at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in _GIT_VALUES else 1
     return words[at:] + words[:at] if at < len(words) else words
+
+
+def _pushes_the_current_branch(words: list[str]) -> bool:
+    """It names no branch after the remote, or one that only the shell knows."""
+    branches = [word for word in words[1:] if not word.startswith("-")][1:]
+    return any("$" in word for word in branches) or not (branches or "--tags" in words)
 
 
 def _parts(option: str) -> list[str]:

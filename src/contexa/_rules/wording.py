@@ -26,6 +26,11 @@ _SUBCOMMANDS = (
     "push|pull|commit|add|reset|rebase|merge|stash|checkout|switch|restore|clean|tag|install|uninstall|publish|update"
     "|upgrade|apply|destroy|delete|deploy|build|test|prune|compose|up|down|pr|create|release|downgrade|system"
 )
+_BRANCH = "main|master|trunk|develop|production"
+_PUSH_TO_A_BRANCH = (
+    rf"(?i)(?<!force.)\bpush(?:ing)?(?: directly| straight)? to (?:the )?((?:{_BRANCH})(?: or (?:{_BRANCH}))?)"
+    r"(?: branch| directly)?\W*$"
+)
 # Everyday words, the more particular first, and the commands that they mean. Each use of a word counts once.
 _ACTS = (
     (r"force[- ]?push\w*|push\w* (?:with )?(?:--force|-f)\b(?!-)", ["git push --force"]),
@@ -125,6 +130,9 @@ def _is_command(code: str, clause: str) -> bool:
 
 def _acts(clause: str) -> list[str]:
     found = []
+    if push := re.search(_PUSH_TO_A_BRANCH, clause):  # a push that names another branch is not about it
+        found = [f"git push * {branch}" for branch in (*push[1].lower().split(" or "), "HEAD")]
+        clause = clause[: push.start()]
     for words, commands in _ACTS:
         clause, count = re.subn(words, " ", clause, flags=re.IGNORECASE)
         found += commands if count else []
