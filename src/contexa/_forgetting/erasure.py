@@ -43,7 +43,7 @@ def erase(tx: Transaction, target: Target, removal: Removal) -> set[str]:
 
 
 def _erase_notes(tx: Transaction, forgotten: tuple[Note, ...], removal: Removal) -> None:
-    """An empty file stays for each, so that another clone's copy does not bring it back."""
+    """Empty the forgotten notes. An empty file stays for each, so that another clone's copy does not bring it back."""
     for each in forgotten:
         removal.files.append(f"notes/{each.ref}.md")
         if not removal.dry_run:

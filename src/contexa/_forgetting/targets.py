@@ -168,7 +168,10 @@ def _own_texts(record: Record) -> list[str]:
 
 
 def _of_copied(texts: Iterable[str], items: Iterable[str]) -> Target:
-    """Distinctive texts count wherever they stand. Short `items` count only as a whole value, or an item of a merge."""
+    """What to look for where a record's texts were copied.
+
+    Distinctive texts count wherever they stand. Short `items` count only as a whole value, or an item of a merge.
+    """
     stripped = {text.strip() for text in texts if text.strip() != FORGOTTEN}
     literals = sorted((text for text in stripped if len(text) >= _DISTINCTIVE), key=lambda text: (-len(text), text))
     short = "|".join(sorted({re.escape(item) for item in items if 0 < len(item.strip()) < _DISTINCTIVE}))

@@ -13,7 +13,10 @@ _INITIALIZED = re.compile(r"(?m)^\*\*Initialized:\*\* .*")
 
 
 def merge_roadmap(path: str, *versions: str) -> str:
-    """The plan and the updates after it are merged apart, so that updates stay in the order of their times."""
+    """Merge two versions of the roadmap.
+
+    The plan and the updates after it are merged apart, so that updates stay in the order of their times.
+    """
     if starts := [found[0] for text in versions if (found := _INITIALIZED.search(text))]:
         # Clones that began apart have one beginning: the earliest.
         versions = tuple(_INITIALIZED.sub(lambda _: min(starts), text, count=1) for text in versions)

@@ -99,7 +99,10 @@ def _one_of(layout: Layout, old: Piece | None, first: Piece, second: Piece) -> b
 
 
 def cleaned_by_both(one: Entry, other: Entry) -> Entry:
-    """Each may still show what the other took out, so only what they start and end with alike can stay."""
+    """Merge a record that both sides have redacted.
+
+    Each may still show what the other took out, so only what they start and end with alike can stay.
+    """
 
     def alike(first: str, second: str) -> int:
         return next(

@@ -102,7 +102,10 @@ def _blocks(layout: Layout, file: BinaryIO, start: int) -> Iterator[tuple[int, b
 
 
 def _starts_a_record(layout: Layout, header: re.Match[bytes]) -> bool:
-    """Or is it a heading in a note? A record may have been cut short, or edited above its first label."""
+    """Whether a heading starts a record, and is not part of a person's note.
+
+    A record may have been cut short, or edited above its first label.
+    """
     text, labels = header.string[header.end() :], [label.encode() for label in layout.labels]
     is_cut = labels[0].startswith(text) or b"<!-- gcc".startswith(text[:8])
     return header["attrs"] is not None or is_cut or any(label in text for label in labels)

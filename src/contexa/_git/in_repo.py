@@ -31,7 +31,7 @@ def is_tracked(project: Path) -> bool:
 
 
 def tracked_files(project: Path) -> list[str]:
-    """Those in git's index, as paths inside `.GCC/`."""
+    """The workspace's files that are in git's index, as paths inside `.GCC/`."""
     rows = _ask_git(project, "ls-files", "-z", "--", ".GCC").split(b"\0")[:-1]
     return [os.fsdecode(row).removeprefix(".GCC/") for row in rows]
 

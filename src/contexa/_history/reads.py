@@ -128,7 +128,7 @@ def metadata(tx: Transaction, branch: str) -> BranchMetadata:
 
 
 def _inferred_metadata(tx: Transaction, branch: str) -> BranchMetadata:
-    """For a branch that has lost its file, as when a git checkout leaves only its ignored log.
+    """Blank metadata for a branch that has lost its file, as when a git checkout leaves only its ignored log.
 
     It has no purpose or parent, and is active unless `main` has a copy of its last step.
     """

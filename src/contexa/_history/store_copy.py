@@ -19,7 +19,7 @@ def _documents(tx: Transaction, branch: str) -> dict[str, str]:
 
 
 def _add_free_text(folder: Folder, stream: Stream, documents: dict[str, str]) -> None:
-    """A database has no room between records, so what a person typed there goes into a document."""
+    """Put what a person typed between records into a document, since a database has no room for it there."""
     for text in free_text.of_stream(folder, stream):
         documents[_FREE_TEXT] = documents.get(_FREE_TEXT, "") + f"{text}\n\n"
 

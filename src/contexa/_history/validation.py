@@ -49,7 +49,7 @@ def at_least(value: int, least: int, what: str) -> None:
 
 
 def name(value: str, what: str = "Branch name") -> None:
-    """Enough to stay inside the folder. Other ports have made branches with any name that passes this."""
+    """Refuse a name that could lead outside the folder. Other ports have made branches with any other name."""
     filled(value, what)
     if "/" in value or "\\" in value:
         raise BadInput(f"{what} must not contain path separators: {value[:80]!r}. Use a hyphen instead.")
@@ -60,7 +60,7 @@ def name(value: str, what: str = "Branch name") -> None:
 
 
 def new_name(value: str, taken: list[str], what: str = "Branch") -> None:
-    """A workspace is shared, so a new name must be able to exist on Windows and macOS too."""
+    """Refuse a new name that is taken, or that could not exist on Windows or macOS, where teammates may work."""
     name(value, f"{what} name")
     if value in taken:
         raise AlreadyExists(f"{what} '{value}' already exists. Switch to it, or choose another name.")

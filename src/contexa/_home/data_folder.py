@@ -37,7 +37,10 @@ def of_project(name: str) -> str:
 
 
 def has_project(name: str) -> bool:
-    """The name may come from a file in someone else's copy of a repository, so a path is none."""
+    """Whether the data folder has a project of this name.
+
+    The name may come from a file in someone else's copy of a repository, so a path is none.
+    """
     return name.replace("-", "").isalnum() and os.path.isdir(of_project(name))
 
 

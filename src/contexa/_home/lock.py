@@ -110,7 +110,10 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do, since a forked child may share the descriptor
 
     def _wait_for(descriptor: int, seconds: float) -> bool:
-        """`flock` has no timeout, and polling starves beside a busy writer, so a thread does the waiting."""
+        """Wait for the lock, and return whether it came in time.
+
+        `flock` has no timeout, and polling starves beside a busy writer, so a thread does the waiting.
+        """
         import threading
 
         duplicate, taken = os.dup(descriptor), threading.Event()

@@ -98,7 +98,10 @@ def _without_doubles(found: Iterable[_Found]) -> Iterator[_Found]:
 
 
 def _in_order(tx: Transaction, request: Request, matches: Matches) -> Iterator[_Found]:
-    """A correction or a note comes before what it replaces, whether or not it has the words itself."""
+    """The matches, best first.
+
+    A correction or a note comes before what it replaces, whether or not it has the words itself.
+    """
     seen_sessions = set()
     by_ref = named.entries(tx, request.query.text) if request.only == Filter() else []
     for entry, score in Ranking(tx, request.query).best_first(matches, by_ref):

@@ -124,4 +124,4 @@ class Index(Protocol):
         """Roughly, the texts nearest to a question."""
 
     def cosines(self, question: "Vector", numbers: Collection[int]) -> dict[int, float]:
-        """For those of these texts that have a vector."""
+        """The cosine to a question of each of these texts that has a vector."""

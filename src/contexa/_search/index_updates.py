@@ -91,7 +91,7 @@ def _of_stream(tx: Transaction, stream: Stream, before: Cursor | None, stamp: in
 
 
 def _of_document(tx: Transaction, source: Source, before: Cursor | None, stamp: int) -> Change:
-    """A document has a new epoch whenever it changes."""
+    """The change that indexes a document. A document has a new epoch whenever it changes."""
     text = sources.text_of_document(tx, source)
     after = Cursor(text.digest ^ int(text.time or 0), 1, stamp or 1) if text else Cursor(0, 0, stamp or 1)
     is_new = text and not (before and before.epoch == after.epoch)

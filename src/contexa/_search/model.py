@@ -83,13 +83,16 @@ def _from_folder(folder: Path) -> Model:
 
 @functools.lru_cache(maxsize=2)
 def _from_files(network: Path, tokenizer: Path, modified: tuple[int, int]) -> Model:
-    """`modified` is only a part of the cache's key, so that files which have changed are read again."""
+    """Load a model from its files.
+
+    `modified` is only a part of the cache's key, so that files which have changed are read again.
+    """
     return Model(network, tokenizer)
 
 
 @functools.lru_cache(maxsize=2)
 def _from_hub(name: str) -> Model:
-    """Once a model is downloaded, the hub is not asked again."""
+    """Load a model by its name on Hugging Face. Once a model is downloaded, the hub is not asked again."""
     files = _hub_files(name, is_offline=True) or _hub_files(name, is_offline=False)
     if not files:
         raise _not_had(name, f"it lacks an ONNX file or {_TOKENIZER}", "Name one such as Xenova/all-MiniLM-L6-v2")

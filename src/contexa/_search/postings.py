@@ -72,7 +72,10 @@ class _Frequencies(dict[int, float]):
 
 
 def _rarity(holders: int, texts: int) -> float:
-    """BM25's own is nothing for a term in half of the texts, and in a new workspace many terms are."""
+    """A term's weight, by how few texts hold it.
+
+    BM25's own is nothing for a term in half of the texts, and in a new workspace many terms are.
+    """
     odds = (max(0, texts - holders) + 0.5) / (holders + 0.5)
     return max(math.log(odds), math.log(1 + odds) / 4)
 

@@ -44,7 +44,7 @@ def session_key(id: str) -> str:
 
 
 def record_of(tx: Transaction, entry: Entry) -> Record | None:
-    """None for a document, and for a record that has moved since it was indexed."""
+    """Read an entry's record. None for a document, and for a record that has moved since it was indexed."""
     stream = stream_of(entry.source)
     record = next(tx.read(stream, entry.position, entry.position + 1), None) if stream else None
     return record if record and record.id == entry.id else None

@@ -32,7 +32,7 @@ class Tables(ABC):
 
     @abstractmethod
     def _transaction(self, *, writes: bool = False) -> AbstractContextManager[Sql]:
-        """Those that write take turns."""
+        """Open a transaction. Those that write take turns."""
 
     def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         with self._transaction() as sql:
@@ -121,7 +121,7 @@ class Tables(ABC):
                 sql.insert("search_entries", rows)
 
     def _move_cursor(self, sql: Sql, change: Change) -> int | None:
-        """Returns the source's key, or None if the change is not to be made."""
+        """Note how far a source is indexed. Returns its key, or None if another process has been quicker."""
         source, before, after, _ = change
         query = """SELECT key, epoch, length, stamp FROM contexa.search_sources
             WHERE space = %s AND branch = %s AND kind = %s AND name = %s"""
@@ -164,7 +164,7 @@ class Tables(ABC):
         return numbers
 
     def _add_texts(self, sql: Sql, texts: list[Text]) -> int:
-        """Returns the first one's number. They all go into one block, which they must fit."""
+        """Index new texts, which must fit one block. Returns the first one's number."""
         ((start,),) = sql.rows("SELECT next_number FROM contexa.search_indexes WHERE space = %s", self._space)
         block, place = divmod(int(start), postings.BLOCK)
         if place + len(texts) > postings.BLOCK:

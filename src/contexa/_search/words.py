@@ -74,7 +74,7 @@ def _symbols(token: str) -> list[str]:
 
 
 def _with_operators(symbols: list[str]) -> list[str]:
-    """An operator may touch the sign of what follows it, as in `x=>-x` and `'id'=>$id`."""
+    """The symbols, and each operator that touches the sign of what follows it, as in `x=>-x` and `'id'=>$id`."""
     touching = (
         each for each in symbols if len(each) > 2 and each[-1] in _STARTS_OF_AN_OPERAND and each[-1] != each[-2]
     )

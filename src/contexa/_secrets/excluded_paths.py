@@ -44,7 +44,7 @@ class ExcludedPaths:
             self._patterns = PathPatterns(settings.exclude_paths, worktree)
 
     def __contains__(self, path: str) -> bool:
-        """The path may be relative or absolute."""
+        """Whether a path, relative or absolute, is excluded."""
         if self._patterns and (verdict := self._patterns.excludes(path)) is not None:
             return verdict
         name = path.replace("\\", "/").rpartition("/")[2]

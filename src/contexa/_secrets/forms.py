@@ -43,7 +43,7 @@ def _is_random(match: re.Match[str]) -> bool:
 
 
 def _is_random_in_both_cases(match: re.Match[str]) -> bool:
-    """A hash or a UUID has one case, and is more often an id."""
+    """Whether a value is random and of mixed case. A hash or a UUID has one case, and is more often an id."""
     return _is_random(match) and match["value"] not in (match["value"].lower(), match["value"].upper())
 
 

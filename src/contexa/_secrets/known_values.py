@@ -24,7 +24,10 @@ _SHORT = 12  # a shorter value can be the start of another word by chance
 
 
 class KnownSecrets:
-    """Without a `gcc_dir`, they last only as long as this object. Callers that have no session share one list."""
+    """The secrets that a session has shown, by which their repeats are found.
+
+    Without a `gcc_dir`, they last only as long as this object. Callers that have no session share one list.
+    """
 
     def __init__(self, gcc_dir: str = "", session: str = "") -> None:
         self._gcc_dir, self._name = gcc_dir, short_key(session)
@@ -82,7 +85,7 @@ class KnownSecrets:
 
 
 def _hash(salt: bytes, data: bytes) -> bytes:
-    """With its salt in front, so that another session can use it."""
+    """A salted hash, with its salt in front so that another session can use it."""
     from hashlib import blake2s  # slow to import, and most hooks never get here
 
     return salt + blake2s(salt + data, digest_size=4).hexdigest().encode()

@@ -15,7 +15,10 @@ _MOST_GLOBS = 200  # for one pattern, since braces multiply
 
 
 class PathPatterns:
-    """As in `.gitignore`, the last pattern that matches decides, and one that begins with `!` lets a file in."""
+    """A list of patterns for paths.
+
+    As in `.gitignore`, the last pattern that matches decides, and one that begins with `!` lets a file in.
+    """
 
     def __init__(self, patterns: list[str], worktree: str) -> None:
         self._root = _tidy(worktree).rstrip("/")
@@ -23,7 +26,7 @@ class PathPatterns:
         self._rules = [(not each.startswith("!"), self._globs(each.removeprefix("!"))) for each in reversed(typed)]
 
     def excludes(self, path: str) -> bool | None:
-        """None if no pattern matches."""
+        """Whether the patterns exclude a path. None if none of them matches."""
         path = f"/{self._spelled(path)}/"
         for excludes, globs in self._rules:
             if any(fnmatchcase(path, f"*/{glob}/*") for glob in globs):

@@ -86,7 +86,10 @@ _TERM = (
 
 
 def spans_in(text: str, lowered: str) -> Iterator[tuple[int, int]]:
-    """The pattern is slow to compile and to try, so it waits for a name that has a likely value near it."""
+    """Where prose gives a secret.
+
+    The pattern is slow to compile and to try, so it waits for a name that has a likely value near it.
+    """
     for clue in _ASCII_CLUES if text.isascii() else _CLUES:
         searched, position = lowered if clue.isascii() else text, 0
         while (start := searched.find(clue, position)) >= 0:
@@ -149,7 +152,10 @@ def _is_foreign(match: re.Match[str]) -> bool:
 
 
 def _kind_of(match: re.Match[str], before: str) -> str:
-    """As for a name, but `key` alone counts too, and so does a `login`, which is a user with a password."""
+    """The kind of secret that a word in prose announces.
+
+    As for a name, but `key` alone counts too, and so does a `login`, which is a user with a password.
+    """
     if _is_foreign(match):
         return "password"
     if match[0].lower().startswith(_SECRET_ABROAD):

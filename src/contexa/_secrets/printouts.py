@@ -69,7 +69,7 @@ def _prints_a_secret(action: str) -> bool:
 
 
 def _is_cut_out(pair: tuple[shell.Command, shell.Command]) -> bool:
-    """As in `grep API_KEY config | cut -d= -f2`, which leaves the name behind."""
+    """Whether a pipeline prints a secret without its name, as `grep API_KEY config | cut -d= -f2` does."""
     search, cut = pair
     is_pipeline = search.program in ("grep", "rg") and cut.program in ("cut", "awk", "sed") and cut.is_piped_into
     return is_pipeline and any(labels.kind_of(word.strip("^=: "), "") for word in search.operands[:1])

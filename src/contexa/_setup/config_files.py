@@ -16,13 +16,16 @@ def content_of(path: Path) -> bytes | None:
 
 
 def difference(path: Path, content: bytes | None) -> str:
-    """It has no lines of context, since those of a user's settings may hold keys."""
+    """A diff of an edit. It has no lines of context, since those of a user's settings may hold keys."""
     old, new = ((data or b"").decode(errors="replace").splitlines() for data in (content_of(path), content))
     return "\n".join(difflib.unified_diff(old, new, str(path), str(path), n=0, lineterm=""))
 
 
 def refuse_read_only(edits: Edits) -> None:
-    """Replacing a file would get past its permissions, with which its owner has said to leave it alone."""
+    """Raise if one of the files is read-only.
+
+    Replacing a file would get past its permissions, with which its owner has said to leave it alone.
+    """
     for path in edits:
         target = path.resolve()
         folder = next(each for each in target.parents if each.exists())  # where the new file is written
@@ -33,7 +36,10 @@ def refuse_read_only(edits: Edits) -> None:
 
 
 def _has_write_permission(path: Path) -> bool:
-    """Root has access whatever the permissions say. On Windows, a folder's say nothing."""
+    """Whether a path's permissions allow writing.
+
+    Root has access whatever the permissions say. On Windows, a folder's say nothing.
+    """
     return bool(path.stat().st_mode & 0o222) or (os.name == "nt" and path.is_dir())
 
 

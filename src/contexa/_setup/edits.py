@@ -48,7 +48,10 @@ def settings_in(entry: HookLists | Server) -> dict[str, Any]:
 
 
 def for_logs(gcc_dir: Path, *, share: bool) -> Edits:
-    """Once logs are shared they stay so, or each teammate's setup would hide them again."""
+    """The edit that shares the logs through git, or keeps them out.
+
+    Once logs are shared they stay so, or each teammate's setup would hide them again.
+    """
     path = gcc_dir / ".gitignore"
     lines = decode(path.read_bytes()).splitlines() if path.exists() else []
     if SHARED_LOGS in lines or (UNSHARED_LOGS in lines and not share):
@@ -146,7 +149,10 @@ def _set_hooks(settings: Any, entry: HookLists, remove: bool) -> None:
 
 
 def _without_our_hooks(items: list[Any]) -> list[Any]:
-    """An item is a hook or a group of hooks. A group that held only ours goes too."""
+    """An event's list without our hooks.
+
+    An item is a hook or a group of hooks. A group that held only ours goes too.
+    """
     kept = []
     for item in items:
         if item.get("hooks"):

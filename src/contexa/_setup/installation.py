@@ -75,7 +75,7 @@ def _checksum(path: Path) -> bytes:
 
 
 def _keep_original(path: Path, original: bytes) -> None:
-    """Its first line is a checksum of the file as we have left it."""
+    """Save a copy of a file as it was before our edit. Its first line is a checksum of the file as we have left it."""
     _state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     _kept_at(path).touch(mode=0o600)
     _kept_at(path).write_bytes(_checksum(path) + b"\n" + original)

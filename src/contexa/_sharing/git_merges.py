@@ -126,7 +126,10 @@ def _versions_in_index(gcc_dir: Path, stages: Stages) -> Iterator[bytes]:
 
 
 def _versions_between_markers(data: bytes) -> tuple[bytes, bytes, bytes]:
-    """For markers that were committed. Only in a roadmap can the lines outside them stand in for the base."""
+    """The base and both sides of a file whose conflict markers were committed.
+
+    Only in a roadmap can the lines outside them stand in for the base.
+    """
     base = _CONFLICT.sub(b"", data) if data.startswith(b"# Project Roadmap") else b""
     return base, _CONFLICT.sub(rb"\g<ours>", data), _CONFLICT.sub(rb"\g<theirs>", data)
 

@@ -28,7 +28,10 @@ def _all_known(state: SyncState) -> Baseline:
 
 
 def join(ours: SyncState, theirs: SyncState) -> None:
-    """Leave to send one memory is none to send the other. So an address keeps only what both were to send there."""
+    """Join the sync states of two memories.
+
+    Leave to send one memory is none to send the other. So an address keeps only what both were to send there.
+    """
     both = ours.shares.keys() & theirs.shares.keys()
     ours.shares = {key: min(ours.shares[key], theirs.shares[key], key=SHARES.index) for key in both}
     ours.older_remotes = [name for name in ours.older_remotes if name in theirs.older_remotes]

@@ -50,7 +50,10 @@ def address(repository: Repository, remote: str) -> str:
 
 
 def _push_url(project: Path, remote: str) -> str:
-    """Memory is fetched from here too, since each push replaces the copy that was fetched."""
+    """The address that a remote is pushed to.
+
+    Memory is fetched from here too, since each push replaces the copy that was fetched.
+    """
     return git.text(project, "remote", "get-url", "--push", "--", remote)
 
 

@@ -125,7 +125,10 @@ class Transaction(Protocol):
     def add_branch(self, name: str, documents: Mapping[str, str]) -> None: ...
 
     def append(self, stream: Stream, records: Iterable[Record], merge: tuple[str, str] | None = None) -> None:
-        """`records` may read from this transaction as it goes. `merge` is the copies' branch and time."""
+        """Add records to the end of a stream.
+
+        `records` may read from this transaction as it goes. `merge` is the copies' branch and time.
+        """
 
     def replace(self, stream: Stream, records: Iterable[Record]) -> None:
         """Put records in the place of those with the same ids. This starts a new epoch."""

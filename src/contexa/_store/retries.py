@@ -13,7 +13,10 @@ _ATTEMPTS = 8
 
 
 def retried(call: Callable[P, T]) -> Callable[P, T]:
-    """For a call that writes in its last transaction only, or whose writes go by id."""
+    """Make a call start again when it is interrupted.
+
+    Use it for one that writes in its last transaction only, or whose writes go by id.
+    """
 
     @functools.wraps(call)
     def retrying(*arguments: P.args, **options: P.kwargs) -> T:

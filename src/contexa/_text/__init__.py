@@ -1,1 +1,1 @@
-"""Counting, cutting and cleaning text for a reader."""
+"""Text: decoding it, splitting it into words and sentences, and counting, cutting and cleaning it for a reader."""

@@ -117,7 +117,7 @@ def replacements(call: Action) -> list[tuple[str, str]]:
 
 
 def output_of(observation: str) -> str:
-    """Without the host's wrapping, or blank lines."""
+    """A tool's output, without the host's wrapping or blank lines."""
     text = _WRAPPERS.sub("", clean(observation))
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
 

@@ -12,7 +12,7 @@ def quoted(text: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """In a fence that the text cannot close."""
+    """The text in a code fence that it cannot close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}\n{text}\n{fence}"
 

@@ -101,7 +101,7 @@ def files_written(command: Command) -> list[str]:
 
 
 def names_written(command: Command) -> list[str]:
-    """Those of its arguments that name what it writes. They may hold globs and variables."""
+    """The arguments that name what the command writes. They may hold globs and variables."""
     program, operands = command.program, command.operands
     if program == "git" and operands[:1] in (["mv"], ["rm"]) and "--cached" not in command.words:
         program, operands = operands[0], operands[1:]
@@ -160,5 +160,5 @@ def _written_by_script(script: str) -> list[str]:
 
 
 def _literal(words: list[str]) -> list[str]:
-    """Without devices, and without names that only the shell could spell out."""
+    """The words that name plain files: no devices, and no names that only the shell could spell out."""
     return [word for word in words if word and not re.search(r"[$`*?{\n]|^/dev/|^[\d.=-]*$", word)]

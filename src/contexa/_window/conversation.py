@@ -49,7 +49,10 @@ class Group:
 
     @property
     def can_follow_a_fold(self) -> bool:
-        """It cannot if its calls are made by code that the provider began to run in an earlier group."""
+        """Whether the history may be cut just before this group.
+
+        It cannot if its calls are made by code that the provider began to run in an earlier group.
+        """
         return all(shapes.callers_in(message) <= self.server_calls for message in self.messages)
 
 

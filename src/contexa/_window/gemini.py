@@ -69,7 +69,10 @@ class GeminiHistory(History):
         return block
 
     def _call_answered(self, index: int, at: int) -> str:
-        """Ids are optional. A response without one answers the first open call of its name."""
+        """The call that a response answers.
+
+        Ids are optional. A response without one answers the first open call of its name.
+        """
         first_response = index
         while first_response and not self._is_models(first_response - 1):
             first_response -= 1

@@ -46,7 +46,7 @@ class ProviderHistory(History):
 
 
 def numbered(blocks: Sequence[Message | None]) -> list[Message]:
-    """For a form whose messages are lists of parts: each part's block, marked with the part's position.
+    """Each part's block, marked with the part's position, for a form whose messages are lists of parts.
 
     A part without a block is one that the window need not see.
     """

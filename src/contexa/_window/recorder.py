@@ -108,7 +108,10 @@ def claim(memory: Memory, session_id: str, results: Iterable[str]) -> None:
 
 
 def commit_fold(memory: Memory, session_id: str, events: list[Event], messages: int) -> None:
-    """Without a model, the commit says what changed and gives the most conclusive thought."""
+    """Commit the steps that a fold takes out of the window.
+
+    Without a model, the commit says what changed and gives the most conclusive thought.
+    """
     log = reads.steps_of(memory.branch)
     with memory.transaction() as tx:  # as stored, in case some of it has been redacted
         places = sorted(tx.locate(log, [event.id for event in events if event.kind == "step"]).values())

@@ -124,7 +124,10 @@ def has_media(value: Any) -> bool:
 
 
 def size(value: Any, count: CountTokens, for_media: int) -> int:
-    """In tokens. It is the same wherever the cache marks are, so moving one never changes how a text is cut."""
+    """A message's size in tokens.
+
+    It is the same wherever the cache marks are, so moving one never changes how a text is cut.
+    """
     if isinstance(value, list):
         return sum(size(item, count, for_media) for item in value)
     if not isinstance(value, dict):
@@ -145,7 +148,10 @@ def size(value: Any, count: CountTokens, for_media: int) -> int:
 
 
 def _lone_text(content: Any) -> Any:
-    """A string cannot carry a cache mark, so programs turn it into a list of one text part, and back."""
+    """The text of a content that is only one text part, or else the content.
+
+    A string cannot carry a cache mark, so programs turn it into a list of one text part, and back.
+    """
     if isinstance(content, list) and len(content) == 1 and isinstance(part := content[0], dict):
         is_bare = part.keys() <= {"type", "text", *_CACHE_MARKS}
         return part.get("text", content) if is_bare else content

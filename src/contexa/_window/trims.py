@@ -57,7 +57,7 @@ class Clipper:
         return not self.cuts_signed and bool(value.get("thought_signature") or value.get("extra_content"))
 
     def _clip_arguments(self, arguments: Any, ref: str) -> Any:
-        """They stay a JSON object."""
+        """Shorten a call's long arguments, and keep them a JSON object."""
         text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
         if len(text) <= self.longest:
             return arguments

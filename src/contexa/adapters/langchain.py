@@ -104,7 +104,7 @@ def _refuse_server_state(request: ModelRequest[Any]) -> None:
 
 
 class _History(History):
-    """As OpenAI Chat messages, whose content may hold Anthropic's blocks."""
+    """LangChain's messages, seen as OpenAI Chat messages whose content may hold Anthropic's blocks."""
 
     def read(self, index: int) -> Message:
         message = self.messages[index]
@@ -191,7 +191,10 @@ def _rewritten(block: Any, changed: Message) -> Any:
 
 
 def _with_arguments(block: Any, cut: dict[Any, Any]) -> Any:
-    """A call's copy stays when the call is cut: it has the id that OpenAI pairs with the reasoning before it."""
+    """A content block with its call's arguments cut.
+
+    A call's copy stays when the call is cut: it has the id that OpenAI pairs with the reasoning before it.
+    """
     if (id := _copied_call(block)) not in cut:
         return block
     if block["type"] == "function_call":

@@ -24,7 +24,9 @@ _SENT = "content", "tool_calls", "reasoning_content", "thinking_blocks", "reason
 
 
 class ContexaAgent(DefaultAgent):  # type: ignore[misc]
-    """Its models can call only `bash`, so the tools are commands that never reach the shell. `tools` picks some.
+    """A mini-swe-agent with memory.
+
+    Its models can call only `bash`, so the tools are commands that never reach the shell. `tools` picks some.
 
     `scope` is a function from the dict of `run`'s keyword arguments to the name of that run's scope.
     """

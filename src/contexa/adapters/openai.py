@@ -13,7 +13,7 @@ __all__ = ["summarizer"]
 
 
 def summarizer(model: str, **client_options: Any) -> Callable[[str], str]:
-    """For `GCCWorkspace(summarizer=...)`. The options, such as `base_url` and `api_key`, go to `openai.OpenAI`."""
+    """Make a summarizer for `GCCWorkspace(summarizer=...)`. Options such as `base_url` go to `openai.OpenAI`."""
 
     def summarise(prompt: str) -> str:
         options: dict[str, Any] = {"timeout": DEADLINE_SECONDS, "max_retries": 1, **client_options}

@@ -90,13 +90,16 @@ def _conversation(history: Sequence[theirs.ModelMessage]) -> str:
 
 
 def _refuse_server_state(settings: dict[str, Any]) -> None:
-    """`auto` is fine: the framework chains to a response only while all that was sent before it is unchanged."""
+    """Refuse settings with which the provider keeps the conversation.
+
+    `auto` is fine: the framework chains to a response only while all that was sent before it is unchanged.
+    """
     if settings.get("openai_conversation_id") or settings.get("openai_previous_response_id") not in (None, "auto"):
         raise BadInput(SERVER_STATE)
 
 
 class _History(History):
-    """As Anthropic messages, with a block for each part."""
+    """Pydantic AI's messages, seen as Anthropic messages with a block for each part."""
 
     def read(self, index: int) -> Message:
         message = self.messages[index]

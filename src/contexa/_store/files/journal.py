@@ -56,7 +56,10 @@ class Journal:
         return self._folder.full(staged)
 
     def commit(self) -> None:
-        """Appends come first: they need space and may fail, and they alone can be taken back for free."""
+        """Write all of the transaction's changes, or none.
+
+        Appends come first: they need space and may fail, and they alone can be taken back for free.
+        """
         plan = json.dumps(self._plan).encode()
         self._folder.write_new(_PLAN, [plan])
         sync_directory(self._folder.full(DIRECTORY))

@@ -49,7 +49,10 @@ class Reader:
         return self.heads[stream]
 
     def lock(self, *branches: str) -> None:
-        """A branch's lock is its log's row. They are taken in one order, with the shared one last."""
+        """Lock these branches until the transaction ends.
+
+        A branch's lock is its log's row. They are taken in one order, with the shared one last.
+        """
         self.begin_writing()
         for branch in sorted(set(branches) - self.locked, key=lambda name: (name == SHARED, name)):
             self.heads = {stream: head for stream, head in self.heads.items() if stream.branch != branch}
@@ -74,7 +77,7 @@ class Reader:
         return {Stream(branch, kind): stamp for branch, kind, stamp in self.rows(query, self.workspace)}
 
     def document_stamps(self, pattern: str, *, on_branch: bool) -> dict[tuple[str, str], int]:
-        """A row's stamp is the transaction that wrote it."""
+        """A stamp for each document that fits a pattern. A row's stamp is the transaction that wrote it."""
         query = """SELECT branch, name, xmin::text::bigint FROM contexa.documents
             WHERE workspace = %s AND (branch <> '') = %s AND starts_with(name, %s)"""
         rows = self.rows(query, self.workspace, on_branch, re.split(r"[*?\[]", pattern)[0])

@@ -20,7 +20,7 @@ def cached(server: Server, name: str) -> bytes | None:
 
 
 def cache(server: Server, name: str, data: bytes) -> None:
-    """Nothing is kept for a workspace that has been erased."""
+    """Store a value in the workspace's cache. Nothing is kept for a workspace that has been erased."""
     query = """
         INSERT INTO contexa.documents (workspace, branch, name, data)
         SELECT %(workspace)s, %(branch)s, %(name)s, %(data)s
