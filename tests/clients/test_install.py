@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from helpers import SAMPLES, git, stored_bytes, with_links
+from helpers import SAMPLES, every_memory, git, stored_bytes, with_links
 from hypothesis import given
 from hypothesis import strategies as st
 from users import User
@@ -193,8 +193,8 @@ def test_past_transcripts_go_each_into_its_own_project_and_only_on_request(user)
         text = re.sub(r'("(?:uuid|parentUuid|promptId)": ?"|toolu_)', rf"\1{name}", text)
         saved(user.home / f".claude/projects/{name}/{name}.jsonl", text)
     assert "Found 3 past transcripts in 2 projects" in user.run("install")
-    assert ((shop / ".GCC").exists(), GCCWorkspace(blog).sessions()) == (False, [])
+    assert (GCCWorkspace(shop).gcc_dir.exists(), GCCWorkspace(blog).sessions()) == (False, [])
     user.run("install", "--import")
-    assert set(user.home.rglob(".GCC")) == {shop / ".GCC", blog / ".GCC"}
+    assert every_memory(user.home) == {GCCWorkspace(folder).gcc_dir for folder in (shop, blog)}
     assert [{each.id for each in GCCWorkspace(folder).sessions()} for folder in (shop, blog)] == [{"a", "b"}, {"c"}]
     assert git(shop, "status", "--short") == ""

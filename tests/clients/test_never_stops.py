@@ -8,7 +8,7 @@ import subprocess
 from unittest import mock
 
 import pytest
-from client_launches import LAUNCHES, OTHER_VERSIONS
+from client_launches import LAUNCHES, OTHER_VERSIONS, add_settings
 from helpers import PROGRAMS
 from real_clients import each, name_of, running
 from scripted_model import Reply
@@ -59,6 +59,13 @@ def hook_every_call_impatiently(client, path):
     path.write_text(json.dumps(settings))
 
 
+def wait_briefly_for_the_server(client, agent, home):
+    if client == "claude-code":
+        agent.environment["MCP_TIMEOUT"] = "1000"
+    elif client == "codex":
+        add_settings(home / ".codex/config.toml", {"mcp_optional_startup_grace_ms": 1000})
+
+
 @pytest.mark.parametrize("client", each(*LAUNCHES, *OTHER_VERSIONS))
 def test_a_real_client_takes_the_request_runs_the_call_and_answers(client, failing_programs, user):
     shop = user.repository("shop")
@@ -67,6 +74,7 @@ def test_a_real_client_takes_the_request_runs_the_call_and_answers(client, faili
     if hooks_file.suffix == ".json":
         hook_every_call_impatiently(client, hooks_file)
     with running(client, user.home, shop) as agent:
+        wait_briefly_for_the_server(client, agent, user.home)
         requests = agent.converse("Multiply", agent.shell("echo $((6 * 707))"), Reply("That is all."))
     assert (len(requests), "4242" in requests[1], "That is all." in agent.output) == (2, True, True)
     assert "ImportError" not in requests[1]

@@ -46,8 +46,8 @@ def test_a_rule_a_recall_and_a_note_reach_the_model_and_are_not_recorded(project
 @pytest.mark.parametrize("client", each())
 @pytest.mark.one_of_its_kind("claude-code")
 def test_after_setup_the_agent_remembers(project, client):
-    ws = GCCWorkspace(project)
     setup(project, client)
+    ws = GCCWorkspace(project)
     with running(client, project.parent / "home", project) as agent:
         requests = agent.converse(
             "Find the magic number",

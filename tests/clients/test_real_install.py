@@ -2,7 +2,7 @@
 
 import pytest
 from client_launches import LAUNCHES
-from helpers import git, observations
+from helpers import every_memory, git, observations
 from real_clients import each, running
 from scripted_model import Reply
 from users import User
@@ -43,7 +43,7 @@ def test_one_command_gives_each_repository_its_own_memory(user, shop, client):
         in_blog = agent.converse("Write a post", *script, folder=blog)[-1]
     assert all(text in in_worktree for text in ("Price the basket", "It is 4242.", RULE))
     assert not any(text in in_blog for text in ("Price the basket", "Mend the till", RULE))
-    assert set(user.home.rglob(".GCC")) == {shop / ".GCC", blog / ".GCC"}
+    assert every_memory(user.home) == {GCCWorkspace(folder).gcc_dir for folder in (shop, blog)}
     asked, output, asked_next = filter(None, observations(GCCWorkspace(shop)))
     assert ("Price the basket" in asked, "4242" in output, "Mend the till" in asked_next) == (True, True, True)
     assert [note.text for note in GCCWorkspace(shop).notes()] == [RULE]
@@ -89,7 +89,7 @@ def test_a_variable_switches_one_session_off(user, shop, client):
     with running(client, user.home, shop) as agent:
         agent.environment |= {"CONTEXA_OFF": "1", "GITHUB_SHA": "41d7eec"}  # there Gemini CLI withholds variables
         request = agent.converse("Multiply", Reply("That is all."))[0]
-    assert ("close_branch" in request, (shop / ".GCC").exists()) == (False, False)
+    assert ("close_branch" in request, every_memory(user.home)) == (False, set())
     assert "past transcript" not in user.run("install", client, "--import")
 
 

@@ -101,7 +101,7 @@ def test_what_an_edit_has_taken_out_or_broken_is_named(user, shop):
 @pytest.mark.slow
 def test_doctor_follows_a_project_from_install_to_its_first_session_and_off(user, shop):
     (user.home / ".gemini").mkdir()
-    assert "There is no .GCC/" in user.run("doctor", at=shop, code=1)
+    assert "This folder has no memory" in user.run("doctor", at=shop, code=1)
     user.run("install", "claude-code", "codex")
     assert "in no git repository" in user.run("doctor")
     assert "The next session makes it." in user.run("doctor", at=shop)

@@ -44,7 +44,7 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
                 notes.add(workspace(clone).remember(f"Leave module{number} alone").ref)
             case "delete":
                 for note in [note for note in workspace(clone).notes() if note.is_users][:1]:
-                    (clone / f".GCC/notes/{note.ref}.md").unlink()
+                    (workspace(clone).gcc_dir / f"notes/{note.ref}.md").unlink()
                     notes.discard(note.ref)
             case "plan":
                 plans.append(f"plan-{number}.")

@@ -1,4 +1,4 @@
-"""Each real framework with its own scripted model: 200 steps on a small budget, then a folded result is read back."""
+"""Each real framework with its own scripted model: 80 steps on a small budget, then a folded result is read back."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ import pytest
 from helpers import REPOSITORY, git, real_tokens
 from scripted_model import ChatHandler, Reply, serving
 
-BUDGET, STEPS = 3000, 200
+BUDGET, STEPS = 3000, 80  # a framework goes through its whole history at each step, so the time grows as the square
 
 
 def each_mode_on_one_store(first, second):

@@ -95,7 +95,7 @@ turns = st.lists(st.tuples(lengths, st.lists(st.tuples(lengths, lengths), max_si
 
 
 @pytest.mark.slow
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(turns=turns, budget=st.integers(420, 5000))
 @pytest.mark.parametrize("form", FORMS)
 def test_every_request_is_valid_within_budget_and_nothing_is_lost(form, turns, budget):

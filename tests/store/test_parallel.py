@@ -45,7 +45,7 @@ def test_processes_threads_a_reader_and_1_1_2_lose_nothing(files, old_python):
 
     def poll():
         seen = []
-        while not done.is_set():
+        while not done.wait(0.1):
             refs = [step.ref for step in files.steps()]
             assert refs[: len(seen)] == seen
             seen = refs

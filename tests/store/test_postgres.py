@@ -21,17 +21,22 @@ from scripts import EVERY_TOOL
 from contexa import GCCWorkspace
 from contexa._history import store_copy
 
-WRITER = """
-import pathlib, sys, contexa
-name, shared = sys.argv[2], contexa.GCCWorkspace(".", store=sys.argv[1])
-own, count = shared.on("main").branch(name, "Work"), 0
+WRITERS = """
+import concurrent.futures, json, pathlib, sys, contexa
+def write(name):
+    shared = contexa.GCCWorkspace(".", store=sys.argv[1])
+    own, count = shared.on(name), 0
+    while not (count and pathlib.Path("stop").exists()):
+        (own if count % 2 else shared).log_ota(f"{name} {count}", "", "")
+        if count % 10 == 9:
+            own.commit(f"{count}", update_roadmap=f"[{name} {count}]")
+        count += 1
+    return name, count
+for name in sys.argv[2:]:
+    contexa.GCCWorkspace(".", store=sys.argv[1]).branch(name, "Work")
 print(flush=True)
-while not pathlib.Path("stop").exists():
-    (own if count % 2 else shared).log_ota(f"{name} {count}", "", "")
-    if count % 10 == 9:
-        own.commit(f"{count}", update_roadmap=f"[{name} {count}]")
-    count += 1
-print(count)
+sys.stdin.read()
+print(json.dumps(dict(concurrent.futures.ThreadPoolExecutor(4).map(write, sys.argv[2:]))))
 """
 
 
@@ -43,21 +48,31 @@ def remote(tmp_path, store_url):
 
 
 def test_32_writers_lose_and_double_nothing_while_the_server_crashes(remote, postgres, store_url):
-    command = [sys.executable, "-c", WRITER, store_url]
-    writers = [subprocess.Popen([*command, f"w{n}"], cwd=remote.root, stdout=subprocess.PIPE) for n in range(32)]
+    """Eight processes have four threads each."""
+    commands = ([sys.executable, "-c", WRITERS, store_url, *(f"w{n}{k}" for k in range(4))] for n in range(8))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    writers = [subprocess.Popen(command, cwd=remote.root, **pipes) for command in commands]
     try:
         for writer in writers:
             writer.stdout.readline()
-        for _ in range(3):
-            postgres.crash()
-            postgres.start()
-            before = remote.steps(last=1)
-            while remote.steps(last=1) == before and all(writer.poll() is None for writer in writers):
-                time.sleep(0.5)
+        for writer in writers:  # they start together, or the first would slow the start of the others
+            writer.stdin.close()
+        for crashes_left in 3, 2, 1, 0:
+            before = len(remote.steps())
+            while len(remote.steps()) < before + 50 and all(writer.poll() is None for writer in writers):
+                time.sleep(0.1)
+            if crashes_left:
+                postgres.crash()
+                postgres.start()
     finally:
         (remote.root / "stop").touch()
-        counts = {f"w{n}": int(writer.communicate()[0] or -1) for n, writer in enumerate(writers)}
-    assert min(counts.values()) > 0
+        outputs = []
+        for writer in writers:
+            with writer:
+                writer.stdin.close()
+                outputs.append(writer.stdout.read())
+    counts = {name: count for output in outputs for name, count in json.loads(output).items()}
+    assert len(counts) == 32 and max(counts.values()) >= 10
     assert sorted(observations(remote)) == sorted(f"{name} {n}" for name in counts for n in range(0, counts[name], 2))
     roadmap = remote.context().main_roadmap
     for name, count in counts.items():

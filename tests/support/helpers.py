@@ -74,6 +74,11 @@ def log_file(ws, branch="main"):
     return ws.gcc_dir / "branches" / branch / "log.md"
 
 
+def every_memory(home):
+    """Those in a home folder's projects, and the private ones."""
+    return {*home.rglob(".GCC"), *Path(os.environ["CONTEXA_HOME"]).rglob(".GCC")}
+
+
 def stored_bytes(root):
     """Every file that is not machine state."""
     paths = (path for path in Path(root).rglob("*") if ".local" not in path.parts)
@@ -95,6 +100,7 @@ def _encoding():
     return bpe_openai.get_encoding("o200k_base")
 
 
+@functools.lru_cache(maxsize=1000)  # most messages of a request were in the one before
 def real_tokens(text):
     return len(_encoding().encode(text, disallowed_special=()))
 

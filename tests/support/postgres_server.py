@@ -37,7 +37,7 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -k {self._folder} -h 127.0.0.1 -c max_connections=200 -c fsync=off"
+        options = f"-p {self.port} -k {self._folder} -h 127.0.0.1 -c max_connections=200"
         self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def crash(self):
