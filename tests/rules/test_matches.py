@@ -170,3 +170,8 @@ def test_no_text_crashes_the_guard_or_escapes_its_quotes(text, times):
     assert len(matches([rule], "/p", command=f"{text * times} db rm", edited=[text])) <= 1
     quoted = (text * times).replace("'", "").replace("\0", "")
     assert meets(f"echo '{quoted}'; git push", ["git push"])
+
+
+@pytest.mark.parametrize("piece", ["a=(", "a|", "cd a;", "$a"])
+def test_a_command_that_would_stall_the_parser_goes_through(piece):
+    assert not meets("git push; " + piece * 35_000, ["git push"])

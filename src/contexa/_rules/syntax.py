@@ -6,6 +6,7 @@ redirection, and it can run a line into the one before it.
 """
 
 import re
+import time
 
 import tree_sitter
 import tree_sitter_bash
@@ -16,7 +17,8 @@ from contexa._text.shell import Command
 
 UNKNOWN_FOLDER = "$"
 _MOST_PIPES = 300  # the parser's time grows with the square of a pipeline that does not end
-_LONGEST_VALUE = 2000  # a script can double a variable on each line
+_MOST_NODES, _PARSING_SECONDS = 20_000, 0.25  # far more than a real command needs
+_LONGEST_VALUE = 2000  # a script can double a variable on each line, or go a folder deeper
 _BASH = tree_sitter.Language(tree_sitter_bash.language())
 _WORDS = {
     *("word", "number", "string", "raw_string", "ansi_c_string", "translated_string", "concatenation"),
@@ -39,13 +41,24 @@ def simple_commands(script: str, folder: str) -> list[Simple]:
     source = script.replace("\r\n", "\n").encode(errors="replace") + b"\n"
     *stages, rest = source.split(b"|", _MOST_PIPES)
     source = b"|".join([*stages, rest.replace(b"||", b"&&").replace(b"|", b";")])  # the same commands run
-    statements = tree_sitter.Parser(_BASH).parse(source).root_node
-    reader = _Reader(source, folder)
-    if not statements.is_error:
+    statements, reader = _parsed(source), _Reader(source, folder)
+    if statements and not statements.is_error and statements.descendant_count <= _MOST_NODES:
         broken = next((each.start_byte for each in statements.children if each.has_error), len(source))
         end = source.rfind(b"\n", 0, broken)
         reader.read([each for each in statements.children if each.end_byte <= end + 1])
     return reader.found
+
+
+def _parsed(source: bytes) -> Node | None:
+    """None if the parser takes too long, as it can to recover from many errors."""
+    deadline = time.thread_time() + _PARSING_SECONDS
+    try:
+        tree = tree_sitter.Parser(_BASH).parse(
+            lambda at, _: source[at : at + 4096], progress_callback=lambda *_: time.thread_time() > deadline
+        )
+    except ValueError:
+        return None
+    return tree.root_node if tree else None
 
 
 def joined(folder: str, path: str) -> str:
@@ -56,6 +69,7 @@ def joined(folder: str, path: str) -> str:
 class _Reader:
     def __init__(self, source: bytes, folder: str) -> None:
         self.found: list[Simple] = []
+        self._pushed: list[str] = []  # the folders that `popd` goes back to
         self._source, self._variables = source, {"HOME": "~", "PWD": "."}
         self._current, self._position = Simple([], folder), 0
 
@@ -109,8 +123,10 @@ class _Reader:
             self.found.append(done)
         if done.program in ("cd", "pushd"):
             folder = joined(folder, next(iter(done.operands), UNKNOWN_FOLDER))
-        elif done.program == "popd":
-            folder = next((each.folder for each in self.found[::-1][:100] if each.program == "pushd"), folder)
+            folder = folder if len(folder) <= _LONGEST_VALUE else UNKNOWN_FOLDER
+            self._pushed += [done.folder] * (done.program == "pushd")
+        elif done.program == "popd" and self._pushed:
+            folder = self._pushed.pop()
         self._current = Simple([], folder, done if is_piped else None)
 
     def _redirect(self, parts: list[Node]) -> list[Node]:

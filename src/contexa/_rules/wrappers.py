@@ -38,7 +38,7 @@ def commands(script: str, folder: str) -> list[Simple]:
     """Each wrapper, and what it wraps. None if the script is too long or too deeply nested to parse."""
     try:
         waiting = [(each, 0) for each in simple_commands(script, folder)] if len(script) <= LONGEST_SCRIPT else []
-        room = 2 * LONGEST_SCRIPT
+        room = LONGEST_SCRIPT  # for all that is nested, so that the time stays bounded
         for command, depth in waiting:
             if depth < _DEEPEST and room > 0:
                 inner = _started_by(command)
