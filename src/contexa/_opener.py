@@ -1,12 +1,21 @@
-"""Opens the memory that a folder belongs to, for commands, hooks and the library alike."""
+"""Opens the memory that a folder belongs to, for commands, hooks and the library alike.
 
+Opening only finds the memory. `caught_up` is the step that writes to it, and a reader that cannot write gets past it.
+"""
+
+import contextlib
 import os
 from pathlib import Path
 
+from contexa import _upgrade
+from contexa._capture import agent_state, spool
 from contexa._home import locations, repositories
 from contexa._home.locations import GCC_DIR, Location
+from contexa._operations import branch_moves
 from contexa._operations.memory import Memory, open_memory
-from contexa.errors import NotFound, warn
+from contexa._store import MAIN
+from contexa._store.retries import retried
+from contexa.errors import BadInput, NotFound, warn
 
 _NONE_HERE = (
     "This folder has no memory. In a git repository, `contexa on` makes a private one, as the first session does "
@@ -93,3 +102,47 @@ def _project_around(here: Location) -> Location | None:
         return None
     is_in_repository = repository and Path(found.worktree).is_relative_to(repository.top)
     return found if is_in_repository or (not repository and found.kind != locations.IN_REPO) else None
+
+
+@retried
+def caught_up(memory: Memory, until: float | None = None, *, reads: bool = True) -> Memory:
+    """Run the migrations that are due, and store what hooks have captured. Call it before each piece of work.
+
+    A caller with a deadline gives `until`, on the monotonic clock. One that only appends need not pay for `reads`.
+    """
+    if reads or os.access(spool.folder(memory.gcc_dir), os.F_OK):
+        _upgrade.run(memory, until)
+    known = memory.backlog_reason
+    memory.take_in(until, reads=reads)
+    if until is None and memory.backlog_reason not in ("", known):
+        warn(f"Memory is behind: {memory.capture_warning()}")
+    return memory
+
+
+def resume(memory: Memory, session: str = "", start: str | None = None, until: float | None = None) -> str:
+    """Catch up, and go where a session is, or without one where the terminal is. Returns a notice if that is gone."""
+    caught_up(memory, until)  # the spool says where sessions began
+    branch_moves.switch(memory, MAIN)
+    own = agent_state.load(memory.gcc_dir, session) if session else agent_state.AgentState()
+    memory.session = session if own.request or not own.follows else own.follows
+    sign_as(memory, session)
+    branch = own.branch or start or agent_state.load(memory.gcc_dir, agent_state.terminal(str(memory.worktree))).branch
+    try:
+        branch_moves.switch(memory, branch or memory.branch)
+    except (NotFound, BadInput):
+        with contextlib.suppress(OSError):  # a full or read-only disk can still be read
+            save_branch(memory, session)
+        return f"Branch {branch!r} is gone, so you are on main."
+    return ""
+
+
+def sign_as(memory: Memory, agent: str) -> None:
+    """Make what is written next the work of a session or its subagent, if hooks have told of that one."""
+    state = agent_state.load(memory.gcc_dir, agent) if agent else agent_state.AgentState()
+    memory.client = state.client
+    memory.author_session = (state.parent or agent) if state.client else ""
+
+
+def save_branch(memory: Memory, session: str = "") -> None:
+    worktree = str(memory.worktree)
+    agent_state.move(memory.gcc_dir, worktree, session or agent_state.terminal(worktree), memory.branch)

@@ -12,7 +12,7 @@ from contexa import _opener
 from contexa._format.records import Commit
 from contexa._home.locations import GCC_DIR
 from contexa._operations import branch_moves, lookups, writes
-from contexa._operations.memory import Handle
+from contexa._operations.memory import Handle, Memory
 from contexa._store import MAIN
 from contexa.errors import warn
 from contexa.models import CommitRecord, ContextResult, OTARecord
@@ -61,6 +61,10 @@ class GCCWorkspace(Handle):
         vars(other).update(vars(self), _memory=replace(self._memory))
         return other
 
+    def _caught_up(self, *, reads: bool = True) -> Memory:
+        """The memory, with all that hooks have captured since the last call."""
+        return _opener.caught_up(self._memory, reads=reads)
+
     def init(self, project_roadmap: str = "", *, share_logs: bool = False) -> None:
         """Create a workspace in this very folder. Raises FileExistsError if it has one.
 
@@ -73,14 +77,14 @@ class GCCWorkspace(Handle):
 
     def load(self) -> None:
         """Open the workspace on `main`. Raises FileNotFoundError if there is none."""
-        branch_moves.switch(self._memory, MAIN)
+        branch_moves.switch(self._caught_up(), MAIN)
 
     @property
     def current_branch(self) -> str:
         return self._memory.branch
 
     def switch_branch(self, name: str) -> None:
-        branch_moves.switch(self._memory, name)
+        branch_moves.switch(self._caught_up(), name)
 
     def on(self, branch: str) -> Self:
         """A second handle with its own current branch. Give each thread or agent one."""
@@ -89,15 +93,15 @@ class GCCWorkspace(Handle):
         return handle
 
     def list_branches(self) -> list[str]:
-        return branch_moves.names(self._memory)
+        return branch_moves.names(self._caught_up())
 
     def log_ota(self, observation: str, thought: str, action: str) -> OTARecord:
         """Record a step. Its text reads back exactly."""
-        return writes.log_step(self._memory, observation, thought, action)
+        return writes.log_step(self._caught_up(reads=False), observation, thought, action)
 
     def log_request(self, text: str) -> OTARecord:
         """Record what the user asked. The latest request leads the briefing."""
-        return writes.log_request(self._memory, text)
+        return writes.log_request(self._caught_up(reads=False), text)
 
     def commit(
         self,
@@ -114,36 +118,38 @@ class GCCWorkspace(Handle):
         A `snapshot` saves the working tree too; by default, the workspace's settings decide.
         """
         new, extras = Commit(contribution=contribution), writes.Extras(roadmap_update=update_roadmap)
-        return writes.commit(self._memory, new, previous_summary, corrects=corrects, snapshot=snapshot, extras=extras)
+        return writes.commit(
+            self._caught_up(), new, previous_summary, corrects=corrects, snapshot=snapshot, extras=extras
+        )
 
     def branch(self, name: str, purpose: str, *, snapshot: bool | None = None) -> Self:
         """Start a branch from the current one's latest commit, and switch to it."""
-        branch_moves.start(self._memory, name, purpose, snapshot)
+        branch_moves.start(self._caught_up(), name, purpose, snapshot)
         return self
 
     def merge(self, branch_name: str, summary: str | None = None, target: str = MAIN_BRANCH) -> CommitRecord:
         """Bring the steps that `target` lacks into it, commit them there, and switch to it."""
-        return branch_moves.merge(self._memory, branch_name, summary, target)
+        return branch_moves.merge(self._caught_up(), branch_name, summary, target)
 
     def abandon(self, branch_name: str, reason: str) -> None:
         """Mark a dead end, which briefings then name with its reason. From on it, go back to its parent."""
-        branch_moves.abandon(self._memory, branch_name, reason)
+        branch_moves.abandon(self._caught_up(), branch_name, reason)
 
     def update_roadmap(self, content: str) -> None:
         """Add to the end of the roadmap."""
-        writes.update_roadmap(self._memory, content)
+        writes.update_roadmap(self._caught_up(), content)
 
     def set_roadmap(self, text: str) -> None:
         """Rewrite the roadmap. `show("roadmap")` lists the earlier versions."""
-        writes.set_roadmap(self._memory, text)
+        writes.set_roadmap(self._caught_up(), text)
 
     def set_metadata(self, segment: str, value: object) -> None:
         """Keep a named value on the current branch. Branches inherit it, and a merge brings it back."""
-        writes.set_metadata(self._memory, segment, value)
+        writes.set_metadata(self._caught_up(), segment, value)
 
     def get_metadata(self, segment: str) -> Any:
         """Raises FileNotFoundError, naming the segments that there are, if this is not one."""
-        return lookups.get_metadata(self._memory, segment)
+        return lookups.get_metadata(self._caught_up(), segment)
 
     def steps(
         self,
@@ -155,7 +161,7 @@ class GCCWorkspace(Handle):
         after: str | None = None,
     ) -> list[OTARecord]:
         """A branch's steps, oldest first. To scroll, take the `last` few `before` a ref or the `first` `after` one."""
-        return lookups.steps(self._memory, branch, lookups.Scroll(last, first, before, after))
+        return lookups.steps(self._caught_up(), branch, lookups.Scroll(last, first, before, after))
 
     def commits(
         self,
@@ -167,11 +173,11 @@ class GCCWorkspace(Handle):
         after: str | None = None,
     ) -> list[CommitRecord]:
         """A branch's commits, oldest first. They scroll as steps do."""
-        return lookups.commits(self._memory, branch, lookups.Scroll(last, first, before, after))
+        return lookups.commits(self._caught_up(), branch, lookups.Scroll(last, first, before, after))
 
     def context(self, branch: str | None = None, k: int = 1) -> ContextResult:
         """The roadmap, the last `k` commits and the steps, as records and with no limit on size."""
-        return lookups.context(self._memory, branch, k)
+        return lookups.context(self._caught_up(), branch, k)
 
     def brief(
         self, budget: int = 2000, *, branch: str | None = None, query: str | None = None, session: str | None = None
@@ -182,7 +188,7 @@ class GCCWorkspace(Handle):
         """
         from contexa._operations import briefings
 
-        return briefings.brief(self._memory, budget, branch, query, session=session)
+        return briefings.brief(self._caught_up(), budget, branch, query, session=session)
 
     def recall(self, request: str, *, budget: int = 400) -> str:
         """The earlier session that bears on a request, seldom two, and any notes, in at most `budget` tokens.
@@ -191,11 +197,11 @@ class GCCWorkspace(Handle):
         """
         from contexa._operations import recalls
 
-        return recalls.recall(self._memory, request, budget).text
+        return recalls.recall(self._caught_up(), request, budget).text
 
     def show(self, ref: str, *, offset: int = 0, budget: int = 2000) -> str:
         """One page of anything that has a ref. A page that is not the last ends with the next offset."""
-        return lookups.show(self._memory, ref, offset, budget)
+        return lookups.show(self._caught_up(), ref, offset, budget)
 
     def search(
         self,
@@ -221,7 +227,7 @@ class GCCWorkspace(Handle):
         from contexa._operations import searches
 
         return searches.search(
-            self._memory,
+            self._caught_up(),
             query,
             branch=branch,
             limit=limit,
@@ -242,7 +248,7 @@ class GCCWorkspace(Handle):
         """The project's sessions, oldest first; or those on a git branch, or that changed a file or folder."""
         from contexa._operations import sessions
 
-        return sessions.listed(self._memory, last=last, git_branch=git_branch, path=path)
+        return sessions.listed(self._caught_up(), last=last, git_branch=git_branch, path=path)
 
     def remember(
         self,
@@ -266,7 +272,7 @@ class GCCWorkspace(Handle):
         from contexa._operations import notes
 
         kept, _ = notes.remember(
-            self._memory,
+            self._caught_up(),
             text,
             kind=kind,
             paths=paths,
@@ -285,13 +291,13 @@ class GCCWorkspace(Handle):
         """The notes that stand, oldest first; or those about one file or folder."""
         from contexa._operations import notes
 
-        return notes.current(self._memory, path)
+        return notes.current(self._caught_up(), path)
 
     def rules_for(self, command: str) -> "list[Note]":
         """The rules that a shell command, run in the project's folder, would meet. Blocks come first."""
         from contexa._operations import rules
 
-        return [note for note, _ in rules.met_by(self._memory, command)]
+        return [note for note, _ in rules.met_by(self._caught_up(), command)]
 
     def accept(self, ref: str, text: str | None = None) -> "Note | None":
         """Make a teammate's note the user's own, in other words if `text` is given, and return it.
@@ -300,13 +306,13 @@ class GCCWorkspace(Handle):
         """
         from contexa._operations import inbox
 
-        return inbox.accept(self._memory, ref, text)
+        return inbox.accept(self._caught_up(), ref, text)
 
     def dismiss(self, ref: str) -> None:
         """Turn down a teammate's note, or another clone's change. It does not come back."""
         from contexa._operations import inbox
 
-        inbox.dismiss(self._memory, ref)
+        inbox.dismiss(self._caught_up(), ref)
 
     def import_transcript(
         self,
@@ -322,19 +328,19 @@ class GCCWorkspace(Handle):
         """
         from contexa._operations import imports
 
-        return imports.import_transcript(self._memory, Path(path), branch=branch, format=format, progress=progress)
+        return imports.import_transcript(self._caught_up(), Path(path), branch=branch, format=format, progress=progress)
 
     def forget(self, ref: str, *, dry_run: bool = False) -> "Removal":
         """Remove a record's text, wherever it was copied. A stub with its ref stays."""
         from contexa._operations import removals
 
-        return removals.forget(self._memory, ref, dry_run=dry_run)
+        return removals.forget(self._caught_up(), ref, dry_run=dry_run)
 
     def redact(self, text: str, *, pattern: bool = False, dry_run: bool = False) -> "Removal":
         """Remove a string everywhere or, with `pattern`, whatever a regular expression matches."""
         from contexa._operations import removals
 
-        return removals.redact(self._memory, text, pattern=pattern, dry_run=dry_run)
+        return removals.redact(self._caught_up(), text, pattern=pattern, dry_run=dry_run)
 
     def scope(self, name: str) -> Self:
         """A workspace for one user or tenant, which shares nothing with this one or with other scopes.

@@ -190,7 +190,7 @@ def test_gemini_clis_subagent_gets_a_branch_and_its_commit_has_only_the_reply(fi
     hook(files.root, "AfterAgent", "gemini-cli", prompt_response="A guess.\nTwo.", transcript_path=str(path))
     branch = files.list_branches()[0]
     assert (told(files, branch)[1], told(files)[1][-1]) == (["Two files."], "Two.")
-    assert [step.origin for step in files.steps() if "command: ls" in step.action] == [branch]
+    assert [step.origin for step in files.steps(branch) if "command: ls" in step.action] == [branch]
     again = files.import_transcript(path)
     assert (again.steps, again.commits) == (0, 0)
 

@@ -60,7 +60,7 @@ def test_the_index_follows_edits(files):
 def test_the_index_rebuilds_itself(files, damage):
     step = files.log_ota("zebra", "", "")
     files.search("zebra")
-    index = files.gcc_dir / ".local/search.sqlite"
+    index = files.gcc_dir / ".local/cache/search.sqlite"
     if damage == "gone":
         shutil.rmtree(index.parent)
     elif damage == "no table":
@@ -112,7 +112,7 @@ def test_an_index_that_is_mostly_out_of_date_is_cleaned(ws, monkeypatch):
 
 @pytest.mark.skipif(os.name != "nt", reason="other systems delete a file that is open")
 def test_forgetting_says_when_the_index_is_in_use_and_can_be_run_again(files):
-    step, index = files.log_ota("zq9hunter", "", ""), files.gcc_dir / ".local/search.sqlite"
+    step, index = files.log_ota("zq9hunter", "", ""), files.gcc_dir / ".local/cache/search.sqlite"
     assert refs(files, "zq9hunter")
     with index.open("rb"), pytest.raises(TimeoutError, match="Another program has"):
         files.forget(step.ref)

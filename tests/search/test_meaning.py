@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import sys
-import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -112,7 +111,7 @@ def test_vectors_are_resumed_and_a_search_uses_those_that_exist(tmp_path, url, m
 def stored_index(ws):
     """Every byte of the index in files, or every row of it in the database."""
     if not (server := ws._memory.store.server):
-        return b"".join(path.read_bytes() for path in ws.gcc_dir.glob(".local/search*"))
+        return b"".join(path.read_bytes() for path in ws.gcc_dir.glob(".local/cache/search*"))
     query = (
         """SELECT part::text FROM contexa.{} AS part JOIN contexa.search_indexes USING (space) WHERE workspace = %s"""
     )
@@ -219,7 +218,7 @@ def test_behind_pgbouncer(pgvector, tmp_path):
 def test_the_setting_turns_it_on_but_not_in_a_hook(tmp_path, cli):
     ws = filled(tmp_path, embeddings=None)
     (ws.gcc_dir / "settings.json").write_text(json.dumps({"embeddings": MODEL}))
-    assert searches.search(replace(ws._memory, drain_until=time.monotonic() + 9), "dog") == []
+    assert searches.search(replace(ws._memory, embeddings=""), "dog") == []
     assert names(GCCWorkspace(tmp_path, embeddings=""), "dog") == []
     assert cli("search", "dog").out.startswith("main:4 ")
 

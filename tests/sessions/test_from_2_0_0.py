@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from session_scripts import Live, edit, shell, transcript
 
-from contexa import GCCWorkspace
+from contexa import GCCWorkspace, _opener
 from contexa._history import store_copy
 from contexa._operations import sessions
 from contexa._operations.memory import memory_of
@@ -76,9 +76,10 @@ def test_a_session_carries_on_across_the_upgrade(old, tmp_path):
     assert (session.task, session.request_count, session.client) == ("Totals are a cent off", 2, "claude-code")
 
 
-def test_a_hook_that_is_out_of_time_leaves_the_rest_for_later(old):
-    memory = memory_of(old)
-    memory.drain_until = 0
+def test_a_hook_that_is_out_of_time_leaves_the_rest_for_later(tmp_path):
+    shutil.copytree(SAMPLE, tmp_path / ".GCC")
+    memory = memory_of(GCCWorkspace(tmp_path))
+    _opener.caught_up(memory, until=0)
     assert sessions.listed(memory) == []
-    memory.drain_until = None
+    _opener.caught_up(memory)
     assert len(sessions.listed(memory)) == 3

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from session_scripts import Live
 
-from contexa import _current
+from contexa import _opener
 from contexa._format.records import Commit
 from contexa._history import reads
 from contexa._operations import lookups, notes, writes
@@ -13,7 +13,7 @@ from contexa._operations.memory import memory_of
 
 def agents_memory(ws, session):
     memory = replace(memory_of(ws))
-    _current.resume(memory, session)
+    _opener.resume(memory, session)
     return memory
 
 

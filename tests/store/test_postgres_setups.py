@@ -44,7 +44,7 @@ def older(postgres):
     return url
 
 
-def test_a_database_from_2_0_0_is_migrated_and_stays_open_to_2_0_0(older, tmp_path):
+def test_a_database_from_2_0_0_is_migrated_and_loses_only_its_old_index(older, tmp_path):
     columns = "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema = 'contexa'"
     before = set(rows(older, columns))
     with ThreadPoolExecutor(4) as pool:
@@ -55,9 +55,8 @@ def test_a_database_from_2_0_0_is_migrated_and_stays_open_to_2_0_0(older, tmp_pa
     assert observations(ws) == ["Keep the harbour station", "almanac parsed", "written after"]
     assert len(rows(older, "TABLE contexa.migrations")) == len(list(schema.MIGRATIONS.iterdir()))
     assert rows(older, "TABLE contexa.version") == [(1,)]
-    assert {column for column in rows(older, columns) if column[0] in {old[0] for old in before}} == before
-    ws.redact("almanac")
-    assert rows(older, "TABLE contexa.words") == []
+    assert {table for table, *_ in before - set(rows(older, columns))} == {"words"}
+    assert rows(older, "TABLE contexa.sources") == []
 
 
 def test_a_role_that_cannot_migrate_is_told_who_can_and_keeps_its_grants(older, tmp_path):

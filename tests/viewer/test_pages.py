@@ -13,7 +13,7 @@ from helpers import serving_command, status
 from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, shell, transcript
 
-from contexa import _current
+from contexa import _opener
 from contexa._operations import branch_moves, lookups
 from contexa._operations.memory import memory_of
 from contexa._web import forms
@@ -159,7 +159,7 @@ def test_pages_follow_the_terminals_branch_and_the_latest_request_is_the_last_ma
     memory = memory_of(ws)
     ws.log_request("The first")
     ws.branch("try-cache", "Try a cache")
-    _current.save_branch(memory)
+    _opener.save_branch(memory)
     assert latest() == "The first"
     ws.log_request("Request A")
     assert (latest(), "1 on try-cache" in text(site), "Request A" in text(f"{site}briefing")) == (
@@ -169,7 +169,7 @@ def test_pages_follow_the_terminals_branch_and_the_latest_request_is_the_last_ma
     )
     ws.on("main").log_request("Request B")
     branch_moves.merge(memory, "try-cache", "Merged", "main")
-    _current.save_branch(memory)
+    _opener.save_branch(memory)
     assert latest() == "Request B"
 
 

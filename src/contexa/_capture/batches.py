@@ -18,7 +18,6 @@ from contexa._secrets.scrubber import scrub
 CURRENT = "batch"
 # A batch is small, so that a drain which is short of time has saved most of what it did.
 _MOST_EVENTS, _MOST_BYTES = 200, 2 << 20
-_LISTED_FIELDS = ("do", "branch", "agent", "parent", "worktree", "event")  # version 2.0.0 saved a change as a list
 
 
 @dataclass
@@ -69,12 +68,7 @@ def load(gcc_dir: str, name: str) -> Batch | None:
     if data is None:
         return None
     try:
-        found = json.loads(data)
-        found["changes"] = [
-            dict(zip(_LISTED_FIELDS, change, strict=True)) if isinstance(change, list) else change
-            for change in found["changes"]
-        ]
-        return typed(Batch, found)
+        return typed(Batch, json.loads(data))
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         if name != CURRENT:  # that one was cut short by a power cut, and its events are still in the spool
             set_aside(gcc_dir, name, data, error)

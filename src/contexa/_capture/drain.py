@@ -42,6 +42,8 @@ def drain(store: Store, gcc_dir: str, until: float | None = None) -> str:
     """
     if until is not None and time.monotonic() >= until:
         return _OUT_OF_TIME
+    if os.path.isdir(waiting := spool.folder(gcc_dir)) and not os.access(waiting, os.W_OK):
+        return f"this process cannot write to {gcc_dir}" if os.listdir(waiting) else ""
     try:
         seconds = None if until is None else until - time.monotonic()
         lock = Lock(Folder(gcc_dir), spool.LOCK, seconds)

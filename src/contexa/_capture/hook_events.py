@@ -72,8 +72,7 @@ class EventMapper:
         is_beginning = not parent.branch or (kind == "start" and not agent)
         if not parent.branch:
             last = self._session(agent_state.last_agent(worktree))
-            why = spooled.get("source", spooled["text"])  # 2.0.0 spooled it as the text
-            carries_on = kind == "start" and why in ("clear", "fork")
+            carries_on = kind == "start" and spooled["source"] in ("clear", "fork")
             parent = agent_state.begin(self._gcc_dir, worktree, last, carries_on=carries_on)
             self.sessions[spooled["session"]] = parent
         if is_beginning and spooled["branch"]:
@@ -94,7 +93,7 @@ class EventMapper:
             session=spooled["session"],
             client=spooled["client"],
             worktree=worktree,
-            git_branch="" if agent else spooled.get("git_branch", ""),  # a subagent may have a worktree of its own
+            git_branch="" if agent else spooled["git_branch"],  # a subagent may have a worktree of its own
             follows=parent.follows if parent.was_cleared else "",
             subagent_branch=branch_of(agent) if agent else "",
         )

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
-from contexa import _current, _opener
+from contexa import _opener
 from contexa._cli import completion
 from contexa._home import locations
 from contexa._operations import branch_moves
@@ -130,8 +130,8 @@ def current_memory(*, pinned: bool = True) -> Memory:
     """The memory of the current folder, on the pinned branch or else on the terminal's."""
     memory = _opener.memory_at(os.getcwd())
     if pinned and (branch := pinned_branch()):
-        branch_moves.switch(memory, branch)
-    elif notice := _current.resume(memory):
+        branch_moves.switch(_opener.caught_up(memory), branch)
+    elif notice := _opener.resume(memory):
         note(notice)
     return memory
 
@@ -162,7 +162,7 @@ def memory_with_summarizer() -> Memory:
 def stay_on_branch(memory: Memory, *, even_if_pinned: bool = False) -> str:
     """Remember the workspace's branch for the next command. Returns a sentence that says where that will be."""
     if not pinned_branch() or even_if_pinned:
-        _current.save_branch(memory)
+        _opener.save_branch(memory)
     if pinned_branch() in (None, memory.branch):
         return f"Now on {memory.branch}."
     return f"Commands stay on {pinned_branch()} while it is pinned."

@@ -27,7 +27,7 @@ def copy(source: str, destination: str) -> None:
             raise BadInput("- stands for CONTEXA_STORE, which is not set.")
         return _opener.for_library(".", place) if "://" in place else _opener.for_library(place, None)
 
-    memory = opened(source)
+    memory = _opener.caught_up(opened(source))
     branch_moves.switch(memory, MAIN)
     with progress("Copying") as report:
         added = scopes.copy_with_scopes(memory, opened(destination), report)

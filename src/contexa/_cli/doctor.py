@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from contexa import _clients, _opener
+from contexa import _clients, _opener, _upgrade
 from contexa._capture import last_recorded
 from contexa._cli import sharing
 from contexa._cli.common import command, say
@@ -47,7 +47,9 @@ def doctor(fix: bool) -> None:
     if is_unchosen:  # then `contexa on` registers the merge driver, and a repair must not pass for that choice
         findings.append(_UNCHOSEN)
     try:
-        findings += checkup.examine(_opener.memory_at(str(here)), fix=fix, more=() if is_unchosen else _CHECKS)
+        memory = _opener.memory_at(str(here))
+        _upgrade.run(memory)  # the checks do the rest of catching up, and report what stops it
+        findings += checkup.examine(memory, fix=fix, more=() if is_unchosen else _CHECKS)
         verdict = "The workspace is sound."
     except NotFound as error:
         if project and project.kind != locations.NEW and not os.environ.get("CONTEXA_STORE"):

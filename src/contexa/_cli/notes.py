@@ -4,7 +4,7 @@ import os
 
 import click
 
-from contexa import _clients, _current
+from contexa import _clients, _opener
 from contexa._briefing import note_lines
 from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, say
 from contexa._cli.users_only import require_user
@@ -55,7 +55,7 @@ def remember(
         make_memory_if_missing()
     memory, by_agent = memory_if_any() if everywhere else current_memory(), _clients.is_run_by_an_agent()
     if by_agent and memory:
-        _current.sign_as(memory, _clients.session_of_server())
+        _opener.sign_as(memory, _clients.session_of_server())
     kept, replaced = notes.remember(
         memory,
         text,

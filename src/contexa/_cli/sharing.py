@@ -79,7 +79,7 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     from contexa._sharing.remote import choose as choose_remote
 
     try:
-        memory = _opener.memory_at(os.getcwd())
+        memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
     except NotFound:
         repository = repositories.repository_of(os.getcwd())
         if not repository or ((found := locations.locate(os.getcwd())) and found.kind != locations.NEW):
@@ -93,6 +93,7 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
         raise BadInput(f"Nothing was sent or received. {problem}")
     ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
     result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
+    _opener.caught_up(memory)  # a teammate may be on an earlier release
     waiting = inbox.waiting(memory)
     if dry_run:
         rows = [f"Would send {_summary(result.sent)} to {result.remote}.", *_contents(result.sent)]
@@ -200,11 +201,11 @@ def untrack() -> None:
     from contexa._operations import privacy, recalls
 
     try:
-        memory = _opener.memory_at(os.getcwd())
+        memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
     except NotFound:
         memory = open_memory(privacy.recreate(os.getcwd()))
     result = privacy.untrack(memory)
-    recalls.refresh(_opener.memory_at(os.getcwd()))
+    recalls.refresh(_opener.caught_up(_opener.memory_at(os.getcwd())))
     rows = [f"Memory is private, in {result.gcc_dir}"]
     if result.recovered:
         rows.append(f"Took in {_summary(result.recovered)} that only git had.")

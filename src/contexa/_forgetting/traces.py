@@ -16,15 +16,12 @@ from contexa._forgetting.erasure import Removal
 from contexa._forgetting.targets import Target
 from contexa._format.escape import escape
 from contexa._format.record_text import LAYOUT_BY_FILE, Layout
-from contexa._home.folder import LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
+from contexa._home.folder import CACHE, LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
 from contexa._home.lock import Lock
 from contexa._store import Store
 from contexa._store.files import free_text
 
-# The files and folders under `.local/` that hold text and are built again when needed.
-_CACHE_STARTS = ("search", "recall", "folds", "branches.json", "resolved")
 SYNC_COPY, SYNC_LOCK = f"{LOCAL}/sync", f"{LOCAL}/sync-lock"
-_CACHE_ENDING = ".lines"
 _DRAFT_SECONDS = 10  # a younger one may be a running hook's
 CleanBytes = Callable[[bytes], bytes]
 
@@ -141,19 +138,14 @@ def drop_indexes(store: Store, gcc_dir: str, *, is_in_a_hurry: bool = False) -> 
 
 def drop_caches(folder: Folder, spared: str = "") -> None:
     """A word deleted from an index survives in its file, so whole files go."""
-    for name in folder.names(LOCAL):
-        path = f"{LOCAL}/{name}"
-        if spared and path in (spared, f"{spared}-journal"):
-            continue
+    folder.remove(f"{LOCAL}/recall")
+    for path in (f"{CACHE}/{name}" for name in folder.names(CACHE)):
+        if not (spared and path in (spared, f"{spared}-journal")):
+            folder.remove(path)
+    for path in (f"{LOCAL}/{name}" for name in folder.names(LOCAL) if name.endswith(".draft")):
         with contextlib.suppress(FileNotFoundError):
-            is_leftover = (
-                name.endswith(".draft") and time.time() - os.lstat(folder.full(path)).st_mtime > _DRAFT_SECONDS
-            )
-            if is_leftover or name.startswith(_CACHE_STARTS) or name.endswith(_CACHE_ENDING):
-                if folder.is_directory(path):
-                    folder.remove_directory(path)
-                else:
-                    folder.remove_file(path)
+            if time.time() - os.lstat(folder.full(path)).st_mtime > _DRAFT_SECONDS:
+                folder.remove(path)
 
 
 def _out_of_reach(store: Store, gcc_dir: str, target: Target) -> list[str]:

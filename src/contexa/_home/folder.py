@@ -11,6 +11,7 @@ from contexa.errors import Busy, Damaged
 
 LOCAL = ".local"
 FOUND = f"{LOCAL}/found"  # the notes and sessions that were there before this machine first used the folder
+CACHE = f"{LOCAL}/cache"  # all that can be built again. Forgetting empties it, so derived text belongs here
 SET_ASIDE = ".set-aside"
 SCOPES = ".scopes"  # the dot keeps it out of every list of documents, in earlier versions too
 APPEND = os.O_RDWR | os.O_APPEND
@@ -137,6 +138,14 @@ class Folder:
             with contextlib.suppress(FileExistsError):
                 os.mkdir(f"{self.root}/{path}", self._mode())
 
+    def remove(self, path: str) -> None:
+        """Delete a file or a folder, which need not exist."""
+        with contextlib.suppress(FileNotFoundError):
+            if self.is_directory(path):
+                self.remove_directory(path)
+            else:
+                self.remove_file(path)
+
     def remove_directory(self, path: str) -> None:
         import shutil
 
@@ -190,6 +199,13 @@ class Folder:
     def write_local(self, name: str, data: bytes, *, flush: bool = False) -> None:
         """Replace a small file of machine state in one move."""
         self.replace(f"{LOCAL}/{name}", data, flush=flush)
+
+    def write_cache(self, name: str, data: bytes) -> None:
+        """Replace a file that can be built again. Where it cannot be written, do without it."""
+        with contextlib.suppress(OSError):
+            self.make_private_directory(LOCAL)
+            self.make_directory(f"{CACHE}/{name}".rpartition("/")[0])
+            self.replace(f"{CACHE}/{name}", data)
 
     def replace(self, path: str, data: bytes, *, flush: bool = False) -> None:
         """Replace a file in one move."""

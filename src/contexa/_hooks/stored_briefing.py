@@ -2,7 +2,7 @@
 
 import contextlib
 
-from contexa import _current, _opener
+from contexa import _opener
 from contexa._briefing import told
 from contexa._briefing.told import Telling
 from contexa._home import cache
@@ -15,10 +15,10 @@ _INDEXING_SECONDS, _HURRIED_SECONDS = 2, 0.05
 
 def _opened(listener: Listener, drain_until: float) -> Memory:
     memory = _opener.memory_at(listener.worktree)
-    memory.drain_until = drain_until
+    memory.embeddings = ""  # there is no time to load a model
     if server := memory.store.server:
         server.patience = 1  # the agent is waiting, and the spool can wait for the server
-    _current.resume(memory, listener.agent or listener.session)
+    _opener.resume(memory, listener.agent or listener.session, until=drain_until)
     _name_store(listener, memory)
     return memory
 

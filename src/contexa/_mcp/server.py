@@ -6,7 +6,7 @@ The protocol is stateless, so the current branch is kept under a session key and
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from contexa import _current
+from contexa import _opener
 from contexa._operations.memory import Memory
 from contexa._text.safe_text import clean
 from contexa._tools import dispatch
@@ -61,9 +61,9 @@ def in_session(memory: Memory, name: str, arguments: Json, session: str, pinned:
     """Call a tool on a session's memory branch, and remember where the call leaves that session."""
     if len(session) > 200:
         raise BadInput("session must be at most 200 characters.")
-    _current.resume(memory, session, pinned)
+    _opener.resume(memory, session, pinned)
     before = memory.branch
     text = dispatch.call(memory, name, arguments)
     if memory.branch != before:
-        _current.save_branch(memory, session)
+        _opener.save_branch(memory, session)
     return text

@@ -1,17 +1,17 @@
 """The notes of a workspace. One displaces another only if it names it, or is the same note."""
 
-import contextlib
 import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from contexa._notes import note_files, old_replacements
+from contexa._notes import note_files
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
 from contexa._store import SHARED, Transaction
 from contexa.errors import BadInput, BrokenFile, NotFound
 
 _LEAST_LIKENESS, _LEAST_RELATION = 0.5, 0.25
+REVIVED = f"{FOLDER}/revived"  # lists the notes that stand although an earlier release marked them as replaced
 
 
 class Notes(NamedTuple):
@@ -33,15 +33,16 @@ def read_all(tx: Transaction) -> Notes:
 
 
 def load(tx: Transaction, ref: str) -> Note | None:
-    note = _stored(tx, ref)
-    if note and note.replaced_by and not note.replaced_at:
-        with contextlib.suppress(BrokenFile):  # that file is reported when it is read for itself
-            if (later := _stored(tx, note.replaced_by)) and old_replacements.was_by_resemblance(note, later):
-                return note._replace(replaced_by="")
-    return note
+    note = as_stored(tx, ref)
+    is_revived = note and note.replaced_by and not note.replaced_at and ref in revived(tx)
+    return note._replace(replaced_by="") if note and is_revived else note
 
 
-def _stored(tx: Transaction, ref: str) -> Note | None:
+def revived(tx: Transaction) -> list[str]:
+    return (tx.get(SHARED, REVIVED) or "").splitlines()
+
+
+def as_stored(tx: Transaction, ref: str) -> Note | None:
     if not re.fullmatch(r"[^./\\\0][^/\\\0]{0,200}", ref):
         return None
     text = tx.get(SHARED, f"{FOLDER}/{ref}.md")

@@ -89,5 +89,5 @@ def _update_index(memory: Memory, model: "Model | None") -> bool:
 
         return meaning.catch_up(memory.store, index, model, time.monotonic() + _SECONDS_FOR_VECTORS) > 0
 
-    memory.catch_up()
+    memory.take_in()
     return stores.with_index(memory.store, memory.gcc_dir, update)

@@ -147,7 +147,7 @@ def _join(source: Memory, memory: Memory) -> None:
     stored: set[str] = set()
     if theirs.is_directory("branches"):
         if not os.environ.get("CONTEXA_STORE"):
-            source.catch_up()
+            source.take_in()
         _join_stores(source, memory)
         stored = _keep_what_was_typed(source, ours)
     for path, file in files_of(source.gcc_dir).items():

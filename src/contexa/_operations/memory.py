@@ -33,7 +33,6 @@ class Memory:
     count_tokens: Callable[[str], int] | None = None
     embeddings: str | None = None  # a model for search by meaning; None leaves it to the setting
     parent: "Memory | None" = None  # of a scope
-    drain_until: float | None = None  # on the monotonic clock, for a caller that has a deadline
     backlog_reason: str = ""  # why captured steps were left in the spool, when it last caught up
 
     @property
@@ -41,17 +40,16 @@ class Memory:
         """The folder that holds `.GCC/`."""
         return Path(self.gcc_dir).parent
 
-    def transaction(self, *, durable: bool = False, reads: bool = True) -> AbstractContextManager[Transaction]:
-        self.catch_up(reads=reads)
+    def transaction(self, *, durable: bool = False) -> AbstractContextManager[Transaction]:
         return self.store.transaction(durable=durable)
 
-    def catch_up(self, *, reads: bool = True) -> None:
-        """Take in what hooks have captured and, for a caller that reads, clean what git has brought back."""
+    def take_in(self, until: float | None = None, *, reads: bool = True) -> None:
+        """Store what hooks have captured and, for a caller that reads, clean what git has brought back."""
         self.backlog_reason = ""
         if os.access(spool.folder(self.gcc_dir), os.F_OK):
             from contexa._capture.drain import drain
 
-            self.backlog_reason = drain(self.store, self.gcc_dir, self.drain_until)
+            self.backlog_reason = drain(self.store, self.gcc_dir, until)
         if reads and os.access(f"{self.gcc_dir}/cleaned", os.W_OK):
             from contexa._forgetting.traces import clean_returned_copies
 

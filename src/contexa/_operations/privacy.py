@@ -83,7 +83,7 @@ def untrack(memory: Memory) -> Untracked:
 def _moved(memory: Memory) -> Memory:
     Folder(memory.gcc_dir).make_directory("branches/main")  # git may have taken it away
     baseline.of(memory.store)  # a file in conflict is refused now, while `resolve` can still mend it
-    memory.catch_up()
+    memory.take_in()
     with registry.locked():
         found = locations.locate_exactly(str(memory.worktree))
         registry.choose(found)  # so that after a kill, it is still the memory in use

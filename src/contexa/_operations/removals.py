@@ -42,7 +42,7 @@ def forget(memory: Memory, ref: str, *, dry_run: bool = False) -> Removal:
 def redact(memory: Memory, text: str, *, pattern: bool = False, dry_run: bool = False) -> Removal:
     """Remove a text from a workspace and from all the scopes below it."""
     target = targets.of_text(text, is_pattern=pattern)
-    memory.catch_up()
+    memory.take_in()
     removal = checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
     removal.files += [] if memory.parent else everywhere_rules.redact(memory, target, dry_run=dry_run)
     for scope in scopes.all_below(memory):
@@ -61,7 +61,7 @@ def redact(memory: Memory, text: str, *, pattern: bool = False, dry_run: bool = 
 @retried
 def prune(memory: Memory, before: datetime, *, dry_run: bool = False) -> Pruning:
     """Drop the outputs of the tool calls before a time, and the indexes that were built from them."""
-    memory.catch_up()
+    memory.take_in()
     result = old_outputs.prune(memory.store, before, dry_run=dry_run)
     if not dry_run:
         traces.drop_indexes(memory.store, memory.gcc_dir)

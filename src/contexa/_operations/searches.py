@@ -66,13 +66,13 @@ def search(
 
 
 def model_of(memory: Memory) -> "Model | None":
-    """None if embeddings are off, and in a hook, which has no time to load a model."""
+    """The model for search by meaning, or None if that is off."""
     try:
         name = settings.load(memory.gcc_dir).embeddings if memory.embeddings is None else memory.embeddings
     except BrokenFile as error:
         warn(f"This search goes by words alone, since the settings cannot be read. {error}")
         return None
-    if not name or memory.drain_until is not None:
+    if not name:
         return None
     from contexa._search import model
 

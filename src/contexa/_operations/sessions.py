@@ -1,6 +1,5 @@
 """Listing sessions, and keeping the session of a conversation that a program holds."""
 
-import contextlib
 import os
 from collections.abc import Iterable
 from datetime import datetime
@@ -16,23 +15,15 @@ from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._store.retries import retried
-from contexa.errors import Damaged
 
 if TYPE_CHECKING:
     from contexa._transcripts.run import Event
 
 
-@retried
 def recover_old(memory: Memory) -> None:
-    """Give documents to the sessions that version 2.0.0 recorded, if that has not been done."""
-    with memory.transaction() as tx:
-        validation.branch(tx, memory.branch)
-        is_needed = stored_sessions.has_unrecovered(tx, memory.branch)
-    if is_needed:
-        from contexa._upgrade import old_sessions
+    from contexa import _upgrade
 
-        with contextlib.suppress(OSError, Damaged):  # a read-only or damaged workspace can still be read
-            old_sessions.recover(memory.store, memory.worktree, memory.drain_until)
+    _upgrade.run(memory)
 
 
 @retried
@@ -48,7 +39,6 @@ def listed(
     """Sessions, oldest first. With a `path`, those that changed that file, or a file in that folder."""
     validation.at_least(last or 0, 0, "last")
     wanted = None if path is None else in_project(memory, path)
-    recover_old(memory)
     with memory.transaction() as tx:
         if not (wanted or since or until):
             return stored_sessions.listing(tx, last=last, git_branch=git_branch)
@@ -89,7 +79,7 @@ def add_record(memory: Memory, record: Record) -> None:
     """Tell a session's document of a step or commit that its agent has written by a tool."""
     from contexa._sessions import session_updates
 
-    with memory.transaction(reads=False) as tx:
+    with memory.transaction() as tx:
         session_updates.keep(tx, Session(id=record.session), {record.branch: [record.id]})
 
 

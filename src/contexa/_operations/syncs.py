@@ -65,7 +65,7 @@ def sync(
     repository = repositories.repository_of(str(memory.worktree))
     if not repository:
         raise NotFound("Memory is shared through a git remote, and this project is in no git repository.")
-    memory.catch_up()
+    memory.take_in()
     state = SyncState(memory.gcc_dir)
     name = remote.choose(repository, remote_name or state.last_remote)
     address = remote.address(repository, name)
@@ -183,7 +183,7 @@ def receive(memory: Memory, source: Store, known: Baseline, changes: Changes) ->
 
 
 def _settle(memory: Memory, changes: Changes) -> None:
-    memory.catch_up()  # which cleans our own copies of what arrived cleaned
+    memory.take_in()  # which cleans our own copies of what arrived cleaned
     texts = changes.written.items()
     was_replaced = any("[REDACTED" in text or "forgotten: true" in text or at.startswith(CLEANED) for at, text in texts)
     if was_replaced or changes.removed or changes.updated:

@@ -66,7 +66,7 @@ def tell_session(memory: Memory, record: Record) -> None:
 
 @retried
 def _write_step(memory: Memory, make: Callable[..., Step]) -> Step:
-    with memory.transaction(durable=memory.durable, reads=False) as tx:
+    with memory.transaction(durable=memory.durable) as tx:
         draft = Draft(tx, memory.branch)
         step = draft.make_step(make)
         draft.save()

@@ -34,13 +34,6 @@ def delete(server: Server) -> None:
         connection.commit()
 
 
-def delete_index_of_2_0_0(server: Server) -> None:
-    with server.connection() as connection:
-        begin(connection, "READ COMMITTED")
-        connection.execute("DELETE FROM contexa.sources WHERE workspace = %s", [server.workspace])
-        connection.commit()
-
-
 class _Sql:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

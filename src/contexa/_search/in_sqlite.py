@@ -8,7 +8,7 @@ import struct
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from contexa._home.folder import LOCAL, Folder
+from contexa._home.folder import CACHE, Folder
 from contexa._search.index import DamagedIndex
 from contexa._search.sql_index import Sql, Tables
 from contexa.errors import BadInput, Busy
@@ -16,7 +16,7 @@ from contexa.errors import BadInput, Busy
 if TYPE_CHECKING:
     from contexa._search.index import Vector
 
-FILE = f"{LOCAL}/search.sqlite"
+FILE = f"{CACHE}/search.sqlite"
 _VERSION = 3  # of the tables, and of the terms in them
 _WAIT_SECONDS = 60
 _SCHEMA = f"""
@@ -64,7 +64,7 @@ def opened(gcc_dir: str, *, in_memory: bool = False) -> Iterator["SqliteIndex"]:
         with contextlib.suppress(OSError):  # a read-only workspace is indexed anew for each query
             # Closing a file drops all of the process's locks on it, so one that may be in use is not opened here.
             if os.path.islink(folder.full(FILE)) or not os.access(folder.full(FILE), os.W_OK):
-                folder.open(FILE, os.O_RDWR | os.O_CREAT).close()
+                folder.open_local(FILE, os.O_RDWR).close()
             path = folder.full(FILE)
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as database:

@@ -59,10 +59,6 @@ def drop_removed_texts(store: Store, gcc_dir: str) -> bool:
     finally:
         if not is_clean:
             clear(store, gcc_dir)
-    if is_clean and store.server:
-        from contexa._search import in_postgres
-
-        in_postgres.delete_index_of_2_0_0(store.server)
     return is_clean
 
 

@@ -19,34 +19,18 @@ from contexa._history import reads
 from contexa._sessions import session_document
 from contexa._sessions.session_document import LISTED_KEYS, Span
 from contexa._sessions.session_document import Session as Session
-from contexa._store import MAIN, SHARED, Stream, Transaction
+from contexa._store import SHARED, Stream, Transaction
 from contexa.errors import BrokenFile, NotFound, warn
 
 FOLDER = "sessions"
-RECOVERED = f"{FOLDER}/recovered"  # exists once the sessions of version 2.0.0 have their documents
 FOLDER_TRUSTED_SECONDS = 60  # how long a reader may go by the folder's stamp, which misses a file edited in place
 LONGEST_GAP = 40  # other sessions' records in a row that a span may hold
-_RECORDS_A_READ, _FIRST_REQUESTS_READ = 64, 10
+_RECORDS_A_READ = 64
 
 
 def is_subagent_branch(name: str) -> bool:
     """Whether a memory branch is one that was made for a client's subagent. Lists leave those to their sessions."""
     return bool(re.fullmatch("agent-[0-9a-f]{7,8}", name))
-
-
-def has_unrecovered(tx: Transaction, branch: str) -> bool:
-    """Whether main or this branch starts with sessions that version 2.0.0 recorded, and that have no documents."""
-    if tx.get(SHARED, RECOVERED):
-        return False
-    for name in dict.fromkeys([MAIN, branch]):
-        log = reads.steps_of(name)
-        for index in range(min(tx.head(log).bookmarks, _FIRST_REQUESTS_READ)):
-            request = reads.step_at(tx, name, tx.bookmark(log, index))
-            if request.session:
-                break
-            if request.agent:
-                return True
-    return False
 
 
 def document_name(ref: str) -> str:

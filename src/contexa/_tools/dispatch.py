@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
+from contexa import _opener
 from contexa._history import validation
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
@@ -55,7 +56,10 @@ def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
         raise BadInput(f"{name} needs the argument {missing[0]!r}.")
     function: Any = _FUNCTIONS[name]
     typed = {key: _typed(key, value, known[key]["type"]) for key, value in given.items()}
-    return str(function(memory, **(typed if name in READ_ONLY else _scrubbed(typed, scrubber_of(memory)))))
+    _opener.caught_up(memory)
+    text = str(function(memory, **(typed if name in READ_ONLY else _scrubbed(typed, scrubber_of(memory)))))
+    is_unaware = memory.backlog_reason and name in ("search", "show")  # a briefing says so itself
+    return f"{text}\n\nWarning: {memory.capture_warning()[:300]}" if is_unaware else text
 
 
 def _scrubbed(arguments: dict[str, Any], scrubber: Scrubber) -> dict[str, Any]:

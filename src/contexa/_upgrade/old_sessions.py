@@ -16,6 +16,8 @@ from contexa._sessions.session_document import Session
 from contexa._store import MAIN, SHARED, Store, Stream, Transaction
 from contexa._transcripts.ids import ending_key, event_id
 
+_RECOVERED = f"{stored_sessions.FOLDER}/recovered"  # shared, so that no other clone does it again
+_FIRST_REQUESTS_READ = 10
 _ENDINGS_OF_A_TURN = 3  # a turn that is told to go on ends again
 
 
@@ -30,10 +32,12 @@ class _Found:
         return bool(self.times) and min(self.times) <= moment <= max(self.times)
 
 
-def recover(store: Store, worktree: Path, until: float | None) -> None:
-    """Give each old session a document. At `until`, on the monotonic clock, it leaves the rest for the next call."""
+def recover(store: Store, worktree: Path, until: float | None) -> bool:
+    """Give each old session a document. Returns false if it left some for the next call, because `until` had come."""
     found: dict[str, _Found] = defaultdict(_Found)
     with store.transaction() as tx:
+        if tx.get(SHARED, _RECOVERED) or not any(_starts_with_old_session(tx, name) for name in tx.branches()):
+            return True
         for branch in sorted(tx.branches(), key=lambda name: (stored_sessions.is_subagent_branch(name), name != MAIN)):
             if stored_sessions.is_subagent_branch(branch):
                 _find_parent(tx, branch, found)
@@ -41,12 +45,24 @@ def recover(store: Store, worktree: Path, until: float | None) -> None:
                 _scan(tx, branch, found, str(worktree))
     for id, old in reversed(found.items()):  # the latest matter most
         if until is not None and time.monotonic() >= until:
-            return
+            return False
         facts = Session(id=id, worktree=str(worktree) if old.ran_here else "", subagents=tuple(old.subagents))
         with store.transaction() as tx:
             session_updates.keep_positions(tx, facts, old.positions)
     with store.transaction(durable=True) as tx:
-        tx.put(SHARED, stored_sessions.RECOVERED, "The sessions that version 2.0.0 recorded have their documents.\n")
+        tx.put(SHARED, _RECOVERED, "The sessions that version 2.0.0 recorded have their documents.\n")
+    return True
+
+
+def _starts_with_old_session(tx: Transaction, branch: str) -> bool:
+    if stored_sessions.is_subagent_branch(branch):
+        return False
+    log = reads.steps_of(branch)
+    for index in range(min(tx.head(log).bookmarks, _FIRST_REQUESTS_READ)):
+        request = reads.step_at(tx, branch, tx.bookmark(log, index))
+        if request.session or request.agent:
+            return not request.session
+    return False
 
 
 def _scan(tx: Transaction, branch: str, found: dict[str, _Found], worktree: str) -> None:

@@ -15,6 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
+from contexa import _opener
 from contexa._capture import agent_state
 from contexa._history import reads
 from contexa._http_guard import OwnHostOnly
@@ -82,8 +83,8 @@ class _Viewer:
 
     def _current(self) -> Memory:
         """A handle for one request."""
-        memory = replace(self._memory)
-        with memory.transaction() as tx:  # which takes in the spool, where hooks say where their sessions are
+        memory = _opener.caught_up(replace(self._memory))  # the spool says where sessions are
+        with memory.transaction() as tx:
             if not self._is_pinned:
                 branch = agent_state.latest_branch(memory.gcc_dir, str(memory.worktree))
                 memory.branch = branch if reads.is_branch(tx, branch) else MAIN

@@ -5,6 +5,7 @@ import threading
 from dataclasses import replace
 from typing import Any
 
+from contexa import _opener
 from contexa._capture.event_writer import scrub_event
 from contexa._home import settings
 from contexa._operations.memory import Memory
@@ -41,6 +42,7 @@ class Fitter:
     def fit(self, history: History, beside: str = "") -> list[Any]:
         """Record what is new, and return the messages to send. Room is left for the text that is sent `beside` them."""
         with self._lock:
+            _opener.caught_up(self.memory)
             self._record(history)
             system = [history.read(index) for index in range(self._conversation.start)]
             if (system, beside) != self._fixed:
@@ -55,6 +57,7 @@ class Fitter:
     def record(self, history: History, answer: str = "") -> None:
         """Record a run that has ended. An `answer` is its result, where that is not the model's last words."""
         with self._lock:
+            _opener.caught_up(self.memory)
             self._record(history, has_ended=True, answer=answer)
 
     def _room(self, taken: int) -> Room:

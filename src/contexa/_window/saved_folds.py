@@ -1,11 +1,10 @@
 """A conversation's latest fold, kept so that any process sends the same prefix."""
 
-import contextlib
 import json
 from typing import NamedTuple
 
 from contexa._format.record_text import derived_id
-from contexa._home.folder import LOCAL, Folder
+from contexa._home.folder import CACHE, Folder
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 
@@ -27,11 +26,7 @@ def save_fold(memory: Memory, key: str, fold: Fold) -> None:
 
         retried(services.cache)(server, name, data)
         return
-    with contextlib.suppress(OSError):
-        folder = Folder(memory.gcc_dir)
-        folder.make_private_directory(LOCAL)
-        folder.make_directory(f"{LOCAL}/{FOLDS}")
-        folder.write_local(name, data)
+    Folder(memory.gcc_dir).write_cache(name, data)
 
 
 def load_fold(memory: Memory, key: str) -> Fold | None:
@@ -41,6 +36,6 @@ def load_fold(memory: Memory, key: str) -> Fold | None:
 
         data = services.cached(server, name)
     try:
-        return Fold(*json.loads(data or Folder(memory.gcc_dir).read(f"{LOCAL}/{name}") or b""))
+        return Fold(*json.loads(data or Folder(memory.gcc_dir).read(f"{CACHE}/{name}") or b""))
     except (ValueError, TypeError, OSError):
         return None

@@ -1,13 +1,12 @@
 """The first lines of every document in a folder, kept beside a stamp so that an unchanged file costs one `stat`."""
 
-import contextlib
 import json
 import os
 import stat
 from collections.abc import Iterator
 
 from contexa._format.document_text import FIRST_LINES_SIZE, whole_first_lines
-from contexa._home.folder import LOCAL, Folder
+from contexa._home.folder import CACHE, Folder
 
 _STALE_ROWS_ALLOWED = 16  # reading so few files again costs less than writing the cache
 
@@ -16,7 +15,7 @@ def first_lines(folder: Folder, path: str, count: int) -> dict[str, str]:
     """The first `count` lines of each file in a folder, by its name."""
     cache = f"{path.replace('/', '-')}.{count}.lines"
     try:
-        known = {name: (stamp, str(text)) for name, stamp, text in json.loads(folder.read(f"{LOCAL}/{cache}") or b"[]")}
+        known = {name: (stamp, str(text)) for name, stamp, text in json.loads(folder.read(f"{CACHE}/{cache}") or b"[]")}
     except (ValueError, TypeError):
         known = {}
     rows, stale = [], 0
@@ -28,8 +27,7 @@ def first_lines(folder: Folder, path: str, count: int) -> dict[str, str]:
             stale += 1
         rows.append((name, stamp, text))
     if known or stale > _STALE_ROWS_ALLOWED:
-        with contextlib.suppress(OSError):
-            folder.write_local(cache, json.dumps(rows).encode())
+        folder.write_cache(cache, json.dumps(rows).encode())
     return {name: text for name, _, text in rows}
 
 

@@ -14,7 +14,7 @@ from typing import TypeVar
 from contexa._format.document_text import METADATA_KEYS, decode_document, load_metadata
 from contexa._format.record_text import MERGE_HEADING, Entry
 from contexa._format.records import Record
-from contexa._home.folder import LOCAL, Folder
+from contexa._home.folder import CACHE, Folder
 from contexa._store import METADATA, SHARED, Head, Stream
 from contexa._store.entries import to_record
 from contexa._store.files.first_lines import first_lines
@@ -80,7 +80,7 @@ class Reader:
     def all_metadata(self) -> dict[str, BranchMetadata]:
         """Parsed metadata is kept beside a stamp of its file, so that an unchanged branch costs one `stat`."""
         try:
-            known = dict(json.loads(self.folder.read(f"{LOCAL}/{_METADATA_CACHE}") or b"{}"))
+            known = dict(json.loads(self.folder.read(f"{CACHE}/{_METADATA_CACHE}") or b"{}"))
         except (ValueError, TypeError):
             known = {}
         rows = {}
@@ -91,8 +91,7 @@ class Reader:
                 row = [*(values[key] for key in METADATA_KEYS), stamp]
             rows[name] = row
         if rows != known:
-            with contextlib.suppress(OSError):
-                self.folder.write_local(_METADATA_CACHE, json.dumps(rows).encode())
+            self.folder.write_cache(_METADATA_CACHE, json.dumps(rows).encode())
         return {name: BranchMetadata(**dict(zip(METADATA_KEYS, row, strict=False))) for name, row in rows.items()}
 
     def stream_stamps(self) -> dict[Stream, int]:

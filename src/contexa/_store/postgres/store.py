@@ -27,8 +27,7 @@ _ERASE_RECORDS = """WITH gone AS (DELETE FROM contexa.streams WHERE workspace = 
 
 
 def erase_search_index(connection: Connection, workspace: str) -> None:
-    """Delete a workspace's words and vectors, and the index that Contexa 2.0.0 keeps of it."""
-    connection.execute("DELETE FROM contexa.sources WHERE workspace = %s", [workspace])
+    """Delete a workspace's words and vectors."""
     query = "DELETE FROM contexa.search_indexes WHERE workspace = %s RETURNING space"
     for key in connection.execute(query, [workspace]).fetchall():
         for table in schema.tables(connection) & {
