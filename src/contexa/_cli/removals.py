@@ -17,6 +17,7 @@ from contexa._forgetting.old_outputs import Pruning
 from contexa._notes import user_wide
 from contexa._operations import everywhere_rules, removals
 from contexa._store import MAIN
+from contexa._text.encoding import decode
 from contexa._text.excerpts import counted
 from contexa._text.safe_text import clean
 from contexa.errors import BadInput
@@ -62,7 +63,7 @@ def redact(pattern: bool, dry_run: bool) -> None:
     if sys.stdin.isatty():
         text = click.prompt("Text to remove", hide_input=True, err=True)
     else:
-        text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape").rstrip("\r\n")
+        text = decode(sys.stdin.buffer.read(), "surrogateescape").rstrip("\r\n")
     target = targets.of_text(text, is_pattern=pattern)
     if not dry_run and _clients.is_run_by_an_agent() and removals.lifts_a_rule(memory, target):
         require_user("redact this, since one of their rules holds it")

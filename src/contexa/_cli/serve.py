@@ -13,6 +13,7 @@ import click
 from contexa._cli.common import command, current_memory, note
 from contexa._operations import branch_moves
 from contexa._store import MAIN
+from contexa._text.encoding import decode
 from contexa.errors import BadInput
 
 _SHORTEST_TOKEN = 16
@@ -50,7 +51,7 @@ def serve(host: str, port: int, names: tuple[str, ...]) -> None:
         raise BadInput("Other machines could reach this server, so it needs a token. Set CONTEXA_TOKEN.")
     token_file = None if tokens else _token_file()
     if token_file:
-        tokens[token_file.read_text("utf-8-sig", "replace").strip()] = over_http.Grant()
+        tokens[decode(token_file.read_bytes()).strip()] = over_http.Grant()
     if any(len(token) < _SHORTEST_TOKEN for token in tokens):
         raise BadInput(f"A token needs at least {_SHORTEST_TOKEN} characters. Make one with `openssl rand -hex 24`.")
     memory = branch_moves.on(current_memory(), MAIN)

@@ -5,6 +5,7 @@ import os
 import re
 
 from contexa._home import data_folder
+from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
 
 FILE = "settings.json"
@@ -78,7 +79,7 @@ def read(path: str) -> tuple[str, dict[str, object]]:
     try:
         with open(path, "rb") as file:
             data = file.read()
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data, "strict")
         found = json.loads(text) if text.strip() else {}
     except (FileNotFoundError, NotADirectoryError):
         return "", {}
