@@ -12,7 +12,7 @@ from contexa._history import corrections, coverage, reads
 from contexa._notes import note_files
 from contexa._refs import documents
 from contexa._search import named, phrases, snippet, sources
-from contexa._search.index import Entry, Filter, Source
+from contexa._search.index import Filter, IndexEntry, Source
 from contexa._search.queries import Matches, Request
 from contexa._search.ranking import Ranking, parts_of
 from contexa._sessions import stored_sessions
@@ -74,7 +74,7 @@ class _Found(NamedTuple):
 
     key: object
     score: float
-    entry: Entry
+    entry: IndexEntry
     record: Record | None = None  # if it is read already
     mark: str = ""
 

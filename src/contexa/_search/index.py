@@ -31,7 +31,7 @@ class Cursor(NamedTuple):
     stamp: int  # the store's, when all of it was; otherwise 0
 
 
-class Text(NamedTuple):
+class IndexedText(NamedTuple):
     """A record or a document, ready to be indexed."""
 
     digest: int  # of its id and all its text
@@ -51,10 +51,10 @@ class Change(NamedTuple):
     source: Source
     before: Cursor | None
     after: Cursor | None  # None if the source is gone
-    texts: Sequence[Text] = ()
+    texts: Sequence[IndexedText] = ()
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     number: int
     source: Source
     position: int
@@ -111,7 +111,7 @@ class Index(Protocol):
     def sessions(self, only: Filter) -> dict[int, str]:
         """The session of each text that passes a filter."""
 
-    def entries(self, numbers: Collection[int]) -> list[Entry]: ...
+    def entries(self, numbers: Collection[int]) -> list[IndexEntry]: ...
 
     def use_model(self, model: str, dimensions: int) -> None:
         """Call it before the methods below. It drops the vectors of any other model."""

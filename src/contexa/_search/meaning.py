@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from contexa._search import sources
-from contexa._search.index import Index, Text
+from contexa._search.index import Index, IndexedText
 from contexa._search.index_updates import Progress
 from contexa._search.model import Model
 from contexa._store import Store
@@ -32,7 +32,7 @@ def catch_up(store: Store, index: Index, model: Model, deadline: float, progress
     return len(missing)
 
 
-def _passages(text: Text) -> list[str]:
+def _passages(text: IndexedText) -> list[str]:
     """The start of what was said, and of what was seen."""
     return [" ".join(part[:5000].split()) for part in (text.said, text.seen) if part.strip()] or [""]
 

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from itertools import chain, pairwise
 
-from contexa._search.index import Text, Totals
+from contexa._search.index import IndexedText, Totals
 from contexa._search.words import Terms
 
 BLOCK = 4096
@@ -24,7 +24,7 @@ def blocks_of(totals: Totals) -> range:
     return range(math.ceil(totals.end / BLOCK))
 
 
-def packed(texts: Iterable[Text], first_place: int, terms: Terms) -> tuple[dict[str, bytes], list[int]]:
+def packed(texts: Iterable[IndexedText], first_place: int, terms: Terms) -> tuple[dict[str, bytes], list[int]]:
     """The postings of each term, and the length of each text, for texts that follow each other in one block."""
     lengths = []
     postings: defaultdict[str, list[int]] = defaultdict(list)

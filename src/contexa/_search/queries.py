@@ -7,7 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from contexa._search import postings
-from contexa._search.index import Entry, Filter, Index
+from contexa._search.index import Filter, Index, IndexEntry
 from contexa._search.words import Query
 
 CANDIDATES = 500  # so many of the best are ranked with care, whatever page is asked for
@@ -31,7 +31,7 @@ class Request(NamedTuple):
 
 
 class Match(NamedTuple):
-    entry: Entry
+    entry: IndexEntry
     score: float
     by_meaning: float = 0  # to be added, once the best score by words is 1
 
@@ -104,10 +104,10 @@ def _scores(index: Index, query: Query) -> tuple[list[float], list[tuple[str, in
     return postings.scores(rows, weights, totals), rows
 
 
-def _chosen_entries(entries: list[Entry], only: Filter) -> dict[int, Entry]:
+def _chosen_entries(entries: list[IndexEntry], only: Filter) -> dict[int, IndexEntry]:
     """One place for each text. The current roadmap stands for a saved version that says the same."""
 
-    def preference(entry: Entry) -> tuple[object, ...]:
+    def preference(entry: IndexEntry) -> tuple[object, ...]:
         source = entry.source
         return bool(source.name), source.branch == only.branch, source.branch == "main", source, entry.position
 
@@ -119,7 +119,7 @@ def _with_neighbours(matches: list[Match]) -> list[Match]:
         (match.entry.source, match.entry.position): match for match in matches if match.entry.source.kind == "steps"
     }
 
-    def lent(entry: Entry) -> float:
+    def lent(entry: IndexEntry) -> float:
         near = {at: other for at in _FROM_REMARKS if (other := steps.get((entry.source, entry.position + at)))}
         near = {at: other for at, other in near.items() if other.score and other.entry.session == entry.session}
         if not near:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contexa._format.records import Commit, Record
 from contexa._refs import documents
 from contexa._search import phrases, snippet, sources
-from contexa._search.index import Entry
+from contexa._search.index import IndexEntry
 from contexa._search.queries import Match, Matches
 from contexa._search.words import Query
 from contexa._store import Transaction
@@ -37,7 +37,7 @@ class Ranking:
         self._phrases = [phrases.pattern(phrase.text) for phrase in query.phrases]
         self._parts: dict[int, list[str]] = {}
 
-    def best_first(self, matches: Matches, named: list[Entry]) -> Iterator[tuple[Entry, float]]:
+    def best_first(self, matches: Matches, named: list[IndexEntry]) -> Iterator[tuple[IndexEntry, float]]:
         """What the query names as a ref, then the texts that hold its phrases, and then the others."""
         held = self._phrases_held(matches.with_every_word)
         beyond = held.keys() - {match.entry.number for match in matches.candidates}
@@ -62,7 +62,7 @@ class Ranking:
                 break
         return held
 
-    def _scored(self, matches: list[Match]) -> list[tuple[Entry, float]]:
+    def _scored(self, matches: list[Match]) -> list[tuple[IndexEntry, float]]:
         scores = [match.score * self._gain(match.entry, rank) for rank, match in enumerate(matches)]
         best = max(scores, default=0) or 1
         return [
@@ -70,22 +70,22 @@ class Ranking:
             for match, score in zip(matches, scores, strict=True)
         ]
 
-    def _gain(self, entry: Entry, rank: int) -> float:
+    def _gain(self, entry: IndexEntry, rank: int) -> float:
         if rank >= _READ or len(self._needles) < 2:
             return 1
         return 1 + _FOR_CLOSENESS * snippet.best_passage(self._text(entry, _LONGEST_READ), self._needles).share
 
-    def _text(self, entry: Entry, most_of_a_part: int) -> str:
+    def _text(self, entry: IndexEntry, most_of_a_part: int) -> str:
         if entry.number not in self._parts:
             self._parts[entry.number] = self._read(entry)
         return "\n".join(part[:most_of_a_part] for part in self._parts[entry.number])
 
-    def _read(self, entry: Entry) -> list[str]:
+    def _read(self, entry: IndexEntry) -> list[str]:
         if record := sources.record_of(self._tx, entry):
             return list(parts_of(record).values())
         return [documents.text_of(self._tx, sources.document_of(entry.source))] if entry.source.name else []
 
-    def _repeats_last(self, scored: list[tuple[Entry, float]]) -> Iterator[tuple[Entry, float]]:
+    def _repeats_last(self, scored: list[tuple[IndexEntry, float]]) -> Iterator[tuple[IndexEntry, float]]:
         """An agent in a loop says one thing many times. Each repeat gives way further to other hits."""
         queue = [(-score, rank, entry, False) for rank, (entry, score) in enumerate(scored)]
         heapq.heapify(queue)
@@ -113,5 +113,5 @@ def _are_alike(words: set[str], others: set[str]) -> bool:
     return shared > _ALIKE * (len(words) + len(others) - shared)
 
 
-def _weight_of_kind(entry: Entry) -> float:
+def _weight_of_kind(entry: IndexEntry) -> float:
     return {"note": _FOR_A_NOTE, "roadmaps": _FOR_AN_EARLIER_ROADMAP}.get(entry.source.kind, 1)

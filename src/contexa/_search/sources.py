@@ -10,7 +10,7 @@ from contexa._history import reads
 from contexa._notes import notebook
 from contexa._notes.note import Note
 from contexa._refs import documents
-from contexa._search.index import Entry, Source, Text
+from contexa._search.index import IndexedText, IndexEntry, Source
 from contexa._store import Stream, Transaction
 from contexa.errors import BrokenFile
 
@@ -43,7 +43,7 @@ def session_key(id: str) -> str:
     return id and derived_id("session", id)
 
 
-def record_of(tx: Transaction, entry: Entry) -> Record | None:
+def record_of(tx: Transaction, entry: IndexEntry) -> Record | None:
     """Read an entry's record. None for a document, and for a record that has moved since it was indexed."""
     stream = stream_of(entry.source)
     record = next(tx.read(stream, entry.position, entry.position + 1), None) if stream else None
@@ -63,14 +63,14 @@ def time_of(tx: Transaction, source: Source) -> str:
     return note.time if note else ""
 
 
-def text_at(tx: Transaction, entry: Entry) -> Text | None:
+def text_at(tx: Transaction, entry: IndexEntry) -> IndexedText | None:
     if not stream_of(entry.source):
         return text_of_document(tx, entry.source)
     record = record_of(tx, entry)
     return text_of_record(entry.source, record) if record else None
 
 
-def text_of_record(source: Source, record: Record) -> Text:
+def text_of_record(source: Source, record: Record) -> IndexedText:
     """What is indexed of a record. What the agent or user said is kept apart from what a tool showed."""
     seen, is_remark, name = "", False, record.id
     if isinstance(record, Commit):  # unless it was given, the previous summary repeats the commit before
@@ -84,10 +84,10 @@ def text_of_record(source: Source, record: Record) -> Text:
             said, seen = f"{record.thought}\n{record.action}", record.observation
     digest, shape = _digest_and_shape(name, said, seen)
     time = reads.moment(record.time).timestamp()
-    return Text(digest, said, seen, record.id, kind, time, session_key(record.session), is_remark, shape)
+    return IndexedText(digest, said, seen, record.id, kind, time, session_key(record.session), is_remark, shape)
 
 
-def text_of_document(tx: Transaction, source: Source) -> Text | None:
+def text_of_document(tx: Transaction, source: Source) -> IndexedText | None:
     """What is indexed of a document, or None if it is blank."""
     document = document_of(source)
     kind, said = documents.kind_of(document), documents.text_of(tx, document)
@@ -98,7 +98,7 @@ def text_of_document(tx: Transaction, source: Source) -> Text | None:
     digest, shape = _digest_and_shape(kind.ref_of(document), said, "")
     time = time_of(tx, source)
     seconds = reads.moment(time).timestamp() if time else None
-    return Text(digest, said, "", "", source.kind, seconds, "", False, shape)
+    return IndexedText(digest, said, "", "", source.kind, seconds, "", False, shape)
 
 
 def _digest_and_shape(name: str, said: str, seen: str) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from contexa._search import postings
-from contexa._search.index import Change, Cursor, Entry, Filter, Source, Text, Totals
+from contexa._search.index import Change, Cursor, Filter, IndexedText, IndexEntry, Source, Totals
 from contexa._search.words import Terms
 
 _MOST_COMPLETIONS = 50
@@ -68,14 +68,14 @@ class Tables(ABC):
         query = " AND ".join(["SELECT number, session FROM contexa.search_entries WHERE space = %s", *given])
         return dict(self._rows(query, *given.values()))
 
-    def entries(self, numbers: Collection[int]) -> list[Entry]:
+    def entries(self, numbers: Collection[int]) -> list[IndexEntry]:
         with self._transaction() as sql:
             query = """SELECT number, source, position, id, kind, session, is_remark, shape FROM contexa.search_entries
                 WHERE space = %s AND number = ANY(%s)"""
             rows = sql.rows(query, self._space, list(numbers))
             query = "SELECT key, branch, kind, name FROM contexa.search_sources WHERE key = ANY(%s)"
             sources = {key: Source(*row) for key, *row in sql.rows(query, list({row[1] for row in rows}))}
-        return [Entry(number, sources[key], *rest) for number, key, *rest in rows if key in sources]
+        return [IndexEntry(number, sources[key], *rest) for number, key, *rest in rows if key in sources]
 
     def is_mostly_dead(self) -> bool:
         """Taking one text's postings out means reading its whole block, so those of edited texts stay for a while."""
@@ -110,7 +110,7 @@ class Tables(ABC):
 
     def apply(self, changes: Sequence[Change]) -> None:
         with self._transaction(writes=True) as sql:
-            placed: list[tuple[int, int, Text]] = []
+            placed: list[tuple[int, int, IndexedText]] = []
             for change in changes:
                 if (key := self._move_cursor(sql, change)) and change.after:
                     first = change.after.length - len(change.texts)
@@ -153,7 +153,7 @@ class Tables(ABC):
             query = "UPDATE contexa.search_texts SET is_dead = %s WHERE space = %s AND number = ANY(%s)"
             sql.rows(query, is_dead, self._space, list(numbers))
 
-    def _numbers(self, sql: Sql, texts: Mapping[int, Text]) -> dict[int, int]:
+    def _numbers(self, sql: Sql, texts: Mapping[int, IndexedText]) -> dict[int, int]:
         """Each text's number, by its digest. Those that are new are indexed."""
         query = "SELECT digest, number, is_dead FROM contexa.search_texts WHERE space = %s AND digest = ANY(%s)"
         known = sql.rows(query, self._space, list(texts))
@@ -163,7 +163,7 @@ class Tables(ABC):
             numbers |= {text.digest: number for number, text in enumerate(new, self._add_texts(sql, new))}
         return numbers
 
-    def _add_texts(self, sql: Sql, texts: list[Text]) -> int:
+    def _add_texts(self, sql: Sql, texts: list[IndexedText]) -> int:
         """Index new texts, which must fit one block. Returns the first one's number."""
         ((start,),) = sql.rows("SELECT next_number FROM contexa.search_indexes WHERE space = %s", self._space)
         block, place = divmod(int(start), postings.BLOCK)
