@@ -13,6 +13,7 @@ import click
 
 from contexa import _opener
 from contexa._cli import completion
+from contexa._cli import users_only
 from contexa._home import locations
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
