@@ -24,7 +24,7 @@ class Window:
         return self._fitter.fit(_history(messages))
 
     def record(self, messages: Sequence[Any]) -> None:
-        """Record the messages without fitting them. Call it when the run ends, since no `fit` follows the last reply."""
+        """Record messages without fitting them. Call it when the run ends, since no `fit` follows the last reply."""
         self._fitter.record(_history(messages))
 
     async def afit(self, messages: Sequence[Any]) -> list[Any]:
