@@ -44,6 +44,10 @@ SHARED_OPTIONS = {
 class Command(click.Command):
     """A command whose errors of usage name the next step."""
 
+    def invoke(self, ctx: click.Context) -> object:
+        users_only.check(ctx)
+        return super().invoke(ctx)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Text may start with a hyphen, as a list item does. No option holds a space, so hide it from the parser.
         hidden = [_LITERAL + word if re.match(r"-[^=]*\s", word) else word for word in args]
