@@ -64,7 +64,8 @@ def opened(gcc_dir: str, *, in_memory: bool = False) -> Iterator["SqliteIndex"]:
         with contextlib.suppress(OSError):  # a read-only workspace is indexed anew for each query
             # Closing a file drops all of the process's locks on it, so one that may be in use is not opened here.
             if os.path.islink(folder.full(FILE)) or not os.access(folder.full(FILE), os.W_OK):
-                folder.open_local(FILE, os.O_RDWR).close()
+                folder.make_directory(CACHE)
+                folder.open(FILE, os.O_RDWR | os.O_CREAT).close()
             path = folder.full(FILE)
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)) as database:
