@@ -46,7 +46,7 @@ def test_a_subagent_gets_a_branch_and_is_merged_with_its_result(ws, client, scen
     branch = ws.list_branches()[0]
     assert ws.context(branch).metadata.status == "merged"
     assert f"merged: {answer}" in ws.brief(session=ws.sessions()[0].id)
-    assert not {step.id for step in ws.steps()} & {step.id for step in ws.steps(branch)}
+    assert not {step.ref for step in ws.steps()} & {step.ref for step in ws.steps(branch)}
 
 
 def test_the_hosts_summary_is_kept_as_progress(ws):

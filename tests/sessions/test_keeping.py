@@ -2,7 +2,7 @@
 
 import json
 
-from helpers import git
+from helpers import git, reopened
 from session_scripts import Live, edit, shell, transcript
 
 ROUNDING = [
@@ -63,6 +63,7 @@ def test_hooks_keep_a_session_from_its_first_request_to_its_end(ws, tmp_path):
     one.send("SessionStart", source="startup")
     assert ws.sessions() == []
     one.ask("Totals are a cent off")
+    ws = reopened(ws)  # with a database, the first session has made the folder that holds the spool
     one.edit("split.py")
     helper = Live(tmp_path, "one", agent_id="a1b2c3d4e5", agent_type="Explore")
     helper.edit("test_split.py")
