@@ -1,5 +1,5 @@
 #!/bin/sh
-# Starts Contexa's hook or its MCP server: start.sh hook | first-hook | server
+# Starts Contexa's hook or its MCP server: start.sh hook | first-hook | before-call | server
 # The plugin carries no Python of its own, so it uses the user's install and follows its upgrades.
 
 # A client that a desktop has started lacks the shell's PATH, so the installers' usual folders are tried too.
@@ -11,6 +11,7 @@ for folder in $searched; do
     [ -x "$folder/contexa-hook" ] || continue
     [ "$1" = server ] && exec "$folder/contexa" mcp --all-projects
     # --plugin tells this hook apart from the one that `contexa install` registers.
+    [ "$1" = before-call ] && exec "$folder/contexa-hook" claude-code --all-projects --plugin --before-call
     exec "$folder/contexa-hook" claude-code --all-projects --plugin
 done
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 
 DONE, FAILED, REFUSED = "done", "failed", "refused"  # how a call ended; one that was refused never ran
+STOPPED = "Contexa stopped this call, and it did not run."
 
 
 class ToolUse:
@@ -22,6 +23,11 @@ class ToolUse:
             read, written_by_shell = _files_of_command(self.command, folder)
             named, written = named + read + written_by_shell, written + written_by_shell
         return _within(project, named), _within(project, written)
+
+
+def was_stopped(output: str) -> bool:
+    """Whether a call's result is the reason for which a rule stopped it. Clients put a few words before that."""
+    return STOPPED in output[: 100 + len(STOPPED)].lstrip().partition("\n")[0]
 
 
 def arguments_of(given: object) -> dict[str, object]:

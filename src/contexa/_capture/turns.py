@@ -157,5 +157,5 @@ def _classified(spooled: Spooled) -> ToolCall | None:
         return None
     use, folder = ToolUse(**spooled["use"]), spooled["cwd"] or spooled["worktree"]
     project = calls.spelled_like(folder, spooled["worktree"])
-    outcome = _clients.hooks_of(spooled["client"]).outcome_of(use, spooled["text"], spooled["failed"])
+    outcome = calls.outcome_of(_clients.hooks_of(spooled["client"]), use, spooled["text"], spooled["failed"])
     return calls.ended(calls.begun(spooled["tool"], use, folder, project), outcome)

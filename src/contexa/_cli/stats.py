@@ -7,7 +7,7 @@ import click
 from contexa._briefing.told import KEPT_DAYS
 from contexa._cli.common import command, current_memory, say
 from contexa._operations.stats import Stats, stats
-from contexa._text.excerpts import counted, in_bytes
+from contexa._text.excerpts import counted, in_bytes, shortened
 from contexa._text.safe_text import flat
 
 
@@ -23,7 +23,7 @@ def show_stats(days: int) -> None:
     """Count what memory holds, and what it has told agents."""
     memory = current_memory(pinned=False)
     found = stats(memory, days)
-    say("\n".join([*_held(found, memory.is_remote), "", *_told(found)]), asdict(found))
+    say("\n".join([*_held(found, memory.is_remote), "", *_told(found), *_stops(found)]), asdict(found))
 
 
 def _held(found: Stats, is_remote: bool) -> list[str]:
@@ -48,3 +48,11 @@ def _told(found: Stats) -> list[str]:
         f"Recall spoke at {found.recalls:,} of {counted(found.requests, 'request')}",
         f"Agents opened what it offered {counted(found.recalls_opened, 'time')}",
     ]
+
+
+def _stops(found: Stats) -> list[str]:
+    rows = [
+        flat(f"Stopped {rule.stopped:,}, then changed {rule.changed:,}: {shortened(rule.text, 80)} (note {rule.ref})")
+        for rule in found.rules
+    ]
+    return ["", "# Rules that stopped an agent, and how often it then changed course", *rows] if rows else []

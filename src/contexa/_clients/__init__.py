@@ -24,6 +24,7 @@ PACKAGES = {
     "pi": "pi",
 }
 NAMES = tuple(PACKAGES)
+BEFORE_CALL = "--before-call"  # the flag of the hook before a call, which lets it leave without parsing its payload
 
 
 def _load(client: str, module: str) -> str:

@@ -15,6 +15,7 @@ class HookEvent:
     `kind` is one of:
       start    a session or a subagent begins, or goes on after a compaction
       request  a prompt was submitted; `text` is the prompt
+      before   a tool is about to run, and can still be stopped
       call     a tool has run; `text` is its output
       stop     a turn has ended; `text` is the reply
       summary  the client compacted its context; `text` is its summary, if it tells
@@ -35,7 +36,8 @@ class HookEvent:
         self.turn = ""  # the client's id of the turn
         self.transcript = ""  # its path
         self.accepts_context = True  # false if this answer is dropped, although others of its kind reach the model
-        # The rest are for a call.
+        self.can_go_on = False  # whether the answer to this stop can send the agent back to work
+        # The rest are for a call, and for the event before one.
         self.call = ""  # the client's id of it
         self.outer_call = ""  # the id of the call that it is a part of
         self.tool = self.action = ""
@@ -75,6 +77,7 @@ class Hooks:
     awaits_start = True  # whether the hook at a session's start has ended before the one for its first request runs
     resume_keeps_briefing = True  # whether what a start's hook added is still there when the session is resumed
     shows_system_message = False  # whether the user sees the `systemMessage` of a start's answer
+    reports_stopped_calls = False  # whether a call that a hook has refused still comes to the hook after it
     project_variable = ""  # holds the folder where the session started, in a hook's environment
     shell_variable = ""  # is set for the commands that the agent runs
     session_variable = ""  # holds the session's id, in an MCP server's environment
@@ -103,12 +106,16 @@ class Hooks:
         event.transcript = field(payload, "agent_transcript_path", "transcript_path")
         if kind == "start":
             event.source = field(payload, "source")
-        elif kind == "call":
+        elif kind in ("before", "call"):
             self.set_call(event, field(payload, "tool_name"), payload.get("tool_input"))
             event.call, event.text = field(payload, "tool_use_id"), self.output_of(payload.get(text_field))
         else:
             event.text = content_text(payload.get(text_field))
+            event.can_go_on = kind == "stop" and not (event.agent or payload.get("stop_hook_active"))
         return event
+
+    def wait_for_transcript(self, event: HookEvent, payload: Payload) -> None:
+        """Wait until the transcript has what is needed to record this event."""
 
     def set_call(self, event: HookEvent, tool: str, arguments: object) -> None:
         event.tool, event.action = tool, action_text(tool, arguments)
@@ -123,6 +130,15 @@ class Hooks:
     def with_context(self, name: str, text: str) -> Payload:
         """The answer to an event that puts this text before the model."""
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+    def with_refusal(self, name: str, reason: str) -> Payload:
+        """The answer to the event before a call that keeps it from running, and tells the model why."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": name, **decision}}
+
+    def with_more_work(self, reason: str) -> Payload:
+        """The answer to a stop that sends the agent back to work."""
+        return {"decision": "block", "reason": reason}
 
     def with_warning(self, text: str) -> Payload:
         """The part of an answer that shows this text to the user alone, if there is any and the client can."""

@@ -15,7 +15,8 @@ function runHook(payload) {
   if (Date.now() < pausedUntil) return "";
   return new Promise((resolve) => {
     const options = { cwd: payload.cwd, stdio: ["pipe", "pipe", "ignore"], windowsHide: true };
-    const child = spawn(HOOK[0], HOOK.slice(1), options);
+    const flags = payload.hook_event_name === "before" ? ["--before-call"] : [];
+    const child = spawn(HOOK[0], [...HOOK.slice(1), ...flags], options);
     const timer = setTimeout(() => {
       pausedUntil = Date.now() + PAUSE_MS; // or a program that hangs would hold up every step
       child.kill("SIGKILL");
@@ -31,14 +32,17 @@ function runHook(payload) {
     child.stdout.on("data", (chunk) => chunks.push(chunk));
     child.stdin.on("error", () => {}); // it may exit without reading
     child.stdin.end(JSON.stringify(payload));
-  }).then((output) => JSON.parse(output).hookSpecificOutput.additionalContext ?? "");
+  }).then((output) => {
+    const { hookSpecificOutput: answer, reason } = JSON.parse(output);
+    return reason ?? answer.permissionDecisionReason ?? answer.additionalContext ?? "";
+  });
 }
 
-/** A handler that cannot fail, since a client may stop its agent when one does. */
+/** A handler that cannot fail, since a client may stop its agent when one does. It gives nothing instead. */
 function harmless(handler) {
   return async (...given) => {
     try {
-      await handler(...given);
+      return await handler(...given);
     } catch {}
   };
 }

@@ -5,9 +5,11 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+from contexa._clients import BEFORE_CALL
 
 HOOK_SECONDS = 15
 ALWAYS_SUCCEEDS = "; exit 0"
@@ -71,6 +73,11 @@ class Programs:
     @property
     def server(self) -> dict[str, object]:
         return {"command": self.contexa, "args": ["mcp", *self.flags]}
+
+    @property
+    def before_call(self) -> "Programs":
+        """The same, for the hook before a call."""
+        return replace(self, hook=(*self.hook, BEFORE_CALL))
 
     def hook_command(self, windows_shell: WindowsShell = "sh", form: str = PLAIN_FORM) -> str:
         """A command line that exits 0 even if our program is missing or broken, which a client may take for a denial.

@@ -1,12 +1,18 @@
-"""The folder that holds every text which recall keeps. It is local, and forgetting deletes it."""
+"""The folder that holds every text which recall keeps. It is local, and forgetting deletes it.
 
-import contextlib
+The hook before a call looks here, and cannot afford to import `Folder` for that.
+"""
+
 import os
 from zlib import crc32
 
-from contexa._home.folder import LOCAL, Folder
+from contexa._home.repositories import read_small
 
-RECALL_CACHE = f"{LOCAL}/recall"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._home.folder import Folder
+
+RECALL_CACHE = ".local/recall"
 PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note has a trigger, which a hook sees without loading any
 
 
@@ -18,8 +24,18 @@ class Cache:
     """The files of one store. Several workspaces in a database may be used from one project folder."""
 
     def __init__(self, gcc_dir: str, database_name: str = "") -> None:
-        self.gcc_dir, self._folder = gcc_dir, Folder(gcc_dir)
+        self.gcc_dir = gcc_dir
         self._prefix = f"{RECALL_CACHE}/{_key(database_name)}-" if database_name else f"{RECALL_CACHE}/"
+
+    @property
+    def _folder(self) -> "Folder":
+        from contexa._home.folder import Folder
+
+        return Folder(self.gcc_dir)
+
+    def path(self, name: str) -> str:
+        """Where a file is. Unlike `full`, it does not check for links on the way."""
+        return f"{self.gcc_dir}/{self._prefix}{name}"
 
     def full(self, name: str) -> str:
         return self._folder.full(self._prefix + name)
@@ -29,24 +45,23 @@ class Cache:
 
     def make(self, name: str) -> None:
         """Create an empty file, unless it is there."""
-        _make_folder(self.gcc_dir)
+        self._make_folder()
         os.close(self._folder.descriptor(self._prefix + name, os.O_RDWR | os.O_CREAT))
 
     def write(self, name: str, text: str) -> None:
         if self.read(name) != text:
-            _make_folder(self.gcc_dir)
+            self._make_folder()
             self._folder.replace(self._prefix + name, text.encode())
 
-
-def _make_folder(gcc_dir: str) -> None:
-    folder = Folder(gcc_dir)
-    folder.make_private_directory(LOCAL)
-    folder.make_directory(RECALL_CACHE)
+    def _make_folder(self) -> None:
+        folder = self._folder
+        folder.make_private_directory(os.path.dirname(RECALL_CACHE))
+        folder.make_directory(RECALL_CACHE)
 
 
 def for_url(gcc_dir: str, url: str) -> Cache:
     """The cache of the store at a URL, or of the files if there is none."""
-    return Cache(gcc_dir, (Cache(gcc_dir).read(f"{_key(url)}.name") or url) if url else "")
+    return Cache(gcc_dir, (read_small(Cache(gcc_dir).path(f"{_key(url)}.name")) or url) if url else "")
 
 
 def name_url(gcc_dir: str, url: str, database_name: str) -> None:
@@ -55,6 +70,10 @@ def name_url(gcc_dir: str, url: str, database_name: str) -> None:
 
 
 def delete_all(gcc_dir: str) -> None:
+    import contextlib
+
+    from contexa._home.folder import Folder
+
     folder = Folder(gcc_dir)
     if folder.is_directory(RECALL_CACHE):
         with contextlib.suppress(FileNotFoundError):

@@ -1,6 +1,7 @@
 """`contexa-hook CLIENT [--all-projects] [EVENT]`. It always exits 0, since any other code makes a client stop.
 
 `exchange` reads the payload and answers it, and `handlers` has the table of what is done at each event.
+Before a call, `glance` comes first, and so this module must not import `json` or `re`.
 """
 
 import gc
@@ -21,8 +22,14 @@ def main() -> None:
         print(f"Usage: contexa-hook {' | '.join(_clients.NAMES)}. `contexa install` registers it.", file=sys.stderr)
         return
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    all_projects = locations.ALL_PROJECTS in sys.argv
+    if _clients.BEFORE_CALL in sys.argv:
+        from contexa._hooks import glance
+
+        if glance.is_of_no_interest(text, all_projects=all_projects):
+            return
     gc.set_threshold(100_000)  # what follows is mostly imports, whose objects all stay
     from contexa._hooks.exchange import Exchange
 
-    Exchange(client, event_name, text, all_projects=locations.ALL_PROJECTS in sys.argv).run(DEADLINE_SECONDS)
+    Exchange(client, event_name, text, all_projects=all_projects).run(DEADLINE_SECONDS)
     gc.freeze()

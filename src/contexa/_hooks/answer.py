@@ -8,17 +8,24 @@ _CLIENTS_TAGS = r"(?i)<(?=\s*/?\s*[\w-]*(?:reminder|context|instruction|notifica
 
 
 class Answer:
-    def __init__(self, context: str = "", *, warning: str = "") -> None:
-        self.context = context  # for the model
+    """Text for the model. If it `refuses`, it says why a call may not run, or why the turn may not end."""
+
+    def __init__(self, text: str = "", *, refuses: bool = False, warning: str = "") -> None:
+        self.text, self.refuses = text, refuses
         self.warning = warning  # for the user alone
 
     def in_shape_of(self, hooks: Hooks, event_name: str) -> Payload:
-        """The JSON that a client expects. It is empty if there is nothing to say."""
-        if not self.context:
+        """The JSON that a client expects. It is empty if there is nothing to say, or the client would drop it."""
+        if not self.text:
             return {}
-        return hooks.with_context(event_name, _escaped(self.context)) | hooks.with_warning(self.warning)
+        kind, text = hooks.events[event_name][0], _escaped(self.text)
+        if self.refuses:
+            return hooks.with_refusal(event_name, text) if kind == "before" else hooks.with_more_work(text)
+        if kind not in hooks.accepts_context:
+            return {}
+        return hooks.with_context(event_name, text) | hooks.with_warning(self.warning)
 
 
 def _escaped(text: str) -> str:
     """Clients wrap a hook's text in tags, which the text must not be able to close."""
-    return re.sub(_CLIENTS_TAGS, "&lt;", text)
+    return re.sub(_CLIENTS_TAGS, "&lt;", text) if "<" in text else text

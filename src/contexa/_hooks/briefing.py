@@ -4,64 +4,33 @@ import contextlib
 import json
 import os
 
-from contexa import _clients
 from contexa._briefing import told
 from contexa._briefing.told import Telling
 from contexa._capture import spool
-from contexa._clients.hooks import HookEvent
-from contexa._home import cache, repositories, settings
+from contexa._hooks.listener import Listener
+from contexa._hooks.visit import Visit
 from contexa.errors import ContexaError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from contexa._briefing.session_lines import Reader
 
 _MOST_SPOOLED = 30  # events that a session's start reads for itself
 
 
-class Listener:
-    """The agent that an event came from."""
-
-    def __init__(self, event: HookEvent, gcc_dir: str, worktree: str, store_url: str) -> None:
-        self.gcc_dir, self.worktree, self.store_url = gcc_dir, worktree, store_url
-        self.event, self.session, self.agent = event, event.session, event.agent
-        self.resume_keeps_briefing = _clients.hooks_of(event.client).resume_keeps_briefing
-        self.log = told.Log(gcc_dir, self.session, self.agent)
-
-    @property
-    def cache(self) -> cache.Cache:
-        return cache.for_url(self.gcc_dir, self.store_url)
-
-    def reader(self, ended_sessions: frozenset[str] = frozenset()) -> "Reader":
-        from contexa._briefing.session_lines import Reader
-
-        git_branch = repositories.git_branch(self.worktree)
-        return Reader(
-            worktree=self.worktree, git_branch=git_branch, session=self.session, ended_sessions=ended_sessions
-        )
-
-    def tell(self, *tellings: Telling | None) -> str:
-        for telling in filter(None, tellings):
-            self.log.add(telling)
-        return "\n".join(telling.text for telling in tellings if telling and telling.text)
-
-
-def at_start(listener: Listener, source: str, drain_until: float, warning: str) -> str:
+def at_start(visit: Visit, source: str) -> str:
     """`source` says why the session starts: it is new, or was cleared, compacted, resumed or forked."""
-    keeps_context = source in ("resume", "fork") and listener.resume_keeps_briefing
+    listener = Listener(visit)
+    keeps_context = source in ("resume", "fork") and visit.hooks.resume_keeps_briefing
     if not keeps_context and listener.log.in_context():
         listener.log.add(Telling(kind=told.CONTEXT_LOST))
     is_new = source not in ("resume", "fork", "compact", "clear")
-    briefing = _from_the_index(listener) if is_new and not warning else None
+    briefing = _from_the_index(listener) if is_new and not visit.warning else None
     if not briefing:
-        from contexa._hooks import stored_briefing
+        from contexa._hooks import stored_memory
 
-        briefing = stored_briefing.at_start(listener, source, drain_until, warning)
+        briefing = stored_memory.at_start(visit, source)
     briefing.reason = f"the session's start ({source or 'subagent'})"
     if briefing.rules_left_out and briefing.kind == told.PROJECT and not listener.agent:
         from contexa._briefing import note_lines
 
-        listener.event.warning_for_user = note_lines.crowding_warning(briefing.rules_left_out)
+        visit.event.warning_for_user = note_lines.crowding_warning(briefing.rules_left_out)
     return listener.tell(briefing)
 
 
@@ -109,7 +78,7 @@ def _ended_sessions(gcc_dir: str) -> frozenset[str] | None:
 
 def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> str:
     """The sessions and notes that bear on a request, and that the agent has not been told yet."""
-    if not request.strip() or not settings.load(listener.gcc_dir).recall:
+    if not request.strip():
         return ""
     from contexa._briefing import request_recall
     from contexa._catalogue import tables
@@ -128,13 +97,13 @@ def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> s
     return listener.tell(recall, request_recall.hint(request) if may_hint else None)
 
 
-def after_call(listener: Listener, files: list[str], written: list[str], *, is_fresh: bool = False) -> str:
-    """The notes about these files that the agent has not had at a touch or a request."""
+def after_call(listener: Listener, files: list[str], written: list[str], *, is_fresh: bool = False) -> Telling | None:
+    """Tell the notes about these files that the agent has not had at a touch or a request."""
     from contexa._notes import triggered_notes
 
     notes = triggered_notes.about(triggered_notes.load(listener.cache), files)
     if not notes:
-        return ""
+        return None
     from contexa._briefing import note_lines
 
     # A rule that was in the briefing comes once more here, where it matters.
@@ -144,12 +113,14 @@ def after_call(listener: Listener, files: list[str], written: list[str], *, is_f
     if new and listener.store_url and not is_fresh:
         _refresh(listener)
         return after_call(listener, files, written, is_fresh=True)
-    return listener.tell(note_lines.on_touching(new, listener.worktree, written)) if new else ""
+    telling = note_lines.on_touching(new, listener.worktree, written) if new else None
+    listener.tell(telling)
+    return telling
 
 
 def _refresh(listener: Listener) -> None:
     """Ask the database before a text is told, since another machine may have forgotten it."""
-    from contexa._hooks import stored_briefing
+    from contexa._hooks import stored_memory
 
     with contextlib.suppress(ContexaError, OSError):  # while the server is away, the index is all there is
-        stored_briefing.refresh(listener)
+        stored_memory.refresh(listener.visit)

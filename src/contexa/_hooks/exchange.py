@@ -43,20 +43,20 @@ class Exchange:
         self._name = self._name or hooks.event_name(payload)
         event = self._event = hooks.read(self._name, payload)
         if not event:
-            return hooks.with_session(self._name, payload)
+            return {}
         event.client, event.session = self._client, event.session or self._client
         project = self._project = _project_of(event, self._all_projects)
-        if project and project.is_off:
+        if not project:
+            return {}
+        if project.is_off:
             off_sessions.add(payload)
-        elif project:
-            answer = self._answer(event, project)
-            return self._shaped(answer) if event.kind in hooks.accepts_context else {}
-        return {}
+            return {}
+        return hooks.with_session(self._name, payload) or self._shaped(self._answer(event, project, payload))
 
     def _shaped(self, answer: Answer) -> Payload:
         return answer.in_shape_of(_clients.hooks_of(self._client), self._name)
 
-    def _answer(self, event: HookEvent, project: Location) -> Answer:
+    def _answer(self, event: HookEvent, project: Location, payload: Payload) -> Answer:
         if project.awaits_choice(all_projects=self._all_projects) or project.kind == locations.MISSING:
             if event.kind != "start":
                 return Answer()
@@ -70,7 +70,9 @@ class Exchange:
         is_copy = self._client != self._registered and doubles.is_copy(project.gcc_dir, event, self._text)
         if is_copy or doubles.is_double(project.gcc_dir, event, " ".join(sys.argv)):
             return Answer()
-        return handlers.BY_KIND[event.kind](Visit(event, project))
+        visit = Visit(event, project)
+        visit.hooks.wait_for_transcript(event, payload)
+        return handlers.BY_KIND[event.kind](visit)
 
     def _after_failure(self, error: BaseException) -> Answer:
         from contexa._secrets.scrubber import scrub
@@ -87,12 +89,15 @@ class Exchange:
 
     def _report(self, problem: str) -> None:
         from contexa._capture import spool
+        from contexa._rules import stops
 
         project = self._project or locations.for_session(os.getcwd(), all_projects=False)
         if not project or project.is_off or locations.is_off_for_session():
             return
         is_untouched = not project.exists or project.awaits_choice(all_projects=self._all_projects)
-        if is_untouched or not spool.note_failure(project.gcc_dir, problem):
+        if not is_untouched and (_clients.BEFORE_CALL in sys.argv or (self._event and self._event.kind == "before")):
+            stops.note_failure(project.gcc_dir, problem)
+        elif is_untouched or not spool.note_failure(project.gcc_dir, problem):
             print(problem, file=sys.stderr)
 
 

@@ -4,21 +4,24 @@ import contextlib
 import os
 import time
 
+from contexa._calls.tool_use import was_stopped
 from contexa._capture import spool
 from contexa._home import cache
-from contexa._hooks import unbriefed
+from contexa._hooks import guard, unbriefed
 from contexa._hooks.answer import Answer
 from contexa._hooks.visit import Visit
+from contexa._rules import stops
 from contexa._secrets.known_values import KnownSecrets
 from contexa._secrets.scrubber import scrub
 from contexa._text.message_text import is_own_call
-from contexa.errors import ContexaError
+from contexa.errors import ContexaError, Damaged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contexa._hooks.briefing import Listener
+    from contexa._hooks.listener import Listener
 
 _SECONDS_FOR_A_START = 4
+_ENDING_A_TURN = "end_turn"  # the action of the step that records a turn which was sent back
 
 
 def _at_start(visit: Visit) -> Answer:
@@ -29,6 +32,8 @@ def _at_start(visit: Visit) -> Answer:
         visit.warning = scrub(f"this session is not being recorded: {error}")[:500]
         spool.note_failure(visit.gcc_dir, scrub(f"A session could not be recorded: {error}"))
     event = visit.event
+    if event.source != "resume":
+        guard.log_of(visit).follow(stops.CONTEXT_LOST)
     if event.source in ("fork", "resume"):  # some clients call a fork that
         KnownSecrets(visit.gcc_dir, event.session).inherit()
     event.warning_for_user = visit.project.problem()
@@ -52,6 +57,14 @@ def _at_request(visit: Visit) -> Answer:
     return Answer(f"{owed}\n\n{recall}".strip(), warning=visit.event.warning_for_user)
 
 
+def _before_call(visit: Visit) -> Answer:
+    """Stop a call that meets a rule. In most clients no hook follows such a call, so it is recorded here."""
+    reason = guard.refusal(visit)
+    if reason and not visit.hooks.reports_stopped_calls:
+        _record_stop(visit, reason)
+    return Answer(reason, refuses=True)
+
+
 def _after_call(visit: Visit) -> Answer:
     """Give the notes about the files that the call touched. A call on this memory is never recorded."""
     event = visit.event
@@ -59,28 +72,44 @@ def _after_call(visit: Visit) -> Answer:
         owed = _owed_briefing(visit)
         _listener(visit).log.add_opened(event.action)
         return Answer(owed)
+    if not was_stopped(event.text):
+        guard.note_call(visit)
     visit.record()
     owed, notes = _owed_briefing(visit), ""
     if event.accepts_context and cache.for_url(visit.gcc_dir, visit.store_url).read(cache.PATH_NOTES):
         from contexa._hooks import briefing
 
         named, written = event.use.files(os.path.realpath(event.cwd or visit.worktree), visit.worktree)
-        notes = briefing.after_call(_listener(visit), named, written)
+        if telling := briefing.after_call(_listener(visit), named, written):
+            notes = telling.text
+            with contextlib.suppress(OSError, Damaged):
+                guard.log_of(visit).add(stops.TOLD, list(telling.refs))
     return Answer(f"{owed}\n\n{notes}".strip(), warning=event.warning_for_user)
 
 
 def _at_turns_end(visit: Visit) -> Answer:
-    """Store what waits in the spool."""
-    visit.record()  # first, so that it is kept even if the store cannot be loaded
-    from contexa._hooks import stored_briefing
+    """Store the turn, and send the agent back if a rule asks for more."""
+    guard.log_of(visit).follow(stops.TURN_ENDED)
+    _store(visit)
+    reason = guard.more_work(visit) if visit.event.can_go_on else ""
+    if reason:
+        event = visit.event
+        event.tool = event.action = _ENDING_A_TURN
+        event.call = os.urandom(8).hex()
+        _record_stop(visit, reason)
+    return Answer(reason, refuses=True)
 
-    stored_briefing.at_turns_end(_listener(visit), visit.drain_until)
+
+def _after_compaction(visit: Visit) -> Answer:
+    guard.log_of(visit).follow(stops.CONTEXT_LOST)
+    _store(visit)
     return Answer()
 
 
 def _before_compaction(visit: Visit) -> Answer:
     """Leave the briefing for the next event that can carry it."""
     visit.record()
+    guard.log_of(visit).follow(stops.CONTEXT_LOST)
     unbriefed.mark(visit.gcc_dir, visit.event)
     return Answer()
 
@@ -93,24 +122,43 @@ def _at_end(visit: Visit) -> Answer:
 BY_KIND = {
     "start": _at_start,
     "request": _at_request,
+    "before": _before_call,
     "call": _after_call,
     "stop": _at_turns_end,
-    "summary": _at_turns_end,
+    "summary": _after_compaction,
     "compacting": _before_compaction,
     "end": _at_end,
 }
 
 
-def _listener(visit: Visit) -> "Listener":
-    from contexa._hooks.briefing import Listener
+def _store(visit: Visit) -> None:
+    """Spool the event, and store all that waits."""
+    visit.record()  # first, so that it is kept even if the store cannot be loaded
+    from contexa._hooks import stored_memory
 
-    return Listener(visit.event, visit.gcc_dir, visit.worktree, visit.store_url)
+    stored_memory.at_turns_end(visit)
+
+
+def _record_stop(visit: Visit, reason: str) -> None:
+    """Record what was stopped as a call that was refused. The stop holds even if that fails."""
+    event = visit.event
+    event.kind, event.text, event.failed = "call", reason, True
+    try:
+        visit.record()
+    except Exception as error:
+        spool.note_failure(visit.gcc_dir, scrub(f"A stop could not be recorded: {error}"))
+
+
+def _listener(visit: Visit) -> "Listener":
+    from contexa._hooks.listener import Listener
+
+    return Listener(visit)
 
 
 def _briefing(visit: Visit, source: str) -> str:
     from contexa._hooks import briefing
 
-    return briefing.at_start(_listener(visit), source, visit.drain_until, visit.warning)
+    return briefing.at_start(visit, source)
 
 
 def _owed_briefing(visit: Visit) -> str:

@@ -15,6 +15,7 @@ from contexa._operations.git_checks import place_in_git
 from contexa._operations.memory import Memory
 from contexa._refs import documents
 from contexa._refs.documents import Document
+from contexa._rules import stops
 from contexa._store import METADATA, Finding, Transaction, finding_of
 from contexa._text.excerpts import counted
 from contexa.errors import BrokenFile, ContexaError, Damaged, NotFound
@@ -93,6 +94,16 @@ def _capture_failures(memory: Memory, fix: bool) -> Iterator[Finding]:
             yield Finding("problem", "Capture", what, f"{advice} `contexa doctor --fix` clears this notice.")
 
 
+def _guard_failure(memory: Memory, fix: bool) -> Iterator[Finding]:
+    if failure := stops.last_failure(memory.gcc_dir):
+        what = f"they could not be checked before a call, last at {failure.rstrip('.')}"
+        if fix:
+            stops.clear_failure(memory.gcc_dir)
+            yield Finding("fixed", "Rules", what, "This notice returns if it happens again.")
+        else:
+            yield Finding("problem", "Rules", what, "Mend the cause. `contexa doctor --fix` clears this notice.")
+
+
 def _room_to_write(memory: Memory, fix: bool) -> Iterator[Finding]:
     """A disk that is full or read-only cannot even hold word that capture has failed."""
     folder = Folder(memory.gcc_dir)
@@ -158,6 +169,7 @@ CHECKS: tuple[Check, ...] = (
     _settings,
     _waiting_steps,
     _room_for_rules,
+    _guard_failure,
     _capture_failures,
     _room_to_write,
     _versions,

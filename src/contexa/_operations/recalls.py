@@ -13,6 +13,7 @@ from contexa._catalogue.tables import Index
 from contexa._history import validation
 from contexa._home import repositories
 from contexa._notes.arrivals import Arrivals
+from contexa._operations import enforcement
 from contexa._operations.memory import Memory
 from contexa._operations.sessions import recover_old
 from contexa._store.retries import retried
@@ -71,7 +72,7 @@ def _arrivals(memory: Memory) -> Arrivals:
 
 
 def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS, active_session: str = "") -> None:
-    """Bring the index up to date after a change, for hooks to read. If that fails, the next turn's end does it."""
+    """Bring the index and the rules that hooks read up to date. If that fails, the next turn's end does it."""
     if not os.path.isdir(memory.gcc_dir):  # a workspace in a database, which no hook uses from here
         return
     files = updates.cache_of(memory.store, memory.gcc_dir)
@@ -83,4 +84,6 @@ def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS, active_session:
                     found, _arrivals(memory), files, time.monotonic() + seconds, active_session=active_session
                 )
         if tables.exists(files):
-            return
+            break
+    with contextlib.suppress(OSError, ContexaError):
+        enforcement.refresh(memory)

@@ -12,8 +12,17 @@ from contexa._home.folder import LOCAL
 from contexa._notes import notebook
 from contexa._operations.memory import Memory
 from contexa._operations.sessions import recover_old
+from contexa._rules import stops
 from contexa._sessions import stored_sessions
 from contexa._store.retries import retried
+
+
+@dataclass(frozen=True, slots=True)
+class RuleStats:
+    ref: str
+    text: str
+    stopped: int  # calls that it stopped, or turns that it sent back
+    changed: int  # how often the agent then did something else, and did not just go on as it was
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +45,7 @@ class Stats:
     recalls: int  # how often it spoke
     recalls_opened: int  # how often the agent then opened what it offered
     path_notes: int
+    rules: list[RuleStats]  # those that stand and have stopped an agent, the busiest first
 
 
 @retried
@@ -45,15 +55,17 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         clients = Counter(session.client for session in stored_sessions.listing(tx))
         steps = [tx.head(reads.steps_of(branch)) for branch in tx.branches()]
         commits = [tx.head(reads.commits_of(branch)) for branch in tx.branches()]
-        note_count = len(notebook.read_all(tx).current)
-    logs = told.all_logs(memory.gcc_dir, since=time.time() - days * 86400)
+        notes = notebook.read_all(tx).current
+    since = time.time() - days * 86400
+    logs, counts = told.all_logs(memory.gcc_dir, since=since), stops.counts(memory.gcc_dir, since)
+    rules = [RuleStats(note.ref, note.text, *counts[note.ref]) for note in notes if note.ref in counts]
     entries = [entry for log in logs for entry in log]
     return Stats(
         sessions=clients.total(),
         sessions_by_client=dict(clients.most_common()),
         steps=sum(head.length for head in steps),
         commits=sum(head.length for head in commits),
-        notes=note_count,
+        notes=len(notes),
         record_bytes=sum(head.size for head in steps + commits),
         disk_bytes=_size_of(memory.gcc_dir),
         local_bytes=_size_of(f"{memory.gcc_dir}/{LOCAL}"),
@@ -65,6 +77,7 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         recalls=sum(each.kind == told.RECALL and bool(each.refs) for each in entries),
         recalls_opened=sum(map(_recalls_opened, logs)),
         path_notes=sum(len(each.refs) for each in entries if each.kind == told.PATH_NOTE),
+        rules=sorted(rules, key=lambda rule: -rule.stopped),
     )
 
 

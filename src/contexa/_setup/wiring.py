@@ -129,6 +129,8 @@ def _gap_in(entry: Entry) -> str:
         return "" if server == _server_in(entry) else f"{entry.path} lacks settings that the contexa server needs"
     if _may_stop_its_client(entry):
         return f"{entry.path} has hooks in an older form, which can stop the client if Contexa is missing or broken"
+    if _lacks_guard(entry):
+        return f"{entry.path} has no hook before a call, so your rules cannot stop one"
     if isinstance(entry, OwnFile):
         is_current = _without_programs(_text_of(entry.path)).split() == _without_programs(entry.text).split()
         return "" if is_current else f"{entry.path} is not what this version of Contexa writes"
@@ -137,6 +139,11 @@ def _gap_in(entry: Entry) -> str:
     hooks = edits.settings_in(entry).get("hooks")
     absent = [name for name in entry.items if not isinstance(hooks, dict) or "contexa-hook" not in str(hooks.get(name))]
     return f"{entry.path} has no hook of ours for {', '.join(absent)}" if absent else ""
+
+
+def _lacks_guard(entry: HookLists | OwnFile) -> bool:
+    text = _text_of(entry.path)
+    return bool(_hook_programs(text)) and _clients.BEFORE_CALL not in text
 
 
 def _may_stop_its_client(entry: HookLists | OwnFile) -> bool:

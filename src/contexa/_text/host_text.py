@@ -21,7 +21,9 @@ _NOTICES = (
     rf"{_ID_NOTICES}|[\w-]+[_-]notification|(?:agent|cross-session|channel)-message|bash-stderr|user_action"
     "|goal_context|heartbeat|scheduled-task|tick"
 )
+SENT_BACK = "Contexa sends you back, since this turn changed files."  # some clients pass it on as the user's message
 _NOTICE_OPENINGS = (
+    SENT_BACK,
     "Stop hook feedback:",
     "Another Claude session sent a message",
     "[SYSTEM NOTIFICATION",
@@ -56,7 +58,7 @@ _REQUEST_FOLLOWS = (
     r"|^(?:the )?(?:user(?:'s)?(?: request| task| message| prompt)?|request|task):"
 )
 _SPEAKER_BY_OPENING = {
-    "hook": r"Stop hook feedback:|<hook_prompt\b",
+    "hook": rf"Stop hook feedback:|<hook_prompt\b|{SENT_BACK}",
     "schedule": r"<(?:heartbeat|scheduled-task|tick)\b|\[(?:cron|[Ss]cheduled)\b|Automation: .*\nAutomation ID:",
     "agent": r"Another Claude session sent|<(?:teammate|agent|cross-session)-message\b|<subagent_notification\b",
 }

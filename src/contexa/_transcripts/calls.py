@@ -47,6 +47,11 @@ def begun(tool: str, use: ToolUse, shell_folder: str, project: str) -> ToolCall:
     return ToolCall(tool, cast(CallKind, use.kind), named, written, use.command)
 
 
+def outcome_of(tools: Tools, use: ToolUse, output: str, is_error: bool) -> str:
+    """How a call ended. One that a rule stopped never ran, whatever its client makes of that."""
+    return tool_use.REFUSED if tool_use.was_stopped(output) else tools.outcome_of(use, output, is_error)
+
+
 def ended(call: ToolCall, outcome: str) -> ToolCall:
     """A command that fails has usually written its files by then. An edit that fails has not."""
     if outcome == tool_use.DONE:

@@ -238,7 +238,7 @@ class Recorder:
             self.run.events.append(step := replace(step))
         step.observation, step.pending = without_injected(text), False
         if self._tools and step.tool_call and (use := self._uses.pop(step.id, None)):
-            step.tool_call = calls.ended(step.tool_call, self._tools.outcome_of(use, text, is_error))
+            step.tool_call = calls.ended(step.tool_call, calls.outcome_of(self._tools, use, text, is_error))
         if not self.session:
             self.chain = derived_id(self.chain, text)
         elif is_error and step.tool_call and (words := words_at_refusal(step.tool_call.tool, step.observation)):

@@ -8,6 +8,7 @@ from contexa._text.message_text import as_text, content_text, is_own_call
 _EVENTS = {
     "SessionStart": ("start", ""),
     "UserPromptSubmit": ("request", "prompt"),
+    "PreToolUse": ("before", ""),
     "PostToolUse": ("call", "tool_response"),
     "PostCompact": ("summary", "compact_summary"),
     "Stop": ("stop", "last_assistant_message"),

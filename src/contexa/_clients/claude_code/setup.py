@@ -16,6 +16,8 @@ from contexa._clients.setups import (
     hook_group,
 )
 
+_GUARDED_TOOLS = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|mcp__.*"
+
 
 def home() -> Path:
     return folder_from("CLAUDE_CONFIG_DIR", ".claude")
@@ -24,7 +26,7 @@ def home() -> Path:
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     command = programs.hook_command(form=GROUPED_FORM)  # Cursor runs these hooks too
     hooks = {event: hook_group(command, HOOK_SECONDS) for event in HOOKS.events}
-    hooks["PreToolUse"] = hook_group(command, HOOK_SECONDS, "mcp__contexa__.*")
+    hooks["PreToolUse"] = hook_group(programs.before_call.hook_command(form=GROUPED_FORM), HOOK_SECONDS, _GUARDED_TOOLS)
     if not project:
         servers = folder_from("CLAUDE_CONFIG_DIR", "") / ".claude.json"
         return [HookLists(home() / "settings.json", hooks), Server(servers, "mcpServers", programs.server)]

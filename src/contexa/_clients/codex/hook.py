@@ -18,6 +18,7 @@ _REFUSALS = ("apply_patch verification failed", "patch rejected", "exec command 
 _EVENTS = {
     "SessionStart": ("start", ""),
     "UserPromptSubmit": ("request", "prompt"),
+    "PreToolUse": ("before", ""),
     "PostToolUse": ("call", "tool_response"),
     "PostCompact": ("summary", "compact_summary"),
     "Stop": ("stop", "last_assistant_message"),

@@ -29,6 +29,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     hooks = {
         event: hook_group(command, _END_SECONDS if event == "SessionEnd" else HOOK_SECONDS) for event in HOOKS.events
     }
+    hooks["PreToolUse"] = hook_group(programs.before_call.hook_command("powershell"), HOOK_SECONDS)
     return [
         HookLists(folder / "hooks.json", hooks),
         # Codex starts a server with a nearly empty environment, unless its settings name what to pass on.

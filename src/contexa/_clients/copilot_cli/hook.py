@@ -18,6 +18,7 @@ from contexa._text.message_text import content_text, is_own_call
 _EVENTS = {
     "SessionStart": ("start", ""),
     "UserPromptSubmit": ("request", "prompt"),
+    "PreToolUse": ("before", ""),
     "PostToolUse": ("call", ""),
     "PostToolUseFailure": ("call", "error"),
     "PreCompact": ("compacting", ""),
@@ -124,19 +125,29 @@ class _CopilotCli(Hooks):
             event.source = "startup"
         elif event.kind == "request" and not is_from_editor:
             event.turn = moment_of(payload)
-        elif event.kind == "call":
+        elif event.kind in ("before", "call"):
             tool = tool_named(field(payload, "toolName", "tool_name"))
             self.set_call(event, tool, payload.get("toolArgs", payload.get("tool_input")))
             event.call = event.call.partition("__vscode-")[0] or call_id_of(payload)
             event.text, event.failed = result_of(payload), name == "PostToolUseFailure"
         elif event.kind == "stop":
             event.text = field(payload, "response", "last_assistant_message")
-            if not is_from_editor:
-                _wait_until_saved(event.transcript, moment_of(payload))
+            event.can_go_on = event.can_go_on and not agent
         return event
+
+    def wait_for_transcript(self, event: HookEvent, payload: Payload) -> None:
+        if event.kind == "stop" and os.path.basename(event.transcript) == _TRANSCRIPT:
+            _wait_until_saved(event.transcript, moment_of(payload))
 
     def with_context(self, name: str, text: str) -> Payload:
         return {"additionalContext": text, **super().with_context(name, text)}  # VS Code reads only the second
+
+    def with_refusal(self, name: str, reason: str) -> Payload:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason, **super().with_refusal(name, reason)}
+
+    def with_more_work(self, reason: str) -> Payload:
+        answer = super().with_more_work(reason)
+        return answer | {"hookSpecificOutput": {"hookEventName": "Stop", **answer}}  # for VS Code
 
     def with_session(self, name: str, payload: Payload) -> Payload:
         if name != "PreToolUse" or not is_own_call(tool_named(field(payload, "toolName"))):

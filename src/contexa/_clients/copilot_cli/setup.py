@@ -26,7 +26,8 @@ def home() -> Path:
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     command = programs.hook_command("powershell")
     hook = {"type": "command", "command": command, "timeoutSec": HOOK_SECONDS}
-    hooks = {event: [hook] for event in _EVENTS} | {"preToolUse": [{**hook, "matcher": "contexa-.*"}]}
+    guard = {**hook, "command": programs.before_call.hook_command("powershell")}
+    hooks = {event: [hook] for event in _EVENTS} | {"preToolUse": [guard]}
     folder = project / ".github" if project else home()
     return [
         OwnFile(folder / "hooks/contexa.json", json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"),

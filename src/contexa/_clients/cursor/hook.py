@@ -12,6 +12,7 @@ from contexa._text.message_text import content_text
 _EVENTS = {
     "sessionStart": ("start", ""),
     "beforeSubmitPrompt": ("request", "prompt"),
+    "preToolUse": ("before", ""),
     "postToolUse": ("call", "tool_output"),
     "postToolUseFailure": ("call", "error_message"),
     "afterMCPExecution": ("call", "result_json"),  # unlike `postToolUse`, it names the tool's server
@@ -23,7 +24,7 @@ _EVENTS = {
 }
 # Before a call, Cursor names a tool without its server. These of ours act on a session's branch, and each is known by
 # its arguments: those that it needs, and those that it may have.
-OUR_TOOLS: dict[str, tuple[set[str], set[str]]] = {
+_OUR_TOOLS: dict[str, tuple[set[str], set[str]]] = {
     "MCP:context": (set(), {"query", "branch"}),
     "MCP:log": (set(), {"observation", "thought", "action", "branch"}),
     "MCP:commit": ({"message"}, {"progress", "roadmap", "segment", "value", "corrects", "branch"}),
@@ -51,7 +52,7 @@ def _usual_transcript(folder: str, session: str) -> str:
 class _Cursor(Hooks):
     events = _EVENTS
     awaits_start = gives_call_ids = False
-    stop_lacks_reply = may_skip_turn_hooks = True
+    stop_lacks_reply = may_skip_turn_hooks = reports_stopped_calls = True
     project_variable = "CURSOR_PROJECT_DIR"
     shell_variable = "CURSOR_AGENT"
 
@@ -70,6 +71,7 @@ class _Cursor(Hooks):
         event.session = field(payload, "parent_conversation_id", "conversation_id", "session_id")
         event.transcript = event.transcript or _usual_transcript(event.start_folder, event.session)
         event.failed = name == "postToolUseFailure"
+        event.can_go_on = name == "stop" and payload.get("status") == "completed" and not payload.get("loop_count")
         if name == "sessionStart":
             event.source = "startup"
         elif name == "subagentStop":
@@ -94,11 +96,17 @@ class _Cursor(Hooks):
     def with_context(self, name: str, text: str) -> Payload:
         return {"additional_context": text} | ({"continue": True} if name == "beforeSubmitPrompt" else {})
 
+    def with_refusal(self, name: str, reason: str) -> Payload:
+        return {"permission": "deny", "user_message": reason, "agent_message": reason}  # versions differ in which
+
+    def with_more_work(self, reason: str) -> Payload:
+        return {"followup_message": reason}
+
     def with_session(self, name: str, payload: Payload) -> Payload:
         tool, arguments = field(payload, "tool_name"), tool_use.arguments_of(payload.get("tool_input"))
-        if name != "preToolUse" or tool not in OUR_TOOLS:
+        if name != "preToolUse" or tool not in _OUR_TOOLS:
             return {}
-        needed, optional = OUR_TOOLS[tool]
+        needed, optional = _OUR_TOOLS[tool]
         if not needed <= arguments.keys() <= needed | optional:
             return {}
         return {"updated_input": {**arguments, "session": field(payload, "conversation_id")}}

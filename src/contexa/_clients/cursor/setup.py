@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from contexa._clients import variables
-from contexa._clients.cursor.hook import HOOKS, OUR_TOOLS, home_folder
+from contexa._clients.cursor.hook import HOOKS, home_folder
 from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, shell_command
+
+_GUARDED_TOOLS = "^(Shell|Write|StrReplace|Edit|Delete|ApplyPatch|MCP:.*)$"
 
 
 def home() -> Path:
@@ -14,7 +16,11 @@ def home() -> Path:
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     # Cursor goes on after any status but 2, and appends its input to the command in a way that depends on the system.
     hook = {"command": shell_command(*programs.hook, windows_shell="powershell"), "timeout": HOOK_SECONDS}
-    hooks = dict.fromkeys(HOOKS.events, hook) | {"preToolUse": {**hook, "matcher": f"^({'|'.join(OUR_TOOLS)})$"}}
+    guard = {
+        "command": shell_command(*programs.before_call.hook, windows_shell="powershell"),
+        "matcher": _GUARDED_TOOLS,
+    }
+    hooks = dict.fromkeys(HOOKS.events, hook) | {"preToolUse": hook | guard}
     folder = project / ".cursor" if project else home()
     # Cursor may start a server in the home folder, so it is told where the project is.
     place = {"env": {"CONTEXA_FOLDER": "${workspaceFolder}", **variables.relayed("${env:NAME}")}}

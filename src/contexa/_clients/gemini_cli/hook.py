@@ -10,6 +10,7 @@ from contexa._text.message_text import content_text, is_own_call
 _EVENTS = {
     "SessionStart": ("start", ""),
     "BeforeAgent": ("request", "prompt"),
+    "BeforeTool": ("before", ""),
     "AfterTool": ("call", "tool_response"),
     "AfterAgent": ("stop", "prompt_response"),
     "SessionEnd": ("end", ""),
@@ -39,6 +40,9 @@ class _GeminiCli(Hooks):
 
     def with_context(self, name: str, text: str) -> Payload:
         return super().with_context(name, explain_escapes(text))
+
+    def with_refusal(self, name: str, reason: str) -> Payload:
+        return {"decision": "deny", "reason": reason}
 
     def with_session(self, name: str, payload: Payload) -> Payload:
         arguments = payload.get("tool_input")

@@ -19,6 +19,7 @@ from contexa._clients.setups import (
 
 _HOOK_MILLISECONDS = HOOK_SECONDS * 1000
 _SERVER_MILLISECONDS = 30_000  # by itself, Gemini CLI waits ten minutes for a server that does not answer
+_GUARDED_TOOLS = "run_shell_command|replace|write_file|mcp_.*"
 _REFERENCE = "${NAME:-}"  # to a variable, which is empty if it is not set
 
 
@@ -29,9 +30,10 @@ def home() -> Path:
 def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     # In GitHub Actions, Gemini CLI passes on only the variables that an entry names. A server's it expands twice.
     env = {name: _REFERENCE.replace("NAME", name) for name in variables.NAMES}
-    matchers = dict.fromkeys(HOOKS.events, "") | {"BeforeTool": "mcp_contexa_.*"}
     command = programs.hook_command("powershell", WATCHED_FORM)
-    hooks = {event: hook_group(command, _HOOK_MILLISECONDS, matcher, env=env) for event, matcher in matchers.items()}
+    hooks = {event: hook_group(command, _HOOK_MILLISECONDS, env=env) for event in HOOKS.events}
+    guard = programs.before_call.hook_command("powershell", WATCHED_FORM)
+    hooks["BeforeTool"] = hook_group(guard, _HOOK_MILLISECONDS, _GUARDED_TOOLS, env=env)
     path = (project / ".gemini" if project else home()) / "settings.json"
     defaults = {"env": variables.relayed(_REFERENCE), "timeout": _SERVER_MILLISECONDS}
     return [

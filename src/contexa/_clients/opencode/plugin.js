@@ -18,6 +18,11 @@ class Session {
     return tell(name, { ...this.fields, ...fields });
   }
 
+  /** Resolves to the reason why a call must not run, or to "". */
+  refusalOf(tool, input) {
+    return this.send("before", { tool_name: tool, tool_input: input });
+  }
+
   sendAndShow(id, name, fields) {
     this.shown.set(id, "");
     return this.send(name, fields).then((text) => this.shown.set(id, text));
@@ -119,6 +124,14 @@ function ourPart(message, id, text) {
   return { id, messageID: message.id, sessionID: message.sessionID, type: "text", text, synthetic: true };
 }
 
+/** A handler before a call, which OpenCode stops if it throws. `refusalOf` gives the reason, and may fail freely. */
+function guard(refusalOf) {
+  return async (...given) => {
+    const reason = await harmless(refusalOf)(...given);
+    if (reason) throw new Error(reason);
+  };
+}
+
 async function endAll(sessions) {
   for (const session of sessions) {
     session.onIdle();
@@ -171,8 +184,9 @@ async function server({ client, directory }) {
     // The user may compact a session that has had no request in this process.
     "experimental.session.compacting": harmless(({ sessionID }) => sessionOf(sessionID)),
 
-    "tool.execute.before": harmless(({ tool, sessionID }, { args }) => {
-      if (OUR_TOOL.test(tool)) args.session = sessionID;
+    "tool.execute.before": guard(async ({ tool, sessionID }, { args }) => {
+      if (!OUR_TOOL.test(tool)) return (await sessionOf(sessionID)).refusalOf(tool, args);
+      args.session = sessionID;
     }),
 
     event: harmless(({ event: { type, properties } }) => {

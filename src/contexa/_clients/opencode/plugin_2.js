@@ -97,7 +97,7 @@ async function setup(context) {
     return harmless(async (event) => {
       if (!isFirstCopy()) return;
       if (!sessions.has(event.sessionID)) sessions.set(event.sessionID, opened(event.sessionID));
-      await handler(await sessions.get(event.sessionID), event);
+      return handler(await sessions.get(event.sessionID), event);
     });
   }
 
@@ -118,8 +118,9 @@ async function setup(context) {
   await context.session.hook("context", onSession((session, { messages }) => session.addOurText(messages)));
   // `opencode run` ends its server, and our hook with it, once the session is idle. Not every release has this hook.
   await harmless(() => context.session.hook("experimental.idle", onSession((session) => session.catchUp())))();
-  await context.tool.hook("execute.before", harmless((call) => {
-    if (OUR_TOOL.test(call.tool)) call.input = { ...call.input, session: call.sessionID };
+  await context.tool.hook("execute.before", guard((call) => {
+    if (!OUR_TOOL.test(call.tool)) return onSession((session) => session.refusalOf(call.tool, call.input))(call);
+    call.input = { ...call.input, session: call.sessionID };
   }));
   copies.add(copy);
   harmless(async () => {

@@ -7,6 +7,7 @@ from contexa._clients.hooks import HookEvent, Hooks, Payload, field
 _EVENTS = {
     "start": ("start", ""),
     "request": ("request", "prompt"),
+    "before": ("before", ""),
     "call": ("call", "output"),
     "stop": ("stop", "reply"),
     "summary": ("summary", "summary"),
@@ -18,12 +19,14 @@ _ENDINGS_OF_A_COMMAND = ("Command exited with code", "Command timed out", "Comma
 
 class _Pi(Hooks):
     events = _EVENTS
+    reports_stopped_calls = True
     shell_variable = "PI_SESSION_ID"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
         if event:
             event.thought, event.failed = field(payload, "thought"), bool(payload.get("is_error"))
+            event.can_go_on = event.can_go_on and bool(event.text)  # one with no reply was broken off
         return event
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:

@@ -52,7 +52,8 @@ export default function contexa(pi) {
     } else if (joined(textsOf(message.content))) {
       words = [];
       owesReply = false;
-      await send("stop", { reply: joined(textsOf(message.content)) });
+      const content = await send("stop", { reply: joined(textsOf(message.content)) });
+      if (content) pi.sendMessage({ customType: "contexa", content, display: true }, { deliverAs: "followUp" });
     }
   }
 
@@ -90,8 +91,13 @@ export default function contexa(pi) {
     if (message.role === "assistant") return onAnswer(message);
     if (message.role === "toolResult") return onResult(message);
   });
-  on("tool_call", (event) => {
-    if (OUR_TOOL.test(event.toolName)) event.input.session = session.session_id;
+  on("tool_call", async ({ toolName, input }) => {
+    if (OUR_TOOL.test(toolName)) {
+      input.session = session.session_id;
+    } else {
+      const reason = await send("before", { tool_name: toolName, tool_input: input });
+      if (reason) return { block: true, reason };
+    }
   });
   on("agent_settled", async () => {
     if (owesReply) await send("stop", { reply: "" });

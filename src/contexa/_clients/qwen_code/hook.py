@@ -10,6 +10,7 @@ from contexa._text.message_text import content_text
 _EVENTS = {
     "SessionStart": ("start", ""),
     "UserPromptSubmit": ("request", "prompt"),
+    "PreToolUse": ("before", ""),
     "PostToolUse": ("call", "tool_response"),
     "PostToolUseFailure": ("call", "error"),
     "PostCompact": ("compacting", ""),  # the transcript words the summary differently, and gets it only after this

@@ -18,6 +18,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     shell = {"shell": "powershell"} if command.startswith("&") else {}
     hook = {"type": "command", "command": command, "timeout": _HOOK_MILLISECONDS, **shell}
     hooks = {event: {"hooks": [hook]} for event in HOOKS.events}
+    hooks["PreToolUse"] = {"hooks": [{**hook, "command": programs.before_call.hook_command("powershell")}]}
     path = (project / ".qwen" if project else home()) / "settings.json"
     # Without `alwaysLoadTools`, Qwen Code hides a server's tools behind a search.
     return [

@@ -1,0 +1,75 @@
+"""The slow half of a hook: all that opens the store."""
+
+import contextlib
+
+from contexa import _opener
+from contexa._briefing import told
+from contexa._briefing.told import Telling
+from contexa._home import cache
+from contexa._hooks.listener import Listener
+from contexa._hooks.visit import Visit
+from contexa._operations import enforcement, recalls
+from contexa._operations.memory import Memory
+from contexa._rules import in_force, stops
+from contexa._rules.rule import Rule
+from contexa._secrets.scrubber import scrub
+from contexa.errors import Unreachable
+
+_INDEXING_SECONDS, _HURRIED_SECONDS = 2, 0.05
+
+
+def _opened(visit: Visit, drain_until: float = 0) -> Memory:
+    memory = _opener.memory_at(visit.worktree)
+    memory.embeddings = ""  # there is no time to load a model
+    if server := memory.store.server:
+        server.patience = 1  # the agent is waiting, and the spool can wait for the server
+    _opener.resume(memory, visit.event.agent or visit.event.session, until=drain_until)
+    _name_store(visit, memory)
+    return memory
+
+
+def _name_store(visit: Visit, memory: Memory) -> None:
+    if memory.store.server:
+        with contextlib.suppress(OSError):
+            cache.name_url(memory.gcc_dir, visit.store_url, memory.store.name)
+
+
+def refresh(visit: Visit, drain_until: float = 0, seconds: float = _HURRIED_SECONDS) -> None:
+    """Bring the recall index up to date."""
+    memory = _opened(visit, drain_until)
+    recalls.refresh(memory, seconds, visit.event.session)
+    _name_store(visit, memory)  # again, since the name goes with a cache that held something forgotten
+
+
+def at_turns_end(visit: Visit) -> None:
+    """Drain the spool, and bring the recall index up to date."""
+    refresh(visit, visit.drain_until, _INDEXING_SECONDS)
+    with contextlib.suppress(OSError):
+        told.drop_old(visit.gcc_dir)
+
+
+def at_start(visit: Visit, source: str) -> Telling:
+    """The briefing for a session's start."""
+    from contexa._operations import briefings
+
+    memory, listener = _opened(visit, visit.drain_until), Listener(visit)
+    if memory.store.server:  # whose rules may have been changed from another machine
+        enforcement.refresh(memory)
+    earlier, is_subagent = listener.log.in_context(), bool(listener.agent)
+    return briefings.at_start(
+        memory, listener.reader(), source, earlier, is_subagent=is_subagent, warning=visit.warning
+    )
+
+
+def rule_lines(visit: Visit) -> list[str]:
+    """Write the file of the rules in force anew. While a database is away, those last read from it hold."""
+    try:
+        return enforcement.refresh(_opened(visit))
+    except Unreachable as error:
+        stops.note_failure(visit.gcc_dir, scrub(f"The rules could not be read: {error}"))
+        files = cache.for_url(visit.gcc_dir, visit.store_url)
+        return in_force.save(files, in_force.stamp(visit.gcc_dir), in_force.parsed(in_force.last_lines(files)))
+
+
+def rules_due(visit: Visit, rules: list[Rule]) -> tuple[str, list[Rule]]:
+    return enforcement.due(_opened(visit, visit.drain_until), visit.event.session, rules)
