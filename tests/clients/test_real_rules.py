@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pytest
 from client_launches import LAUNCHES, OTHER_VERSIONS
+from helpers import stored_steps
 from real_clients import contexa, each, name_of, running
 from scripted_model import Reply
 from users import User
@@ -35,9 +36,9 @@ def test_a_real_client_is_stopped_once_blocked_and_sent_back(client, tmp_path):
     assert news("Count the pelicans")[:4] == [True, False, False, False]
     assert news("Leave the walrus")[:4] == [False, False, True, True]
     assert news("Feed the heron")[4:] == [True] * can_be_sent_back
-    captured = ws.steps()
+    captured = stored_steps(ws)
     ws.import_transcript(contexa(user.home, shop, "setup", name_of(client), "--dry-run")["past_transcripts"][0])
-    for steps in captured, ws.steps():
+    for steps in captured, stored_steps(ws):
         stops = [step for step in steps if STOPPED in step.observation]
         assert [(step.call.command.split()[0], step.call.failed, step.call.changed) for step in stops] == [
             ("mktemp", True, ()),

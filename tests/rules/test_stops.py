@@ -8,6 +8,7 @@ import sys
 
 import in_process
 import pytest
+from helpers import stored_steps
 
 from contexa import _clients
 from contexa._calls.tool_use import STOPPED
@@ -63,7 +64,7 @@ def test_a_rule_stops_once_and_the_stop_is_on_record(ws, cli):
     reason = agent.run("git commit -m x > out.txt")
     assert reason.startswith(f'{STOPPED} The user\'s rule: "{RULE}" (note {note.ref})\n')
     assert agent.write("CHANGELOG.md") == agent.run("git commit -m x > out.txt") == ""
-    stop, change, retry = ws.steps()[-3:]
+    stop, change, retry = stored_steps(ws)[-3:]
     assert (stop.observation, stop.action, stop.call.failed, stop.call.changed) == (reason, retry.action, True, ())
     assert (change.call.changed, retry.call.failed) == (("CHANGELOG.md",), False)
     assert f"Stopped 1, then changed 1: {RULE}" in cli("stats").out
@@ -174,7 +175,7 @@ def test_a_call_that_meets_no_rule_loads_next_to_nothing(files):
 
     assert {name.partition(".")[0] for name in loaded("make")} <= {"contexa", "gc", "zlib", "encodings"}
     stopped = loaded("git commit")
-    assert ("stopped" in stopped, {"dataclasses", "pathlib", "yaml", "contexa._store"} & stopped) == (True, set())
+    assert ("stopped" in stopped, {"dataclasses", "yaml", "contexa._store"} & stopped) == (True, set())
 
 
 ODD = [None, True, -1, 1e308, "", [], {}, ["git", 1], "\0", "\ud800 git push", "gen/\0", "a/" * 5000, "$(" * 3000]

@@ -19,6 +19,7 @@ import pytest
 from hypothesis import strategies as st
 
 from contexa import GCCWorkspace
+from contexa._history import reads
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 REPOSITORY = Path(__file__).parents[2]
@@ -68,6 +69,13 @@ def fields(step):
 
 def observations(ws, branch=None):
     return [step.observation for step in ws.steps(branch)]
+
+
+def stored_steps(ws):
+    """The steps of main as the store has them, with their calls."""
+    ws._memory.take_in()
+    with ws._memory.transaction() as tx:
+        return reads.last_steps(tx, "main", 1000)
 
 
 def log_file(ws, branch="main"):

@@ -7,6 +7,7 @@ a call must hold to meet it, and its JSON. Most calls hold none, so `json` is im
 import os
 import time
 
+from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._home.repositories import read_small
 
@@ -22,8 +23,8 @@ def stamp(gcc_dir: str) -> str:
 
     It also changes daily, since the triggers that a rule's words show depend on the project's files.
     """
-    states = [_state_of_folder(f"{gcc_dir}/notes")]
-    return f"{int(time.time()) // 86400} {os.stat(gcc_dir).st_ino} {states}"
+    day, own = int(time.time()) // 86400, _state_of_folder(f"{gcc_dir}/notes")
+    return f"{day} {os.stat(gcc_dir).st_ino} {own} {data_folder.rules_stamp(gcc_dir)}".strip()
 
 
 def _state_of_folder(path: str) -> int:
