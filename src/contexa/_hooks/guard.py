@@ -1,4 +1,4 @@
-"""Holds an agent to the rules: it stops a call that meets one, and sends the agent back from a turn that is not done."""
+"""Enforces rules: it stops a call that meets one, and sends an agent back from a turn that is not done."""
 
 import contextlib
 import os

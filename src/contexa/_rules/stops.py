@@ -79,9 +79,9 @@ def has_read(entries: list[Entry], ref: str, target: str, kind_of_call: str) -> 
         calls += entry.kind == RAN
         if entry.kind == CONTEXT_LOST or calls > _CALLS_IN_MIND:
             return False
-        if ref in entry.refs and entry.kind != SENT_BACK:
-            if entry.kind != STOPPED or has_gone_on or entry.target == target or time.time() - entry.at > seconds:
-                return True
+        is_of_same_go = not has_gone_on and entry.target != target and time.time() - entry.at <= seconds
+        if ref in entry.refs and (entry.kind == TOLD or (entry.kind == STOPPED and not is_of_same_go)):
+            return True
         has_gone_on = has_gone_on or entry.kind in (RAN, RETRIED, TURN_ENDED)
     return False
 

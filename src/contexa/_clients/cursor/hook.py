@@ -24,13 +24,13 @@ _EVENTS = {
 }
 # Before a call, Cursor names a tool without its server. These of ours act on a session's branch, and each is known by
 # its arguments: those that it needs, and those that it may have.
-_OUR_TOOLS: dict[str, tuple[set[str], set[str]]] = {
+OUR_TOOLS: dict[str, tuple[set[str], set[str]]] = {
     "MCP:context": (set(), {"query", "branch"}),
     "MCP:log": (set(), {"observation", "thought", "action", "branch"}),
     "MCP:commit": ({"message"}, {"progress", "roadmap", "segment", "value", "corrects", "branch"}),
     "MCP:branch": ({"name"}, {"purpose"}),
     "MCP:close_branch": (set(), {"summary", "abandon", "branch"}),
-    "MCP:remember": ({"text"}, {"kind", "paths", "replaces"}),
+    "MCP:remember": ({"text"}, {"kind", "paths", "before", "replaces"}),
 }
 
 
@@ -104,9 +104,9 @@ class _Cursor(Hooks):
 
     def with_session(self, name: str, payload: Payload) -> Payload:
         tool, arguments = field(payload, "tool_name"), tool_use.arguments_of(payload.get("tool_input"))
-        if name != "preToolUse" or tool not in _OUR_TOOLS:
+        if name != "preToolUse" or tool not in OUR_TOOLS:
             return {}
-        needed, optional = _OUR_TOOLS[tool]
+        needed, optional = OUR_TOOLS[tool]
         if not needed <= arguments.keys() <= needed | optional:
             return {}
         return {"updated_input": {**arguments, "session": field(payload, "conversation_id")}}
