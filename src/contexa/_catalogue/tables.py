@@ -77,7 +77,7 @@ def _connected(path: str, wait: float) -> Iterator[sqlite3.Connection]:
 
 def file_stamp(gcc_dir: str) -> str:
     """A text that changes when a workspace in files does, as far as the index cares, whoever changed it."""
-    notes = (f"notes/{name}" for name in Folder(gcc_dir).names("notes"))
+    notes = (f"notes/{name}" for name in Folder(gcc_dir).files_under("notes"))
     stamps = []
     for path in "main.md", "sessions", "branches", "branches/main/log.md", "branches/main/commit.md", *notes:
         with contextlib.suppress(FileNotFoundError):

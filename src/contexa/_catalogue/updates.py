@@ -134,12 +134,13 @@ def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[Note], list[
     """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
     with arrivals.store.transaction() as tx:
         plan = tx.get(SHARED, roadmap.NAME) or ""
-        stamp = crc32(ascii(plan).encode(), _stamp(tx, f"{note_files.FOLDER}/*.md"))
+        stamp = crc32(ascii(plan).encode(), _stamp(tx, f"{note_files.FOLDER}/*"))
         if not target.is_new() and target.progress().notes_stamp == stamp:
             return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
         found, is_shared = notebook.read_all(tx), roadmap.has_teammates_lines(tx)
     kept = [digests.counted_note(note) for note in reversed(arrivals.notes(found.current))]
-    problems = [digests.counted(f"Warning: a note was left out. {str(error)[:200]}") for error in found.broken]
+    more = f" So were {len(found.broken) - 1} more, which `contexa doctor` names." if found.broken[1:] else ""
+    problems = [digests.counted(f"Warning: a note was left out. {str(each)[:200]}{more}") for each in found.broken[:1]]
     return kept, problems, is_shared or arrivals.is_roadmap_shared(), stamp
 
 

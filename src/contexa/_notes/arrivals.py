@@ -16,7 +16,7 @@ from contexa._git import git
 from contexa._history import roadmap
 from contexa._home import data_folder, locations
 from contexa._home.folder import LOCAL, Folder
-from contexa._notes import notebook
+from contexa._notes import lists, notebook
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
 from contexa._sessions import session_document, stored_sessions
@@ -38,6 +38,7 @@ class Arrivals:
     def notes(self, notes: list[Note]) -> list[Note]:
         """The notes with teammates' marked, and without those of them that the user has dismissed or has too."""
         marked = [note._replace(received=FROM_TEAMMATE) if self._is_anothers(note) else note for note in notes]
+        marked = [note._replace(paths=tuple(map(self._in_project, note.paths))) for note in marked]
         if not any(note.is_teammates for note in marked):
             return marked
         dismissed, own = self._dismissed(), [note for note in marked if note.is_users]
@@ -69,6 +70,14 @@ class Arrivals:
         os.makedirs(self.gcc_dir, exist_ok=True)
         Folder(self.gcc_dir).write_local(_DISMISSED, os.fsencode("\n".join([*self._dismissed(), ref])), flush=True)
 
+    def _in_project(self, path: str) -> str:
+        """A path that someone typed in full, or from the project's root as in `.gitignore`."""
+        if not os.path.isabs(path) and not path.startswith(("/", "~/")):
+            return path
+        full = os.path.expanduser(path).replace(os.sep, "/")
+        roots = (f"{root.as_posix()}/" for root in (self.worktree, self.worktree.resolve()))
+        return next((full.removeprefix(root) for root in roots if full.startswith(root)), "") or path.lstrip("/")
+
     def _dismissed(self) -> list[str]:
         if not os.path.isdir(self.gcc_dir):
             return []
@@ -77,7 +86,10 @@ class Arrivals:
     def _is_anothers(self, note: Note) -> bool:
         if self.store.server:  # an agent's note is signed with its client's name
             return note.is_persons and self._is_teammate(note.author)
-        if committers := self._committers.get(path := f"{FOLDER}/{note.ref}.md"):
+        path = f"{FOLDER}/{note.ref}.md"
+        if (holder := lists.holder_of(note.ref)) and not os.path.exists(f"{self.gcc_dir}/{path}"):
+            path = f"{FOLDER}/{holder}.md"
+        if committers := self._committers.get(path):
             return self._is_teammate(committers[0])
         if path not in self._found:
             return False

@@ -1,7 +1,9 @@
 """The Markdown file that holds a note. People edit these files, so every key is optional."""
 
+import posixpath
 import re
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from contexa._format.document_text import dump_yaml, load_yaml
@@ -11,21 +13,28 @@ from contexa.errors import BrokenFile
 FOLDER = "notes"
 KINDS = ("rule", "decision", "dead-end", "fact")
 _FRONT_MATTER = r"(?s)\s*---[ \t]*\n(.*?)^---[ \t]*$"
+_BARE_KEYS = r"(?i)\s*((?:(?:kind|paths?) *:.*\n)+)"  # from someone who left out the dashes
 _STORED = Note._fields[Note._fields.index("kind") : Note._fields.index("unknown")]
 _KEYS = {name: name for name in _STORED} | {"is_persons": "words_of", "is_forgotten": "forgotten"}
+_TYPED_KEYS = "kind", "paths", "before", "block", "when_done", "told_only", "words_of"
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0", "none", ""), False)
 _LISTS = [name for name in _STORED if Note._field_defaults[name] == ()]
 
 
 def kind_named(name: str) -> str | None:
     """The kind that people mean by `Dead end` or `dead_end`."""
-    kind = re.sub(r"[ _]", "-", name.strip().lower())
-    return kind if kind in KINDS else None
+    letters = re.sub(r"[ _-]", "", name.lower()).removesuffix("s")
+    return next((kind for kind in KINDS if kind.replace("-", "") == letters), None)
 
 
 def parse(text: str, path: str) -> Note:
     """Read a note. A file of plain text is a person's rule."""
-    ref = path.rpartition("/")[2].removesuffix(".md")
-    header = re.match(_FRONT_MATTER, text, re.MULTILINE)
+    ref = ref_of(path)
+    header = re.match(_FRONT_MATTER, text, re.MULTILINE) or re.match(_BARE_KEYS, text)
+    # Contexa dates what it writes, and may have been given that character.
+    if "\ufffd" in text and not (header and re.search("(?m)^time:", header[1])):
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise BrokenFile(path, line, "this is not UTF-8, which is how a note must be saved")
     if not header:
         if re.match(r"\s*---", text):
             raise BrokenFile(path, 1, "the `---` line that ends the note's keys is missing")
@@ -36,13 +45,17 @@ def parse(text: str, path: str) -> Note:
         raise BrokenFile(path, 2, "expected lines of `key: value`")
 
     def broken(key: str, problem: str) -> BrokenFile:
-        return BrokenFile(path, text.count("\n", 0, text.find(f"\n{key}") + 1) + 1, f"`{key}` {problem}")
+        return BrokenFile(path, text.count("\n", 0, text.lower().find(f"\n{key.lower()}") + 1) + 1, f"`{key}` {problem}")
+
+    keys = _respelled(keys, broken)
 
     def value_of(key: str, default: object) -> object:
         """A key's value, as the same type as its field's default."""
         value = keys.pop(key, None)
         if isinstance(default, bool):
-            return bool(value)
+            if str(value).strip().lower() not in _FLAGS:
+                raise broken(key, "must be true or false")
+            return _FLAGS[str(value).strip().lower()]
         if not value:
             return default
         if isinstance(default, dict):
@@ -62,8 +75,37 @@ def parse(text: str, path: str) -> Note:
     values: dict[str, Any] = {name: value_of(key, Note._field_defaults[name]) for name, key in _KEYS.items()}
     if not (kind := kind_named(values["kind"] or "rule")):
         raise broken("kind", f"must be one of {', '.join(KINDS)}")
-    values.update(kind=kind, is_persons=words_of != "agent", unknown=keys)
+    paths = dict.fromkeys(filter(None, (_plain_path(line) for each in values["paths"] for line in each.splitlines())))
+    values.update(paths=tuple(paths), kind=kind, is_persons=words_of != "agent", unknown=keys)
     return Note(ref, text[header.end() :].strip(), **values)
+
+
+def ref_of(path: str) -> str:
+    """A note's ref is its file's name, after the subfolders of `notes/` that it lies in."""
+    within = re.fullmatch(r"(?:.*\.GCC/|)notes/(.+)", path)
+    return (within[1] if within else path.rpartition("/")[2]).removesuffix(".md")
+
+
+def _respelled(keys: dict[Any, Any], broken: Callable[[str, str], BrokenFile]) -> dict[Any, Any]:
+    """The keys, with ours in their own spelling. A slip in one would silently change what the note does."""
+    found: dict[Any, Any] = {}
+    for key, value in keys.items():
+        name = re.sub(r"[ -]", "_", str(key).strip().lower())
+        if name in ("path", "file") or (name == "files" and not isinstance(value, dict)):
+            name = "paths"
+        if name in found:
+            raise broken(str(key), f"gives `{name}` a second time")
+        if name not in _KEYS.values() and (meant := get_close_matches(name, _TYPED_KEYS, 1, 0.75)):
+            raise broken(str(key), f"is not a key of a note, but `{meant[0]}` is")
+        found[name if name in _KEYS.values() else key] = value
+    return found
+
+
+def _plain_path(path: str) -> str:
+    """A path with forward slashes and no `./`. The project's own folder is no limit, so it gives nothing."""
+    path = path.strip().strip("`").replace("\\", "/")
+    plain = posixpath.normpath(path)
+    return "" if plain in (".", "/") else plain + "/" * path.endswith("/")
 
 
 def dump(note: Note) -> str:

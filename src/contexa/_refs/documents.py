@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from contexa._format import merge_documents
 from contexa._format.document_text import dump_yaml, load_metadata, load_yaml
 from contexa._history import branch_state, reads, roadmap
-from contexa._notes import note_files
+from contexa._notes import lists, note_files
 from contexa._sessions import fingerprints, session_document
 from contexa._store import METADATA, SHARED, Transaction
 from contexa.errors import BrokenFile
@@ -33,8 +33,8 @@ class Document(NamedTuple):
 
     @property
     def stem(self) -> str:
-        """Its name without the folder or the ending."""
-        return re.sub(r"^.*/|\.(?:md|yaml)$", "", self.name)
+        """Its name without the first folder or the ending."""
+        return re.sub(r"^[^/]*/|\.(?:md|yaml)$", "", self.name)
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ def with_ref(tx: Transaction, ref: str) -> Document | None:
             for document in of_kind(tx, kind):
                 if kind.ref_of(document) == ref:
                     return document
-    return None
+    return with_ref(tx, holder) if (holder := lists.holder_of(ref)) else None
 
 
 def at_path(path: str) -> Document:

@@ -148,8 +148,7 @@ def mark_earlier_arrivals(own: FileStore, paths: Collection[str], own_names: Col
         for stream, records in transfer.everything(tx):
             if marked := [replace(each, received=FROM_TEAMMATE) for each in records if each.session in ids]:
                 tx.replace(stream, marked)
-        found = notebook.read_all(tx)
-        for note in *found.current, *found.replaced:
+        for note in notebook.read_files(tx)[0]:
             is_theirs = note.source in refs or (note.is_persons and note.author not in own_names)
             if is_theirs and f"{note_files.FOLDER}/{note.ref}.md" in paths:
                 notebook.save(tx, note._replace(received=FROM_TEAMMATE))
