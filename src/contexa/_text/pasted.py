@@ -21,7 +21,7 @@ _NOT_PROSE = (
     rf"\s*(?:{_PRINTED}|[>|{{}}]|[\w.-]+@\S{{1,80}}(?: \S+)? ?[%$#] |\S+:\d+[:)]|\w+=\S+ \w+="
     r"|\d\d:\d\d:\d\d|diff --git|@@ |//|/\*)"
     r"|(?: {4}|\t)(?![-*] )|.*[{};]$"
-    r"|(?=.{200})(?:(?:[^`]*`){6}|.*(?:\]\(/|\*\*|\.\w+:\d))"  # long and marked up, as a model's reply is
+    r"|(?![a-z]|(?:I|We|Can|Could|Please) )(?=.{200})(?:(?:[^`]*`){6}|.*(?:\]\(/|\*\*|\.\w+:\d))"  # long and marked up, as a model's reply is
 )
 _DOCUMENT = r"\s*(?:#{1,6} \S|\*\*[^*]+\*\*:?$|(?:From|Subject): |(?:High|Medium|Low) Severity$)"
 _REPORTS = r"says?|said|saying|wrote|writes|reads|states|suggest(?:s|ed)|replied|told me|according to"
@@ -41,16 +41,16 @@ def typed_part(request: str) -> str:
     typed: list[str] = []
     is_in_output = False
     for number, line in enumerate(lines):
+        words, *log = re.split(_LOG_AFTER_WORDS, line, maxsplit=1)
         if not line.strip():
             is_in_output = False
         elif re.match(_DOCUMENT, line):
             return "\n".join([*typed, *_closing_words(lines[number:])])
-        elif is_in_output or re.match(_NOT_PROSE, line) or line.startswith("[Attached: "):
+        elif is_in_output or re.match(_NOT_PROSE, words) or line.startswith("[Attached: "):
             is_in_output = not line.startswith(">")  # an answer often stands right below its quotation
         elif (lead_in := re.search(_LEAD_IN, line)) and _introduces(line[lead_in.end() :], lines[number + 1 :]):
             return "\n".join([*typed, line[: lead_in.end()].strip(), *_closing_words(lines[number + 1 :])])
         else:
-            words, *log = re.split(_LOG_AFTER_WORDS, line, maxsplit=1)
             typed.append(re.sub(_QUOTED, rf"\1{CUT}", words).strip())
             is_in_output = bool(log)
     return "\n".join(typed)
