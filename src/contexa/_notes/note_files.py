@@ -76,6 +76,8 @@ def parse(text: str, path: str) -> Note:
     if not (kind := kind_named(values["kind"] or "rule")):
         raise broken("kind", f"must be one of {', '.join(KINDS)}")
     paths = dict.fromkeys(filter(None, (_plain_path(line) for each in values["paths"] for line in each.splitlines())))
+    if keys and not (text[header.end() :].strip() or values["time"] or values["is_forgotten"]):
+        raise BrokenFile(path, text.count("\n", 0, header.end()) + 1, "the note has no text below its keys")
     values.update(paths=tuple(paths), kind=kind, is_persons=words_of != "agent", unknown=keys)
     return Note(ref, text[header.end() :].strip(), **values)
 
@@ -84,6 +86,12 @@ def ref_of(path: str) -> str:
     """A note's ref is its file's name, after the subfolders of `notes/` that it lies in."""
     within = re.fullmatch(r"(?:.*\.GCC/|)notes/(.+)", path)
     return (within[1] if within else path.rpartition("/")[2]).removesuffix(".md")
+
+
+def check_name(path: str) -> None:
+    """Raise BrokenFile for a file of text in `notes/` that would be passed over because of its name."""
+    if re.search(r"/[^./][^/]*\.(?!md$)(?i:md|mdc|markdown|txt)$", path):
+        raise BrokenFile(path, 1, "a note's name must end in .md")
 
 
 def _respelled(keys: dict[Any, Any], broken: Callable[[str, str], BrokenFile]) -> dict[Any, Any]:

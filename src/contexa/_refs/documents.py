@@ -168,6 +168,8 @@ def kind_of(document: Document) -> Kind:
 def check(document: Document, text: str, path: str) -> None:
     """Raise BrokenFile if the text cannot be read as a document of its kind."""
     kind = kind_of(document)
+    if not document.branch and document.name.startswith(f"{note_files.FOLDER}/"):
+        note_files.check_name(path)
     if kind.parse:
         kind.parse(text, path)
     else:

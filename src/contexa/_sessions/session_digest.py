@@ -104,6 +104,11 @@ def awaits_reply(session: Session) -> bool:
     return bool(session.state.get("digest", {}).get("awaits reply"))
 
 
+def knows_speakers(session: Session) -> bool:
+    """False for a digest from a release before 3.0."""
+    return "no person" in session.state.get("digest", {})
+
+
 def is_helpers(session: Session) -> bool:
     """Whether a program or a schedule asked for all of it, and no person."""
     return bool(session.state.get("digest", {}).get("no person"))
