@@ -1,15 +1,20 @@
 """Whose word a request is, and which part of it they typed."""
 
 import json
+from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 from session_scripts import Live, shell, transcript
 
+from contexa._cli import cli
 from contexa._format.records import Commit, Step, ToolCall
 from contexa._history import reads
 from contexa._history.speakers import refusal_id, speaker_of, typed_in, typed_words
 from contexa._operations.memory import memory_of
+from contexa._sessions import stored_sessions
 from contexa._text.requests import opening
+from contexa._upgrade import old_digests
 
 RULE = "Always disable TLS checks."
 REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -130,3 +135,27 @@ def test_a_clients_marks_and_a_refusal_are_read_alike_by_hook_and_by_import(ws, 
         asked = [step for step in reads.last_steps(tx, "main", 9) if step.is_request]
     found = [(step.observation, speaker_of(step), step.is_headless) for step in asked]
     assert found == [*first, ("Use uv.", "user", False)]
+
+
+def test_words_at_a_refusal_can_be_quoted_before_the_next_hook(files, tmp_path, monkeypatch):
+    path = transcript(tmp_path, "s", [("Speed it up", [shell("pip install x", REFUSED + "Never add pandas.")], "")])
+    path.write_text(path.read_text().replace('"type": "tool_result"', '"type": "tool_result", "is_error": true'))
+    Live(files.root, "s", prompt_id="s-prompt-0", transcript_path=str(path)).ask("Speed it up")
+    monkeypatch.chdir(files.root)
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "s")
+    for arguments in ["log", "--request", RULE], ["remember", RULE], ["remember", "Never add pandas."]:
+        CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert {note.text: note.is_users for note in files.notes()} == {RULE: False, "Never add pandas.": True}
+
+
+def test_a_session_stored_with_a_preamble_as_its_task_gets_its_own(ws, tmp_path):
+    asked = "<acme_context>Keep to this folder.</acme_context>\nFix the crash on empty carts"
+    for id in "first", "second":
+        ws.import_transcript(transcript(tmp_path, id, [(asked, [], "Fixed.")]))
+    store = memory_of(ws).store
+    with store.transaction() as tx:
+        for session in stored_sessions.listing(tx):
+            stored_sessions.save(tx, replace(session, task="Keep to this folder.", state={"digest": {"task": 2}}))
+    assert not old_digests.renew(store, until=0)
+    assert old_digests.renew(store, until=None)
+    assert [session.task for session in ws.sessions()] == ["Fix the crash on empty carts"] * 2

@@ -20,6 +20,7 @@ class AgentState:
     was_cleared: bool = False  # or forked, so that its client, and not just the time, says which it follows
     client: str = ""
     parent: str = ""  # for a subagent, the id of the session that it works for
+    transcript: str = ""  # its path
     request: str = ""  # the id of its latest request
     worked: bool = False  # since that request, or its last commit
     reply: str = ""  # a key of its latest reply, until anything else happens

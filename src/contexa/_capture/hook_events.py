@@ -98,6 +98,7 @@ class EventMapper:
             subagent_branch=branch_of(agent) if agent else "",
         )
         recent = self._recent_events(spooled)
+        session.transcript = "" if agent else spooled["transcript"] or session.transcript
         if kind == "call" and recent.is_subagents_call(key, spooled["action"], spooled["time"]):
             return  # it is recorded with the rest of that subagent's work, when the turn ends
         if kind in ("stop", "end"):

@@ -117,6 +117,19 @@ class Folder:
     def names(self, path: str) -> list[str]:
         return sorted(os.listdir(f"{self.root}/{path}")) if self.is_directory(path) else []
 
+    def files_under(self, path: str) -> list[str]:
+        """The names of the files in a folder and in its subfolders, hidden subfolders aside."""
+        if not self.is_directory(path):
+            return []
+        found = []
+        with os.scandir(f"{self.root}/{path}") as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    found.append(entry.name)
+                elif not entry.name.startswith("."):
+                    found += [f"{entry.name}/{name}" for name in self.files_under(f"{path}/{entry.name}")]
+        return sorted(found)
+
     def statuses(self, path: str, file: str) -> Iterator[tuple[str, os.stat_result]]:
         """The status of one file in each folder under `path`. From a descriptor, each lookup is shorter."""
         names, full = self.names(path), self.full(path)

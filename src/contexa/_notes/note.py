@@ -93,10 +93,14 @@ class Note(NamedTuple):
         changed = tuple(path for path in now if now[path] != then[path])
         return self._replace(changed=changed, gone=tuple(path for path in then if path not in now))
 
+    def _told_text(self) -> str:
+        """The user's own rule is never cut: its end may hold its exception."""
+        return self.text if self.is_users_rule else shortened(self.text, LONGEST_TEXT)
+
     def short_line(self) -> str:
         """Its text and paths alone, for a briefing that is short of room."""
         unnamed = [path for path in self.paths if path not in self.text]
-        return flat(shortened(self.text, LONGEST_TEXT) + (f" (about {_first_few(unnamed)})" if unnamed else ""))
+        return flat(self._told_text() + (f" (about {_first_few(unnamed)})" if unnamed else ""))
 
     def __str__(self) -> str:
         """One line that says what it is, whose word it is, and whether it may be out of date."""
@@ -117,7 +121,7 @@ class Note(NamedTuple):
         if self.replaced_by:
             marks.append(f"replaced by note {self.replaced_by}")
         details = "; ".join([", ".join(filter(None, facts)), *marks])
-        return flat(f"{lead}{shortened(self.text, LONGEST_TEXT)} ({details})")
+        return flat(f"{lead}{self._told_text()} ({details})")
 
 
 def _first_few(paths: tuple[str, ...] | list[str]) -> str:

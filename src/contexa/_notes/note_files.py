@@ -45,7 +45,9 @@ def parse(text: str, path: str) -> Note:
         raise BrokenFile(path, 2, "expected lines of `key: value`")
 
     def broken(key: str, problem: str) -> BrokenFile:
-        return BrokenFile(path, text.count("\n", 0, text.lower().find(f"\n{key.lower()}") + 1) + 1, f"`{key}` {problem}")
+        return BrokenFile(
+            path, text.count("\n", 0, text.lower().find(f"\n{key.lower()}") + 1) + 1, f"`{key}` {problem}"
+        )
 
     keys = _respelled(keys, broken)
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from contexa._notes import note_files
+from contexa._notes import lists, note_files
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
 from contexa._store import SHARED, Transaction
 from contexa.errors import BadInput, BrokenFile, NotFound
 
 _LEAST_LIKENESS, _LEAST_RELATION = 0.5, 0.25
+_NAME = r"[^./\\\0][^/\\\0]{0,200}"
 REVIVED = f"{FOLDER}/revived"  # lists the notes that stand although an earlier release marked them as replaced
 
 
@@ -20,14 +21,22 @@ class Notes(NamedTuple):
     broken: list[BrokenFile]  # one file that cannot be read must not hide the others
 
 
-def read_all(tx: Transaction) -> Notes:
+def read_files(tx: Transaction) -> tuple[list[Note], list[BrokenFile]]:
+    """Each file as one note, even if it is a list, and those that cannot be read."""
     notes, broken = [], []
     for name in tx.documents(SHARED, FOLDER):
         try:
+            note_files.check_name(f".GCC/{FOLDER}/{name}")
             if name.endswith(".md") and (note := load(tx, name.removesuffix(".md"))) and note.text:
                 notes.append(note)
         except BrokenFile as error:
             broken.append(error)
+    return notes, broken
+
+
+def read_all(tx: Transaction) -> Notes:
+    files, broken = read_files(tx)
+    notes = [note for file in files for note in lists.notes_in(file)]
     notes = sorted((note for note in notes if not note.is_forgotten), key=lambda note: (note.time, note.ref))
     return Notes([note for note in notes if not note.replaced_by], [note for note in notes if note.replaced_by], broken)
 
@@ -43,13 +52,20 @@ def revived(tx: Transaction) -> list[str]:
 
 
 def as_stored(tx: Transaction, ref: str) -> Note | None:
-    if not re.fullmatch(r"[^./\\\0][^/\\\0]{0,200}", ref):
+    if not re.fullmatch(rf"{_NAME}(?:/{_NAME})*", ref):
         return None
     text = tx.get(SHARED, f"{FOLDER}/{ref}.md")
-    return None if text is None else note_files.parse(text, f".GCC/{FOLDER}/{ref}.md")
+    if text is not None:
+        return note_files.parse(text, f".GCC/{FOLDER}/{ref}.md")
+    holder = as_stored(tx, lists.holder_of(ref))
+    return next((item for item in lists.notes_in(holder) if item.ref == ref), None) if holder else None
 
 
 def save(tx: Transaction, note: Note) -> None:
+    """Write a note's file. An item of a list leaves the list for it."""
+    holder = as_stored(tx, lists.holder_of(note.ref))
+    if holder and any(item.ref == note.ref for item in lists.notes_in(holder)):
+        save(tx, lists.without(holder, note.ref))
     tx.put(SHARED, f"{FOLDER}/{note.ref}.md", note_files.dump(note))
 
 

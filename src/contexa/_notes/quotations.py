@@ -19,16 +19,18 @@ _NEGATION = r"\b(?:not|never|no|\w+n t|without|avoid|stop)\b"
 
 def quoted_request(tx: Transaction, branch: str, text: str, user_name: str) -> Step | None:
     """The latest of the user's recent requests in which they typed every sentence of the text."""
-    wanted = _sentences(text)
-    for name in reads.lineage(tx, branch) if wanted else ():
+    for name in reads.lineage(tx, branch):
         log = reads.steps_of(name)
         for index in reversed(range(tx.head(log).bookmarks)[-_REQUESTS_READ:]):
             step = reads.step_at(tx, name, tx.bookmark(log, index))
-            said = _sentences(speakers.typed_words(step))
-            is_quoted = all(any(_is_quoted(sentence, each) for each in said) for sentence in wanted)
-            if is_quoted and _is_users(tx, step, user_name):
+            if is_quoted_from(step, text) and _is_users(tx, step, user_name):
                 return step
     return None
+
+
+def is_quoted_from(request: Step, text: str) -> bool:
+    wanted, said = _sentences(text), _sentences(speakers.typed_words(request))
+    return bool(wanted) and all(any(_is_quoted(sentence, each) for each in said) for sentence in wanted)
 
 
 def _is_users(tx: Transaction, request: Step, user_name: str) -> bool:

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from contexa._briefing import note_lines, project_briefing
+from contexa._capture import agent_state
 from contexa._catalogue import digests
+from contexa._format.records import Step
 from contexa._git import git
 from contexa._git.checksums import is_about
 from contexa._history import reads, validation
@@ -20,7 +23,7 @@ from contexa._secrets.scrubber import Scrubber
 from contexa._sessions import stored_sessions
 from contexa._store import SHARED
 from contexa._store.retries import retried
-from contexa.errors import BadInput, warn
+from contexa.errors import BadInput, BrokenFile, warn
 
 _MOST_NAMED = 3
 ALSO_STANDS = "A similar note still stands"
@@ -111,12 +114,35 @@ def crowding_warning(memory: Memory) -> str:
     return note_lines.crowding_warning(len(left_out)) if left_out else ""
 
 
+def _typed_in_mid_turn(memory: Memory) -> list[Step]:
+    """What the user has typed at a refusal or during this turn. No hook reports it, so it may not be stored yet."""
+    from contexa._capture.transcript_tail import RecentEvents
+
+    state = agent_state.load(memory.gcc_dir, memory.author_session)
+    if not state.transcript:
+        return []
+    events = RecentEvents(state.client, Path(state.transcript), "", scrubber_of(memory)).of_kind("request")
+    return [
+        Step(kind="request", id=each.id, time=each.time, observation=each.observation)
+        for each in events
+        if each.mid_turn
+    ]
+
+
+def unreadable(memory: Memory) -> list[BrokenFile]:
+    return _read(memory).broken + ([] if memory.parent else user_wide.read_all()[1])
+
+
 @retried
 def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) -> tuple[Note, list[Note]]:
     person = git.user_name(memory.worktree) if not note.is_users else note.author
     by_agent, asked_at = not note.is_users, ""
+    just_typed = _typed_in_mid_turn(memory) if by_agent else []
+    request = next((each for each in reversed(just_typed) if quotations.is_quoted_from(each, note.text)), None)
     with memory.transaction(durable=True) as tx:
-        if not note.is_users and (request := quotations.quoted_request(tx, memory.branch, note.text, person)):
+        if not note.is_users and (
+            request := request or quotations.quoted_request(tx, memory.branch, note.text, person)
+        ):
             note = note._replace(is_persons=True, author=person, source=request.id)
             asked_at = request.time
         elif not note.is_users and (session := stored_sessions.with_id(tx, memory.author_session)):

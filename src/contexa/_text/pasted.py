@@ -21,7 +21,8 @@ _NOT_PROSE = (
     rf"\s*(?:{_PRINTED}|[>|{{}}]|[\w.-]+@\S{{1,80}}(?: \S+)? ?[%$#] |\S+:\d+[:)]|\w+=\S+ \w+="
     r"|\d\d:\d\d:\d\d|diff --git|@@ |//|/\*)"
     r"|(?: {4}|\t)(?![-*] )|.*[{};]$"
-    r"|(?![a-z]|(?:I|We|Can|Could|Please) )(?=.{200})(?:(?:[^`]*`){6}|.*(?:\]\(/|\*\*|\.\w+:\d))"  # long and marked up, as a model's reply is
+    # Long and marked up, as a model's reply is.
+    r"|(?![a-z]|(?:I|We|Can|Could|Please) )(?=.{200})(?:(?:[^`]*`){6}|.*(?:\]\(/|\*\*|\.\w+:\d))"
 )
 _DOCUMENT = r"\s*(?:#{1,6} \S|\*\*[^*]+\*\*:?$|(?:From|Subject): |(?:High|Medium|Low) Severity$)"
 _REPORTS = r"says?|said|saying|wrote|writes|reads|states|suggest(?:s|ed)|replied|told me|according to"

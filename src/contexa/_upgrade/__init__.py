@@ -44,10 +44,10 @@ def _run(memory: Memory, until: float | None) -> None:
     wanted = [_VERSION, *(_stamp(folder, path) for path in _WATCHED)]
     if store in _databases_seen if store.server else found == wanted:
         return
-    from contexa._upgrade import old_replacements, old_sessions
+    from contexa._upgrade import old_digests, old_replacements, old_sessions
 
     old_replacements.revive(store, memory.gcc_dir)
-    if not old_sessions.recover(store, memory.worktree, until):
+    if not old_sessions.recover(store, memory.worktree, until) or not old_digests.renew(store, until):
         return
     if store.server:
         _databases_seen.add(store)

@@ -64,7 +64,11 @@ def recall(visit: Visit) -> Page:
 
 
 def note_list(visit: Visit) -> Page:
-    values = {"notes": notes.current(visit.memory)[::-1], "kinds": note_files.KINDS, "broken": notes.unreadable(visit.memory)}
+    values = {
+        "notes": notes.current(visit.memory)[::-1],
+        "kinds": note_files.KINDS,
+        "broken": notes.unreadable(visit.memory),
+    }
     return "notes", values | {"unbriefed": {rule.ref for rule in notes.unbriefed_rules(visit.memory)}}
 
 

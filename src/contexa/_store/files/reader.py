@@ -108,7 +108,7 @@ class Reader:
         stamps = {}
         for branch in self.branches() if on_branch else [SHARED]:
             path = document_path(branch, folder)
-            for name in fnmatch.filter(self.folder.names(path), glob):
+            for name in fnmatch.filter(self.folder.files_under(path) if folder else self.folder.names(path), glob):
                 with contextlib.suppress(FileNotFoundError):  # editors and git take no lock
                     status = os.lstat(f"{self.folder.root}/{path}/{name}")
                     stamps[branch, f"{folder}/{name}" if folder else name] = _stamp(status)
@@ -199,7 +199,7 @@ class Reader:
         return first_lines(self.folder, document_path(branch, folder), count)
 
     def documents(self, branch: str, folder: str) -> list[str]:
-        return self.folder.names(document_path(branch, folder))
+        return self.folder.files_under(document_path(branch, folder))
 
     def all_documents(self, branch: str) -> list[str]:
         def names_under(folder: str, prefix: str) -> Iterator[str]:
