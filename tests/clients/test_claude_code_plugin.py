@@ -38,7 +38,7 @@ def test_without_the_program_it_says_so_at_the_start_and_lets_the_session_go_on(
     assert ("uv tool" in json.loads(output("first-hook"))["systemMessage"], output("hook")) == (True, b"")
 
 
-@pytest.mark.slow
+@pytest.mark.systems
 def test_the_plugin_does_what_install_does_and_the_two_do_not_double(user, tmp_path):
     shop, marketplace = user.repository("shop"), tmp_path / "marketplace"
     (shop / "src").mkdir()
