@@ -232,3 +232,9 @@ def test_the_writer_of_a_near_twin_is_shown_the_older_note(files):
     old = files.remember("Never push to main")
     answer = forms.keep_note(memory_of(files), {"text": "Never force push to main"})
     assert (f"still stands: {old}" in answer.details[0], len(files.notes())) == (True, 2)
+
+
+def test_a_note_that_cannot_be_read_is_named_with_its_cause(ws, site):
+    with memory_of(ws).transaction() as tx:
+        tx.put("", "notes/team/slip.md", "---\nknd: fact\n---\nIt is slow.\n")
+    assert "team/slip.md, line 2: `knd` is not a key of a note" in text(site + "notes")
