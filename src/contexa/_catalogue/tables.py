@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from contexa._catalogue import entries
 from contexa._catalogue.entries import Digest, Progress, Project
+from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
 
@@ -78,7 +79,7 @@ def _connected(path: str, wait: float) -> Iterator[sqlite3.Connection]:
 def file_stamp(gcc_dir: str) -> str:
     """A text that changes when a workspace in files does, as far as the index cares, whoever changed it."""
     notes = (f"notes/{name}" for name in Folder(gcc_dir).files_under("notes"))
-    stamps = []
+    stamps = [data_folder.rules_stamp(gcc_dir)]
     for path in "main.md", "sessions", "branches", "branches/main/log.md", "branches/main/commit.md", *notes:
         with contextlib.suppress(FileNotFoundError):
             status = os.lstat(f"{gcc_dir}/{path}")

@@ -9,7 +9,7 @@ from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableIndex
 from contexa._history import corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
-from contexa._home import cache
+from contexa._home import cache, data_folder
 from contexa._home.cache import Cache
 from contexa._notes import note_files, notebook, triggered_notes
 from contexa._notes.arrivals import Arrivals
@@ -132,9 +132,10 @@ def _stamp(tx: Transaction, pattern: str) -> int:
 
 def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[Note], list[Text], bool, int]:
     """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
+    everywhere = data_folder.rules_stamp(arrivals.gcc_dir)
     with arrivals.store.transaction() as tx:
         plan = tx.get(SHARED, roadmap.NAME) or ""
-        stamp = crc32(ascii(plan).encode(), _stamp(tx, f"{note_files.FOLDER}/*"))
+        stamp = crc32(ascii((plan, everywhere)).encode(), _stamp(tx, f"{note_files.FOLDER}/*"))
         if not target.is_new() and target.progress().notes_stamp == stamp:
             return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
         found, is_shared = notebook.read_all(tx), roadmap.has_teammates_lines(tx)

@@ -16,7 +16,7 @@ from contexa._git import git
 from contexa._history import roadmap
 from contexa._home import data_folder, locations
 from contexa._home.folder import LOCAL, Folder
-from contexa._notes import lists, notebook
+from contexa._notes import lists, notebook, user_wide
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
 from contexa._sessions import session_document, stored_sessions
@@ -36,6 +36,10 @@ class Arrivals:
     worktree: Path
 
     def notes(self, notes: list[Note]) -> list[Note]:
+        """The notes that count for the user: their rules for every project, and then these of the store."""
+        return user_wide.in_force(self.gcc_dir) + self._marked(notes)
+
+    def _marked(self, notes: list[Note]) -> list[Note]:
         """The notes with teammates' marked, and without those of them that the user has dismissed or has too."""
         marked = [note._replace(received=FROM_TEAMMATE) if self._is_anothers(note) else note for note in notes]
         marked = [note._replace(paths=tuple(map(self._in_project, note.paths))) for note in marked]
