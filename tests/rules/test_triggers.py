@@ -37,6 +37,7 @@ def root(tmp_path):
         ("Never touch migrations/.", ["migrations/"]),
         ("The vendor folder is read-only.", ["vendor/"]),
         ("Do not edit *.lock or build/ by hand", ["*.lock", "**/build/"]),
+        ("Never create .env here.", ["**/.env"]),
         ("Never use `any` in TypeScript.", []),
         ("Always run `pytest -x`.", []),
         ("See docs/ for the style.", []),

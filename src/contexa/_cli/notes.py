@@ -123,7 +123,7 @@ def _list_user_wide(memory: Memory | None) -> None:
 
 
 def _explain(shell_command: str) -> None:
-    memory = current_memory()
+    memory = memory_if_any()
     met = rules.met_by(memory, shell_command, os.getcwd())
     rows = [f"- {note}\n  {'Blocked' if match.rule.block else 'Stopped once'}: {match}." for note, match in met]
     data = [_as_data(memory, note) | {"reason": str(match)} for note, match in met]

@@ -42,10 +42,11 @@ class PastStops(NamedTuple):
         return f"It would have stopped {self.stops:,} of the last {counted(self.calls, 'call')}{where}."
 
 
-def met_by(memory: Memory, command: str, folder: str = "") -> list[tuple[Note, Match]]:
-    """The rules that a shell command meets, each with the reason."""
+def met_by(memory: Memory | None, command: str, folder: str = "") -> list[tuple[Note, Match]]:
+    """The rules that a shell command meets, each with the reason. With no memory, those for every project."""
     validation.text(command, "A command")
-    by_ref, project = {note.ref: note for note in notes.current(memory)}, os.path.realpath(memory.worktree)
+    by_ref = {note.ref: note for note in (notes.current(memory) if memory else notes.user_wide_rules())}
+    project = os.path.realpath(memory.worktree if memory else folder)
     rules = triggers.rules_of(list(by_ref.values()), project)
     return [(by_ref[match.rule.ref], match) for match in matches(rules, project, command=command, folder=folder)]
 

@@ -157,6 +157,6 @@ def _paths(clause: str, worktree: str) -> list[str]:
             found.append(path.rstrip("/") + "/")
         elif os.path.exists(full) or re.match(r"\*\.\w|.*/\*", path):
             found.append(path)
-        elif path.endswith("/"):  # it may lie deeper, or come later
+        elif path.endswith("/") or re.fullmatch(r"\.[a-z][\w.-]{2,}", path):  # it may lie deeper, or come later
             found.append(f"**/{path}")
     return found
