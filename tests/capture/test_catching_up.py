@@ -93,7 +93,9 @@ def test_what_2_0_0_left_in_the_spool_is_stored(files, tmp_path):
 
 def test_redact_reaches_the_caches_of_earlier_releases_in_scopes_too(files):
     folders = files.gcc_dir, files.scope("ada").gcc_dir
-    for path in (folder / ".local" / name for folder in folders for name in ("folds/told", "search.sqlite", "a.lines")):
+    for path in (
+        folder / ".local" / name for folder in folders for name in ("recall/told", "search.sqlite", "a.lines")
+    ):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("hunter22")
     (files.gcc_dir / ".local/version").unlink(missing_ok=True)

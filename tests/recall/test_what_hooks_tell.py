@@ -131,7 +131,7 @@ def test_a_setting_turns_recall_off(shop):
 
 @pytest.mark.parametrize("damage", [None, b"", b"not a database" * 400], ids=["missing", "empty", "garbled"])
 def test_without_an_index_it_is_silent_until_the_turn_ends(shop, damage):
-    index = next(shop.gcc_dir.glob(".local/recall/*.sqlite"))
+    index = next(shop.gcc_dir.glob(".local/cache/recall/*.sqlite"))
     index.unlink() if damage is None else index.write_bytes(damage)
     agent = Agent(shop.root, "new")
     assert agent.ask(REFUNDS_AGAIN) == ""
@@ -141,7 +141,7 @@ def test_without_an_index_it_is_silent_until_the_turn_ends(shop, damage):
 
 def test_a_start_needs_no_index(shop):
     shop.remember(RULE)
-    next(shop.gcc_dir.glob(".local/recall/*.sqlite")).write_bytes(b"not a database" * 400)
+    next(shop.gcc_dir.glob(".local/cache/recall/*.sqlite")).write_bytes(b"not a database" * 400)
     assert all(text in Agent(shop.root, "new").start() for text in (RULE, "Norway"))
 
 

@@ -74,8 +74,8 @@ class OwnLog:
         return places
 
     def is_own(self, record: Record, stretch: _Stretch | None = None) -> bool:
-        if not self.session:
-            return True
+        if record.is_taken_back or not self.session:
+            return not record.is_taken_back
         if not record.session:
             return self._takes_unowned or bool(stretch and stretch.is_unstamped)
         # A merge's copy is passed over, since the step is read where it was written.

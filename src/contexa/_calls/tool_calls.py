@@ -2,6 +2,7 @@
 
 import functools
 import re
+from dataclasses import replace
 
 from contexa._format.records import CallKind, Step, ToolCall
 from contexa._text import actions
@@ -11,15 +12,20 @@ _CHARACTERS_READ, LONGEST_COMMAND = 20_000, 500
 _EDITING_TOOL = re.compile(r"edit|(?<!todo)write(?!_?(?:stdin|todos))|replace|patch|^create|insert", re.IGNORECASE)
 _REDIRECTED = re.compile(r"(?:(?<![=<>-])>>? ?|\btee (?:-a )?|\bsed -i\b.{0,400} )([\w./-]+\.[a-z]{1,5})(?![\w(./-])")
 _REFUSED = re.compile(
-    r"(?i)\W*(?:output\W+)?(?:tool_use_error|error|permission denied|the user doesn't want|apply_patch verification)"
+    r"(?i)\W*(?:output\W+)?(?:tool_use_error|error|permission denied|the user doesn't want|apply_patch verification"
+    r"|an error occurred while running the tool|tool execution (?:was not approved|blocked)|command blocked by)"
 )
 _ASKS_GIT = re.compile(r"git status|git diff(?: --[\w-]+)*(?: -- |\s*(?:$|[|&;>]))|^(?:submit|cat \S+\.patch)$")
 _MODIFIED = re.compile(r"(?m)^(?:diff --git a/| M |\tmodified: +)(\S{1,200})")
 
 
 def of(step: Step) -> ToolCall:
-    """The step's call as its client classified it, or else as its text suggests."""
-    return step.call or guessed(step.action, step.observation)
+    """The step's call as its client classified it, or else as its text suggests.
+
+    One that has no result may never have been allowed to run, so it has changed nothing yet.
+    """
+    call = step.call or guessed(step.action, step.observation)
+    return replace(call, changed=()) if step.is_pending else call
 
 
 def guessed(action_text: str, output: str) -> ToolCall:

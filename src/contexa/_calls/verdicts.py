@@ -63,7 +63,7 @@ class Job(NamedTuple):
 def of(step: Step) -> list[Verdict]:
     """The results of the tests, linters and builds that a step ran, at most one of each kind."""
     call = tool_calls.of(step)
-    if not call.command or step.is_pending or not (checks := _checks_in(call.command)):
+    if not call.command or step.is_pending or call.refused or not (checks := _checks_in(call.command)):
         return []
     if step.observation == PRUNED:
         return _each_kind(checks, None, PRUNED)

@@ -13,7 +13,7 @@ from itertools import groupby
 from pathlib import Path
 from zlib import crc32
 
-from contexa._capture import agent_state, batches, spool
+from contexa._capture import agent_state, batches, rewinds, spool
 from contexa._capture.batches import Batch
 from contexa._capture.event_writer import Work, end_subagent, record_events
 from contexa._capture.hook_events import Change, Origin
@@ -168,6 +168,8 @@ class _Drain:
             record_events(self._store, facts, [work], code=self._state_of_code(first), is_open=True)
         elif first.do == "close":
             end_subagent(self._store, first.branch, first.parent, first.event.time or first.event.unseen_at)
+        elif first.do == "rewind":
+            rewinds.mark(self._store, first.origin.session, first.turns)
         elif first.do == "end":
             record_events(self._store, _facts(first.origin), [], is_open=False)
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
+from contexa._calls import tool_calls
 from contexa._calls.tool_calls import LONGEST_COMMAND
 from contexa._format.record_text import derived_id
-from contexa._format.records import Commit, Record, Step, StepKind
+from contexa._format.records import Commit, Record, Step, StepKind, ToolCall
 from contexa._history import branches, reads
 from contexa._history.draft import Draft
 from contexa._secrets.scrubber import Scrubber
@@ -104,11 +105,18 @@ def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Step]:
         if isinstance(stored, Step) and lacks_result(stored):
             result = event.observation
             completed.append(
-                replace(stored, observation=result, is_pending=False, digest=_digest(event), call=event.tool_call)
+                replace(stored, observation=result, is_pending=False, digest=_digest(event), call=_call_of(event))
             )
         elif not event.live and is_another(event, stored):
             event.id = derived_id(event.id, event.observation, event.thought, event.action)
     return completed
+
+
+def _call_of(event: Event) -> ToolCall | None:
+    """An unclassified call is guessed from its text on reading, but the text may not show that it failed."""
+    if event.tool_call or not event.failed:
+        return event.tool_call
+    return replace(tool_calls.guessed(event.action, event.observation), failed=True, changed=())
 
 
 def _digest(event: Event) -> str:
@@ -218,7 +226,7 @@ def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Reco
                 speaker=event.speaker,
                 is_headless=event.headless,
                 is_pending=event.pending,
-                call=event.tool_call,
+                call=_call_of(event),
                 agent=work.agent if not steps or event.kind == "request" else "",
             )
             draft.add_step(step)

@@ -31,18 +31,19 @@ class Origin:
 
 @dataclass
 class Change:
-    """`do` is `record` an event, `open` a branch, `close` a subagent's branch, or `end` a session.
+    """`do` is `record` an event, `open` a branch, `close` a subagent's branch, `end` a session, or `rewind` it.
 
     It is saved in a batch, so a new field needs a default.
     """
 
-    do: Literal["record", "open", "close", "end"]
+    do: Literal["record", "open", "close", "end", "rewind"]
     branch: str
     agent: str
     parent: str
     event: Event
     worktree: str = ""  # for a commit, which is tied to the files there
     origin: Origin = field(default_factory=Origin)
+    turns: dict[str, bool] = field(default_factory=dict)  # for a rewind: whether each request was taken back
 
 
 class EventMapper:
@@ -107,6 +108,9 @@ class EventMapper:
             event.live, event.time = True, event.time or iso_time(spooled["time"])
             tied_to = worktree if event.kind == "turn" else ""
             yield Change("record", session.branch, key, parent.branch if agent else "", event, tied_to, origin)
+        if not agent and kind in ("stop", "end") and recent.last_rewind() not in ("", session.last_rewind):
+            session.last_rewind = recent.last_rewind()
+            yield Change("rewind", session.branch, key, "", Event("step", "", ""), origin=origin, turns=recent.turns())
         if agent and kind == "stop":
             ending = Event("turn", "", iso_time(spooled["time"]))
             yield Change("close", session.branch, key, parent.branch, ending, origin=origin)

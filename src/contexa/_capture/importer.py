@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from contexa._capture import rewinds
 from contexa._capture.event_writer import (
     Work,
     branch_of,
@@ -105,6 +106,8 @@ class Importer:
             if self._progress:  # of a long file, the total is an estimate until the end
                 self._progress(done, max(done, round(run.count / run.share_read())))
         self._close_subagents()
+        if not track.parent:
+            rewinds.mark(self._store, self._session, run.turns.taken_back())
         if forgotten:
             self._result.warnings.append(f"Left out {counted(forgotten, 'record')} of what was forgotten.")
         return self._result

@@ -1,6 +1,7 @@
 """The end of a live session's transcript, which knows things that its hooks do not."""
 
 import contextlib
+from collections import deque
 from pathlib import Path
 
 from contexa import _clients
@@ -20,6 +21,7 @@ class RecentEvents:
         self._scrubber = scrubber
         self._start: int | None = None
         self._events: list[Event] = []
+        self._last_rewind = ""
         self._positions: dict[str, int] = {}
         self._subagents: dict[Path, tuple[str, list[Event]]] = {}
 
@@ -32,6 +34,7 @@ class RecentEvents:
             if self._start is None or start < self._start:
                 run = self._transcripts.read(source.load_tail(self._path, start))
                 self._start, self._events = start, self._own_events(run)
+                self._last_rewind = run.turns.last_rewind
                 self._positions = {event.id: position for position, event in enumerate(self._events)}
 
     def _own_events(self, run: Run) -> list[Event]:
@@ -88,6 +91,19 @@ class RecentEvents:
             if event.mid_turn or (event.action and not event.pending):
                 calls.append(event)
         return calls
+
+    def last_rewind(self) -> str:
+        """The latest sign that the user went back, if there is one near the end."""
+        self._read_back_to()
+        return self._last_rewind
+
+    def turns(self) -> dict[str, bool]:
+        """Whether each request was taken back. This reads the whole file, since the user may have gone far back."""
+        with contextlib.suppress(OSError, ContexaError):
+            run = self._transcripts.read(source.load_tail(self._path, 0))
+            deque(run.stream(), maxlen=0)
+            return run.turns.taken_back()
+        return {}
 
     def of_kind(self, kind: str) -> list[Event]:
         self._read_back_to()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from contexa import _clients
-from contexa._calls.tool_use import ToolUse
+from contexa._calls.tool_use import REFUSED, ToolUse
 from contexa._capture.agent_state import AgentState
 from contexa._capture.transcript_tail import RecentEvents
 from contexa._format.records import ToolCall
@@ -13,7 +13,7 @@ from contexa._transcripts import calls
 from contexa._transcripts.ids import ending_key, event_id, event_key, hook_key, next_id, text_key
 from contexa._transcripts.run import Event, iso_time, opening_events
 
-Spooled = dict[str, Any]  # the fields of a `HookEvent`; one that version 2.0.0 spooled lacks some
+Spooled = dict[str, Any]  # the fields of a `HookEvent`, with where and when it happened
 _MOST_SEEN = 200
 _SPEAKER_BY_SOURCE = {"loop_wakeup": "schedule", "schedule_wakeup": "schedule", "system": "host", "poll_event": "host"}
 
@@ -87,7 +87,7 @@ class Turns:
             id = event_id(event_key("call", self._key, call_id))
         else:
             id = self._next_id(event_key("call", self._key, _key_of(spooled)))
-        step = Event("step", id, "", spooled["text"], spooled.get("thought", ""), spooled["action"])
+        step = Event("step", id, "", spooled["text"], spooled["thought"], spooled["action"])
         if known := self._recent.call(id, call_id, step.action):
             step.thought, step.action, step.tool_call = known.thought, known.action, known.tool_call
             if call_id and not known.pending:
@@ -153,9 +153,10 @@ def _key_of(spooled: Spooled) -> str:
 
 def _classified(spooled: Spooled) -> ToolCall | None:
     """The call as its hook saw it."""
-    if "use" not in spooled:
+    if not spooled["use"]:
         return None
     use, folder = ToolUse(**spooled["use"]), spooled["cwd"] or spooled["worktree"]
     project = calls.spelled_like(folder, spooled["worktree"])
     outcome = calls.outcome_of(_clients.hooks_of(spooled["client"]), use, spooled["text"], spooled["failed"])
+    outcome = REFUSED if spooled.get("refused") else outcome
     return calls.ended(calls.begun(spooled["tool"], use, folder, project), outcome)

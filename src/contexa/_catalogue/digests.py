@@ -108,7 +108,7 @@ def _gist(task: str, session: Session) -> str:
     elif len(task) < 80 and session.outcome:
         later = "later: " if session.later_task else ""
         gist += f" \u2192 {later}{_excerpt(session.outcome, 150 - len(task))}"
-    return _ended(gist)
+    return _ended(gist) + (" Its last request has no reply." if session.unanswered and session.outcome else "")
 
 
 def _ended(text: str) -> str:
@@ -118,11 +118,15 @@ def _ended(text: str) -> str:
 def _details(session: Session, task: str, last_remark: str) -> list[str]:
     lines = []
     later = [text for text in session.requests[1:] if len(topics.count(text)) >= 3]
-    if later and later[-1][:60] not in (task[:60], session.later_task[:60]):
-        # Without its reply, a request would read as still to be done.
-        is_unanswered = later[-1] == session.requests[-1] and session_digest.awaits_reply(session)
-        label = "Asked last, with no reply" if is_unanswered else "Asked along the way"
-        lines.append(f"{label}: {sentences.clipped(later[-1], 180)}")
+    if session.unanswered:
+        is_the_task = session.unanswered[:60] == task[:60]
+        lines.append(
+            "It has no reply."
+            if is_the_task
+            else f"Asked last, with no reply: {sentences.clipped(session.unanswered, 180)}"
+        )
+    elif later and later[-1][:60] not in (task[:60], session.later_task[:60]):
+        lines.append(f"Asked along the way: {sentences.clipped(later[-1], 180)}")
     if last_remark:
         lines.append(f"Last said, in an unfinished turn: {sentences.best_excerpt(last_remark[:4000], 200)}")
     if session.left_open and session.left_open not in session.outcome[:200]:

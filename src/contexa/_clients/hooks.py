@@ -44,6 +44,7 @@ class HookEvent:
         self.thought = ""  # what the model said before it, if the client tells
         self.use = ToolUse()
         self.failed = False  # the client marked it as an error
+        self.refused = False  # and said that it never ran, which its output may not show
 
     @property
     def users_words(self) -> str:

@@ -60,14 +60,14 @@ def _is_shallow(value: object, room: int = _DEEPEST) -> bool:
 _OF_A_CALL = {
     **dict.fromkeys(("tool", "kind", "command"), _is_text),
     **dict.fromkeys(("paths", "changed"), _is_texts),
-    "failed": _is_flag,
+    **dict.fromkeys(("failed", "refused"), _is_flag),
 }
 _SHAPES: dict[str, Callable[[Any], bool]] = {
     "id": _is_id,
     **dict.fromkeys(("prev", "corrects", "through"), _is_id_or_empty),
     **dict.fromkeys(("on", "kind", "session", "agent", "speaker", "sum", "merged", "merge"), _is_text),
     **dict.fromkeys(("warning", "git", "snapshot", "received"), _is_text),
-    **dict.fromkeys(("live", "forgotten", "headless", "pending", "auto", "fold", "progress"), _is_flag),
+    **dict.fromkeys(("live", "forgotten", "undone", "headless", "pending", "auto", "fold", "progress"), _is_flag),
     **dict.fromkeys(("revision", "nth", "unshared"), _is_count),
     "escaped": lambda value: _is_list_of(value, _is_count),
     "covers": lambda value: _is_list_of(value, _is_step_run),

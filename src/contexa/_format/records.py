@@ -24,6 +24,7 @@ class ToolCall:
     changed: tuple[str, ...] = ()  # the files that it wrote; none if it was refused
     command: str = ""  # the start of a shell command
     failed: bool = False
+    refused: bool = False  # it failed without having run
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,6 +38,7 @@ class _Record:
     digest: str = ""  # of its imported text, which tells apart runs that begin alike
     revision: int = 0  # how often it was cleaned
     is_forgotten: bool = False
+    is_taken_back: bool = False  # the user rewound the conversation to before its turn
     received: str = ""  # FROM_USER or FROM_TEAMMATE; only the clone that takes it in sets that
     unknown: Mapping[str, object] = field(default_factory=dict)  # what a later version stored with it
 

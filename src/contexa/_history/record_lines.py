@@ -10,6 +10,7 @@ from contexa._text.excerpts import CUT, shortened
 from contexa._text.safe_text import flat
 
 R = TypeVar("R", bound=Record)
+TAKEN_BACK = "taken back by the user"
 TRIMMED = f"\n{CUT}\n"
 
 

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contexa._home.folder import Folder
 
-RECALL_CACHE = ".local/recall"
+RECALL_CACHE = ".local/cache/recall"
 PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note has a trigger, which a hook sees without loading any
 
 
@@ -55,7 +55,7 @@ class Cache:
 
     def _make_folder(self) -> None:
         folder = self._folder
-        folder.make_private_directory(os.path.dirname(RECALL_CACHE))
+        folder.make_private_directory(RECALL_CACHE.partition("/")[0])
         folder.make_directory(RECALL_CACHE)
 
 

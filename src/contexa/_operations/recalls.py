@@ -15,7 +15,6 @@ from contexa._home import repositories
 from contexa._notes.arrivals import Arrivals
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
-from contexa._operations.sessions import recover_old
 from contexa._store.retries import retried
 from contexa.errors import ContexaError
 
@@ -52,7 +51,6 @@ def reader_of(memory: Memory) -> Reader:
 @retried
 def read_index(memory: Memory, read: Callable[[Index], Telling], until: float | None = None) -> Telling:
     """Bring the index up to date, and read it. Where it cannot be written, one in memory stands in."""
-    recover_old(memory)
     files, git_branch = updates.cache_of(memory.store, memory.gcc_dir), reader_of(memory).git_branch
     for _ in range(2):  # the first attempt deletes a damaged one
         with contextlib.suppress(tables.Unavailable, OSError):

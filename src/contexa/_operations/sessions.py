@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from contexa._transcripts.run import Event
 
 
-def recover_old(memory: Memory) -> None:
-    from contexa import _upgrade
-
-    _upgrade.run(memory)
-
-
 @retried
 def listed(
     memory: Memory,

@@ -11,7 +11,6 @@ from contexa._history import reads
 from contexa._home.folder import LOCAL
 from contexa._notes import notebook
 from contexa._operations.memory import Memory
-from contexa._operations.sessions import recover_old
 from contexa._rules import stops
 from contexa._sessions import stored_sessions
 from contexa._store.retries import retried
@@ -50,7 +49,6 @@ class Stats:
 
 @retried
 def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
-    recover_old(memory)
     with memory.transaction() as tx:
         clients = Counter(session.client for session in stored_sessions.listing(tx))
         steps = [tx.head(reads.steps_of(branch)) for branch in tx.branches()]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from contexa._format.records import Commit, Record
 from contexa._history import corrections, coverage, reads
+from contexa._history.record_lines import TAKEN_BACK
 from contexa._notes import note_files
 from contexa._refs import documents
 from contexa._search import named, phrases, snippet, sources
@@ -152,6 +153,7 @@ class _HitMaker:
             parts, time, session = {"": whole}, sources.time_of(self._tx, entry.source), ""
         elif record := found.record or sources.record_of(self._tx, entry):
             ref, branch, time, session, parts = record.id, record.branch, record.time, record.session, parts_of(record)
+            mark = mark or (TAKEN_BACK if record.is_taken_back else "")
             mark = mark or ("a teammate's" if record.is_teammates else "")
             if isinstance(record, Commit):
                 whole = public_commit(record)

@@ -100,10 +100,6 @@ def latest_time(session: Session) -> str:
     return str(session.state.get("digest", {}).get("through", ""))
 
 
-def awaits_reply(session: Session) -> bool:
-    return bool(session.state.get("digest", {}).get("awaits reply"))
-
-
 def knows_speakers(session: Session) -> bool:
     """False for a digest from a release before 3.0."""
     return "no person" in session.state.get("digest", {})
@@ -150,7 +146,7 @@ class _Digest:
         self._later_task = session.later_task
         self._latest_task = str(state.get("latest task", ""))
         self._turn_has_task = bool(state.get("has task"))
-        self._awaits_reply = awaits_reply(session)
+        self._awaits_reply = bool(state.get("awaits reply"))
         self._has_no_person, self._is_headless = is_helpers(session), bool(state.get("headless"))
         self._test_job = Job(*state["job"]) if state.get("job") else None  # if the last tests ran in the background
         self._last_test, self._left_open = session.last_test, session.left_open
@@ -169,7 +165,9 @@ class _Digest:
                 self._through = max(self._through, time)
         if isinstance(record, Step) and not is_subagents:
             self._step_count += 1
-        if record.is_forgotten:
+        if record.is_taken_back and isinstance(record, Step) and record.action:
+            self._take_git_events(record)  # going back undoes none of these
+        if record.is_forgotten or record.is_taken_back:
             return
         if isinstance(record, Commit):
             self._take_commit(record, is_subagents)
@@ -253,6 +251,9 @@ class _Digest:
                 self._last_test, self._test_job = _without_output(verdict), verdicts.job_of(step)
         if step.observation == PRUNED:
             self._take_pruned(step)
+        self._take_git_events(step)
+
+    def _take_git_events(self, step: Step) -> None:
         for event in git_events.git_events_of(step):
             if event.kind == "commit":
                 self._git_commits.append(GitCommit(event.name, sentences.clipped(event.subject, 120)))

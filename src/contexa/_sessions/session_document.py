@@ -89,6 +89,11 @@ class Session:
     def is_teammates(self) -> bool:
         return self.received == FROM_TEAMMATE
 
+    @property
+    def unanswered(self) -> str:
+        """Its last request, if that has no reply. Its outcome is then from before."""
+        return self.requests[-1] if self.requests and self.state.get("digest", {}).get("awaits reply") else ""
+
     def project_path(self, file: str) -> str:
         """One of its files as the project names it, even if it was changed in another worktree."""
         folder = next((each for each in self.other_worktrees if file.startswith(f"{each}/")), None)

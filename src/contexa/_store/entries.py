@@ -14,6 +14,7 @@ _SHARED = {
     "sum": "digest",
     "revision": "revision",
     "forgotten": "is_forgotten",
+    "undone": "is_taken_back",
     "received": "received",
 }
 _OF_STEPS = _SHARED | {

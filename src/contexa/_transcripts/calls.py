@@ -56,5 +56,6 @@ def ended(call: ToolCall, outcome: str) -> ToolCall:
     """A command that fails has usually written its files by then. An edit that fails has not."""
     if outcome == tool_use.DONE:
         return call
-    wrote_nothing = outcome == tool_use.REFUSED or (call.kind == "edit" and not call.command)
-    return replace(call, failed=True, changed=() if wrote_nothing else call.changed)
+    refused = outcome == tool_use.REFUSED
+    wrote_nothing = refused or (call.kind == "edit" and not call.command)
+    return replace(call, failed=True, refused=refused, changed=() if wrote_nothing else call.changed)

@@ -38,15 +38,20 @@ def read_message(
         _read_assistant(recorder, message, more_follows)
     elif role in ("tool", "function"):
         call_id = message.get("tool_call_id") or next(iter(message.get("tool_call_ids") or ()), None)
-        recorder.result(call_id, content_text(message.get("content")))
+        recorder.result(call_id, content_text(message.get("content")), is_error=_is_error(message))
     elif kind == "reasoning":
         recorder.think(content_text(message.get("content") or message.get("summary")))
     elif kind.endswith("_output"):
-        recorder.result(message.get("call_id") or message.get("id"), content_text(message.get("output")))
+        call_id = message.get("call_id") or message.get("id")
+        recorder.result(call_id, content_text(message.get("output")), is_error=_is_error(message))
     elif kind.endswith("_call"):
         _read_call_item(recorder, message, kind)
     elif role not in (None, "system", "developer"):
         recorder.notice(content_text(message.get("content")))
+
+
+def _is_error(result: Json) -> bool:
+    return bool(result.get("is_error")) or result.get("status") in ("error", "failed")
 
 
 def _read_call_item(recorder: Recorder, item: Json, kind: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from contexa._calls.tool_use import ToolUse, arguments_of
+from contexa._calls.tool_use import REFUSED, ToolUse, arguments_of
 from contexa._format.record_text import derived_id
 from contexa._format.records import ToolCall
 from contexa._history.speakers import refusal_id
@@ -14,6 +14,7 @@ from contexa._text.host_text import notice_in, without_injected, words_at_refusa
 from contexa._text.message_text import action_text, is_own_call
 from contexa._transcripts import calls
 from contexa._transcripts.ids import digest_of, ending_key, event_id, event_key, next_id, text_key
+from contexa._transcripts.turn_tree import TurnTree
 
 Json = Any
 _MOST_HELD = 200  # events that wait behind a call with no result, before it is handed on without one
@@ -37,6 +38,7 @@ class Event:
     headless: bool = False  # a request to a client that ran with no screen
     call: str = ""  # the provider's id for a call
     tool_call: ToolCall | None = None  # as its client classified it
+    failed: bool = False  # of a call that no client classified: its result was marked as an error
     leads_to: str = ""  # of what older versions did not store apart, such as reasoning: the id of the reply after it
     old_digest: str = ""  # of a reply together with its reasoning, which is how version 2.0.0 stored it
 
@@ -59,6 +61,7 @@ class Run:
     first_git_branch: str = ""
     last_git_branch: str = ""
     ids_match_hooks: bool = True  # whether its events have the ids that the client's hooks give them
+    turns: TurnTree = field(default_factory=TurnTree)
     purpose: str = ""
     format: str = ""
     warnings: list[str] = field(default_factory=list)
@@ -176,11 +179,15 @@ class Recorder:
             self._latest_calls.clear()
             events = opening_events(id, self.time, text, text if words is None else words, speaker)
             self.run.events += [replace(each, headless=self.is_headless and each.kind == "request") for each in events]
+            if events and events[0].kind == "request":
+                self.run.turns.add(id)
 
     def interject(self, text: str, host_id: str) -> None:
         """What the user typed while the agent worked. The turn goes on, and its reply answers its first request."""
         if text.strip():
-            self.run.events.append(Event("request", self._id("request", host_id, text), self.time, text, mid_turn=True))
+            id = self._id("request", host_id, text)
+            self.run.events.append(Event("request", id, self.time, text, mid_turn=True))
+            self.run.turns.add(id)
 
     def think(self, text: str) -> None:
         if text.strip() and (False, text) not in self._words[-2:]:
@@ -222,7 +229,7 @@ class Recorder:
     def expects_written_result(self) -> bool:
         return self._written and bool(self._latest_calls) and not self._words
 
-    def result(self, host_id: Json, text: str, *, is_error: bool = False) -> None:
+    def result(self, host_id: Json, text: str, *, is_error: bool = False, refused: bool = False) -> None:
         """Without an id, it answers the first open call of the latest message."""
         if str(host_id) in self._recalls:
             return
@@ -238,7 +245,10 @@ class Recorder:
             self.run.events.append(step := replace(step))
         step.observation, step.pending = without_injected(text), False
         if self._tools and step.tool_call and (use := self._uses.pop(step.id, None)):
-            step.tool_call = calls.ended(step.tool_call, calls.outcome_of(self._tools, use, text, is_error))
+            outcome = REFUSED if refused else calls.outcome_of(self._tools, use, text, is_error)
+            step.tool_call = calls.ended(step.tool_call, outcome)
+        else:
+            step.failed = is_error
         if not self.session:
             self.chain = derived_id(self.chain, text)
         elif is_error and step.tool_call and (words := words_at_refusal(step.tool_call.tool, step.observation)):
@@ -246,6 +256,7 @@ class Recorder:
             self.run.events.append(
                 Event("request", refusal_id(step.id), self.time, words, mid_turn=True, leads_to=reply)
             )
+            self.run.turns.add(refusal_id(step.id))
 
     def notice(self, text: str, *, mid_turn: bool = False) -> None:
         """Something that the model was shown, and that neither the user nor a call of its own produced."""

@@ -6,7 +6,7 @@ import os
 from contexa._home.folder import CACHE, LOCAL, SCOPES, Folder
 from contexa._home.locations import GCC_DIR
 
-_STARTS, _ENDING = ("search", "folds", "branches.json", "resolved"), ".lines"
+_STARTS, _ENDING = ("search", "recall", "folds", "branches.json", "resolved"), ".lines"
 
 
 def move(folder: Folder) -> None:

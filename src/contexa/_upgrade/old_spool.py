@@ -28,7 +28,7 @@ def convert(folder: Folder) -> None:
 
 def _event(old: dict[str, Any]) -> dict[str, Any]:
     source = old["text"] if old["kind"] == "start" else ""
-    return {"source": source, "git_branch": "", "thought": ""} | old
+    return {"source": source, "git_branch": "", "thought": "", "use": None} | old
 
 
 def _batch(old: dict[str, Any]) -> dict[str, Any]:

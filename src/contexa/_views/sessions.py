@@ -7,6 +7,7 @@ from typing import NamedTuple
 from contexa._calls import tool_calls
 from contexa._format.records import Record, Step
 from contexa._history import coverage, reads, speakers
+from contexa._history.record_lines import TAKEN_BACK
 from contexa._sessions import exchanges, session_digest, stored_sessions
 from contexa._sessions.exchanges import Exchange
 from contexa._sessions.session_document import Session
@@ -62,7 +63,7 @@ def digest(session: Session, width: int) -> list[str]:
     """A session's entry in a list."""
     changed = _most_changed(session, _FILES_IN_A_ROW)
     told = ("Task", session.task), ("Later", session.later_task), ("Outcome", session.outcome), ("Changed", changed)
-    return [_heading(session, session.started), *_labelled(width, *told)]
+    return [_heading(session, session.started), *_labelled(width, *told, ("No reply to", session.unanswered))]
 
 
 def in_period(session: Session, found: list[Exchange], width: int) -> list[str]:
@@ -82,10 +83,13 @@ def in_period(session: Session, found: list[Exchange], width: int) -> list[str]:
 def _exchange_rows(exchange: Exchange, changed: str, reply: Record | None, width: int) -> list[str]:
     return _labelled(
         width,
-        ("Asked", requests.opening(exchange.request.observation, width) if exchange.request else ""),
+        (
+            f"Asked{_mark(exchange.request)}",
+            requests.opening(exchange.request.observation, width) if exchange.request else "",
+        ),
         ("  Following up", requests.opening(exchange.follows.observation, width) if exchange.follows else ""),
         ("  Changed", changed),
-        ("  Replied", session_digest.excerpt(exchanges.words_of(reply), width - 13) if reply else ""),
+        (f"  Replied{_mark(reply)}", session_digest.excerpt(exchanges.words_of(reply), width - 13) if reply else ""),
     )
 
 
@@ -140,6 +144,7 @@ def account(tx: Transaction, session: Session) -> tuple[str, list[str]]:
         ("Task", sentences.clipped(session.task, 2 * _TEXT_LENGTH)),
         ("Later", session.later_task),
         ("Outcome", session.outcome),
+        ("No reply to", session.unanswered),
         ("Left open", session.left_open),
         ("Changed", _most_changed(session, _FILES_IN_AN_ACCOUNT)),
         ("Last test run", session.last_test),
@@ -177,7 +182,8 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
         if isinstance(record, Step) and is_work:
             work.append(record)
         else:
-            yield _spoken_line(step_refs.checked(record) if isinstance(record, Step) else record)
+            line = _spoken_line(step_refs.checked(record) if isinstance(record, Step) else record)
+            yield line + _mark(record)
     if work:
         yield _work_line(work, session)
 
@@ -193,6 +199,10 @@ def _work_line(steps: list[Step], session: Session) -> str:
     changed = list(dict.fromkeys(path for step in steps for path in _changed(step, session)))
     line = f"  {flat(ref)} {counted(len(steps), 'step')}"
     return f"{line}, which changed {_files(changed, session, 2 * _FILES_IN_A_ROW)}" if changed else line
+
+
+def _mark(record: Record | None) -> str:
+    return f" ({TAKEN_BACK})" if record and record.is_taken_back else ""
 
 
 def _spoken_line(record: Record) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from contexa._format.records import Commit, Record, Step
 from contexa._history import branch_state, corrections, coverage, reads, roadmap, segments
-from contexa._history.record_lines import step_line, trimmed
+from contexa._history.record_lines import TAKEN_BACK, step_line, trimmed
 from contexa._refs import documents, refs
 from contexa._sessions import stored_sessions
 from contexa._store import Stream, Transaction
@@ -96,7 +96,7 @@ def _record(tx: Transaction, stream: Stream, position: int) -> Text:
 
 def _in_session(tx: Transaction, record: Record) -> str:
     session = stored_sessions.with_id(tx, record.session) if record.session else None
-    return f", in session {session.ref}" if session else ""
+    return (f", in session {session.ref}" if session else "") + (f", {TAKEN_BACK}" if record.is_taken_back else "")
 
 
 def parts_of_step(step: Step) -> list[tuple[str, str]]:

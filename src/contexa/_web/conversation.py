@@ -7,7 +7,7 @@ from typing import ClassVar
 from contexa._calls import tool_calls, verdicts
 from contexa._format.records import Commit, Record, Step
 from contexa._history import speakers
-from contexa._history.record_lines import ends_of
+from contexa._history.record_lines import TAKEN_BACK, ends_of
 from contexa._sessions import session_digest
 from contexa._sessions.session_document import Session
 from contexa._text import actions
@@ -93,6 +93,7 @@ def parts_of(session: Session, records: Iterable[Record]) -> list[Part]:
             work.calls.append(Call(record, session))
         else:
             role, label, text = _said(record)
+            label += f", {TAKEN_BACK}" if record.is_taken_back else ""
             parts.append(Message(record, role, label, ends_of(text, _LONGEST_MESSAGE)))
     return main
 

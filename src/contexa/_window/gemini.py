@@ -52,6 +52,8 @@ class GeminiHistory(History):
             media = [{"type": "file"} for _ in response.get("parts") or ()]
             content = [{"type": "text", "text": _response_text(response)}, *media]
             block = {"type": "tool_result", "tool_use_id": self._call_answered(index, at), "content": content}
+            if (response.get("response") or {}).get("error"):
+                block["is_error"] = True
         elif _get(part, "inline_data") or _get(part, "file_data"):
             block = {"type": "file"}
         elif part.get("thought"):

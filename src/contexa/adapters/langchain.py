@@ -109,7 +109,8 @@ class _History(History):
     def read(self, index: int) -> Message:
         message = self.messages[index]
         if isinstance(message, ToolMessage):
-            return {"role": "tool", "tool_call_id": message.tool_call_id, "content": shapes.plain(message.content)}
+            result = {"role": "tool", "tool_call_id": message.tool_call_id, "content": shapes.plain(message.content)}
+            return result | {"is_error": True} if message.status == "error" else result
         if not isinstance(message, AIMessage):
             role = "system" if isinstance(message, SystemMessage) else "user"
             return {"role": role, "content": shapes.plain(message.content)}

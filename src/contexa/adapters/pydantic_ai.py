@@ -144,12 +144,14 @@ def _unsigned_block(part: object, message: theirs.ModelMessage) -> Message | Non
             content = [{"type": "text", "text": text}, *[{"type": "image"}] * len(part.files)]
             # A result of one of the framework's own kinds must keep its structure.
             result = {"tool_use_id": part.tool_call_id, "content": content, "is_fixed": bool(part.tool_kind)}
-            return {"type": "tool_result", **result}
+            failure = {} if part.outcome == "success" else {"is_error": True}
+            return {"type": "tool_result", **result, **failure}
         case theirs.NativeToolReturnPart():
             result = {"tool_use_id": part.tool_call_id, "content": shapes.plain(part.content)}
             return {"type": "server_tool_result", **result, "is_fixed": bool(part.tool_kind)}
         case theirs.RetryPromptPart(tool_name=str()):
-            return {"type": "tool_result", "tool_use_id": part.tool_call_id, "content": part.model_response()}
+            result = {"tool_use_id": part.tool_call_id, "content": part.model_response(), "is_error": True}
+            return {"type": "tool_result", **result}
         case theirs.RetryPromptPart() | theirs.RetryFeedbackPart():
             # The tag keeps the framework's complaint from being recorded as the user's request.
             text = f"<system-reminder>{part.model_response()}</system-reminder>"

@@ -104,6 +104,8 @@ class _Session:
             read_message(self.recorder, {"role": "user", "content": text}, id, speaker=speaker)
         elif kind == "queue-operation" and not self._attaches_queued:
             self._queued(row)
+        is_message = kind in ("user", "assistant") or "queued_command" in str(row.get("attachment", ""))[:40]
+        self.recorder.run.turns.note(uuid, beside=None if is_message else row.get("parentUuid"))
 
     def _queued(self, row: Json) -> None:
         """In some versions, what the user types while the agent works is in no other row."""
@@ -121,6 +123,8 @@ class _Session:
         results = [part for part in parts if part.get("type") == "tool_result"]
         text = content_text([part for part in parts if part.get("type") != "tool_result"])
         speaker = _speaker_of(row)
+        if "parentUuid" in row and not (results or row.get("isCompactSummary") or text.startswith("[Request interr")):
+            recorder.run.turns.go_to(row["parentUuid"])  # after `/rewind`, a prompt hangs from an earlier row
         if row.get("isMeta") and speaker != "schedule":
             return
         if not results and not text.startswith("[Request interrupted"):

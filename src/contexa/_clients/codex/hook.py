@@ -14,6 +14,7 @@ _EXIT_CODE = (
     r"(?:(?:Command|Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) (-?\d+)"
     r'|\{"output":.*"metadata": ?\{"exit_code": ?(-?\d+)'
 )
+_BLOCKED = r"(?:Command|Tool call) blocked by PreToolUse hook"
 _REFUSALS = ("apply_patch verification failed", "patch rejected", "exec command rejected", "exec_command failed")
 _EVENTS = {
     "SessionStart": ("start", ""),
@@ -53,6 +54,8 @@ class _Codex(Hooks):
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if output.startswith((*_REFUSALS, "aborted by user", "failed to parse function arguments")):
+            return tool_use.REFUSED
+        if (re.search if output.startswith("Script failed") else re.match)(_BLOCKED, output[:2000]):
             return tool_use.REFUSED
         if output.startswith("Script failed") and any(refusal in output for refusal in _REFUSALS):
             return tool_use.REFUSED

@@ -102,6 +102,8 @@ class _Rollout:
             self._turn, self._in_turn = str(item.get("turn_id") or ""), item["type"] == "task_started"
         elif kind == "event_msg" and item.get("type") == "turn_aborted":
             recorder.interrupt()
+        elif kind == "event_msg" and item.get("type") == "thread_rolled_back":
+            recorder.run.turns.go_back(int(item["num_turns"]), str(row.get("timestamp")))
         elif kind == "compacted":
             recorder.at(row.get("timestamp"))
             recorder.summary(content_text(item.get("message")), self._turn)

@@ -71,6 +71,7 @@ class _Cursor(Hooks):
         event.session = field(payload, "parent_conversation_id", "conversation_id", "session_id")
         event.transcript = event.transcript or _usual_transcript(event.start_folder, event.session)
         event.failed = name == "postToolUseFailure"
+        event.refused = payload.get("failure_type") == "permission_denied"
         event.can_go_on = name == "stop" and payload.get("status") == "completed" and not payload.get("loop_count")
         if name == "sessionStart":
             event.source = "startup"

@@ -31,6 +31,7 @@ class _GeminiCli(Hooks):
             event.text = event.text.rpartition("</hook_context>\n\n")[2]  # it puts our briefing before the prompt
         if event and isinstance(response := payload.get("tool_response"), dict):
             event.failed = bool(response.get("error"))
+            event.accepts_context = not event.failed  # the model is sent only the error
         return event
 
     def output_of(self, response: object) -> str:

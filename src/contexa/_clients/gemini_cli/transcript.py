@@ -61,13 +61,15 @@ def _subagent_files(path: Path, session: str) -> list[Path]:
 def _messages(source: Source) -> Iterator[Json]:
     """Each message once, in its last form.
 
-    `$patch` and `$rewindTo` change what the model will be sent next, not what happened. `$set` lists the history
-    again, and after a compression it does so under new ids.
+    `$patch` changes what the model will be sent next, not what happened. `$set` lists the history again, and after a
+    compression it does so under new ids. A `$rewindTo` is given in its place among the messages.
     """
     latest: dict[str, Json] = {}
     ids: set[str] = set()
     said: set[int] = set()
     for row in source.rows():
+        if "$rewindTo" in row:
+            latest[f"rewind {len(ids)} {row['$rewindTo']}"] = row
         is_history, said_before = "$set" in row, bool(ids)
         listed = row["$set"] if isinstance(row.get("$set"), dict) else row
         for message in listed["messages"] if isinstance(listed.get("messages"), list) else [row]:
@@ -100,6 +102,10 @@ def _is_preamble(first: Json) -> bool:
 
 
 def _read_message(recorder: Recorder, message: Json) -> None:
+    if "$rewindTo" in message:  # that message goes too
+        recorder.run.turns.go_to(message["$rewindTo"])
+        return
+    recorder.run.turns.note(message.get("id"))
     if message["type"] == "user":
         parts = parts_of(message.get("displayContent") or message.get("content"))
         if typed := [part for part in parts if "functionResponse" not in part]:

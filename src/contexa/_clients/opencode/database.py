@@ -52,6 +52,16 @@ def sessions(path: Path, *, parent: str | None = None, id: str = "") -> list[dic
         return [dict(zip(("id", "parentID", "directory", "title"), row[:4], strict=True)) for row in rows]
 
 
+def revert(path: Path, session: str) -> Json:
+    """What the user has undone in a session, as in an export, or None."""
+    with _opened(path) as connection:
+        for table in reversed(_SESSION_TABLES):
+            if "revert" in [column[1] for column in connection.execute(f"PRAGMA table_info({table})")]:
+                for (data,) in connection.execute(f"SELECT revert FROM {table} WHERE id = ?", [session]):
+                    return found if isinstance(found := _parsed(data or "null"), dict) else None
+    return None
+
+
 def messages(path: Path, session: str) -> Iterator[Json]:
     """A session's messages, one at a time, each as in an export of the version that wrote it."""
     with _opened(path) as connection:
@@ -61,7 +71,7 @@ def messages(path: Path, session: str) -> Iterator[Json]:
             for id, created, data in connection.execute(query, [session]):
                 older.add(created)
                 parts = connection.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
-                yield {"info": _parsed(data), "parts": [_parsed(part) for (part,) in parts]}
+                yield {"id": id, "info": _parsed(data), "parts": [_parsed(part) for (part,) in parts]}
         if _has(connection, "session_v2"):
             query = "SELECT id, time_created, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
             for id, created, kind, data in connection.execute(query, [session]):
@@ -76,7 +86,7 @@ def _message_of_version_2(connection: sqlite3.Connection, id: str, kind: str, me
     if kind == "assistant" and _has(connection, "session_part"):
         parts = connection.execute("SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal", [id])
         message["content"] = [_parsed(part) for (part,) in parts] or message.get("content")
-    return message | {"type": kind}
+    return message | {"id": id, "type": kind}
 
 
 def _has(connection: sqlite3.Connection, table: str) -> bool:

@@ -33,6 +33,11 @@ def result_of(tool: str, state: Payload) -> tuple[str, bool]:
     return content_text(state.get("output") or state.get("content")), tool == "invalid" or status != 0
 
 
+def never_ran(state: Payload) -> bool:
+    """Whether a finished call was refused, as by a plugin, whose reason may be any text."""
+    return state.get("status") != "completed" and "abort" not in _error_text(state.get("error"))[:100].lower()
+
+
 def _error_text(error: object) -> str:
     """In OpenCode 2, only an error's type tells of a refusal if the user gave a reason for it."""
     if not isinstance(error, dict):
@@ -63,6 +68,7 @@ class _OpenCode(Hooks):
             event.text = as_typed(event.text)
         if event and isinstance(state := payload.get("state"), dict):
             event.text, event.failed = result_of(event.tool, state)
+            event.refused = never_ran(state)
             event.thought = field(payload, "thought")
         return event
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from contexa._clients.opencode import database
-from contexa._clients.opencode.hook import HOOKS, as_typed, result_of
+from contexa._clients.opencode.hook import HOOKS, as_typed, never_ran, result_of
 from contexa._clients.opencode.version_2 import as_version_1
 from contexa._clients.transcripts import PastTranscript, Transcripts
 from contexa._text.host_text import text_for_id
@@ -39,6 +39,7 @@ def read(source: Source) -> Run:
 
 def _from_database(source: Source, info: Json) -> Run:
     subagents = database.sessions(source.path, parent=info["id"])
+    info = info | {"revert": database.revert(source.path, info["id"])}
     return _Session(source, info, database.messages(source.path, info["id"]), subagents).run
 
 
@@ -50,19 +51,22 @@ class _Session:
         self._recorder = Recorder(str(info.get("id") or "opencode"), tools=HOOKS)
         self._recorder.in_folder((info.get("location") or info).get("directory"))
         self.run = self._recorder.run
-        self.run.client, self.run.reader = "opencode", self._events(messages)
+        self.run.client, self.run.reader = "opencode", self._events(messages, info.get("revert") or {})
         if info.get("parentID"):
             self.run.agent, self.run.session = self.run.session, str(info["parentID"])
             self.run.purpose = str(info.get("title", ""))
 
-    def _events(self, messages: Json) -> Iterator[Event | Run]:
+    def _events(self, messages: Json, revert: Json) -> Iterator[Event | Run]:
         yield from self._source.stream(messages, self._message, self._recorder)
         self._recorder.finish(may_grow=True)
+        if revert.get("messageID"):  # `/undo` hides that message and all later ones
+            self.run.turns.go_to(revert["messageID"])
         for agent in list(self._subagents):
             self._subagent(agent)
         yield from self._recorder.take_all()
 
     def _message(self, message: Json) -> None:
+        self.run.turns.note(message.get("id") or message.get("info", {}).get("id"))
         message = as_version_1(message)
         info, parts, recorder = message["info"], message["parts"], self._recorder
         created = info["time"]["created"]
@@ -99,7 +103,7 @@ class _Session:
         recorder.call(call["callID"], call["tool"], state.get("input"), key=key)
         if state["status"] != "running":
             output, failed = result_of(call["tool"], state)
-            recorder.result(call["callID"], output, is_error=failed)
+            recorder.result(call["callID"], output, is_error=failed, refused=never_ran(state))
         metadata = state.get("metadata") or {}
         self._subagent(metadata.get("sessionId") or metadata.get("sessionID"))
 

@@ -1,7 +1,7 @@
 """pi: a header, then a JSON line for each entry.
 
 The entries form a tree, since the user can go back and try again. All of it is read, in the order in which it
-happened: going back does not undo what a call did to the files.
+happened, and the turns that the user left are marked.
 """
 
 import contextlib
@@ -47,12 +47,15 @@ def read(source: Source) -> Run:
 def _read_entry(recorder: Recorder, entry: Json) -> None:
     """A `custom_message` is from an extension, such as ours, and is left out."""
     recorder.at(entry.get("timestamp"))
+    if "parentId" in entry:
+        recorder.run.turns.go_to(entry["parentId"])
     if entry.get("type") == "message":
         _read_message(recorder, entry["message"])
     elif entry.get("type") == "compaction":
         recorder.summary(entry["summary"], entry["timestamp"])
     elif entry.get("type") == "branch_summary":
         recorder.notice(f"The user went back in the conversation. This is the part that they left:\n{entry['summary']}")
+    recorder.run.turns.note(entry.get("id"))
 
 
 def _read_message(recorder: Recorder, message: Json) -> None:

@@ -60,6 +60,9 @@ def _read_row(recorder: Recorder, row: Json, summaries: set[str]) -> None:
         _read_results(recorder, parts_of(row["message"].get("parts")))
     elif row.get("subtype") == "chat_compression":
         _read_summary(recorder, row, summaries)
+    elif row.get("subtype") == "rewind":
+        recorder.run.turns.go_to(row.get("parentUuid"))
+    recorder.run.turns.note(row.get("uuid"))
 
 
 def _read_user(recorder: Recorder, row: Json) -> None:

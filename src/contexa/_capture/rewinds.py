@@ -1,0 +1,50 @@
+"""Marks the records of the turns that a user took back. They stay, but no longer count as the state of the work."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from contexa._format.records import Commit, Record, Step
+from contexa._history import reads
+from contexa._sessions import session_updates, stored_sessions
+from contexa._sessions.session_document import Session
+from contexa._store import SHARED, Store, Stream, Transaction
+
+_MARKED = "taken back"  # in a session's state: the ids of the requests whose turns are marked
+
+
+def mark(store: Store, session_id: str, turns: Mapping[str, bool]) -> None:
+    """`turns` says of each request in a transcript, by its id, whether it was taken back. One may be taken up again."""
+    with store.transaction(durable=True) as tx:
+        if not (session := stored_sessions.with_id(tx, session_id)):
+            return
+        known = set(session.state.get(_MARKED, ()))
+        wanted = {id for id in {*known, *turns} if turns.get(id, True)}
+        if wanted == known:
+            return
+        for branch in sorted({span.branch for span in session.spans if reads.is_branch(tx, span.branch)}):
+            tx.lock(branch)
+        for stream, records in _changes(tx, session, wanted).items():
+            tx.replace(stream, records)
+    with store.transaction(durable=True) as tx:
+        tx.lock(SHARED)
+        if session := stored_sessions.with_id(tx, session_id):
+            session = replace(session, state={**session.state, _MARKED: sorted(wanted)})
+            stored_sessions.save(tx, session_updates.rebuilt(tx, session))
+
+
+def _changes(tx: Transaction, session: Session, taken_back: set[str]) -> dict[Stream, list[Record]]:
+    """The records whose mark is wrong, with the right one. A subagent goes with the turn in which it began."""
+    changes: dict[Stream, list[Record]] = {}
+    is_taken_back, subagents = False, dict[str, bool]()
+    for record in stored_sessions.timeline(tx, session):
+        if record.branch in session.subagents:
+            wanted = subagents.setdefault(record.branch, is_taken_back)
+        else:
+            if isinstance(record, Step) and record.is_request:
+                is_taken_back = record.id in taken_back
+            wanted = is_taken_back
+        is_milestone = isinstance(record, Commit) and not record.is_automatic
+        if record.is_taken_back != wanted and not (is_milestone or record.is_forgotten):
+            stream = reads.steps_of(record.branch) if isinstance(record, Step) else reads.commits_of(record.branch)
+            changes.setdefault(stream, []).append(replace(record, is_taken_back=wanted))
+    return changes

@@ -1,0 +1,154 @@
+"""A turn that was taken back, a call that never ran and a request with no reply are not told as work done."""
+
+import json
+
+import pytest
+from session_scripts import Live, edit, transcript
+
+from contexa import Window
+
+FIRST = "Describe how the session store works.", "It keeps sessions in one SQLite table."
+UNDONE = "Move the session store to Redis.", "The session store now uses Redis, whose client handles failover."
+KEPT = "Add an expiry column to the session store.", "Added the expiry column."
+TURNS = FIRST, UNDONE, KEPT
+
+
+def time(second):
+    return f"2026-03-02T12:00:{second:02}Z"
+
+
+def messages():
+    """Each message's id, that of the one it hangs from, whether it is the user's, and its text."""
+    for at, text in enumerate(text for turn in TURNS for text in turn):
+        yield f"m{at}", {0: None, 4: "m1"}.get(at, f"m{at - 1}"), at % 2 == 0, text
+
+
+def claude_code():
+    for at, (id, parent, is_users, text) in enumerate(messages()):
+        role = "user" if is_users else "assistant"
+        message = {"role": role, "content": text, "id": id, "stop_reason": "end_turn"}
+        place = {"sessionId": "one", "uuid": id, "parentUuid": parent, "promptId": f"p{at // 2}"}
+        yield {"type": role, "timestamp": time(at), "message": message, **place}
+
+
+def codex():
+    yield {"type": "session_meta", "payload": {"id": "one"}}
+    for at, (id, _, is_users, text) in enumerate(messages()):
+        if id == "m4":
+            yield {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}}
+        item = {"type": "message", "role": "user" if is_users else "assistant", "content": text}
+        yield {"type": "response_item", "timestamp": time(at), "payload": item}
+
+
+def gemini_cli():
+    yield {"sessionId": "one", "projectHash": "0"}
+    for at, (id, _, is_users, text) in enumerate(messages()):
+        if id == "m4":
+            yield {"$rewindTo": "m2"}
+        yield {"id": id, "timestamp": time(at), "type": "user" if is_users else "gemini", "content": text}
+
+
+def qwen_code():
+    for at, (id, parent, is_users, text) in enumerate(messages()):
+        if id == "m4":
+            yield {"sessionId": "one", "uuid": "back", "parentUuid": parent, "type": "system", "subtype": "rewind"}
+        kind, message = "user" if is_users else "assistant", {"parts": [{"text": text}]}
+        yield {"sessionId": "one", "uuid": id, "timestamp": time(at), "type": kind, "message": message}
+
+
+def pi():
+    yield {"type": "session", "id": "one", "cwd": "/shop"}
+    for at, (id, parent, is_users, text) in enumerate(messages()):
+        message = {"role": "user" if is_users else "assistant", "content": text, "timestamp": at}
+        yield {"type": "message", "id": id, "parentId": parent, "timestamp": time(at), "message": message}
+
+
+def opencode():
+    def message(at, id, is_users, text):
+        times = {"created": 1772452800 + at, "completed": 1772452800 + at}
+        info = {"id": id, "role": "user" if is_users else "assistant", "time": times}
+        return {"info": info, "parts": [{"type": "text", "text": text}]}
+
+    texts = enumerate([*FIRST, *KEPT, *UNDONE])
+    listed = [message(at, f"m{at}", at % 2 == 0, text) for at, text in texts]
+    yield {"info": {"id": "ses_one", "revert": {"messageID": "m4"}}, "messages": listed}
+
+
+def saved(folder, rows):
+    (folder / "one.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return folder / "one.jsonl"
+
+
+def assert_taken_back(ws):
+    [session] = ws.sessions()
+    assert session.requests == (FIRST[0], KEPT[0])
+    told = ws.brief(session=session.ref) + session.outcome
+    assert ("Redis" in told, KEPT[0] in told) == (False, True)
+    assert {hit.mark for hit in ws.search("Redis", kind="request")} == {"taken back by the user"}
+    assert ws.show(session.ref).count("(taken back by the user)") == 2
+
+
+@pytest.mark.parametrize("rows", [claude_code, codex, gemini_cli, qwen_code, pi, opencode])
+def test_an_import_marks_a_turn_that_was_taken_back(files, tmp_path, rows):
+    files.import_transcript(saved(tmp_path, rows()))
+    assert_taken_back(files)
+
+
+def test_hooks_mark_it_at_the_end_of_the_next_turn(ws, tmp_path):
+    agent, rows = Live(tmp_path, "one", transcript_path=str(tmp_path / "one.jsonl")), list(claude_code())
+    for at, (request, reply) in enumerate(TURNS):
+        agent.send("UserPromptSubmit", prompt=request, prompt_id=f"p{at}")
+        if request == UNDONE[0]:
+            agent.edit("store.py")
+        saved(tmp_path, rows[: at * 2 + 2])
+        agent.reply(reply)
+    assert_taken_back(ws)
+    assert ws.sessions()[0].files == ()
+
+
+def test_a_turn_that_the_user_returns_to_counts_again(files, tmp_path):
+    files.import_transcript(saved(tmp_path, pi()))
+    message = {"role": "user", "content": "Tune the failover.", "timestamp": 9}
+    back = {"type": "message", "id": "m9", "parentId": "m3", "timestamp": time(9), "message": message}
+    files.import_transcript(saved(tmp_path, [*pi(), back]))
+    assert files.sessions()[0].requests == (FIRST[0], UNDONE[0], "Tune the failover.")
+
+
+def test_a_blocked_command_changes_no_file_and_fails_no_test(files, tmp_path):
+    items = [{"type": "message", "role": "user", "content": "Raise the pool size"}]
+    for id, command in enumerate(["sed -i s/4/8/ pool.ini", "pytest -q"], 1):
+        items.append({"type": "function_call", "call_id": id, "name": "shell", "arguments": {"cmd": command}})
+        items.append(
+            {"type": "function_call_output", "call_id": id, "output": "Command blocked by PreToolUse hook: no"}
+        )
+    files.import_transcript(saved(tmp_path, [{"type": "response_item", "payload": item} for item in items]))
+    [session] = files.sessions()
+    assert (session.step_count, session.files, session.last_test) == (3, (), "")
+
+
+@pytest.mark.parametrize(("is_error", "changed"), [(True, ()), (False, ("pool.ini",))])
+def test_a_result_that_is_marked_as_an_error_changes_no_file(files, is_error, changed):
+    call = {"type": "tool_use", "id": "1", "name": "write_file", "input": {"path": "pool.ini", "content": "8"}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": "See the log", "is_error": is_error}
+    said = ("user", "Raise the pool size"), ("assistant", [call]), ("user", [result]), ("assistant", "I stopped.")
+    Window(files, 8000).record([{"role": role, "content": content} for role, content in said])
+    assert files.sessions()[0].files == changed
+
+
+def test_a_session_says_that_its_last_request_has_no_reply(files, tmp_path):
+    agent = Live(tmp_path, "one")
+    agent.ask(KEPT[0])
+    agent.edit("store.py")
+    agent.reply(KEPT[1])
+    agent.ask("revert it")
+    [session] = files.sessions()
+    assert "No reply to: revert it" in files.show(session.ref)
+    assert "no reply" in Live(tmp_path, "two").send("SessionStart", source="startup")
+
+
+def test_only_a_session_that_ran_here_has_its_importer_as_author(files, tmp_path, monkeypatch):
+    (tmp_path / "gitconfig").write_text("[user]\nname = Ada\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    for id, folder in ("mine", tmp_path), ("theirs", "/home/grace/shop"):
+        files.import_transcript(transcript(tmp_path, id, [(KEPT[0], [edit("store.py")], KEPT[1])], cwd=str(folder)))
+    assert {session.id: session.author for session in files.sessions()} == {"mine": "Ada", "theirs": ""}
