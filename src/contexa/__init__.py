@@ -18,6 +18,7 @@ _MODULES = {
     "ImportResult": "_capture.importer",
     "Removal": "_forgetting.erasure",
     "Session": "_sessions.session_document",
+    "Suggestion": "_learning.suggestion",
     "ContexaError": "errors",
     "AlreadyExists": "errors",
     "BadInput": "errors",
@@ -51,6 +52,7 @@ __all__ = [
     "OTARecord",
     "Removal",
     "Session",
+    "Suggestion",
     "Tools",
     "Unreachable",
     "Window",
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from contexa._aio import AsyncWorkspace
     from contexa._capture.importer import ImportResult
     from contexa._forgetting.erasure import Removal
+    from contexa._learning.suggestion import Suggestion
     from contexa._notes.note import Note
     from contexa._search.hits import Hit, Hits
     from contexa._sessions.session_document import Session

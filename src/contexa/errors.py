@@ -70,7 +70,7 @@ class needing_extra:
 
 
 class Unreachable(ContexaError, ConnectionError):
-    """The database cannot be used."""
+    """The database, or the client that was asked to propose rules, cannot be used."""
 
 
 class Interrupted(Unreachable):

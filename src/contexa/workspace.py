@@ -21,6 +21,7 @@ from contexa.models import CommitRecord, ContextResult, OTARecord
 if TYPE_CHECKING:
     from contexa._capture.importer import ImportResult
     from contexa._forgetting.erasure import Removal
+    from contexa._learning.suggestion import Suggestion
     from contexa._notes.note import Note
     from contexa._search.hits import Hits
     from contexa._sessions.session_document import Session
@@ -299,8 +300,14 @@ class GCCWorkspace(Handle):
 
         return [note for note, _ in rules.met_by(self._caught_up(), command)]
 
+    def suggestions(self) -> "list[Suggestion]":
+        """What the user keeps saying, as rules that wait for `accept` or `dismiss`. The best come first."""
+        from contexa._operations import suggestions
+
+        return suggestions.current(self._caught_up())
+
     def accept(self, ref: str, text: str | None = None) -> "Note | None":
-        """Make a teammate's note the user's own, in other words if `text` is given, and return it.
+        """Make a suggestion, an agent's rule or a teammate's note the user's own, in other words if `text` is given.
 
         For another clone's change, as `contexa learn` lists it, make that change here too. A removal returns None.
         """
@@ -309,7 +316,7 @@ class GCCWorkspace(Handle):
         return inbox.accept(self._caught_up(), ref, text)
 
     def dismiss(self, ref: str) -> None:
-        """Turn down a teammate's note, or another clone's change. It does not come back."""
+        """Turn down anything that `accept` takes. It does not come back."""
         from contexa._operations import inbox
 
         inbox.dismiss(self._caught_up(), ref)

@@ -94,7 +94,7 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
     result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
     _opener.caught_up(memory)  # a teammate may be on an earlier release
-    waiting = inbox.waiting(memory)
+    waiting = inbox.from_others(memory)
     if dry_run:
         rows = [f"Would send {_summary(result.sent)} to {result.remote}.", *_contents(result.sent)]
     else:

@@ -18,6 +18,7 @@ from contexa._format.escape import escape
 from contexa._format.record_text import LAYOUT_BY_FILE, Layout
 from contexa._home.folder import CACHE, LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
 from contexa._home.lock import Lock
+from contexa._learning.proposed_rules import ProposedRules
 from contexa._store import Store
 from contexa._store.files import free_text
 
@@ -44,6 +45,10 @@ def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Remo
                 removal.files += _sweep(folder, target, dry_run)
         finally:
             spool_lock.release()
+    if (proposed := ProposedRules(store, gcc_dir)).drop(target.ids, target.is_in if target.is_redaction else None):
+        removal.files.append(proposed.path)
+        if not dry_run:
+            proposed.save()
     if not dry_run:
         drop_indexes(store, gcc_dir)
     removal.files = list(dict.fromkeys(removal.files))

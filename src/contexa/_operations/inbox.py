@@ -1,16 +1,19 @@
-"""What waits for the user's decision: teammates' rules, and what other clones would change or remove here."""
+"""What waits for the user's decision: suggestions, agents' and teammates' rules, and other clones' changes."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from contexa._history import reads, validation
+from contexa._learning import decisions
+from contexa._learning.suggestion import Suggestion
 from contexa._notes import note_files
 from contexa._notes import notebook as stored_notes
 from contexa._notes.note import LONGEST_TEXT, Note
-from contexa._operations import notes, recalls, removals
+from contexa._operations import notes, recalls, removals, rules, suggestions
 from contexa._operations.memory import Memory
-from contexa._rules import patterns
+from contexa._rules import patterns, triggers
 from contexa._sessions import stored_sessions
 from contexa._sharing import proposals, shared_notes
 from contexa._sharing.proposals import Proposals
@@ -24,32 +27,54 @@ from contexa.errors import BadInput, NotFound
 @dataclass(frozen=True)
 class Item:
     ref: str
-    kind: str  # `note`, `change`, `forget` or `redact`
+    kind: str  # `suggestion`, a teammate's `note`, an `agent`'s rule, or another clone's `change`, `forget` or `redact`
     text: str  # one line, for the user
-    accept: Callable[[], object]
+    accept: Callable[..., object]  # with a `note`, it takes other words or None, and whether to keep it everywhere
     dismiss: Callable[[], object]
-    note: Note | None = None  # that a teammate wrote
+    note: Note | None = None  # as it would stand if it were accepted
+    suggestion: Suggestion | None = None
 
 
 def waiting(memory: Memory) -> list[Item]:
+    """Other clones' changes, suggestions with the best first, and then teammates' and agents' rules."""
+    suggested = suggestions.with_other_projects(memory, suggestions.current(memory))
+    return [*changes(memory), *(_suggested(memory, each) for each in suggested), *written_rules(memory)]
+
+
+def from_others(memory: Memory) -> list[Item]:
     """Other clones' changes, and then teammates' rules."""
-    return [item for item in _items(memory) if not item.note or item.note.kind == "rule"]
+    return [*changes(memory), *(item for item in written_rules(memory) if item.kind == "note")]
 
 
-def accept(memory: Memory, ref: str, text: str | None = None) -> Note | None:
-    """Make a teammate's note the user's own, or make another clone's change here too. Returns the note, if any."""
-    item = _find(memory, ref)
-    if text is not None:
-        if not item.note:
-            raise BadInput(f"{item.ref} is another clone's change, which cannot be reworded. Accept or dismiss it.")
-        return _adopt(memory, item.note, text)
-    result = item.accept()
+def written_rules(memory: Memory) -> list[Item]:
+    """Teammates' rules, and agents' own."""
+    return [item for item in _written_notes(memory) if item.note and item.note.kind == "rule"]
+
+
+def effects(memory: Memory, items: list[Item]) -> dict[str, list[str]]:
+    """By the ref of each rule among the items, lines on what would set it off, and how often that happened so far."""
+    worktree = os.path.realpath(memory.worktree)
+    found = {item.ref: triggers.rule_of(item.note, worktree) for item in items if item.note}
+    stopping = {ref: rule for ref, rule in found.items() if rule and (rule.before or rule.guarded_paths)}
+    calls = rules.past_calls(memory) if stopping else []
+    lines = {ref: [str(rule or "It would be briefed, and stop no call.")] for ref, rule in found.items()}
+    for ref, rule in stopping.items() if calls else ():
+        lines[ref].append(str(rules.past_stops(rule, calls, worktree)))
+    return lines
+
+
+def accept(memory: Memory, ref: str | Item, text: str | None = None, *, everywhere: bool = False) -> Note | None:
+    """Make a rule the user's own, or make another clone's change here too. Returns the note, if any."""
+    item = ref if isinstance(ref, Item) else _find(memory, ref)
+    if not item.note and (text is not None or everywhere):
+        raise BadInput(f"{item.ref} is another clone's change, which can only be accepted as it is, or dismissed.")
+    result = item.accept(text, everywhere) if item.note else item.accept()
     recalls.refresh(memory)
     return result if isinstance(result, Note) else None
 
 
-def dismiss(memory: Memory, ref: str) -> None:
-    _find(memory, ref).dismiss()
+def dismiss(memory: Memory, ref: str | Item) -> None:
+    (ref if isinstance(ref, Item) else _find(memory, ref)).dismiss()
     recalls.refresh(memory)
 
 
@@ -61,13 +86,30 @@ def _find(memory: Memory, ref: str) -> Item:
     raise NotFound(f"Nothing with the ref {ref[:40]!r} waits for a decision. `contexa learn` lists what does.")
 
 
-def _items(memory: Memory) -> list[Item]:
-    theirs = [
-        Item(note.ref, "note", str(note), partial(_adopt, memory, note), partial(notes.dismiss, memory, note.ref), note)
-        for note in notes.current(memory)
-        if note.is_teammates
-    ]
-    return [*changes(memory), *theirs]
+def _items(memory: Memory) -> Iterator[Item]:
+    """Those that cost least to find come first."""
+    yield from (*changes(memory), *_written_notes(memory))
+    yield from (_suggested(memory, each) for each in suggestions.current(memory))
+
+
+def _suggested(memory: Memory, each: Suggestion) -> Item:
+    keep, drop = partial(suggestions.accept, memory, each), partial(suggestions.dismiss, memory, each)
+    return Item(each.ref, "suggestion", flat(each.text), keep, drop, suggestions.as_note(each), each)
+
+
+def _written_notes(memory: Memory) -> list[Item]:
+    others = (note for note in notes.current(memory) if not note.is_users)
+    return [_written(memory, note) for note in others if note.is_teammates or note.kind == "rule"]
+
+
+def _written(memory: Memory, note: Note) -> Item:
+    """Only the user makes a rule stronger than stopping once, so adopting one does not."""
+    before = tuple(pattern for pattern in note.before if not patterns.problem_with(pattern))
+    adopted = Note(note.ref, note.text, note.kind, note.paths, before)
+    kind = "note" if note.is_teammates else "agent"
+    return Item(
+        note.ref, kind, str(note), partial(_adopt, memory, note, adopted), partial(_drop, memory, note), adopted
+    )
 
 
 @retried
@@ -119,10 +161,21 @@ def _named(tx: Transaction, target: str) -> str:
     return ""
 
 
-def _adopt(memory: Memory, note: Note, text: str | None = None) -> Note:
-    words = note.text if text is None else text
-    before = [pattern for pattern in note.before if not patterns.problem_with(pattern)]
-    return notes.remember(memory, words, kind=note.kind, paths=note.paths, before=before, replaces=note.ref)[0]
+def _adopt(memory: Memory, old: Note, new: Note, text: str | None, everywhere: bool) -> Note:
+    keep = partial(notes.remember, memory, new.text if text is None else text, kind=new.kind, paths=new.paths)
+    kept, _ = keep(before=new.before, everywhere=everywhere, replaces=None if everywhere else old.ref)
+    if everywhere:
+        _drop(memory, old)
+    return kept
+
+
+def _drop(memory: Memory, note: Note) -> None:
+    if note.is_teammates:
+        notes.dismiss(memory, note.ref)
+        return
+    with memory.transaction(durable=True) as tx:
+        decisions.add(tx, decisions.ref_of_rule(note.text))
+    removals.forget(memory, f"note {note.ref}")
 
 
 def _take_change(memory: Memory, old: Note, new: Note) -> Note | None:

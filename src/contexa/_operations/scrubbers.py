@@ -5,7 +5,9 @@ from contexa._operations.memory import Memory
 from contexa._secrets.scrubber import Scrubber
 
 
-def scrubber_of(memory: Memory) -> Scrubber:
+def scrubber_of(memory: Memory, *, even_if_off: bool = False) -> Scrubber:
     """It follows the memory's settings, and knows the secrets that the caller's session has shown."""
     session = memory.author_session or memory.session
-    return Scrubber(settings.load(memory.gcc_dir), str(memory.worktree), memory.gcc_dir, session)
+    chosen = settings.load(memory.gcc_dir)
+    chosen.scrub |= even_if_off
+    return Scrubber(chosen, str(memory.worktree), memory.gcc_dir, session)

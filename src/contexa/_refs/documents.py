@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from contexa._format import merge_documents
 from contexa._format.document_text import dump_yaml, load_metadata, load_yaml
 from contexa._history import branch_state, reads, roadmap
+from contexa._learning import decisions
 from contexa._notes import lists, note_files
 from contexa._sessions import fingerprints, session_document
 from contexa._store import METADATA, SHARED, Transaction
@@ -139,6 +140,7 @@ KINDS = (
     Kind("metadata", "segments/*.yaml", True, _clean_yaml, None, "{branch}/metadata/{stem}", _whole_text),
     Kind("correction", "corrections/*", True, _clean_nothing),
     Kind("cleaned ids", f"{CLEANED}/*", False, _clean_nothing),
+    Kind("decision", f"{decisions.FOLDER}/*", False, _clean_nothing, travels=False),
     Kind("fingerprints", f"{fingerprints.FOLDER}/*", False, _clean_nothing, travels=False),
     Kind(
         "session",

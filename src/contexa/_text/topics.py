@@ -32,3 +32,12 @@ def count(text: str) -> Counter[str]:
         if len(parts := words.split(name)) > 1:
             counts["".join(parts)] += times
     return counts
+
+
+def is_grammar(word: str) -> bool:
+    return word in _IGNORED_WORDS
+
+
+def is_routine(stem: str) -> bool:
+    """Whether any session might use it, as it might "please" or "commit"."""
+    return stem in _IGNORED_STEMS

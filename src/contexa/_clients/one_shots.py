@@ -1,0 +1,110 @@
+"""Asks an installed client one question, on the user's own login, with no tools, no hooks and no saved transcript.
+
+The other clients have no way to leave out all three.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from contexa._text.excerpts import shortened
+from contexa._text.safe_text import flat
+from contexa.errors import NotFound, Unreachable
+
+SECONDS = 600
+_SCHEMA_FILE = "schema.json"
+
+
+class _OneShot(NamedTuple):
+    program: str
+    arguments: Callable[[str, str], list[str]]  # from the system prompt and the schema
+    answer_in: Callable[[str], str] = str  # from what it printed
+
+
+def _claude_code(system: str, schema: str) -> list[str]:
+    # `--bare` would do as much as `--safe-mode`, but ignores the login.
+    alone = ["--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
+    return [*alone, "--system-prompt", system, "--output-format", "json", "--json-schema", schema, "-p"]
+
+
+def _codex(system: str, schema: str) -> list[str]:
+    off = [f"--disable={feature}" for feature in ("hooks", "shell_tool", "multi_agent", "goals", "view_image", "apps")]
+    settings = ["-c", "project_doc_max_bytes=0", "-c", "web_search=disabled"]
+    alone = ["--ephemeral", "--skip-git-repo-check", "-s", "read-only", *off, *settings]
+    return ["exec", *alone, "--output-schema", _SCHEMA_FILE, system]
+
+
+def _qwen_code(system: str, schema: str) -> list[str]:
+    # It offers its tools all the same, and the run ends if one is called.
+    alone = ["--safe-mode", "--chat-recording=false", "--max-tool-calls", "0"]
+    return [*alone, "--json-schema", schema, "-o", "json", "-p", system]
+
+
+def _pi(system: str, schema: str) -> list[str]:
+    alone = ["--no-tools", "--no-extensions", "--no-skills", "--no-context-files", "--no-session"]
+    return [*alone, "--system-prompt", system, "-p"]
+
+
+def _result_in(output: str) -> str:
+    """The answer in the last of a client's events, or its words about an error."""
+    try:
+        events = json.loads(output)
+        last: dict[str, Any] = events[-1] if isinstance(events, list) else events
+        structured = last.get("structured_output") or last.get("structured_result")
+        return json.dumps(structured) if structured else str(last.get("result") or last["error"]["message"])
+    except (ValueError, LookupError, AttributeError, TypeError):
+        return output
+
+
+_BY_CLIENT = {
+    "claude-code": _OneShot("claude", _claude_code, _result_in),
+    "codex": _OneShot("codex", _codex),
+    "qwen-code": _OneShot("qwen", _qwen_code, _result_in),
+    "pi": _OneShot("pi", _pi),
+}
+NAMES = tuple(_BY_CLIENT)
+
+
+def installed() -> list[str]:
+    return [client for client, each in _BY_CLIENT.items() if shutil.which(each.program)]
+
+
+def program_of(client: str) -> str:
+    if path := shutil.which(name := _BY_CLIENT[client].program):
+        return os.path.abspath(path)
+    others = f"use --with {' or '.join(installed())}" if installed() else "run `contexa learn`, which needs no model"
+    raise NotFound(f"The program `{name}` is not on the PATH. Install it, or {others}.")
+
+
+def ask(client: str, system: str, schema: dict[str, Any], text: str) -> str:
+    """The model's answer, unchecked. The text goes by standard input, where no other process can read it."""
+    way, as_json = _BY_CLIENT[client], json.dumps(schema)
+    command = [program_of(client), *way.arguments(system, as_json)]
+    # In an empty folder, it finds no project's settings or instructions.
+    with tempfile.TemporaryDirectory(prefix="contexa-", ignore_cleanup_errors=True) as folder:
+        Path(folder, _SCHEMA_FILE).write_text(as_json, encoding="utf-8")
+        try:
+            done = subprocess.run(
+                command,
+                cwd=folder,
+                env=os.environ | {"CONTEXA_OFF": "1", "PWD": folder},
+                input=text,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise Unreachable(f"`{way.program}` gave no answer in {SECONDS // 60} minutes.") from None
+    answer = way.answer_in(done.stdout)
+    if done.returncode:
+        said = shortened(flat(answer.strip() or done.stderr.strip().rpartition("\n")[2]), 300)
+        raise Unreachable(
+            f'`{way.program}` failed: "{said}". Run it once by itself, to see that it is logged in and up to date.'
+        )
+    return answer

@@ -1,0 +1,91 @@
+"""What models have proposed, and which requests they have read. It is the user's alone, so it is machine state."""
+
+import json
+import os
+from collections.abc import Callable, Collection
+from zlib import crc32
+
+from contexa._home.folder import LOCAL, Folder
+from contexa._learning.answers import Proposal
+from contexa._learning.statements import Statement
+from contexa._learning.suggestion import Suggestion, ref_of
+from contexa._store import Store
+
+
+class ProposedRules:
+    """Unlike a cache it outlasts `forget`, since it cost the user a model's time. `drop` takes out what must go."""
+
+    def __init__(self, store: Store, gcc_dir: str) -> None:
+        database = f"-{crc32(store.name.encode()):08x}" if store.server else ""
+        self._folder, self._name = Folder(gcc_dir), f"proposed-rules{database}.json"
+        self.path = f"{LOCAL}/{self._name}"
+        self.read: set[str] = set()  # the ids of requests
+        self.proposals: list[Proposal] = []
+        try:
+            stored = json.loads(self._folder.read(self.path) or b"") if os.path.isdir(gcc_dir) else {}
+            rows = [Proposal(**each) for each in stored["proposals"]]
+            self.proposals = [row._replace(quotes=[Statement(*each) for each in row.quotes]) for row in rows]
+            self.read = set(stored["read"])
+        except (ValueError, KeyError, TypeError):  # there is none, or it is damaged; the requests are read again
+            pass
+
+    def save(self) -> None:
+        stored = {"read": sorted(self.read), "proposals": [each._asdict() for each in self.proposals]}
+        os.makedirs(self._folder.root, exist_ok=True)
+        self._folder.write_local(self._name, json.dumps(stored).encode(), flush=True)
+
+    def add(self, found: list[Proposal], read: list[Statement]) -> None:
+        """A rule that was proposed before gains the new quotations."""
+        by_text = {each.text.casefold(): each for each in self.proposals}
+        for new in found:
+            if old := by_text.get(new.text.casefold()):
+                quotes = {each.step: each for each in (*new.quotes, *old.quotes)}
+                new = new._replace(text=old.text, quotes=sorted(quotes.values()), reverses=new.reverses or old.reverses)
+            by_text[new.text.casefold()] = new
+        self.proposals = list(by_text.values())
+        self.read |= {each.step for each in read}
+
+    def drop(self, steps: Collection[str], is_redacted: Callable[[str], bool] | None = None) -> bool:
+        """Take out each proposal that quotes one of these requests, or has a redacted text. Returns whether any did.
+
+        Its wording may come from any of its quotations, so it goes whole, and the others count as unread.
+        """
+
+        def must_go(each: Proposal) -> bool:
+            texts = [each.text, each.reverses, *each.before, *each.paths, *(quote.words for quote in each.quotes)]
+            is_forgotten = any(quote.step in steps for quote in each.quotes)
+            return is_forgotten or bool(is_redacted and any(map(is_redacted, texts)))
+
+        gone = list(filter(must_go, self.proposals))
+        texts = {each.text.casefold() for each in gone}
+        kept = [each for each in self.proposals if each not in gone]
+        self.proposals = [each._replace(reverses="") if each.reverses.casefold() in texts else each for each in kept]
+        self.read -= {quote.step for each in gone for quote in each.quotes}
+        return bool(gone)
+
+    def drop_unsaid(self, statements: list[Statement]) -> bool:
+        """Take out what another machine or clone has forgotten or redacted."""
+        said = {each.step: each.words for each in statements}
+        quotes = (quote for each in self.proposals for quote in each.quotes)
+        return self.drop({quote.step for quote in quotes if quote.words not in said.get(quote.step, "")})
+
+    def suggestions(self) -> list[Suggestion]:
+        """The best supported first. Of a rule and its reversal, only the one that was said last."""
+        last_said = {each.text.casefold(): each.quotes[-1].time for each in self.proposals}
+        pairs = [(each.text.casefold(), each.reverses.casefold()) for each in self.proposals]
+        outdated = {min(pair, key=last_said.__getitem__) for pair in pairs if pair[1] in last_said.keys() - {pair[0]}}
+        found = [_suggestion(each) for each in self.proposals if each.text.casefold() not in outdated]
+        return sorted(found, key=lambda each: -len(each.sessions))
+
+
+def _suggestion(proposal: Proposal) -> Suggestion:
+    return Suggestion(
+        ref=ref_of(proposal.text, proposal.quotes[0]),
+        text=proposal.text,
+        evidence=tuple(proposal.quotes),
+        before=tuple(proposal.before),
+        paths=tuple(proposal.paths),
+        when_done=proposal.when_done,
+        proposed_by=proposal.client,
+        contradicts=proposal.reverses,
+    )

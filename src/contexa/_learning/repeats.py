@@ -1,0 +1,124 @@
+"""Finds what the user keeps asking for, by counting and with no model.
+
+A preference is a short order that comes back in other sessions. A subject of work comes back too, but inside longer
+sentences that otherwise differ. So a pair of words counts for more the more of its clause it is.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from contexa._learning import gists
+from contexa._learning.statements import Statement, sessions_of
+from contexa._learning.suggestion import Suggestion, ref_of
+from contexa._text import topics
+from contexa._text.safe_text import flat
+
+_FEWEST_SESSIONS = 3  # two may be one task that was carried on
+_LEAST_WEIGHT = 2.0  # as much as two clauses that say nothing else
+_MOST, _LONGEST_CLAUSE, _FARTHEST = 10, 200, 2
+_SENTENCE = r"(?:[^.!?\n。！？]|[.!?](?=\S))+[.!?。！？]*"
+_BETWEEN_CLAUSES = r"(?i)[,;:]\s+|[，；]|\s[-–—]\s|\s(?:and|but|then|so|because)\s"
+_MANNERS = (
+    r"(?i)(?:\W*\b(?:ok(?:ay)?|ye(?:s|ah|p)|and|but|also|then|now|so|please|pls|maybe|just|again|let['’]?s"
+    r"|(?:can|could|would|will) (?:you|we)|i(?: want|['’]d like| need) you to|remember to|make sure to)\b,?\s+)*"
+)
+# A clause that starts so asks for an answer or reports something, and gives no order.
+_NO_ORDER = (
+    r"(?i)(?:why|what|how|where|wh(?:o|ich)|is|are|was|were|does|did|do (?:you|we|i)|ha(?:s|ve)|should|if|it|th(?:is|at"
+    r"|ere|ese)|i(?! (?:want|prefer|like|do not|don['’]?t (?:want|like))))\b|[/$]"
+)
+_REPORT = r"(?i)^(?!.*\b(?:should|must|sure|ensure|always|never|when|if)\b).*\b(?:is|are|was|were|there['’]?s|still)\b"
+# Steering git is the work itself, and the user chooses its moment.
+_STEERING = frozenset(gists.terms("open create back latest current switch checkout origin start put"))
+_OCCASIONS = {"git commit": r"\bcommit", "git push": r"\bpush", "gh pr create": r"\b(?:open|create|make)\b.*\bpr\b"}
+
+
+class _Clause(NamedTuple):
+    quote: Statement
+    order: str  # without the manners before it
+    terms: tuple[str, ...]
+    request: str
+
+
+def suggestions(statements: list[Statement]) -> list[Suggestion]:
+    """The best first."""
+    groups: dict[tuple[str, ...], list[_Clause]] = defaultdict(list)
+    for clause in (clause for each in statements for clause in _clauses(each)):
+        for key in _keys(clause):
+            groups[key].append(clause)
+    weights = {key: _weight(group) for key, group in groups.items() if len(group) >= _FEWEST_SESSIONS}
+    found, taken = list[Suggestion](), set[_Clause]()
+    for key in sorted(weights, key=lambda key: (-weights[key], key)):
+        group = [clause for clause in groups[key] if clause not in taken]
+        if len(found) < _MOST and len(group) * 2 > len(groups[key]) and _weight(group) >= _LEAST_WEIGHT:
+            found.append(_suggestion(key, group))
+            taken.update(group)
+    return found
+
+
+def orders_in(statements: list[Statement]) -> set[str]:
+    """The clauses that may tell an agent to do something."""
+    return {clause.order for each in statements for clause in _clauses(each)}
+
+
+def _clauses(statement: Statement) -> Iterator[_Clause]:
+    for sentence in re.finditer(_SENTENCE, statement.words):
+        start = sentence.start()
+        if re.match(_NO_ORDER, _without_manners(sentence[0])) and sentence[0].endswith("?"):
+            continue
+        for piece in re.split(_BETWEEN_CLAUSES, sentence[0]):
+            start = statement.words.index(piece := piece.strip(), start)
+            order = _without_manners(piece)
+            if len(piece) <= _LONGEST_CLAUSE and not (re.match(_NO_ORDER, order) or re.match(_REPORT, order)):
+                yield _Clause(statement.part(start, start + len(piece)), order, _terms(order), statement.words)
+            start += len(piece)
+
+
+def _without_manners(text: str) -> str:
+    return re.sub(_MANNERS, "", text.strip().lstrip("-* "), count=1)
+
+
+def _terms(order: str) -> tuple[str, ...]:
+    """A name such as `git-sync` is one term, or it would pass for a pair that recurs."""
+    names = (gists.terms(word) for word in order.split())
+    return tuple(dict.fromkeys(term for name in names for term in (["".join(name)] if _is_name(name) else name)))
+
+
+def _is_name(parts: tuple[str, ...]) -> bool:
+    return bool(parts) and all(map(str.isascii, parts))
+
+
+def _is_routine(term: str) -> bool:
+    return topics.is_routine(term) or term in _STEERING
+
+
+def _keys(clause: _Clause) -> set[tuple[str, ...]]:
+    """Pairs of words that stand close. "Commit and push" recurs too, so one of the two must be more than routine."""
+    terms, sign = clause.terms, "not" * gists.forbids(clause.order)
+    pairs = [(word, other) for at, word in enumerate(terms) for other in terms[at + 1 : at + 1 + _FARTHEST]]
+    return {(sign, *sorted(pair)) for pair in pairs if sign or not all(map(_is_routine, pair))}
+
+
+def _weight(group: list[_Clause]) -> float:
+    shares: dict[str, float] = {}
+    for clause in group:
+        shares[clause.quote.session] = max(shares.get(clause.quote.session, 0), 2 / len(clause.terms))
+    return sum(shares.values()) if len(shares) >= _FEWEST_SESSIONS else 0
+
+
+def _suggestion(key: tuple[str, ...], group: list[_Clause]) -> Suggestion:
+    """It is worded as the clause that is most like the others."""
+    uses = Counter(term for clause in group for term in clause.terms)
+    typical = max(reversed(group), key=lambda clause: sum(uses[term] - len(group) / 2 for term in clause.terms))
+    text = re.sub(r"(?: (?:then|too|please|as well|again))?[.?! ]*$", "", flat(typical.order), count=1)
+    evidence = tuple({clause.quote.step: clause.quote for clause in group}.values())
+    # What is mostly asked for along with a commit belongs before one.
+    before = [
+        command
+        for command, words in _OCCASIONS.items()
+        if len(sessions_of(each.quote for each in group if re.search(words, each.request.lower()))) * 2
+        > len(sessions_of(evidence))
+    ]
+    return Suggestion(ref_of(" ".join(key), evidence[0]), f"{text[:1].upper()}{text[1:]}.", evidence, tuple(before[:1]))

@@ -1,0 +1,50 @@
+"""What the user typed, request by request. Suggestions are made of these, and of nothing else."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from contexa._history import speakers
+from contexa._sessions import session_digest, stored_sessions
+from contexa._sessions.session_document import Session
+from contexa._store import Transaction
+from contexa._text import requests
+
+_LONGEST = 2000  # characters. A request that goes on is the brief of one task
+
+
+class Statement(NamedTuple):
+    """The typed words of one request, or a quotation from them."""
+
+    time: str  # in UTC, so that statements sort by it
+    step: str  # the request's id
+    session: str  # its session's ref
+    words: str
+    start: int = 0  # where a quotation starts in the typed words
+
+    def part(self, start: int, end: int) -> "Statement":
+        return self._replace(words=self.words[start:end], start=self.start + start)
+
+
+def in_sessions(tx: Transaction, sessions: Iterable[Session], most_of_each: int | None = None) -> list[Statement]:
+    """Only requests are read, so the cost does not depend on how much the agent did."""
+    found = []
+    for session in sessions:
+        for step in stored_sessions.requests(tx, session, most_of_each):
+            words = "" if step.is_forgotten else speakers.typed_words(step)[:_LONGEST].strip()
+            if _says_something(words):
+                found.append(Statement(session_digest.utc(step.time), step.id, session.ref, words))
+    return found
+
+
+def distinct(statements: list[Statement]) -> list[Statement]:
+    """Oldest first, and each once: a fork repeats the requests of the session that it came from."""
+    return sorted({(each.time, each.words): each for each in reversed(statements)}.values())
+
+
+def _says_something(words: str) -> bool:
+    only_leads_in = words.endswith(":") and len(words.split()) <= 4  # to something that was pasted
+    return bool(requests.content_words(words)) and not only_leads_in
+
+
+def sessions_of(statements: Iterable[Statement]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each.session for each in statements))

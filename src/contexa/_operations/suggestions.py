@@ -1,0 +1,174 @@
+"""What the user keeps saying, as rules that they may accept: found by counting, or by their own agent."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from contexa._clients import one_shots
+from contexa._learning import answers, decisions, gists, known, prompt, repeats, statements
+from contexa._learning.prompt import Batch
+from contexa._learning.proposed_rules import ProposedRules
+from contexa._learning.statements import Statement
+from contexa._learning.suggestion import Suggestion
+from contexa._notes.arrivals import Arrivals
+from contexa._notes.note import Note
+from contexa._operations import notes, projects, rules
+from contexa._operations.memory import Memory
+from contexa._operations.scrubbers import scrubber_of
+from contexa._rules.rule import WHEN_DONE
+from contexa._sessions import stored_sessions
+from contexa._sessions.session_document import Session
+from contexa._store.files.store import FileStore
+from contexa._store.retries import retried
+from contexa.errors import ContexaError, Unreachable
+
+_SESSIONS_A_READ = 100  # so that hooks never wait long for the store
+_SESSIONS_ELSEWHERE, _SESSIONS_WORTH_READING = 100, 5
+
+
+@retried
+def current(memory: Memory) -> list[Suggestion]:
+    """The best first: a model's, and then those that only counting has found."""
+    said = _all_said(memory)
+    return still_open(memory, [*_proposed(memory, said).suggestions(), *repeats.suggestions(said)])
+
+
+def still_open(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
+    """Without what the user has decided, and what agents are told already."""
+    if not found:
+        return []
+    with memory.transaction() as tx:
+        found = decisions.undecided(tx, found)
+    told = known.instructions(notes.current(memory), None if memory.parent else memory.worktree)
+    return [left for each in found if (left := known.compared(each, told, memory.worktree))]
+
+
+def _all_said(memory: Memory) -> list[Statement]:
+    with memory.transaction() as tx:
+        sessions = stored_sessions.listing(tx)
+    return said_in(memory, sessions)
+
+
+def said_in(memory: Memory, sessions: list[Session], most_of_each: int | None = None) -> list[Statement]:
+    """What the user typed in those of these sessions that are theirs, oldest first."""
+    arrivals, said = Arrivals(memory.store, memory.gcc_dir, memory.worktree), []
+    own = [each for each in sessions if not arrivals.session(each).is_teammates]
+    for start in range(0, len(own), _SESSIONS_A_READ):
+        with memory.store.transaction() as tx:
+            said += statements.in_sessions(tx, own[start : start + _SESSIONS_A_READ], most_of_each)
+    return statements.distinct(said)
+
+
+def _proposed(memory: Memory, said: list[Statement]) -> ProposedRules:
+    proposed = ProposedRules(memory.store, memory.gcc_dir)
+    if proposed.drop_unsaid(said):
+        proposed.save()
+    return proposed
+
+
+def with_other_projects(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
+    """The suggestions, each with the number of the user's other projects in which they have said the same."""
+    counts = [0] * len(found)
+    for project in projects.listing() if found and not memory.parent else ():
+        if project.is_off or os.path.realpath(project.gcc_dir) == os.path.realpath(memory.gcc_dir):
+            continue
+        with contextlib.suppress(ContexaError, OSError), FileStore(project.gcc_dir).transaction() as tx:
+            own = [each for each in stored_sessions.listing(tx, last=_SESSIONS_ELSEWHERE) if not each.is_teammates]
+            orders = repeats.orders_in(statements.in_sessions(tx, own))
+            for at, each in enumerate(found):
+                alike = (order for order in orders if gists.are_alike(each.text, order))
+                counts[at] += any(gists.forbids(order) == gists.forbids(each.text) for order in alike)
+    return [replace(each, other_projects=count) for each, count in zip(found, counts, strict=True)]
+
+
+def as_note(suggestion: Suggestion) -> Note:
+    """The rule that accepting it would make, to show what that would stop. It is not stored."""
+    before, paths = suggestion.before, suggestion.paths
+    return Note(suggestion.ref, suggestion.text, before=before, paths=paths, when_done=suggestion.when_done)
+
+
+def accept(memory: Memory, suggestion: Suggestion, text: str | None = None, everywhere: bool = False) -> Note:
+    """Make it the user's rule. If it repeats one, that rule gains the trigger."""
+    old = next((note for note in notes.current(memory) if note.ref == suggestion.repeats), None)
+    before, paths, when_done = suggestion.before, suggestion.paths, suggestion.when_done
+    if old and text is None and not everywhere:
+        kept = rules.change(memory, old.ref, before=before, paths=paths, strength=WHEN_DONE * when_done, clear=False)
+    else:
+        kept, _ = notes.remember(
+            memory,
+            suggestion.text if text is None else text,
+            before=before,
+            paths=paths,
+            when_done=when_done,
+            everywhere=everywhere,
+            replaces=old.ref if old and (old.is_everywhere or not everywhere) else None,
+        )
+    dismiss(memory, suggestion)
+    return kept
+
+
+@retried
+def dismiss(memory: Memory, suggestion: Suggestion) -> None:
+    with memory.transaction(durable=True) as tx:
+        decisions.add(tx, suggestion.ref, suggestion.evidence)
+
+
+class Reading(NamedTuple):
+    """What a model has yet to read."""
+
+    batches: list[Batch]  # one for each call
+
+    @property
+    def new(self) -> list[Statement]:
+        return [each for batch in self.batches for each in batch.new]
+
+    @property
+    def old(self) -> list[Statement]:
+        return [each for batch in self.batches for each in batch.old]
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(len(batch.text().encode(errors="replace")) for batch in self.batches)
+
+
+@retried
+def unread(memory: Memory) -> Reading:
+    """Nothing is sent yet."""
+    said = _all_said(memory)
+    return Reading(list(prompt.batches(said, _proposed(memory, said).read)))
+
+
+def is_much_unread(memory: Memory) -> bool:
+    """Whether a model's reading may be worth its cost."""
+    return len(statements.sessions_of(unread(memory).new)) >= _SESSIONS_WORTH_READING
+
+
+def text_to_send(memory: Memory, batch: Batch) -> str:
+    """It is scrubbed again, whatever the settings were when it was captured."""
+    earlier = [each.text for each in ProposedRules(memory.store, memory.gcc_dir).proposals]
+    return scrubber_of(memory, even_if_off=True).text(batch.text(earlier))
+
+
+def read_with(memory: Memory, client: str, reading: Reading, progress: Callable[[int, int], None]) -> tuple[int, int]:
+    """Have a client's model propose rules. Returns how many stood, and how many were dropped as unfounded.
+
+    Each call's result is saved before the next, so a failure loses nothing.
+    """
+    kept = dropped = 0
+    for done, batch in enumerate(reading.batches):
+        progress(done + 1, len(reading.batches))
+        try:
+            answer = one_shots.ask(client, prompt.SYSTEM, prompt.SCHEMA, text_to_send(memory, batch))
+            found, unfounded = answers.checked(answer, batch.numbered, client)
+        except (Unreachable, answers.Malformed) as error:
+            problem = str(error) or "The model's answer was not the list of rules that it was asked for."
+            raise Unreachable(f"{problem} Nothing is lost, and the same command goes on from here.") from None
+        proposed = ProposedRules(memory.store, memory.gcc_dir)
+        proposed.add(found, batch.new)
+        proposed.drop_unsaid(_all_said(memory))  # the user may have forgotten something while the model read
+        proposed.save()
+        kept, dropped = kept + len(found), dropped + unfounded
+    return kept, dropped
