@@ -159,3 +159,10 @@ def test_a_session_stored_with_a_preamble_as_its_task_gets_its_own(ws, tmp_path)
     assert not old_digests.renew(store, until=0)
     assert old_digests.renew(store, until=None)
     assert [session.task for session in ws.sessions()] == ["Fix the crash on empty carts"] * 2
+
+
+def test_a_hook_alone_can_say_that_a_schedule_spoke(files):
+    Live(files.root, "s").send("UserPromptSubmit", prompt=RULE, source="loop_wakeup")
+    assert files.sessions()
+    with memory_of(files).transaction() as tx:
+        assert speaker_of(reads.latest_request(tx, "main")) == "schedule"

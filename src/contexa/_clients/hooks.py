@@ -31,7 +31,7 @@ class HookEvent:
         self.cwd = cwd  # where the agent's shell is now
         self.client = ""
         self.start_folder = ""  # where the session started, if the client tells that apart from `cwd`
-        self.source = ""  # why it starts: startup, resume, compact, clear or fork
+        self.source = ""  # why it starts: startup, resume, compact, clear or fork; or what sent a request
         self.agent = self.agent_type = ""  # set for a subagent
         self.turn = ""  # the client's id of the turn
         self.transcript = ""  # its path
@@ -51,7 +51,7 @@ class HookEvent:
         """What the user typed, in a request. It is empty if the client wrote all of the prompt."""
         from contexa._text import host_text
 
-        return host_text.users_words(self.text) if self.kind == "request" else ""
+        return host_text.request_in(host_text.users_words(self.text)) if self.kind == "request" else ""
 
 
 def field(payload: Payload, *names: str) -> str:
@@ -105,12 +105,11 @@ class Hooks:
         event.agent, event.agent_type = field(payload, "agent_id"), field(payload, "agent_type")[:80]
         event.turn = field(payload, "prompt_id", "turn_id")
         event.transcript = field(payload, "agent_transcript_path", "transcript_path")
-        if kind == "start":
-            event.source = field(payload, "source")
-        elif kind in ("before", "call"):
+        event.source = field(payload, "source") if kind in ("start", "request") else ""
+        if kind in ("before", "call"):
             self.set_call(event, field(payload, "tool_name"), payload.get("tool_input"))
             event.call, event.text = field(payload, "tool_use_id"), self.output_of(payload.get(text_field))
-        else:
+        elif kind != "start":
             event.text = content_text(payload.get(text_field))
             event.can_go_on = kind == "stop" and not (event.agent or payload.get("stop_hook_active"))
         return event
