@@ -28,7 +28,7 @@ def size(text: str) -> int:
     return max(estimate_tokens(text), int(len(text.encode(errors="replace")) / _BYTES_A_TOKEN) + 1)
 
 
-def counted(text: str) -> Text:
+def with_tokens(text: str) -> Text:
     """One line of recorded text."""
     text = flat(text)
     return Text(text=text, tokens=size(text))
@@ -57,11 +57,11 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
         is_open=session.is_open,
         git_branch=session.git_branch,
         worktree=session.worktree,
-        source=counted(f"{source} (ref {session.ref})"),
-        gist=counted(_gist(task, session)),
-        asked=[counted(f"{asker}: {text}") for text in dict.fromkeys(asked) if text.strip(CUT)],
+        source=with_tokens(f"{source} (ref {session.ref})"),
+        gist=with_tokens(_gist(task, session)),
+        asked=[with_tokens(f"{asker}: {text}") for text in dict.fromkeys(asked) if text.strip(CUT)],
         answered=[_answer(session, text) for text in dict.fromkeys(answered) if text.strip(CUT)],
-        details=[counted(line) for line in _details(session, task, last_remark)],
+        details=[with_tokens(line) for line in _details(session, task, last_remark)],
         files=_changed_files(session, paths[:_MOST_FILES]),
         file_count=len(paths),
         is_work=session_digest.is_work(session),
@@ -70,10 +70,10 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
 
 def _answer(session: Session, text: str) -> Text:
     """A reply, after the request that it answers if that is not the session's task."""
-    reply = counted(f"Reported: {text}")
+    reply = with_tokens(f"Reported: {text}")
     if not session.later_task:
         return reply
-    return joined([counted(f"Then asked: {sentences.clipped(session.later_task, 120)}"), reply], "\n")
+    return joined([with_tokens(f"Then asked: {sentences.clipped(session.later_task, 120)}"), reply], "\n")
 
 
 def _excerpt(outcome: str, length: int) -> str:
@@ -96,7 +96,9 @@ def _changed_files(session: Session, paths: list[str]) -> list[ChangedFile]:
             name = path
         folders = (each for each in session.other_worktrees if f"{each}/{path}" in session.files)
         checksum, other = session.checksums.get(path, ""), "" if path in session.files else next(folders)
-        files.append(ChangedFile(path=counted(path), name=counted(name), checksum=checksum, other_worktree=other))
+        files.append(
+            ChangedFile(path=with_tokens(path), name=with_tokens(name), checksum=checksum, other_worktree=other)
+        )
     return files
 
 
@@ -153,7 +155,7 @@ def words_of(session: Session) -> dict[str, int]:
     return dict(counts.most_common(_MOST_WORDS))
 
 
-def counted_note(note: Note) -> Note:
+def note_with_tokens(note: Note) -> Note:
     """The note with its words and tokens, and without what no hook reads."""
     words, tokens = tuple(topics.count(note.text[:2000])), size(str(note))
     return note._replace(words=words, tokens=tokens, short_tokens=size(note.short_line()), unknown={}, proposed="")
@@ -164,16 +166,18 @@ def roadmap_lines(roadmap: str) -> list[Text]:
     plan, updates = roadmap_text.plan_and_updates(roadmap)
     news = updates[-2:]
     texts = [line for line in clean(plan[:20_000]).split("\n") if line.strip() and not line.lstrip().startswith("```")]
-    lines = [counted(sentences.clipped(roadmap_text.under_heading(text), 300)) for text in texts[:200]]
+    lines = [with_tokens(sentences.clipped(roadmap_text.under_heading(text), 300)) for text in texts[:200]]
     plan_length = len(lines)
-    lines += [counted(f"Update: {sentences.best_excerpt(text[:4000], 200)}") for text in news if text]
+    lines += [with_tokens(f"Update: {sentences.best_excerpt(text[:4000], 200)}") for text in news if text]
     is_done = [roadmap_text.is_done(line.text) for line in lines]
     room, kept = _ROADMAP_TOKENS, []
     for at in sorted(range(len(lines)), key=lambda at: (is_done[at], at < plan_length)):
         if (room := room - lines[at].tokens - 1) >= 0:
             kept.append(at)
     is_whole = len(kept) == len(lines) and len(updates) <= 2
-    return [lines[at] for at in sorted(kept)] + ([] if is_whole else [counted(f"{CUT} `show roadmap` has all of it.")])
+    return [lines[at] for at in sorted(kept)] + (
+        [] if is_whole else [with_tokens(f"{CUT} `show roadmap` has all of it.")]
+    )
 
 
 def _whose(record: Commit | Step) -> str:
@@ -182,11 +186,11 @@ def _whose(record: Commit | Step) -> str:
 
 def milestone_line(commit: Commit) -> Text:
     text = sentences.best_excerpt(commit.contribution[:8000], 220)
-    return counted(f"- {commit.time[:10]} (ref {commit.ref}){_whose(commit)}: {text}")
+    return with_tokens(f"- {commit.time[:10]} (ref {commit.ref}){_whose(commit)}: {text}")
 
 
 def step_line(step: Step) -> Text:
     if step.is_request:
-        return counted(f"- {step.ref}{_whose(step)} asked: {shortened(flat(step.observation[:2000]), 300)}")
+        return with_tokens(f"- {step.ref}{_whose(step)} asked: {shortened(flat(step.observation[:2000]), 300)}")
     texts = (shortened(flat(text[:600]), 120) for text in (step.thought, step.action, step.observation) if text)
-    return counted(f"- {step.ref}{_whose(step)}: {' | '.join(texts)}")
+    return with_tokens(f"- {step.ref}{_whose(step)}: {' | '.join(texts)}")

@@ -139,9 +139,11 @@ def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[Note], list[
         if not target.is_new() and target.progress().notes_stamp == stamp:
             return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
         found, is_shared = notebook.read_all(tx), roadmap.has_teammates_lines(tx)
-    kept = [digests.counted_note(note) for note in reversed(arrivals.notes(found.current))]
+    kept = [digests.note_with_tokens(note) for note in reversed(arrivals.notes(found.current))]
     more = f" So were {len(found.broken) - 1} more, which `contexa doctor` names." if found.broken[1:] else ""
-    problems = [digests.counted(f"Warning: a note was left out. {str(each)[:200]}{more}") for each in found.broken[:1]]
+    problems = [
+        digests.with_tokens(f"Warning: a note was left out. {str(each)[:200]}{more}") for each in found.broken[:1]
+    ]
     return kept, problems, is_shared or arrivals.is_roadmap_shared(), stamp
 
 
@@ -198,7 +200,9 @@ def _branches(tx: Transaction) -> tuple[list[Text], bool]:
     for name in abandoned + still_open:
         status = "abandoned" if name in abandoned else "active"
         reason = reads.abandon_reason(tx, name, status)[:4000] if name in abandoned else ""
-        lines.append(digests.counted(branch_line(name, status, metadata[name].purpose[:2000], reason, _BRANCH_LENGTH)))
+        lines.append(
+            digests.with_tokens(branch_line(name, status, metadata[name].purpose[:2000], reason, _BRANCH_LENGTH))
+        )
     return lines, bool(still_open)
 
 

@@ -12,11 +12,11 @@ from typing import Any, NoReturn
 import click
 
 from contexa import _opener
-from contexa._cli import completion
-from contexa._cli import users_only
+from contexa._cli import completion, users_only
 from contexa._home import locations
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
+from contexa._text.encoding import decode
 from contexa.models import CommitRecord, OTARecord
 
 _LITERAL = "\0"
@@ -114,7 +114,7 @@ class _Text(click.ParamType):  # type: ignore[type-arg]
         if ctx.meta.get("read stdin"):
             self.fail("only one text can come from standard input.", param, ctx)
         ctx.meta["read stdin"] = True
-        return sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+        return decode(sys.stdin.buffer.read(), "surrogateescape")
 
 
 TEXT = _Text()

@@ -166,7 +166,7 @@ class Folder:
         when_closed(lambda: shutil.rmtree(self.full(path)))
 
     def remove_file(self, path: str) -> None:
-        """It need not exist."""
+        """Delete a file, if it exists."""
         try:
             when_closed(lambda: os.unlink(self.full(path)))
         except FileNotFoundError:
@@ -177,7 +177,7 @@ class Folder:
             raise Busy(f"Another program has {self.full(path)} open. Try again once it has finished.") from None
 
     def make_private_directory(self, path: str) -> None:
-        """One that never shows in `git status`."""
+        """Make a folder that never shows in `git status`."""
         if not self.is_directory(path):
             os.makedirs(self.root, exist_ok=True)  # a workspace in a database has only machine state here
             found = self.found_here() if path == LOCAL else []

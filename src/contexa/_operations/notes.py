@@ -104,7 +104,7 @@ def similar(memory: Memory, kept: Note) -> list[Note]:
 def unbriefed_rules(memory: Memory) -> list[Note]:
     """The user's rules for which a new session's briefing has no room."""
     rules = [note for note in for_user(memory, _read(memory).current) if note.is_users_rule]
-    briefed = project_briefing.briefed_rules([*map(digests.counted_note, reversed(rules))], str(memory.worktree))
+    briefed = project_briefing.briefed_rules([*map(digests.note_with_tokens, reversed(rules))], str(memory.worktree))
     return [rule for rule in rules if rule.ref not in briefed]
 
 

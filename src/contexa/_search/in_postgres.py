@@ -10,7 +10,7 @@ from contexa._search.sql_index import Sql, Tables
 from contexa._store import MAIN
 from contexa._store.postgres import schema
 from contexa._store.postgres.connections import Connection, Server, begin
-from contexa._store.postgres.reader import Reader
+from contexa._store.postgres.reader import PostgresReader
 from contexa._store.postgres.store import erase_search_index, no_workspace
 from contexa.errors import Interrupted, Unreachable
 
@@ -77,7 +77,9 @@ class PostgresIndex(Tables):
         with server.connection() as connection:
             query = "SELECT space FROM contexa.search_indexes WHERE workspace = %s"
             while not (found := connection.execute(query, [server.workspace]).fetchone()):
-                if not Reader(connection, server.workspace).has_branch(MAIN):  # as when a scope has just been deleted
+                if not PostgresReader(connection, server.workspace).has_branch(
+                    MAIN
+                ):  # as when a scope has just been deleted
                     raise no_workspace(server.name)
                 connection.commit()
                 begin(connection, "READ COMMITTED")

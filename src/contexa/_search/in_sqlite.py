@@ -96,7 +96,7 @@ class _Sql:
 
 
 def _pieces(data: bytes, count: int, kept: list[int]) -> bytes:
-    """Some of `count` pieces of equal size."""
+    """Cut data into `count` pieces of equal size, and join those at the places `kept`."""
     size = len(data) // count
     return b"".join(data[at * size : (at + 1) * size] for at in kept)
 
@@ -127,7 +127,7 @@ class SqliteIndex(Tables):
         self._database.execute("VACUUM")  # which writes every page anew, so that no deleted row survives
 
     def _drop_vectors(self, sql: Sql, numbers: list[int]) -> None:
-        """Without NumPy, since forgetting must work where the extra is not installed."""
+        """Delete these texts' vectors and signs. It needs no NumPy, since forgetting must work without the extra."""
         super()._drop_vectors(sql, numbers)
         dropped = set(numbers)
         for key, packed, signs in sql.rows("SELECT rowid, numbers, data FROM search_signs"):

@@ -13,6 +13,7 @@ from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, 
 from contexa._home import repositories
 from contexa._setup import config_files, edits, one_project
 from contexa._store import Finding
+from contexa._text.encoding import decode
 from contexa.errors import BadInput
 
 FOR_ALL, FOR_PROJECT, BY_PLUGIN = "for all projects", "for this project", "by the plugin"
@@ -26,7 +27,10 @@ class Wiring:
 
 
 def of_every_client(here: Path, project: Path | None) -> list[Wiring]:
-    """It leaves out the clients that this user does not have, and that nobody has set up for the project."""
+    """How each client is connected.
+
+    It leaves out the clients that this user does not have, and that nobody has set up for the project.
+    """
     found = [_of_client(client, here, project) for client in _clients.NAMES]
     return [each for each in found if each.connected or each.findings or _clients.setup_of(each.client).home().is_dir()]
 
@@ -160,7 +164,7 @@ def _server_in(entry: Server) -> dict[str, object]:
 
 def _text_of(path: Path) -> str:
     try:
-        return (config_files.content_of(path) or b"").decode("utf-8-sig", "replace")
+        return decode(config_files.content_of(path) or b"")
     except OSError:  # then the client cannot read it either
         return ""
 
@@ -191,5 +195,8 @@ def _program_of(command: str) -> str:
 
 
 def _without_programs(text: str) -> str:
-    """A teammate's file is as good as ours, although it names the programs by other paths."""
+    """A file's text without the paths of our programs.
+
+    A teammate's file is as good as ours, although it names the programs by other paths.
+    """
     return re.sub(r'"[^"\n]*?contexa(?:-hook)?(?:\.exe)?\'?(?=[" ])', '"', text)

@@ -51,7 +51,10 @@ class Incoming:
         self.proposals.save()
 
     def _propose(self, tx: Transaction, held: dict[str, Record], offered: dict[str, Record]) -> None:
-        """Saved before anything is taken in, since a cleaned record no longer tells what was taken out of it."""
+        """Save the incoming changes that must wait for the user.
+
+        Saved before anything is taken in, since a cleaned record no longer tells what was taken out of it.
+        """
         living = [record for record in held.values() if not record.is_forgotten]
         for text in {text for record in living for text in record_versions.redacted(record, offered[record.id])}:
             self.proposals.add_redaction(tx, text)

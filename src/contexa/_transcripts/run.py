@@ -42,12 +42,6 @@ class Event:
     leads_to: str = ""  # of what older versions did not store apart, such as reasoning: the id of the reply after it
     old_digest: str = ""  # of a reply together with its reasoning, which is how version 2.0.0 stored it
 
-    def __post_init__(self) -> None:
-        saved: Json = self.tool_call
-        if isinstance(saved, dict):  # it has been through JSON, in a batch of the spool
-            call = ToolCall(**saved)
-            self.tool_call = replace(call, paths=tuple(call.paths), changed=tuple(call.changed))
-
 
 @dataclass
 class Run:

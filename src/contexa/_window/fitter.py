@@ -98,7 +98,7 @@ class Fitter:
             conversation.own_results.clear()
 
     def _scrub(self, events: list[Event]) -> None:
-        """Only the events, which are what is stored. The messages go to the model as they are."""
+        """Take secrets out of the events, which are what is stored. The messages go to the model as they are."""
         self._scrubber.settings = settings.load(self.memory.gcc_dir)  # a conversation may outlast them
         for event in events:
             scrub_event(event, self._scrubber)

@@ -18,7 +18,7 @@ from contexa._store import METADATA, SHARED, Finding, Stream, finding_of, layout
 from contexa._store.files import vanished
 from contexa._store.files.journal import Journal
 from contexa._store.files.paths import document_path, stream_path
-from contexa._store.files.reader import Reader
+from contexa._store.files.reader import FileReader
 from contexa._store.files.stream import chunks, line_of, table_path
 from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
@@ -26,7 +26,7 @@ from contexa.errors import BrokenFile
 _RUN_FIX = "Run `contexa doctor --fix`."
 
 
-def examine(root: str, transaction: Callable[[], AbstractContextManager[Reader]], fix: bool) -> list[Finding]:
+def examine(root: str, transaction: Callable[[], AbstractContextManager[FileReader]], fix: bool) -> list[Finding]:
     """Check the workspace and then each branch. With `fix`, make the repairs too."""
     findings = list(_links(root))
     if findings:
@@ -56,7 +56,7 @@ def _links(root: str) -> Iterator[Finding]:
 
 
 class _Doctor:
-    def __init__(self, tx: Reader, fix: bool) -> None:
+    def __init__(self, tx: FileReader, fix: bool) -> None:
         self.tx, self.folder, self.fix = tx, tx.folder, fix
 
     def workspace(self) -> Iterator[Finding]:

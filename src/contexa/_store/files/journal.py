@@ -17,7 +17,7 @@ from contexa._format.scan import ScannedRecord, scan
 from contexa._home.folder import APPEND, LOCAL, move_over, sync_directory
 from contexa._store import Stream
 from contexa._store.files.paths import stream_path
-from contexa._store.files.reader import Reader
+from contexa._store.files.reader import FileReader
 from contexa._store.files.stream import StreamFile, append_or_undo, chunks, cut_back
 from contexa.errors import Damaged, warn
 
@@ -29,7 +29,7 @@ PlannedWrite = dict[str, Any]
 class Journal:
     """Stages the writes of one transaction, and then makes all of them or none."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: FileReader) -> None:
         self._folder, self._reader = reader.folder, reader
         self._plan: list[PlannedWrite] = []
 

@@ -35,7 +35,7 @@ def _stamp(status: os.stat_result) -> int:
     return (max(status.st_ctime_ns, status.st_mtime_ns) + status.st_ino + (status.st_size << 32)) % 2**63
 
 
-class Reader:
+class FileReader:
     """Reads streams and documents, and keeps the streams that it used last open."""
 
     def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO]) -> None:
@@ -54,7 +54,10 @@ class Reader:
             self._streams.popitem()[1].close()
 
     def _using(self, stream: Stream, use: Callable[[StreamFile], T], if_absent: T) -> T:
-        """A clone may have a branch's commits without its log, so an absent file is an empty stream."""
+        """Call a function with a stream's file.
+
+        A clone may have a branch's commits without its log, so an absent file is an empty stream.
+        """
         try:
             file = self.stream_file(stream)
         except FileNotFoundError:
@@ -66,7 +69,7 @@ class Reader:
             return use(file)
 
     def lock(self, *branches: str) -> None:
-        """The whole workspace is locked already."""
+        """Do nothing, since the whole workspace is locked already."""
 
     def branches(self) -> list[str]:
         if not self.folder.is_directory("branches"):
@@ -78,7 +81,10 @@ class Reader:
         return self.folder.is_directory(f"branches/{name}")
 
     def all_metadata(self) -> dict[str, BranchMetadata]:
-        """Parsed metadata is kept beside a stamp of its file, so that an unchanged branch costs one `stat`."""
+        """Every branch's metadata.
+
+        Parsed metadata is kept beside a stamp of its file, so that an unchanged branch costs one `stat`.
+        """
         try:
             known = dict(json.loads(self.folder.read(f"{CACHE}/{_METADATA_CACHE}") or b"{}"))
         except (ValueError, TypeError):
@@ -115,7 +121,10 @@ class Reader:
         return stamps
 
     def folder_stamp(self, folder: str) -> int:
-        """Documents are moved into place, which sets their folder's time. A time just past may be set again."""
+        """A number that changes when a folder's documents do.
+
+        Documents are moved into place, which sets their folder's time. A time just past may be set again.
+        """
         if not self.folder.is_directory(folder):
             return 0
         changed, now = os.lstat(self.folder.full(folder)).st_mtime_ns, time.time_ns()
@@ -142,7 +151,10 @@ class Reader:
     def _restored(
         self, stream: Stream, heading: int, copies: list[Entry], visiting: tuple[str, ...]
     ) -> Iterator[Entry]:
-        """Another port's copies are often damaged, so read their originals where those still exist."""
+        """The merged copies, each as its original reads.
+
+        Another port's copies are often damaged, so read their originals where those still exist.
+        """
         line = MERGE_HEADING.match(b"".join(chunks(self.stream_file(stream).file, heading, heading + 1024)))
         branch, time = (part.decode(errors="replace") for part in line.groups()) if line else ("", "")
         source, visiting = Stream(branch, "steps"), (*visiting, stream.branch)

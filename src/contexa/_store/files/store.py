@@ -16,7 +16,7 @@ from contexa._home.lock import CANNOT_WRITE, Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.entries import to_entry
 from contexa._store.files.paths import document_path, stream_path, title_of
-from contexa._store.files.reader import Reader
+from contexa._store.files.reader import FileReader
 from contexa._store.files.stream import chunks
 from contexa.errors import AlreadyExists, Damaged, NotFound, warn
 
@@ -77,7 +77,7 @@ def _empty_streams(branch: str) -> dict[str, bytes]:
     return {os.path.basename(stream_path(stream)): title_of(stream) for stream in streams}
 
 
-class FileTransaction(Reader):
+class FileTransaction(FileReader):
     """Holds the workspace's lock, queues changes, and writes them when its block ends."""
 
     def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO], durable: bool) -> None:

@@ -18,7 +18,7 @@ _HEAD = """SELECT key, epoch, length, landmarks, size, last_id FROM contexa.stre
     WHERE workspace = %s AND branch = %s AND kind = %s"""
 
 
-class Reader:
+class PostgresReader:
     """Reads from one snapshot until it takes a lock. After that it must see what the lock's last holder wrote."""
 
     def __init__(self, connection: Connection, workspace: str) -> None:

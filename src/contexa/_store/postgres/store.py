@@ -14,7 +14,7 @@ from contexa._store import MAIN, METADATA, SHARED, Finding, Head, Stream, layout
 from contexa._store.entries import to_entry
 from contexa._store.postgres import schema
 from contexa._store.postgres.connections import Connection, Server
-from contexa._store.postgres.reader import Reader
+from contexa._store.postgres.reader import PostgresReader
 from contexa._store.retries import retried
 from contexa.errors import AlreadyExists, Busy, Interrupted, NotFound, Unreachable
 
@@ -70,7 +70,7 @@ class PostgresStore:
 
     def exists(self) -> bool:
         with self.server.connection() as connection:
-            return Reader(connection, self.server.workspace).has_branch(MAIN)
+            return PostgresReader(connection, self.server.workspace).has_branch(MAIN)
 
     def create(self, documents: Mapping[tuple[str, str], str]) -> None:
         with self._transaction() as tx:
@@ -116,7 +116,7 @@ class PostgresStore:
     @retried
     def _has_receipt(self, lost: "PostgresTransaction") -> bool:
         with self.server.connection() as connection:
-            tx = Reader(connection, self.server.workspace)
+            tx = PostgresReader(connection, self.server.workspace)
             tx.lock(*lost.locked)  # this makes sure that the lost transaction is over, one way or the other
             if lost.lone:
                 return bool(tx.find(*lost.lone))
@@ -138,7 +138,7 @@ class PostgresStore:
         ]
 
 
-class PostgresTransaction(Reader):
+class PostgresTransaction(PostgresReader):
     """Queues changes, and writes them under the locks of their branches."""
 
     def __init__(self, connection: Connection, workspace: str) -> None:
