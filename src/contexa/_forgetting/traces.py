@@ -87,7 +87,10 @@ def _sweep(folder: Folder, target: Target, dry_run: bool) -> Iterator[str]:
 
 
 def _bytes_cleaner(target: Target) -> CleanBytes:
-    """A loose file may have the text as a record or JSON spells it."""
+    """Make a function that takes the target out of a file's bytes.
+
+    A loose file may have the text as a record or JSON spells it.
+    """
     spellings = [
         spelling
         for text in target.literals
