@@ -34,7 +34,7 @@ def _described(name: str) -> Tool:
     properties: dict[str, dict[str, Any]] = {}
     required = []
     for parameter in list(inspect.signature(_FUNCTIONS[name]).parameters.values())[1:]:
-        kind, *said = get_args(parameter.annotation) or [parameter.annotation]
+        kind, *said = [hint] if (hint := parameter.annotation) in _JSON_TYPES else get_args(hint)
         properties[parameter.name] = {"type": _JSON_TYPES[kind]} | ({"description": said[0]} if said else {})
         if kind == Sequence[str]:
             properties[parameter.name]["items"] = {"type": "string"}
