@@ -43,7 +43,7 @@ def commit(
     memory: Memory,
     message: str,
     progress: Annotated[str, "Replaces all earlier commits in briefings"] = "",
-    roadmap: Annotated[str, "The whole new roadmap"] = "",
+    roadmap: Annotated[str, "Whole new roadmap"] = "",
     segment: Annotated[str, "Metadata key for value"] = "",
     value: Annotated[str, "YAML"] = "",
     corrects: Annotated[str, "Id of a wrong commit"] = "",
@@ -99,7 +99,7 @@ def remember(
     kind: Annotated[str, "rule (default), decision, dead-end or fact"] = "rule",
     paths: Sequence[str] = (),
     replaces: Annotated[str, "Outdated note's ref"] = "",
-    before: Annotated[Sequence[str], "Commands to stop, like git push"] = (),
+    before: Annotated[Sequence[str], "Commands to stop"] = (),
 ) -> str:
     """Keep a note for later sessions."""
     kept, replaced = notes.remember(
