@@ -146,7 +146,6 @@ def drop_indexes(store: Store, gcc_dir: str, *, is_in_a_hurry: bool = False) -> 
 
 def drop_caches(folder: Folder, spared: str = "") -> None:
     """A word deleted from an index survives in its file, so whole files go."""
-    folder.remove(f"{LOCAL}/recall")
     for path in (f"{CACHE}/{name}" for name in folder.names(CACHE)):
         if not (spared and path in (spared, f"{spared}-journal")):
             folder.remove(path)
