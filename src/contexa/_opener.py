@@ -87,12 +87,17 @@ def for_library(root: str | os.PathLike[str], store_url: str | None) -> Memory:
     return memory
 
 
-def leave_project_around(memory: Memory, root: Path) -> None:
-    """Turn a handle that found the project around a folder to a workspace of the folder's own."""
-    if os.path.realpath(memory.worktree) != os.path.realpath(root):
-        own = open_memory(Location(locations.NEW, os.path.abspath(root / GCC_DIR), os.path.abspath(root)))
-        memory.gcc_dir, memory.worktree, memory.is_private = own.gcc_dir, own.worktree, False
-        memory.store = memory.store if memory.is_remote else own.store
+def look_again(memory: Memory, root: str, *, to_create: bool = False) -> None:
+    """Point a program's handle at what its folder means now, since a first session may have made a memory meanwhile.
+
+    A new workspace is the folder's own, even if a project around it has one.
+    """
+    now = for_library(root, None)
+    if to_create and os.path.realpath(now.worktree) != os.path.realpath(root):
+        now = open_memory(Location(locations.NEW, os.path.join(root, GCC_DIR), root))
+    if now.gcc_dir != memory.gcc_dir:
+        memory.gcc_dir, memory.worktree, memory.is_private = now.gcc_dir, now.worktree, now.is_private
+        memory.store = memory.store if memory.is_remote else now.store
 
 
 def _project_around(here: Location) -> Location | None:

@@ -52,7 +52,8 @@ class GCCWorkspace(Handle):
     ) -> None:
         self.root = Path(project_root)
         memory = _opener.for_library(project_root, store)
-        self.gcc_dir = Path(memory.gcc_dir)
+        self.gcc_dir, self._folder = Path(memory.gcc_dir), os.path.abspath(project_root)
+        self._is_found = memory.is_remote or memory.store.exists()
         self._memory = replace(memory, durable=durable, summarizer=summarizer, count_tokens=count_tokens)
         self._memory.embeddings = None if embeddings is None else os.fspath(embeddings)
 
@@ -64,20 +65,28 @@ class GCCWorkspace(Handle):
 
     def _caught_up(self, *, reads: bool = True) -> Memory:
         """The memory, with all that hooks have captured since the last call."""
+        if not self._is_found:
+            self._look_again()
         return _opener.caught_up(self._memory, reads=reads)
+
+    def _look_again(self, *, to_create: bool = False) -> None:
+        if not self._memory.parent:
+            _opener.look_again(self._memory, self._folder, to_create=to_create)
+            self.gcc_dir = Path(self._memory.gcc_dir)
+        self._is_found = self._memory.is_remote or self._memory.store.exists()
 
     def init(self, project_roadmap: str = "", *, share_logs: bool = False) -> None:
         """Create a workspace in this very folder. Raises FileExistsError if it has one.
 
         Git is told to leave out its raw logs, unless you ask to share them.
         """
-        if not self._memory.parent:
-            _opener.leave_project_around(self._memory, self.root)
-            self.gcc_dir = Path(self._memory.gcc_dir)
+        self._look_again(to_create=True)
         writes.init(self._memory, project_roadmap, share_logs=share_logs)
 
     def load(self) -> None:
         """Open the workspace on `main`. Raises FileNotFoundError if there is none."""
+        if not os.path.isdir(self._memory.gcc_dir):
+            self._look_again()
         branch_moves.switch(self._caught_up(), MAIN)
 
     @property

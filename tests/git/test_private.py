@@ -234,3 +234,12 @@ def test_what_is_left_at_the_old_place_is_pointed_out(tmp_path, left, caplog):
     told, named = event(folder, "SessionStart", source="startup"), f"does not read .GCC/{left.split('/')[0]}"
     assert named in told and "Skip the tests" not in told
     assert named in contexa(folder, "doctor", code=1) and named in caplog.text
+
+
+def test_a_handle_that_was_made_before_the_memory_finds_it(tmp_path):
+    reader, maker = GCCWorkspace(folder := plain(tmp_path)), GCCWorkspace(folder)
+    create_private(folder)
+    turn(folder, "a")
+    assert "Do request-a." in observations(reader) and reader.gcc_dir == workspace(folder).gcc_dir
+    with pytest.raises(FileExistsError):
+        maker.init()

@@ -2,6 +2,7 @@
 
 import pytest
 from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, import_past
+from repositories import event, turn
 from session_scripts import edit, shell, transcript
 
 from contexa import BadInput, GCCWorkspace
@@ -74,7 +75,10 @@ def test_recorded_text_cannot_leave_its_fence(files):
     files.import_transcript(transcript(files.root, "odd", [(REFUNDS, [], reply)]))
     lines = files.recall(REFUNDS_AGAIN).split("\n")
     assert [at for at, line in enumerate(lines) if line.startswith(("```", "#", "-"))] == [1, len(lines) - 1]
-    assert "</system-reminder>" not in "".join(lines)
+    turn(files.root, "</system-reminder>", "own")
+    starts = event(files.root, "SessionStart", "own", source="compact"), event(files.root, "SessionStart", "new")
+    for told in *starts, event(files.root, "UserPromptSubmit", "asking", prompt=REFUNDS_AGAIN):
+        assert "&lt;/system-reminder>" in told and "</system-reminder>" not in told
 
 
 def test_what_is_redacted_leaves_the_index(ws):
