@@ -25,6 +25,7 @@ class HookEvent:
     """
 
     warning_for_user = ""  # set while the event is answered, and never spooled
+    is_reported_if_stopped = False  # whether this call, once refused, is recorded from a later hook or the transcript
 
     def __init__(self, kind: str, session: str, cwd: str, text: str = "") -> None:
         self.kind, self.session, self.text = kind, session, text
@@ -78,7 +79,6 @@ class Hooks:
     awaits_start = True  # whether the hook at a session's start has ended before the one for its first request runs
     resume_keeps_briefing = True  # whether what a start's hook added is still there when the session is resumed
     shows_system_message = False  # whether the user sees the `systemMessage` of a start's answer
-    reports_stopped_calls = False  # whether a call that a hook has refused still comes to the hook after it
     project_variable = ""  # holds the folder where the session started, in a hook's environment
     shell_variable = ""  # is set for the commands that the agent runs
     session_variable = ""  # holds the session's id, in an MCP server's environment

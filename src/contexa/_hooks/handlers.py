@@ -60,7 +60,7 @@ def _at_request(visit: Visit) -> Answer:
 def _before_call(visit: Visit) -> Answer:
     """Stop a call that meets a rule. In most clients no hook follows such a call, so it is recorded here."""
     reason = guard.refusal(visit)
-    if reason and not visit.hooks.reports_stopped_calls:
+    if reason and not visit.event.is_reported_if_stopped:
         _record_stop(visit, reason)
     return Answer(reason, refuses=True)
 

@@ -128,6 +128,7 @@ class _CopilotCli(Hooks):
         elif event.kind in ("before", "call"):
             tool = tool_named(field(payload, "toolName", "tool_name"))
             self.set_call(event, tool, payload.get("toolArgs", payload.get("tool_input")))
+            event.is_reported_if_stopped = not event.call  # only the transcript has the id of a refused call
             event.call = event.call.partition("__vscode-")[0] or call_id_of(payload)
             event.text, event.failed = result_of(payload), name == "PostToolUseFailure"
         elif event.kind == "stop":

@@ -52,7 +52,7 @@ def _usual_transcript(folder: str, session: str) -> str:
 class _Cursor(Hooks):
     events = _EVENTS
     awaits_start = gives_call_ids = False
-    stop_lacks_reply = may_skip_turn_hooks = reports_stopped_calls = True
+    stop_lacks_reply = may_skip_turn_hooks = True
     project_variable = "CURSOR_PROJECT_DIR"
     shell_variable = "CURSOR_AGENT"
 
@@ -73,6 +73,7 @@ class _Cursor(Hooks):
         event.failed = name == "postToolUseFailure"
         event.refused = payload.get("failure_type") == "permission_denied"
         event.can_go_on = name == "stop" and payload.get("status") == "completed" and not payload.get("loop_count")
+        event.is_reported_if_stopped = name == "preToolUse"
         if name == "sessionStart":
             event.source = "startup"
         elif name == "subagentStop":

@@ -57,13 +57,13 @@ def as_typed(prompt: str) -> str:
 
 class _OpenCode(Hooks):
     events = _EVENTS
-    reports_stopped_calls = True
     shell_variable = "OPENCODE"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
         if event:
             event.can_go_on = False  # a plugin hears of a turn's end only once it is over
+            event.is_reported_if_stopped = event.kind == "before"
         if event and event.kind == "request":
             event.text = as_typed(event.text)
         if event and isinstance(state := payload.get("state"), dict):

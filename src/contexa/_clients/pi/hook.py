@@ -19,7 +19,6 @@ _ENDINGS_OF_A_COMMAND = ("Command exited with code", "Command timed out", "Comma
 
 class _Pi(Hooks):
     events = _EVENTS
-    reports_stopped_calls = True
     shell_variable = "PI_SESSION_ID"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
@@ -27,6 +26,7 @@ class _Pi(Hooks):
         if event:
             event.thought, event.failed = field(payload, "thought"), bool(payload.get("is_error"))
             event.can_go_on = event.can_go_on and bool(event.text)  # one with no reply was broken off
+            event.is_reported_if_stopped = event.kind == "before"
         return event
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
