@@ -72,6 +72,7 @@ def test_a_note_that_an_earlier_release_retired_for_its_wording_stands_until_it_
         (files.gcc_dir / f"notes/{name}.md").write_text(f"---\nreplaced_by: c\n---\n{text}\n")
     (files.gcc_dir / "notes/c.md").write_text(new)
     assert [note.text for note in files.notes()] == [old, new]
+    assert "replaced" not in next(str(hit) for hit in files.search(old) if hit.ref == "a")
     files.remember(new, replaces="a")
     assert [note.text for note in files.notes()] == [new]
 

@@ -13,7 +13,7 @@ from contexa._format import merge_documents
 from contexa._format.document_text import dump_yaml, load_metadata, load_yaml
 from contexa._history import branch_state, reads, roadmap
 from contexa._learning import decisions
-from contexa._notes import lists, note_files
+from contexa._notes import lists, note_files, notebook
 from contexa._sessions import fingerprints, session_document
 from contexa._store import METADATA, SHARED, Transaction
 from contexa.errors import BrokenFile
@@ -119,6 +119,8 @@ def _note_text(tx: Transaction, document: Document) -> str:
         note = note_files.parse(text, document.path)
     except BrokenFile:  # `doctor` names it, and its words can still be found
         return text
+    if note.replaced_by:  # it may have been revived
+        note = notebook.load(tx, note.ref) or note
     return "" if note.is_forgotten or not note.text else str(note)
 
 
