@@ -25,7 +25,6 @@ STAND_INS = {
     "broken": "#!/bin/sh\necho 'ImportError: no module named contexa' >&2\nexit 2\n",
     "hanging": '#!/bin/sh\necho $$ >> "$(dirname "$0")/started"\nexec sleep 600\n',
 }
-BEFORE_A_CALL = {"gemini-cli": "BeforeTool", "copilot-cli": "preToolUse"}
 
 
 @pytest.fixture
@@ -47,15 +46,13 @@ def failing_programs(request, tmp_path, monkeypatch):
             os.kill(int(process), signal.SIGKILL)
 
 
-def hook_every_call_impatiently(client, path):
-    """Runs the hook before every call too, and shortens the wait for each hook to a second."""
+def make_impatient(path):
+    """Shortens the wait for each hook to a second."""
 
     def with_short_wait(item):
         return item | {key: item[key] // 15 or 1 for key in ("timeout", "timeoutSec") if key in item}
 
     settings = json.loads(path.read_text(), object_hook=with_short_wait)
-    hooks = settings["hooks"]
-    hooks[BEFORE_A_CALL.get(client, "PreToolUse")] = next(iter(hooks.values()))
     path.write_text(json.dumps(settings))
 
 
@@ -72,7 +69,7 @@ def test_a_real_client_takes_the_request_runs_the_call_and_answers(client, faili
     with mock.patch("os.environ", user.environment):
         hooks_file, *_ = installation.install(name_of(client))
     if hooks_file.suffix == ".json":
-        hook_every_call_impatiently(client, hooks_file)
+        make_impatient(hooks_file)
     with running(client, user.home, shop) as agent:
         wait_briefly_for_the_server(client, agent, user.home)
         requests = agent.converse("Multiply", agent.shell("echo $((6 * 707))"), Reply("That is all."))

@@ -62,6 +62,16 @@ def test_hooks_in_the_older_form_are_named_and_mended(user, shop, client, way):
     assert {path: path.read_text() for path in current} == current
 
 
+@pytest.mark.parametrize("client", _clients.NAMES)
+def test_an_installation_without_the_hook_before_a_call_is_named_and_mended(user, shop, client):
+    for path in installation.install(client):
+        path.write_text(re.sub(f" ?{_clients.BEFORE_CALL}", "", path.read_text()))
+    (finding,) = examined(client, shop, shop)[1]
+    assert "your rules cannot stop one" in finding
+    installation.install(client)
+    assert examined(client, shop, shop)[1] == []
+
+
 def test_hooks_that_do_not_reach_a_subfolder_or_worktree_are_a_problem_there_until_install(user, shop):
     worktree = user.home / "shop-fix"
     git(shop, "worktree", "add", worktree)

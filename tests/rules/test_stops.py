@@ -67,6 +67,9 @@ def test_a_rule_stops_once_and_the_stop_is_on_record(ws, cli):
     stop, change, retry = stored_steps(ws)[-3:]
     assert (stop.observation, stop.action, stop.call.failed, stop.call.changed) == (reason, retry.action, True, ())
     assert (change.call.changed, retry.call.failed) == (("CHANGELOG.md",), False)
+    account = cli("show", ws.sessions()[0].ref).out
+    assert f'Stopped at `git commit -m x > out.txt`. The user\'s rule: "{RULE}"' in account
+    assert "Next: Write CHANGELOG.md" in account
     assert f"Stopped 1, then changed 1: {RULE}" in cli("stats").out
 
 
@@ -127,6 +130,14 @@ def test_a_rule_edited_by_hand_holds_at_the_next_call(files):
     assert (bool(agent.run("git rebase")), agent.run("git commit")) == (True, "")
     path.unlink()
     assert agent.run("git rebase") == ""
+
+
+def test_a_rule_for_every_project_holds_at_the_next_call(files, cli):
+    agent = Agent(files)
+    assert agent.run("npm publish") == ""
+    cli("remember", "Never publish.", "--before", "npm publish", "--block", "--everywhere")
+    assert agent.run("npm publish")
+    assert counts(files) == [("Never publish.", 1, 0)]
 
 
 def test_two_registrations_do_not_take_each_other_for_the_retry(files):

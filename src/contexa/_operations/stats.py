@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from contexa._briefing import told
 from contexa._history import reads
 from contexa._home.folder import LOCAL
-from contexa._notes import notebook
+from contexa._notes import notebook, user_wide
 from contexa._operations.memory import Memory
 from contexa._rules import stops
 from contexa._sessions import stored_sessions
@@ -56,7 +56,8 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
         notes = notebook.read_all(tx).current
     since = time.time() - days * 86400
     logs, counts = told.all_logs(memory.gcc_dir, since=since), stops.counts(memory.gcc_dir, since)
-    rules = [RuleStats(note.ref, note.text, *counts[note.ref]) for note in notes if note.ref in counts]
+    standing = [*notes, *user_wide.in_force(memory.gcc_dir)]
+    rules = [RuleStats(note.ref, note.text, *counts[note.ref]) for note in standing if note.ref in counts]
     entries = [entry for log in logs for entry in log]
     return Stats(
         sessions=clients.total(),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from contexa._calls import tool_calls
+from contexa._calls import tool_calls, tool_use
 from contexa._format.records import Record, Step
 from contexa._history import coverage, reads, speakers
 from contexa._history.record_lines import TAKEN_BACK
@@ -12,7 +12,7 @@ from contexa._sessions import exchanges, session_digest, stored_sessions
 from contexa._sessions.exchanges import Exchange
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._text import requests, sentences
+from contexa._text import host_text, requests, sentences
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import flat
 
@@ -166,26 +166,41 @@ def _period(session: Session) -> str:
 
 
 def _course(tx: Transaction, session: Session) -> Iterator[str]:
-    """Requests and replies, with one line for the work between them and one for each subagent."""
+    """Requests and replies, with one line for the work between them, each stop by a rule and each subagent."""
     step_refs, subagents_named = coverage.StepRefs(tx), set()
     work: list[Step] = []
+    follows_a_stop = False
     for record in stored_sessions.timeline(tx, session):
         if record.branch in session.subagents:
             if record.branch not in subagents_named:
                 subagents_named.add(record.branch)
                 yield _subagent_line(tx, record.branch)
             continue
-        is_work = isinstance(record, Step) and record.kind == "step"
+        is_work = isinstance(record, Step) and record.kind == "step" and not _is_stop(record)
         if work and (not is_work or record.branch != work[0].branch):
             yield _work_line(work, session)
             work = []
         if isinstance(record, Step) and is_work:
+            if follows_a_stop and record.action:
+                follows_a_stop = False
+                yield f"    Next: {_call_in_brief(record)}"
             work.append(record)
         else:
             line = _spoken_line(step_refs.checked(record) if isinstance(record, Step) else record)
             yield line + _mark(record)
+            follows_a_stop = isinstance(record, Step) and _is_stop(record)
     if work:
         yield _work_line(work, session)
+
+
+def _is_stop(step: Step) -> bool:
+    is_sent_back = step.observation.startswith(host_text.SENT_BACK)
+    return bool(step.action) and (is_sent_back or tool_use.was_stopped(step.observation))
+
+
+def _call_in_brief(step: Step) -> str:
+    call = tool_calls.of(step)
+    return shortened(flat(call.command or " ".join([call.tool, *call.paths])), 120)
 
 
 def _subagent_line(tx: Transaction, branch: str) -> str:
@@ -213,6 +228,10 @@ def _spoken_line(record: Record) -> str:
             asked = requests.opening(record.observation, _TEXT_LENGTH)
             by = "" if (speaker := speakers.speaker_of(record)) == "user" else f" by {speakers.NAMES[speaker]}"
             return f"{flat(record.ref)} Asked{by} at {local_time(record.time):%m-%d %H:%M}: {asked}"
+        if _is_stop(record):
+            reason = record.observation.split(tool_use.STOPPED, 1)[-1].removeprefix(host_text.SENT_BACK)
+            rules = shortened(flat(reason.strip().rsplit("\n", 1)[0]), _TEXT_LENGTH)
+            return f"  {flat(record.ref)} Stopped at `{_call_in_brief(record)}`. {rules}"
         label, text = "Said", record.thought
     elif record.is_hosts_summary:
         return f"  {record.ref} The client compacted its context, and wrote a summary."
