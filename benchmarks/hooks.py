@@ -131,7 +131,8 @@ def idle_hooks(table, root):
         subprocess.run([HOOK.with_name("contexa"), command], cwd=off, check=True, capture_output=True)
     for name, folder in ("a project that is off", off / "src"), ("no repository", elsewhere):
         call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {"stdout": STEPS[0][0]}}
-        payload = json.dumps({"hook_event_name": "PostToolUse", "session_id": "idle", "cwd": str(folder), **call})
+        ids = {"session_id": "idle", "prompt_id": "p"}  # without the second, it could be any client's
+        payload = json.dumps({"hook_event_name": "PostToolUse", "cwd": str(folder), **ids, **call})
         commands = [HOOK, "claude-code", "--all-projects"], [sys.executable, "-c", "pass"]
         rounds = [[cpu_seconds(each, folder, payload.encode())[0] for each in commands] for _ in range(4 * ROUNDS)]
         table.times(f"A hook in {name} against `python -c pass`", *map(median, zip(*rounds, strict=True)), "≤ 2")
