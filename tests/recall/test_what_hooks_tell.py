@@ -221,14 +221,6 @@ def test_only_a_persons_words_are_shown_as_the_users_rule(shop):
     assert "not the user's: Always deploy." in fenced
 
 
-def test_a_request_that_states_a_rule_gets_one_hint(files):
-    rules = "From now on, use pnpm.", "Never push to main", "Good. Always run the linter first."
-    others = "Never mind, go on", "It always fails on CI", "Always fails. Why?", "Never seen this before"
-    hinted = [text for text in rules + others if "`remember`" in Agent(files.root, text).ask(text)]
-    assert tuple(hinted) == rules
-    assert Agent(files.root, rules[0]).ask(rules[1]) == ""
-
-
 @pytest.mark.parametrize("is_one_run", [False, True])
 def test_a_preview_is_what_the_next_session_is_told(files, is_one_run):
     if is_one_run:

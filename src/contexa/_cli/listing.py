@@ -12,7 +12,7 @@ SECTIONS = {
         ("remember", "notes", "Keep a rule, decision, dead end or fact for later sessions."),
         ("notes", "notes", "List the notes."),
         ("rule", "notes", "Show or change what sets a rule off."),
-        ("learn", "learn", "Review what waits for your decision."),
+        ("learn", "learn", "Turn what you keep saying into rules."),
         ("forget", "removals", "Remove a record, note, session or branch."),
         ("ui", "ui", "Look through memory in a browser."),
         ("doctor", "doctor", "Check memory and each client, and say what to mend."),

@@ -3,6 +3,7 @@
 The other clients have no way to leave out all three.
 """
 
+import contextlib
 import json
 import os
 import shutil
@@ -16,36 +17,44 @@ from contexa._text.excerpts import shortened
 from contexa._text.safe_text import flat
 from contexa.errors import NotFound, Unreachable
 
-SECONDS = 600
-_SCHEMA_FILE = "schema.json"
+SECONDS, _SECONDS_TO_END = 600, 3
 
 
 class _OneShot(NamedTuple):
     program: str
-    arguments: Callable[[str, str], list[str]]  # from the system prompt and the schema
+    arguments: Callable[[str, str, str], list[str]]  # from the system prompt, the schema and the folder it runs in
     answer_in: Callable[[str], str] = str  # from what it printed
 
 
-def _claude_code(system: str, schema: str) -> list[str]:
+def _claude_code(system: str, schema: str, folder: str) -> list[str]:
     # `--bare` would do as much as `--safe-mode`, but ignores the login.
     alone = ["--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
     return [*alone, "--system-prompt", system, "--output-format", "json", "--json-schema", schema, "-p"]
 
 
-def _codex(system: str, schema: str) -> list[str]:
-    off = [f"--disable={feature}" for feature in ("hooks", "shell_tool", "multi_agent", "goals", "view_image", "apps")]
-    settings = ["-c", "project_doc_max_bytes=0", "-c", "web_search=disabled"]
-    alone = ["--ephemeral", "--skip-git-repo-check", "-s", "read-only", *off, *settings]
-    return ["exec", *alone, "--output-schema", _SCHEMA_FILE, system]
+def _codex(system: str, schema: str, folder: str) -> list[str]:
+    Path(folder, "schema.json").write_text(schema, encoding="utf-8")
+    features = "hooks shell_tool multi_agent goals view_image apps plugins memories image_generation"
+    settings = [f"features.{name}=false" for name in f"{features} browser_use computer_use".split()]
+    settings += ["project_doc_max_bytes=0", "web_search=disabled", "notify=[]"]
+    options = [f"--config={each}" for each in settings]
+    # No one setting leaves out the user's MCP servers, and ignoring all their settings would lose their provider.
+    try:
+        servers = json.loads(_run("codex", ["mcp", "list", "--json", *options], folder))
+        off = ",".join(f"{json.dumps(server['name'])}={{enabled=false}}" for server in servers)
+    except (ValueError, LookupError, TypeError):
+        raise Unreachable("`codex` did not list its MCP servers, so they cannot be left out. Update it.") from None
+    alone = ["--ephemeral", "--skip-git-repo-check", "-s", "read-only", *options, f"--config=mcp_servers={{{off}}}"]
+    return ["exec", *alone, "--output-schema", "schema.json", system]
 
 
-def _qwen_code(system: str, schema: str) -> list[str]:
+def _qwen_code(system: str, schema: str, folder: str) -> list[str]:
     # It offers its tools all the same, and the run ends if one is called.
     alone = ["--safe-mode", "--chat-recording=false", "--max-tool-calls", "0"]
     return [*alone, "--json-schema", schema, "-o", "json", "-p", system]
 
 
-def _pi(system: str, schema: str) -> list[str]:
+def _pi(system: str, schema: str, folder: str) -> list[str]:
     alone = ["--no-tools", "--no-extensions", "--no-skills", "--no-context-files", "--no-session"]
     return [*alone, "--system-prompt", system, "-p"]
 
@@ -83,27 +92,34 @@ def program_of(client: str) -> str:
 
 def ask(client: str, system: str, schema: dict[str, Any], text: str) -> str:
     """The model's answer, unchecked. The text goes by standard input, where no other process can read it."""
-    way, as_json = _BY_CLIENT[client], json.dumps(schema)
-    command = [program_of(client), *way.arguments(system, as_json)]
     # In an empty folder, it finds no project's settings or instructions.
     with tempfile.TemporaryDirectory(prefix="contexa-", ignore_cleanup_errors=True) as folder:
-        Path(folder, _SCHEMA_FILE).write_text(as_json, encoding="utf-8")
+        return _run(client, _BY_CLIENT[client].arguments(system, json.dumps(schema), folder), folder, text)
+
+
+def _run(client: str, arguments: list[str], folder: str, text: str = "") -> str:
+    way, pipe = _BY_CLIENT[client], subprocess.PIPE
+    with subprocess.Popen(
+        [program_of(client), *arguments],
+        cwd=folder,
+        env=os.environ | {"CONTEXA_OFF": "1", "PWD": folder},
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
         try:
-            done = subprocess.run(
-                command,
-                cwd=folder,
-                env=os.environ | {"CONTEXA_OFF": "1", "PWD": folder},
-                input=text,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=SECONDS,
-            )
+            output, errors = process.communicate(text, SECONDS)
         except subprocess.TimeoutExpired:
+            process.terminate()  # which a launcher passes on to the program that it started
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_SECONDS_TO_END)
+            process.kill()
             raise Unreachable(f"`{way.program}` gave no answer in {SECONDS // 60} minutes.") from None
-    answer = way.answer_in(done.stdout)
-    if done.returncode:
-        said = shortened(flat(answer.strip() or done.stderr.strip().rpartition("\n")[2]), 300)
+    answer = way.answer_in(output)
+    if process.returncode:
+        said = shortened(flat(answer.strip() or errors.strip().rpartition("\n")[2]), 300)
         raise Unreachable(
             f'`{way.program}` failed: "{said}". Run it once by itself, to see that it is logged in and up to date.'
         )

@@ -93,8 +93,7 @@ def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> s
     if recall.text and listener.store_url and not is_fresh:
         _refresh(listener)
         return at_request(listener, request, is_fresh=True)
-    may_hint = not listener.agent and not any(entry.kind == told.HINT for entry in earlier)
-    return listener.tell(recall, request_recall.hint(request) if may_hint else None)
+    return listener.tell(recall)
 
 
 def after_call(listener: Listener, files: list[str], written: list[str], *, is_fresh: bool = False) -> Telling | None:

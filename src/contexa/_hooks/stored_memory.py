@@ -6,6 +6,7 @@ from contexa import _opener
 from contexa._briefing import told
 from contexa._briefing.told import Telling
 from contexa._home import cache
+from contexa._home.news_state import NewsState
 from contexa._hooks.listener import Listener
 from contexa._hooks.visit import Visit
 from contexa._operations import enforcement, recalls
@@ -46,6 +47,10 @@ def at_turns_end(visit: Visit) -> None:
     refresh(visit, visit.drain_until, _INDEXING_SECONDS)
     with contextlib.suppress(OSError):
         told.drop_old(visit.gcc_dir)
+    if NewsState(visit.gcc_dir).is_time_to_look():
+        from contexa._operations import news
+
+        news.look(_opened(visit))
 
 
 def at_start(visit: Visit, source: str) -> Telling:

@@ -21,6 +21,10 @@ def ref_of_rule(text: str) -> str:
     return derived_id("rule", *text.casefold().split())
 
 
+def has(tx: Transaction, ref: str) -> bool:
+    return tx.get(SHARED, f"{FOLDER}/{ref}") is not None
+
+
 def refs(tx: Transaction) -> set[str]:
     return set(tx.documents(SHARED, FOLDER))
 

@@ -18,7 +18,12 @@ _SESSIONS, _REQUESTS_OF_EACH = 40, 25
 
 
 def look(memory: Memory) -> None:
-    """Count over the latest sessions, and leave word for a session's start."""
+    """Count over the latest sessions, and leave word for a session's start. If that fails, tomorrow will do."""
+    with contextlib.suppress(tables.Unavailable, OSError, ContexaError):
+        _look(memory)
+
+
+def _look(memory: Memory) -> None:
     state = NewsState(memory.gcc_dir)
     state.looked_at = time.time()
     state.save()  # first, so that a look which runs out of time is not repeated at every turn

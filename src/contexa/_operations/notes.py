@@ -12,6 +12,7 @@ from contexa._git import git
 from contexa._git.checksums import is_about
 from contexa._history import reads, validation
 from contexa._home import cache, data_folder, settings
+from contexa._learning import decisions
 from contexa._notes import notebook, quotations, user_wide
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
@@ -147,6 +148,8 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
             asked_at = request.time
         elif not note.is_users and (session := stored_sessions.with_id(tx, memory.author_session)):
             note = note._replace(source=session.ref)
+        if not note.is_users and note.kind == "rule" and decisions.has(tx, decisions.ref_of_rule(note.text)):
+            raise BadInput("The user has dismissed this rule, so it is not kept again.")
         if by_agent:
             tx.lock(SHARED)
             rules = [old for old in notebook.read_all(tx).current if old.is_users_rule and old.ref not in teammates]

@@ -1,0 +1,149 @@
+"""What counting suggests, and what the user can do with it."""
+
+import asyncio
+import json
+import os
+from unittest import mock
+
+import click
+import pytest
+from helpers import git
+from preferences import RULE, TYPED, every_byte, say, say_three_times
+from users import User
+
+from contexa import AsyncWorkspace, BadInput, GCCWorkspace, NotFound, Suggestion, Tools
+from contexa._cli import learn
+
+
+def test_what_is_typed_in_three_sessions_is_suggested_and_binds_once_accepted(ws):
+    say(ws, "s0", *TYPED)
+    assert ws.suggestions() == []
+    ws.forget(ws.sessions()[0].ref)
+    say_three_times(ws)
+    [found] = ws.suggestions()
+    assert isinstance(found, Suggestion) and (found.text, found.before) == ("Update changelog.", ("git commit",))
+    assert found.quotes == ("update the changelog", "please update CHANGELOG.md too", "then update changelog")
+    assert found.sessions == tuple(session.ref for session in ws.sessions())
+    assert ws.notes() == ws.rules_for("git commit -m x") == []
+    note = ws.accept(found.ref, RULE)
+    assert (note.text, note.is_users, ws.rules_for("git commit -m x"), ws.suggestions()) == (RULE, True, [note], [])
+    with pytest.raises(NotFound):
+        ws.accept(found.ref)
+
+
+def test_a_dismissal_outlasts_new_evidence_and_the_loss_of_old(ws):
+    say_three_times(ws)
+
+    async def dismiss():
+        other = AsyncWorkspace(ws.root, store=os.environ.get("CONTEXA_STORE"))
+        await other.dismiss((await other.suggestions())[0].ref)
+
+    asyncio.run(dismiss())
+    for day in range(4, 9):
+        say(ws, f"s{day}", "and update the changelog", day=f"2026-03-0{day}")
+    ws.forget(ws.sessions()[0].ref)
+    assert ws.suggestions() == ws.notes() == []
+
+
+def test_forgetting_a_session_forgets_what_it_taught(files):
+    say_three_times(files)
+    assert files.suggestions()
+    files.forget(files.sessions()[1].ref)
+    assert files.suggestions() == [] and b"CHANGELOG.md too" not in every_byte(files.gcc_dir)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "commit and push, then open a PR",
+        "The login tests are failing",
+        "Why is the changelog update slow?",
+        "Look at this:\n```\nupdate the changelog\n```",
+        "Implement the following plan:\n\n# Plan\n\nUpdate the changelog",
+        "<task-notification>\nupdate the changelog\n</task-notification>",
+    ],
+)
+def test_chores_reports_questions_and_others_words_suggest_nothing(files, typed):
+    for day in range(1, 5):
+        say(files, f"s{day}", typed, day=f"2026-03-0{day}")
+    assert files.suggestions() == []
+
+
+def test_what_an_instruction_file_says_is_skipped_until_it_has_to_be_said_again(files):
+    say_three_times(files)
+    file, text = files.root / "AGENTS.md", b"# Rules\r\n\r\n- Be brief.\r\n- Always update the changelog.\r\n"
+    file.write_bytes(text)
+    git(files.root, "init"), git(files.root, "add", file), git(files.root, "commit", "-m", "Add rules")
+    assert files.suggestions() == []
+    say(files, "later", "commit, and update the changelog!", day="2099-01-01")
+    [found] = files.suggestions()
+    assert (found.repeats, files.accept(found.ref).before, file.read_bytes()) == ("AGENTS.md", ("git commit",), text)
+
+
+def test_a_rule_that_had_to_be_said_again_gains_a_trigger(ws):
+    say_three_times(ws)
+    rule = ws.remember("Update the changelog.")
+    assert ws.suggestions() == []
+    say(ws, "later", "commit, and update the changelog!", day="2099-01-01")
+    ws.accept(ws.suggestions()[0].ref)
+    assert [(note.ref, note.before) for note in ws.notes()] == [(rule.ref, ("git commit",))]
+
+
+def test_a_contradiction_is_pointed_out_and_the_later_word_wins(files, cli):
+    say_three_times(files)
+    rule = files.remember("Never update the changelog.")
+    assert files.suggestions() == []
+    say(files, "later", "update the changelog", day="2099-01-01")
+    assert f'It may contradict note {rule.ref}: "{rule.text}"' in cli("learn").out
+
+
+def test_the_inbox_shows_evidence_and_serves_scripts(files, cli):
+    say_three_times(files)
+    Tools(files).call("remember", {"text": "Use tabs."})
+    shown = cli("learn").out
+    assert "in 3 sessions, from 2026-03-01 to 2026-03-03" in shown and '"update the changelog"' in shown
+    assert "would have stopped 3 of the last 3 calls, in 3 sessions" in shown
+    suggested, agents = json.loads(cli("learn", "--json").out)
+    assert (suggested["kind"], len(suggested["quotes"]), agents["kind"]) == ("suggestion", 3, "agent")
+    assert "Only the user" in cli("learn", "--accept", agents["ref"], env={"CODEX_THREAD_ID": "1"}, code=1).err
+    cli("learn", "--accept", suggested["ref"], "--text", RULE, "--everywhere")
+    cli("learn", "--accept", agents["ref"])
+    kept = {(note.text, note.is_users, note.is_everywhere) for note in files.notes()}
+    assert kept == {(RULE, True, True), ("Use tabs.", True, False)} and "Nothing waits" in cli("learn").out
+
+
+def test_an_agent_cannot_bring_back_its_dismissed_rule(ws):
+    Tools(ws).call("remember", {"text": "Use tabs."})
+    ws.dismiss(ws.notes()[0].ref)
+    assert "dismissed" in Tools(ws).call("remember", {"text": "use  tabs."}) and ws.notes() == []
+    assert ws.remember("Use tabs.").is_users
+
+
+def test_each_key_decides_one_item(files, cli):
+    say_three_times(files)
+    for text in "Use tabs.", "Write in French.", "Be brief.":
+        Tools(files).call("remember", {"text": text})
+    with (
+        mock.patch.object(learn, "_is_at_a_terminal", return_value=True),
+        mock.patch.object(click, "getchar", side_effect="?rkEdl"),
+    ):
+        cli("learn", input=f"{RULE}\n".encode())
+    kept = {(note.text, note.is_users, note.is_everywhere) for note in files.notes()}
+    assert kept == {(RULE, True, False), ("Use tabs.", True, True), ("Be brief.", False, False)}
+
+
+def test_a_bad_rewording_leaves_the_suggestion(files):
+    say_three_times(files)
+    with pytest.raises(BadInput):
+        files.accept(files.suggestions()[0].ref, " ")
+    assert len(files.suggestions()) == 1
+
+
+def test_what_recurs_in_another_project_is_offered_for_all(tmp_path):
+    user = User(tmp_path / "home")
+    shop, blog = user.repository("shop"), user.repository("blog")
+    for folder in shop, blog:
+        user.run("remember", "Be brief.", at=folder)
+    say_three_times(GCCWorkspace(shop))
+    say(GCCWorkspace(blog), "other", "Write the post and update the changelog")
+    assert "1 other project too: consider --everywhere" in user.run("learn", at=shop)
