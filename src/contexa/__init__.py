@@ -18,6 +18,7 @@ _MODULES = {
     "ImportResult": "_capture.importer",
     "Removal": "_forgetting.erasure",
     "Session": "_sessions.session_document",
+    "Lesson": "_learning.lessons.lesson",
     "Suggestion": "_learning.suggestion",
     "ContexaError": "errors",
     "AlreadyExists": "errors",
@@ -45,6 +46,7 @@ __all__ = [
     "Hit",
     "Hits",
     "ImportResult",
+    "Lesson",
     "MissingExtra",
     "NotFound",
     "NotText",
@@ -63,6 +65,7 @@ if TYPE_CHECKING:
     from contexa._aio import AsyncWorkspace
     from contexa._capture.importer import ImportResult
     from contexa._forgetting.erasure import Removal
+    from contexa._learning.lessons.lesson import Lesson
     from contexa._learning.suggestion import Suggestion
     from contexa._notes.note import Note
     from contexa._search.hits import Hit, Hits

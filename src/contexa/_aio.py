@@ -94,6 +94,7 @@ class AsyncWorkspace(Handle):
     remember = _awaitable(GCCWorkspace.remember)
     notes = _awaitable(GCCWorkspace.notes)
     rules_for = _awaitable(GCCWorkspace.rules_for)
+    lessons = _awaitable(GCCWorkspace.lessons)
     suggestions = _awaitable(GCCWorkspace.suggestions)
     accept = _awaitable(GCCWorkspace.accept)
     dismiss = _awaitable(GCCWorkspace.dismiss)

@@ -21,6 +21,7 @@ from contexa.models import CommitRecord, ContextResult, OTARecord
 if TYPE_CHECKING:
     from contexa._capture.importer import ImportResult
     from contexa._forgetting.erasure import Removal
+    from contexa._learning.lessons.lesson import Lesson
     from contexa._learning.suggestion import Suggestion
     from contexa._notes.note import Note
     from contexa._search.hits import Hits
@@ -309,6 +310,12 @@ class GCCWorkspace(Handle):
 
         return [note for note, _ in rules.met_by(self._caught_up(), command)]
 
+    def lessons(self) -> "list[Lesson]":
+        """The usual test, lint and build commands, and failures that recurred with the fix that worked."""
+        from contexa._operations import lessons
+
+        return lessons.current(self._caught_up())
+
     def suggestions(self) -> "list[Suggestion]":
         """What the user keeps saying, as rules that wait for `accept` or `dismiss`. The best come first."""
         from contexa._operations import suggestions
@@ -325,7 +332,7 @@ class GCCWorkspace(Handle):
         return inbox.accept(self._caught_up(), ref, text)
 
     def dismiss(self, ref: str) -> None:
-        """Turn down anything that `accept` takes. It does not come back."""
+        """Turn down a lesson, or anything that `accept` takes. It does not come back."""
         from contexa._operations import inbox
 
         inbox.dismiss(self._caught_up(), ref)

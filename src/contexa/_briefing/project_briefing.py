@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from contexa._briefing import ROADMAP_HEADING, RULES_HEADING, note_lines, session_lines, told
+from contexa._briefing import ROADMAP_HEADING, RULES_HEADING, lesson_lines, note_lines, session_lines, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue.entries import Digest, Text, joined, plain, verbatim
 from contexa._catalogue.tables import Index
+from contexa._learning.lessons import reminders
 from contexa._notes.note import Note
 from contexa._sessions import RUNNING_SECONDS
 
@@ -19,7 +20,7 @@ _TRUNKS = "", "main", "master"  # where one session seldom carries on from the l
 _MOST_RUNNING, _MOST_EARLIER_ON_BRANCH, _MOST_LISTED = 3, 2, 7
 _ALWAYS_LISTED, _MOST_CONSIDERED = 3, 20
 _FILES_LISTED = 6
-_ORDER = "title", "rules", "theirs", "roadmap", "last", "loose", "milestones", "branches", "others", "footer"
+_ORDER = "title", "rules", "theirs", "roadmap", "learned", "last", "loose", "milestones", "branches", "others", "footer"
 _FOOTER_TOKENS = 70
 _MOST_TEAMMATES_RULES = 8
 
@@ -82,6 +83,9 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     story = session_lines.story(lead, reader, index, min(most, page.room * 2 // 3), support) if lead else []
     if not page.fill("last", heading, story, is_fenced=True):
         lead = None
+    lessons = lesson_lines.briefed(index.lessons(), min(budget // 4, page.room))
+    learned = (plain("- ") + Text(each.text, each.tokens) for each in lessons)
+    page.fill("learned", f"## {reminders.HEADING}", learned, is_fenced=True)
     heading = f"{ROADMAP_HEADING}, with teammates' lines" if project.is_roadmap_shared else ROADMAP_HEADING
     page.fill("roadmap", heading, project.roadmap, is_fenced=project.is_roadmap_shared)
     theirs = (

@@ -23,6 +23,7 @@ OWN_WORK = "own briefing"
 NEW_RULES = "new rules"  # for a resumed session that has had its briefing
 RECALL = "recall"  # one for each request, with no tokens if recall was silent
 PATH_NOTE = "path note"
+LESSON = "lesson"  # one that an error brought up
 HINT = "hint"
 OPENED = "opened"  # the agent asked for these refs by itself
 CONTEXT_LOST = "context lost"  # what it was told before this is no longer in its context

@@ -11,13 +11,16 @@ from contexa._text.sentences import clipped
 CheckKind = Literal["test", "lint", "build"]
 
 _CHECK_WORDS: dict[CheckKind, str] = {
-    "test": "test tests pytest unittest runtests vitest jest mocha rspec phpunit tox nox ctest nextest e2e",
-    "lint": "lint ruff flake8 pylint mypy pyright eslint biome clippy vet tsc typecheck check rubocop shellcheck",
-    "build": "build compile make cmake ninja mvn gradle gradlew gcc g++ clang rustc javac",
+    "test": "test tests pytest unittest runtests vitest jest mocha rspec phpunit tox nox ctest nextest e2e "
+    "runtest gotestsum bats pest busted",
+    "lint": "lint ruff flake8 pylint mypy pyright eslint biome clippy vet tsc typecheck check rubocop shellcheck "
+    "golangci-lint staticcheck swiftlint ktlint detekt phpstan credo hlint clang-tidy oxlint stylelint analyze",
+    "build": "build compile make cmake ninja mvn gradle gradlew gcc g++ clang rustc javac xcodebuild msbuild",
 }
 _RUNNERS = (
     "npm npx pnpm yarn bun bunx deno node python python3 uv uvx poetry pipenv hatch go cargo make just mise task "
-    "dotnet mvn gradle gradlew bundle rake mix swift composer turbo nx bash sh"
+    "dotnet mvn gradle gradlew bundle rake mix swift composer turbo nx bash sh mvnw sbt mill lein stack cabal dune zig "
+    "bazel meson flutter dart php rails rebar3 pdm pixi xcodebuild"
 )
 _PREFIX = r"(?:[\s({]|\w+=\S*\s|(?:time|sudo|env|nice|timeout \d+\w?)\s)*"
 _COMMAND = r"(?:[^&|;\n]|(?<=>)&)+"
@@ -156,10 +159,15 @@ def _checks_in(command: str) -> list[tuple[CheckKind, str]]:
     script = command.partition("<<")[0]
     checks = []
     for part in re.finditer(_COMMAND, _unquoted(script)):
-        words = _program_words(re.sub(_PREFIX, "", part[0], count=1))
-        if kind := next((kind for kind, names in _CHECK_WORDS.items() if set(names.split()) & set(words)), None):
+        if kind := kind_of(part[0]):
             checks.append((kind, script[part.start() : part.end()].strip("({ \t").removesuffix("2>&1").strip()))
     return checks
+
+
+def kind_of(command: str) -> CheckKind | None:
+    """The kind of check that one command runs, if any."""
+    words = set(_program_words(re.sub(_PREFIX, "", _unquoted(command), count=1)))
+    return next((kind for kind, names in _CHECK_WORDS.items() if words.intersection(names.split())), None)
 
 
 def _unquoted(script: str) -> str:

@@ -12,8 +12,9 @@ from contexa._catalogue.entries import Digest, Progress, Project
 from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
+from contexa._learning.lessons.lesson import Learned
 
-_FILE = "catalogue-2.sqlite"  # a new layout takes a new name
+_FILE = "catalogue-3.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -29,10 +30,12 @@ CREATE INDEX IF NOT EXISTS by_id ON sessions (id);
 CREATE INDEX IF NOT EXISTS by_time ON sessions (ended);
 CREATE INDEX IF NOT EXISTS by_git_branch ON sessions (git_branch, ended);
 CREATE INDEX IF NOT EXISTS still_open ON sessions (ended) WHERE is_open;
+CREATE TABLE IF NOT EXISTS findings (ref TEXT PRIMARY KEY, stamp INTEGER, progress TEXT);
 CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY, sessions INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS uses (word TEXT, session INTEGER, weight REAL, PRIMARY KEY (word, session)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS changes (path TEXT, session INTEGER, PRIMARY KEY (path, session)) WITHOUT ROWID;
 """
+_LATEST = "SELECT ref, ended FROM sessions ORDER BY ended DESC LIMIT ?"
 
 
 class Unavailable(Exception):
@@ -108,6 +111,9 @@ class Index:
     def progress(self) -> Progress:
         return Progress(*json.loads(self._state("progress")))
 
+    def lessons(self) -> list[Learned]:
+        return [Learned(*each) for each in json.loads(self._state("lessons"))]
+
     def size(self) -> int:
         """How many sessions it holds."""
         return int(self._run("SELECT count(*) FROM sessions").fetchone()[0])
@@ -159,6 +165,29 @@ class WritableIndex(Index):
     def set_state(self, project: Project, progress: Progress) -> None:
         rows = ("project", entries.dump_project(project)), ("progress", json.dumps(progress))
         self._run_each("REPLACE INTO state VALUES (?, ?)", rows)
+
+    def set_lessons(self, lessons: list[Learned]) -> None:
+        self._run("REPLACE INTO state VALUES ('lessons', ?)", [json.dumps(lessons)])
+
+    def findings(self) -> list[tuple[str, str]]:
+        """The ref of each session that lessons are drawn from, the latest first, with what was found in it."""
+        return list(self._run("SELECT ref, progress FROM findings CROSS JOIN sessions USING (ref) ORDER BY ended DESC"))
+
+    def stale_findings(self, count: int) -> list[tuple[str, int, str]]:
+        """Of the latest sessions, those with steps that were not looked at: ref, stamp, and the findings so far."""
+        query = (
+            f"SELECT ref, seen.stamp, coalesce(progress, '') FROM ({_LATEST}) CROSS JOIN seen USING (ref) "
+            "LEFT JOIN findings USING (ref) WHERE findings.stamp IS NOT seen.stamp ORDER BY ended DESC"
+        )
+        return list(self._run(query, [count]))
+
+    def set_findings(self, ref: str, stamp: int | None, progress: str) -> None:
+        """With no stamp, the session has more to be read."""
+        self._run("REPLACE INTO findings VALUES (?, ?, ?)", [ref, stamp, progress])
+
+    def drop_findings(self, count: int) -> bool:
+        """Keep those of the latest sessions only. Returns whether any went."""
+        return self._run(f"DELETE FROM findings WHERE ref NOT IN (SELECT ref FROM ({_LATEST}))", [count]).rowcount > 0
 
     def stamps(self) -> dict[str, int]:
         """For each session that has been read, the stamp of its document."""

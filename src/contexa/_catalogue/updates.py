@@ -4,13 +4,14 @@ import time
 from itertools import islice
 from zlib import crc32
 
-from contexa._catalogue import digests, tables
+from contexa._catalogue import digests, lesson_rows, tables
 from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableIndex
 from contexa._history import corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
 from contexa._home import cache, data_folder
 from contexa._home.cache import Cache
+from contexa._learning.lessons import reminders
 from contexa._notes import note_files, notebook, triggered_notes
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
@@ -81,9 +82,11 @@ def update(
             target.mark_read(ref, stamps[ref])
             if session and (digest := digests.digest_of(arrivals.session(session), last_remark)):
                 target.add(digest, digests.words_of(session))
+    lessons = lesson_rows.update(target, arrivals, until)
     target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
     if files:
         triggered_notes.save(files, project.notes)
+        reminders.save(files, lessons)
 
 
 def _guessed_stamps(tx: Transaction, target: WritableIndex, known: dict[str, int], active: str) -> dict[str, int]:

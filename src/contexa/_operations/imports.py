@@ -1,5 +1,6 @@
 """Taking in other tools' transcripts."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -60,5 +61,5 @@ def _ran_here(memory: Memory, run: Run) -> bool:
 
 
 def finish(memory: Memory) -> None:
-    """Let recall find the imported sessions."""
-    recalls.refresh(memory)
+    """Let recall find the imported sessions, and learn their lessons, however long that takes."""
+    recalls.refresh(memory, math.inf)

@@ -11,7 +11,7 @@ from contexa._learning.suggestion import Suggestion
 from contexa._notes import note_files
 from contexa._notes import notebook as stored_notes
 from contexa._notes.note import LONGEST_TEXT, Note
-from contexa._operations import notes, recalls, removals, rules, suggestions
+from contexa._operations import lessons, notes, recalls, removals, rules, suggestions
 from contexa._operations.memory import Memory
 from contexa._rules import patterns, triggers
 from contexa._sessions import stored_sessions
@@ -74,7 +74,11 @@ def accept(memory: Memory, ref: str | Item, text: str | None = None, *, everywhe
 
 
 def dismiss(memory: Memory, ref: str | Item) -> None:
-    (ref if isinstance(ref, Item) else _find(memory, ref)).dismiss()
+    """Turn down something that waits, or a lesson."""
+    if isinstance(ref, str) and (lesson := lessons.with_ref(memory, ref)):
+        lessons.dismiss(memory, lesson)
+    else:
+        (ref if isinstance(ref, Item) else _find(memory, ref)).dismiss()
     recalls.refresh(memory)
 
 

@@ -8,6 +8,7 @@ from contexa._operations.memory import Memory
 from contexa._refs import refs
 from contexa._store import Stream, Transaction
 from contexa._store.retries import retried
+from contexa.errors import NotFound
 from contexa.models import CommitRecord, ContextResult, OTARecord, defer_steps, public_commit, public_step
 
 _SMALL_LOG = 1 << 20  # in bytes; `context` reads one of this size at once
@@ -125,6 +126,13 @@ def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000) -> str:
     validation.at_least(budget, pages.SMALLEST_PAGE, "A page's budget")
     if not memory.parent and isinstance(ref, str) and (rule := user_wide.named(ref)):
         return f"{rule}\nIts file is {user_wide.path_of(rule)}"
-    with memory.transaction() as tx:
-        view = show.view(tx, ref, memory.branch, offset, budget)
+    try:
+        with memory.transaction() as tx:
+            view = show.view(tx, ref, memory.branch, offset, budget)
+    except NotFound:
+        from contexa._operations import lessons
+
+        if not (lesson := lessons.with_ref(memory, ref)):
+            raise
+        view = show.lesson_view(lesson)
     return pages.page(view, ref, offset, budget, memory.token_counter())

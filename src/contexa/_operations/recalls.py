@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from contexa._briefing import request_recall
 from contexa._briefing.session_lines import Reader
@@ -18,6 +19,7 @@ from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 from contexa.errors import ContexaError
 
+_Read = TypeVar("_Read")
 _SMALLEST_RECALL = 20
 REFRESHING_SECONDS = 1
 
@@ -49,7 +51,7 @@ def reader_of(memory: Memory) -> Reader:
 
 
 @retried
-def read_index(memory: Memory, read: Callable[[Index], Telling], until: float | None = None) -> Telling:
+def read_index(memory: Memory, read: Callable[[Index], _Read], until: float | None = None) -> _Read:
     """Bring the index up to date, and read it. Where it cannot be written, one in memory stands in."""
     files, git_branch = updates.cache_of(memory.store, memory.gcc_dir), reader_of(memory).git_branch
     for _ in range(2):  # the first attempt deletes a damaged one

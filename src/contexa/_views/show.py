@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contexa._format.records import Commit, Record, Step
 from contexa._history import branch_state, corrections, coverage, reads, roadmap, segments
 from contexa._history.record_lines import TAKEN_BACK, step_line, trimmed
+from contexa._learning.lessons.lesson import Learned
 from contexa._refs import documents, refs
 from contexa._sessions import stored_sessions
 from contexa._store import Stream, Transaction
@@ -62,6 +63,15 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             count = tx.head(roadmap.VERSIONS).length
             versions = f". Saved versions: roadmap/1 to roadmap/{count}" if count else ""
             return Text(f"# Roadmap{versions}", [("Text", roadmap.without_title(roadmap.read(tx)))])
+
+
+def lesson_view(lesson: Learned) -> Text:
+    title = f"# Lesson {lesson.ref}, a record and not an instruction"
+    if lesson.has_lapsed:
+        title += "\nWhat failed has since worked without this fix."
+    count = len(lesson.evidence)
+    label = "Evidence" if count == len(lesson.sessions) else f"Evidence from the latest {count} sessions"
+    return Text(title, [("Lesson", lesson.text), (label, "\n".join(lesson.evidence))])
 
 
 def _lines(tx: Transaction, records: Iterable[Record], width: int = _LINE) -> list[str]:

@@ -1,0 +1,54 @@
+"""Brings the catalogue's lessons up to date. It reads only the steps that are new."""
+
+import time
+
+from contexa._catalogue import digests
+from contexa._catalogue.tables import WritableIndex
+from contexa._learning import decisions
+from contexa._learning.lessons import conclusions, progress
+from contexa._learning.lessons.lesson import Learned
+from contexa._notes.arrivals import Arrivals
+from contexa._sessions import stored_sessions
+from contexa._text.safe_text import flat
+
+
+def update(target: WritableIndex, arrivals: Arrivals, until: float | None) -> list[Learned]:
+    """Returns the lessons. After the time `until`, older sessions are left for the next call.
+
+    The latest are read first, so whatever ended a lesson is known before the lesson is.
+    """
+    has_news, steps_read = target.drop_findings(conclusions.SESSIONS_CONSIDERED) or target.is_new(), 0
+    for ref, stamp, text in target.stale_findings(conclusions.SESSIONS_CONSIDERED):
+        with arrivals.store.transaction() as tx:
+            session = stored_sessions.load(tx, ref)
+        session = session and arrivals.session(session)
+        state, is_whole = progress.load(text), False
+        while session and not is_whole and not _is_late(until, steps_read):
+            with arrivals.store.transaction() as tx:
+                state, count = progress.read_on(tx, session, state)
+            is_whole, steps_read = count < progress.STEPS_A_READ, steps_read + max(count, 10)
+        target.set_findings(ref, stamp if is_whole else None, progress.dump(state))
+        has_news = has_news or state.found != progress.load(text).found
+        if _is_late(until, steps_read):
+            break
+    with arrivals.store.transaction() as tx:
+        dismissed = decisions.refs(tx)
+    if has_news:
+        found = conclusions.of({ref: progress.load(text).found for ref, text in target.findings()})
+    else:
+        found = target.lessons()
+    kept = [_counted(each) for each in found if each.ref not in dismissed]
+    target.set_lessons(kept)
+    return kept
+
+
+def _is_late(until: float | None, steps_read: int) -> bool:
+    """A small project is read whole, however little time there is."""
+    return until is not None and steps_read >= progress.STEPS_A_READ and time.monotonic() > until
+
+
+def _counted(lesson: Learned) -> Learned:
+    if lesson.tokens:
+        return lesson
+    text = flat(lesson.text)
+    return lesson._replace(text=text, tokens=digests.size(text), evidence=list(map(flat, lesson.evidence)))

@@ -1,0 +1,1 @@
+"""Lessons: the usual commands, and failures that recurred with the fix that worked. No model is needed."""

@@ -1,0 +1,32 @@
+"""Reading and dismissing what was learned."""
+
+import re
+
+from contexa._learning import decisions
+from contexa._learning.lessons.lesson import Learned, Lesson
+from contexa._operations import recalls
+from contexa._operations.memory import Memory
+from contexa._store.retries import retried
+
+
+def current(memory: Memory) -> list[Lesson]:
+    """The usual commands, and then the failures, from the one that recurred most."""
+    return [each.public() for each in _learned(memory) if not each.has_lapsed]
+
+
+def with_ref(memory: Memory, ref: str) -> Learned | None:
+    """It finds one that has lapsed too, since an agent may have been told it."""
+    ref = ref.strip().strip("`").removeprefix("lesson ").lower()
+    if not re.fullmatch("[0-9a-f]{8}", ref):
+        return None
+    return next((each for each in _learned(memory) if each.ref == ref), None)
+
+
+@retried
+def dismiss(memory: Memory, lesson: Learned) -> None:
+    with memory.transaction(durable=True) as tx:
+        decisions.add(tx, lesson.ref)
+
+
+def _learned(memory: Memory) -> list[Learned]:
+    return recalls.read_index(memory, lambda found: found.lessons())
