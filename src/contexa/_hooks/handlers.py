@@ -7,7 +7,7 @@ import time
 from contexa._calls.tool_use import was_stopped
 from contexa._capture import spool
 from contexa._home import cache
-from contexa._hooks import guard, unbriefed
+from contexa._hooks import guard, known_errors, unbriefed
 from contexa._hooks.answer import Answer
 from contexa._hooks.visit import Visit
 from contexa._rules import stops
@@ -53,7 +53,8 @@ def _at_request(visit: Visit) -> Answer:
         _wait_for_briefing(visit)
     visit.record()
     owed = _owed_briefing(visit)
-    recall = briefing.at_request(_listener(visit), visit.event.users_words) if visit.settings.recall else ""
+    words = visit.event.users_words if visit.settings.recall else ""
+    recall = f"{briefing.at_request(_listener(visit), words)}\n{known_errors.lessons_for(visit, words)}".strip()
     return Answer(f"{owed}\n\n{recall}".strip(), warning=visit.event.warning_for_user)
 
 
@@ -66,7 +67,7 @@ def _before_call(visit: Visit) -> Answer:
 
 
 def _after_call(visit: Visit) -> Answer:
-    """Give the notes about the files that the call touched. A call on this memory is never recorded."""
+    """Give the notes about its files, and the lesson of its error. A call on this memory is never recorded."""
     event = visit.event
     if is_own_call(event.action):
         owed = _owed_briefing(visit)
@@ -84,6 +85,8 @@ def _after_call(visit: Visit) -> Answer:
             notes = telling.text
             with contextlib.suppress(OSError, Damaged):
                 guard.log_of(visit).add(stops.TOLD, list(telling.refs))
+    if event.accepts_context:
+        notes = f"{notes}\n{known_errors.lessons_for(visit, event.text, event.action)}".strip()
     return Answer(f"{owed}\n\n{notes}".strip(), warning=event.warning_for_user)
 
 

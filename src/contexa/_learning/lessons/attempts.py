@@ -18,8 +18,9 @@ _MISSING = (
 # The command or its surroundings are at fault, and not the code that is being worked on.
 _CANNOT_RUN = (
     rf"{_MISSING}|(?:illegal|invalid|unexpected|unsupported) (?:option|argument|flag|choice|command|engine|version)"
-    r"|no module named|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|connect|open|load|locate|resolve)"
+    r"|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|connect|open|load|locate|resolve)"
     r"|connection refused|econnrefused|enoent|is not (?:set|installed|running)|must be set|is required|requires \w+"
+    r"|no module named|no matching version"
     r"|is a directory|not a git repo|does not contain|already in use|out of memory|no configuration|not provided"
 )
 _COMPLAINT = r"(?i)^\W*(?:\w*(?:error|exception)\b|fatal\b|panic:|would reformat)|^[×✖✗] |\berror(?:\[\w+\]| \w+)?:"

@@ -136,7 +136,7 @@ def _is_remedy_gone(fix: Fix, sessions: Sessions) -> bool:
 def _failure(ref: str, fixes: dict[str, Fix], sessions: Sessions) -> Learned:
     commonest = Counter((fix.failed, fix.remedy) for fix in fixes.values()).most_common(1)[0][0]
     fix = next(each for each in fixes.values() if (each.failed, each.remedy) == commonest)
-    error = clipped(fix.error, _ERROR_LENGTH).replace('"', "'")
+    error = clipped(fix.error, _ERROR_LENGTH)
     failed, remedy = _shortened(fix.failed, fix.remedy) if fix.way == "changed" else commonest
     story = {
         "changed": f'`{failed}` failed with "{error}", and `{remedy}` worked.',

@@ -9,11 +9,11 @@ _REFUSAL = (
     r"|doesn't want|interrupted|aborted by|cancelled|tool_use_error|contexa stopped"
 )
 _SHORTCUT = (
-    r"(?i:(?:^|[ &])(?:-{1,2}|[\w.]+=|[A-Z_]*_)?\S*?(?:force|insecure|unsafe|dangerous|bypass)"
-    r"|(?:^| )(?:-{1,2}[\w.-]*?(?:skip|ignore|disable|allow|trust)|\w*(?:skip|ignore|disable|allow|verify|husky|hook)\w*=))"
+    r"(?i:(?<![a-z])force|insecure|unsafe|dangerous|bypass|(?:^| )-[\w.-]*?(?:skip|ignore|disable|allow|trust)"
+    r"|(?:skip|ignore|disable|allow|verify|husky|hook)\w*=)"
     r"|--no-(?:verify|gpg|sign|check|hook|sandbox|audit|strict|frozen|lint|test)|--legacy-peer|--break-system|--admin"
     r"|--no-?preserve|--passWithNoTests|--exit-zero|fail-under|max-warnings|--update-?[sS]napshot|--snapshot-update"
-    r"|(?i:gpgsign|hookspath|sslverify|strict-ssl|safe\.directory|StrictHostKey|_UNAUTHORIZED|NOSUM|SUMDB|LEFTHOOK=)"
+    r"|(?i:gpgsign|hookspath|sslverify|strict-ssl|safe\.directory|StrictHostKey|_UNAUTHORIZED|NOSUM|SUMDB)"
     r"|(?:^| |/)(?:sudo|doas|su|rm|rmdir|unlink|mv|kill|pkill|killall|chown|chattr|xattr|setenforce|unset|eval)(?: |$)"
     r"|\bchmod (?!u?\+x )|\benv -[ui]|\bcurl .*-\w*k|\| ?(?:ba|z)?sh\b|\byes \||\b(?:drop|reset|prune|uninstall)\b"
     r"|\bgit (?:.* )?(?:commit|push|stash|clean|restore|checkout|config)\b|\bgit .* -[fD]\b|\[REDACTED"
