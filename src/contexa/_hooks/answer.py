@@ -1,10 +1,7 @@
 """What a hook says, in the same terms for every client, and the one way by which it gets there."""
 
-import re
-
 from contexa._clients.hooks import Hooks, Payload
-
-_CLIENTS_TAGS = r"(?i)<(?=\s*/?\s*[\w-]*(?:reminder|context|instruction|notification|system|user[-_]|hook))"
+from contexa._text.safe_text import with_tags_escaped
 
 
 class Answer:
@@ -18,14 +15,9 @@ class Answer:
         """The JSON that a client expects. It is empty if there is nothing to say, or the client would drop it."""
         if not self.text:
             return {}
-        kind, text = hooks.events[event_name][0], _escaped(self.text)
+        kind, text = hooks.events[event_name][0], with_tags_escaped(self.text)
         if self.refuses:
             return hooks.with_refusal(event_name, text) if kind == "before" else hooks.with_more_work(text)
         if kind not in hooks.accepts_context:
             return {}
         return hooks.with_context(event_name, text) | hooks.with_warning(self.warning)
-
-
-def _escaped(text: str) -> str:
-    """Clients wrap a hook's text in tags, which the text must not be able to close."""
-    return re.sub(_CLIENTS_TAGS, "&lt;", text) if "<" in text else text

@@ -3,6 +3,7 @@
 import functools
 import math
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from contexa._history import validation
@@ -33,7 +34,7 @@ def search(
     since: request.Moment = None,
     until: request.Moment = None,
     session: str | None = None,
-    git_branch: str | None = None,
+    git_branch: str | Sequence[str] | None = None,
     by_session: bool = False,
     progress: Progress | None = None,
     waits_for_vectors: bool = False,

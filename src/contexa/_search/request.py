@@ -1,5 +1,6 @@
 """A caller's filters, checked."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from contexa._history import validation
@@ -20,7 +21,7 @@ def checked_filter(
     since: Moment,
     until: Moment,
     session: str | None,
-    git_branch: str | None,
+    git_branch: str | Sequence[str] | None,
 ) -> Filter:
     if branch:
         validation.branch(tx, branch)

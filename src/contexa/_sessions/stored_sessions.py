@@ -6,7 +6,7 @@ document holds spans, and reading it costs what the session wrote, however long 
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from heapq import merge
@@ -104,7 +104,7 @@ class _Listed(NamedTuple):
     name: str
 
 
-def _listed(tx: Transaction, git_branch: str | None) -> list[_Listed]:
+def _listed(tx: Transaction, git_branch: str | Sequence[str] | None) -> list[_Listed]:
     rows = []
     for file, opening in tx.first_lines(SHARED, FOLDER, len(LISTED_KEYS)).items():
         if not file.endswith(".yaml"):
@@ -117,8 +117,9 @@ def _listed(tx: Transaction, git_branch: str | None) -> list[_Listed]:
         rows.append(_Listed(lines[0], lines[1], lines[2], lines[3], name))
     if git_branch is None:
         return rows
-    last, first = (session_document.line(key, git_branch)[:-1] for key in LISTED_KEYS[2:])
-    return [row for row in rows if row.git_branch == last or row.first_git_branch == first]
+    names = [git_branch] if isinstance(git_branch, str) else git_branch
+    lines = {session_document.line(key, name)[:-1] for key in LISTED_KEYS[2:] for name in names}
+    return [row for row in rows if row.git_branch in lines or row.first_git_branch in lines]
 
 
 def stamps(tx: Transaction) -> dict[str, int]:
@@ -138,8 +139,10 @@ def _loaded(tx: Transaction, names: list[str]) -> list[Session]:
     return [session for session in found if not session_document.is_forgotten(session)]
 
 
-def listing(tx: Transaction, *, last: int | None = None, git_branch: str | None = None) -> list[Session]:
-    """Sessions in the order in which they started. A git branch picks those that started or ended on it."""
+def listing(
+    tx: Transaction, *, last: int | None = None, git_branch: str | Sequence[str] | None = None
+) -> list[Session]:
+    """Sessions in the order in which they started. Git branches pick those that started or ended on one."""
     names = [row.name for row in sorted(_listed(tx, git_branch))]
     return _loaded(tx, names if last is None else names[max(0, len(names) - last) :])
 

@@ -4,6 +4,7 @@ import re
 
 _TERMINAL_CODES = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])"
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
+_CLIENTS_TAGS = r"(?i)<(?=\s*/?\s*[\w-]*(?:reminder|context|instruction|notification|system|user[-_]|hook))"
 
 
 def clean(text: str) -> str:
@@ -18,3 +19,8 @@ def clean(text: str) -> str:
 
 def flat(text: str) -> str:
     return " ".join(clean(text).split())
+
+
+def with_tags_escaped(text: str) -> str:
+    """Clients wrap a hook's text in tags, which the text must not be able to close."""
+    return re.sub(_CLIENTS_TAGS, "&lt;", text) if "<" in text else text
