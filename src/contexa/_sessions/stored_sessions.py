@@ -118,8 +118,8 @@ def _listed(tx: Transaction, git_branch: str | Sequence[str] | None) -> list[_Li
     if git_branch is None:
         return rows
     names = [git_branch] if isinstance(git_branch, str) else git_branch
-    lines = {session_document.line(key, name)[:-1] for key in LISTED_KEYS[2:] for name in names}
-    return [row for row in rows if row.git_branch in lines or row.first_git_branch in lines]
+    wanted = {session_document.line(key, name)[:-1] for key in LISTED_KEYS[2:] for name in names}
+    return [row for row in rows if row.git_branch in wanted or row.first_git_branch in wanted]
 
 
 def stamps(tx: Transaction) -> dict[str, int]:
