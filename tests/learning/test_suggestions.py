@@ -9,6 +9,7 @@ import click
 import pytest
 from helpers import git
 from preferences import RULE, TYPED, every_byte, say, say_three_times
+from session_scripts import transcript
 from users import User
 
 from contexa import AsyncWorkspace, BadInput, GCCWorkspace, NotFound, Suggestion, Tools
@@ -95,6 +96,22 @@ def test_a_contradiction_is_pointed_out_and_the_later_word_wins(files, cli):
     assert files.suggestions() == []
     say(files, "later", "update the changelog", day="2099-01-01")
     assert f'It may contradict note {rule.ref}: "{rule.text}"' in cli("learn").out
+
+
+def test_what_the_user_took_back_is_not_suggested(files):
+    say_three_times(files)
+    say(files, "later", "Don't update the changelog any more", day="2026-04-01")
+    assert files.suggestions() == []
+
+
+def test_an_import_ends_with_what_was_learned(tmp_path):
+    user = User(tmp_path / "home")
+    shop, past = user.repository("shop"), user.home / ".claude/projects/shop"
+    past.mkdir(parents=True)
+    for day, request in enumerate(TYPED, 1):
+        transcript(past, f"s{day}", [(request, [], "Done.")], day=f"2026-03-0{day}", cwd=str(shop))
+    printed = user.run("install", "--import")
+    assert "shop: 0 lessons for agents, and 1 thing that you keep saying" in printed and "`contexa learn`" in printed
 
 
 def test_the_inbox_shows_evidence_and_serves_scripts(files, cli):

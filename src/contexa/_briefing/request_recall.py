@@ -1,13 +1,12 @@
 """What to say when a request arrives."""
 
-import re
 from collections.abc import Collection
 
 from contexa._briefing import note_lines, relevance, session_lines, told
 from contexa._briefing.relevance import Candidate
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
-from contexa._catalogue.entries import Text, joined, plain
+from contexa._catalogue.entries import Text, joined
 from contexa._catalogue.tables import Index
 
 BUDGET = 400

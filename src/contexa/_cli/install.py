@@ -1,5 +1,6 @@
 """Commands that connect clients to every project."""
 
+import contextlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -55,6 +56,8 @@ def install(clients: tuple[str, ...], dry_run: bool, yes: bool, wants_import: bo
         for what, advice in wiring.switched_off(client, None):
             approvals[client] = f"{what}, so nothing is recorded yet. {advice} {approvals.get(client, '')}".strip()
     past = {} if wants_import is False else _offer_import(connected, wants_import, dry_run, _may_ask(yes))
+    if imported := [folder for folder, counts in past.items() if counts["imported_steps"]]:
+        _tell_what_was_learned(imported)
     if approvals and not dry_run:
         _tell("\nLeft for you to do:")
         _tell("\n".join(f"  {_title(client)}: {text}" for client, text in approvals.items()))
@@ -153,6 +156,24 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
         outcome = f"imported {counted(steps, 'step')} from" if steps else "nothing new in"
         _tell(f"  {_short(folder)}: {outcome} {counted(len(transcripts), 'transcript')}")
     return counts
+
+
+def _tell_what_was_learned(folders: list[str]) -> None:
+    from contexa._clients import one_shots
+    from contexa._operations import lessons, suggestions
+
+    rows = []
+    for folder in [] if wants_json() else folders:
+        with contextlib.suppress(ContexaError, OSError):  # the import has worked all the same
+            memory = _opener.memory_at(folder)
+            told, waiting = len(lessons.current(memory)), len(suggestions.current(memory))
+            if told or waiting:
+                things = f"{counted(told, 'lesson')} for agents, and {counted(waiting, 'thing')} that you keep saying"
+                rows.append(f"  {_short(Path(folder))}: {things}")
+    _tell("\n".join(["\nLearned:", *rows]) if rows else "\nNothing has recurred often enough to be learned yet.")
+    _tell("To turn what you keep saying into rules, run `contexa learn` in a project.")
+    if clients := one_shots.installed():
+        _tell(f"`contexa learn --with {clients[0]}` finds more, with that client's model. It asks before it sends.")
 
 
 def _may_ask(yes: bool) -> bool:

@@ -10,11 +10,11 @@ from contexa._cli.common import command, current_memory, note, say, wants_json
 from contexa._cli.users_only import require_user
 from contexa._clients import one_shots
 from contexa._notes.note import Note
-from contexa._operations import inbox, news, notes, suggestions
+from contexa._operations import inbox, lessons, news, notes, suggestions
 from contexa._operations.inbox import Item
 from contexa._operations.memory import Memory
 from contexa._text.excerpts import counted
-from contexa._text.safe_text import clean
+from contexa._text.safe_text import clean, flat
 from contexa.errors import BadInput
 
 _KEYS = {"k": "[k]eep", "e": "keep [e]verywhere", "r": "[r]eword", "d": "[d]ismiss", "l": "[l]ater", "q": "[q]uit"}
@@ -33,7 +33,7 @@ _KEYS_FOR_A_CHANGE = {"a": "[a]ccept it here too", "d": "[d]ismiss", "l": "[l]at
 @click.option("--accept", "accepted", metavar="REF", help="Make a rule your own, or make a change here too.")
 @click.option("--text", metavar="WORDS", help="With --accept, keep it in these words.")
 @click.option("--everywhere", is_flag=True, help="With --accept, keep it for every project.")
-@click.option("--dismiss", "dismissed", metavar="REF", help="Turn it down. It does not come back.")
+@click.option("--dismiss", "dismissed", metavar="REF", help="Turn it down, or end a lesson. It does not come back.")
 def learn(
     *,
     client: str | None,
@@ -104,6 +104,9 @@ def _show(memory: Memory, *, offers_a_model: bool) -> None:
     effects = inbox.effects(memory, items)
     if not _clients.is_run_by_an_agent():
         news.mark_seen(memory, items)
+    if not wants_json() and (told := lessons.current(memory)):
+        rows = [f"{lesson.ref}  {flat(lesson.text)}" for lesson in told]
+        click.echo("\n".join(["Lessons that agents are told already. `--dismiss REF` ends one:", *rows, ""]))
     if items and _is_at_a_terminal():
         for number, item in enumerate(items, 1):
             click.echo(f"\n{number} of {len(items)}. {inbox_cards.text_of(item, effects.get(item.ref, []))}")

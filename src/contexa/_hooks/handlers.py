@@ -7,7 +7,7 @@ import time
 from contexa._calls.tool_use import was_stopped
 from contexa._capture import spool
 from contexa._home import cache
-from contexa._hooks import guard, known_errors, unbriefed
+from contexa._hooks import corrections, guard, known_errors, unbriefed
 from contexa._hooks.answer import Answer
 from contexa._hooks.visit import Visit
 from contexa._rules import stops
@@ -42,7 +42,17 @@ def _at_start(visit: Visit) -> Answer:
         unbriefed.mark(visit.gcc_dir, event)
         return Answer()
     text = _briefing(visit, "compact" if unbriefed.take_mark(visit.gcc_dir, event) else event.source)
-    return Answer(text, warning=event.warning_for_user)
+    return Answer(text, warning=event.warning_for_user or (_news(visit) if text else ""))
+
+
+def _news(visit: Visit) -> str:
+    """The weekly line for the user, in a client that can show it to them alone."""
+    from contexa._home.news_state import NewsState
+
+    if visit.hooks.shows_system_message and visit.event.source in ("startup", "clear") and not visit.event.agent:
+        with contextlib.suppress(OSError, Damaged):
+            return NewsState(visit.gcc_dir).take_line()
+    return ""
 
 
 def _at_request(visit: Visit) -> Answer:
@@ -55,7 +65,8 @@ def _at_request(visit: Visit) -> Answer:
     owed = _owed_briefing(visit)
     words = visit.event.users_words if visit.settings.recall else ""
     recall = f"{briefing.at_request(_listener(visit), words)}\n{known_errors.lessons_for(visit, words)}".strip()
-    return Answer(f"{owed}\n\n{recall}".strip(), warning=visit.event.warning_for_user)
+    hint = corrections.at_request(visit) if words else ""
+    return Answer("\n\n".join(filter(None, [owed, recall, hint])), warning=visit.event.warning_for_user)
 
 
 def _before_call(visit: Visit) -> Answer:
@@ -87,7 +98,8 @@ def _after_call(visit: Visit) -> Answer:
                 guard.log_of(visit).add(stops.TOLD, list(telling.refs))
     if event.accepts_context:
         notes = f"{notes}\n{known_errors.lessons_for(visit, event.text, event.action)}".strip()
-    return Answer(f"{owed}\n\n{notes}".strip(), warning=event.warning_for_user)
+    hint = corrections.after_call(visit) if event.accepts_context and visit.settings.recall else ""
+    return Answer("\n\n".join(filter(None, [owed, notes, hint])), warning=event.warning_for_user)
 
 
 def _at_turns_end(visit: Visit) -> Answer:

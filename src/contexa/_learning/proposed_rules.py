@@ -19,18 +19,18 @@ class ProposedRules:
         database = f"-{crc32(store.name.encode()):08x}" if store.server else ""
         self._folder, self._name = Folder(gcc_dir), f"proposed-rules{database}.json"
         self.path = f"{LOCAL}/{self._name}"
-        self.read: set[str] = set()  # the ids of requests
+        self.read: dict[str, int] = {}  # by a request's id, a checksum of the words that were sent
         self.proposals: list[Proposal] = []
         try:
             stored = json.loads(self._folder.read(self.path) or b"") if os.path.isdir(gcc_dir) else {}
             rows = [Proposal(**each) for each in stored["proposals"]]
             self.proposals = [row._replace(quotes=[Statement(*each) for each in row.quotes]) for row in rows]
-            self.read = set(stored["read"])
+            self.read = dict(stored["read"])
         except (ValueError, KeyError, TypeError):  # there is none, or it is damaged; the requests are read again
             pass
 
     def save(self) -> None:
-        stored = {"read": sorted(self.read), "proposals": [each._asdict() for each in self.proposals]}
+        stored = {"read": self.read, "proposals": [each._asdict() for each in self.proposals]}
         os.makedirs(self._folder.root, exist_ok=True)
         self._folder.write_local(self._name, json.dumps(stored).encode(), flush=True)
 
@@ -43,7 +43,7 @@ class ProposedRules:
                 new = new._replace(text=old.text, quotes=sorted(quotes.values()), reverses=new.reverses or old.reverses)
             by_text[new.text.casefold()] = new
         self.proposals = list(by_text.values())
-        self.read |= {each.step for each in read}
+        self.read |= {each.step: _checksum(each) for each in read}
 
     def drop(self, steps: Collection[str], is_redacted: Callable[[str], bool] | None = None) -> bool:
         """Take out each proposal that quotes one of these requests, or has a redacted text. Returns whether any did.
@@ -60,14 +60,15 @@ class ProposedRules:
         texts = {each.text.casefold() for each in gone}
         kept = [each for each in self.proposals if each not in gone]
         self.proposals = [each._replace(reverses="") if each.reverses.casefold() in texts else each for each in kept]
-        self.read -= {quote.step for each in gone for quote in each.quotes}
+        unread = {quote.step for each in gone for quote in each.quotes}
+        self.read = {step: checksum for step, checksum in self.read.items() if step not in unread}
         return bool(gone)
 
     def drop_unsaid(self, statements: list[Statement]) -> bool:
         """Take out what another machine or clone has forgotten or redacted."""
-        said = {each.step: each.words for each in statements}
-        quotes = (quote for each in self.proposals for quote in each.quotes)
-        return self.drop({quote.step for quote in quotes if quote.words not in said.get(quote.step, "")})
+        now = {each.step: _checksum(each) for each in statements}
+        quoted = {quote.step for each in self.proposals for quote in each.quotes}
+        return self.drop({step for step in quoted if step not in now or now[step] != self.read.get(step, now[step])})
 
     def suggestions(self) -> list[Suggestion]:
         """The best supported first. Of a rule and its reversal, only the one that was said last."""
@@ -76,6 +77,10 @@ class ProposedRules:
         outdated = {min(pair, key=last_said.__getitem__) for pair in pairs if pair[1] in last_said.keys() - {pair[0]}}
         found = [_suggestion(each) for each in self.proposals if each.text.casefold() not in outdated]
         return sorted(found, key=lambda each: -len(each.sessions))
+
+
+def _checksum(statement: Statement) -> int:
+    return crc32(statement.words.encode(errors="replace"))
 
 
 def _suggestion(proposal: Proposal) -> Suggestion:

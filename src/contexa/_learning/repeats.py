@@ -48,7 +48,8 @@ def suggestions(statements: list[Statement]) -> list[Suggestion]:
     for clause in (clause for each in statements for clause in _clauses(each)):
         for key in _keys(clause):
             groups[key].append(clause)
-    weights = {key: _weight(group) for key, group in groups.items() if len(group) >= _FEWEST_SESSIONS}
+    recurring = (key for key, group in groups.items() if len(group) >= _FEWEST_SESSIONS)
+    weights = {key: _weight(groups[key]) for key in recurring if not _is_reversed(key, groups)}
     found, taken = list[Suggestion](), set[_Clause]()
     for key in sorted(weights, key=lambda key: (-weights[key], key)):
         group = [clause for clause in groups[key] if clause not in taken]
@@ -99,6 +100,12 @@ def _keys(clause: _Clause) -> set[tuple[str, ...]]:
     terms, sign = clause.terms, "not" * gists.forbids(clause.order)
     pairs = [(word, other) for at, word in enumerate(terms) for other in terms[at + 1 : at + 1 + _FARTHEST]]
     return {(sign, *sorted(pair)) for pair in pairs if sign or not all(map(_is_routine, pair))}
+
+
+def _is_reversed(key: tuple[str, ...], groups: dict[tuple[str, ...], list[_Clause]]) -> bool:
+    """The later word wins."""
+    opposite = groups.get(("" if key[0] else "not", *key[1:]))
+    return bool(opposite and opposite[-1].quote > groups[key][-1].quote)
 
 
 def _weight(group: list[_Clause]) -> float:
