@@ -186,4 +186,5 @@ def test_the_usual_command_follows_the_project():
     assert learned(old, old, [("npm test", "1 failed", True)]) == ["Tests: `npm test`"]
     assert learned(old, old, [("npm test", 'npm error Missing script: "test"', True)]) == []
     assert learned(*[old] * 15, *[new] * 8) == ["Tests: `cd web && pnpm test`"]
+    assert learned(*[[("make test-fast DB=memory", "12 passed")]] * 2) == ["Tests: `make test-fast DB=memory`"]
     assert learned(*[[("make deploy", ""), ("zig build", "")]] * 2) == ["Build: `zig build`"]

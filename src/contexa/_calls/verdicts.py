@@ -22,6 +22,7 @@ _RUNNERS = (
     "dotnet mvn gradle gradlew bundle rake mix swift composer turbo nx bash sh mvnw sbt mill lein stack cabal dune zig "
     "bazel meson flutter dart php rails rebar3 pdm pixi xcodebuild"
 )
+_TASK_RUNNERS = "make just task mise rake npm pnpm yarn bun gradle gradlew sbt"
 _PREFIX = r"(?:[\s({]|\w+=\S*\s|(?:time|sudo|env|nice|timeout \d+\w?)\s)*"
 _COMMAND = r"(?:[^&|;\n]|(?<=>)&)+"
 _EXIT_CODE = (
@@ -182,4 +183,6 @@ def _program_words(part: str) -> list[str]:
         return []
     if words[0] not in _RUNNERS.split():
         words = words[:1]
+    elif words[0] in _TASK_RUNNERS.split():  # a task's first word says what it is, as in `test-fast` or `testDebug`
+        words = [re.sub(r"^:?(?:[\w-]+:)*?(test|lint|build)(?:[_-]|(?=[A-Z]))[\w:-]*$", r"\1", word) for word in words]
     return [word.partition(":")[0].removesuffix(".py").removesuffix(".sh") for word in words]

@@ -19,6 +19,7 @@ from contexa._sessions.session_digest import utc
 
 _CALLS_TO_MEND, _MOST_CHANGED_WORDS, _MOST_RUN_FIRST = 6, 4, 3
 _MOST_COMMANDS, _MOST_FIXES = 200, 30  # of one session, whose latest are kept
+_LONGEST_LOOK = 40  # characters; longer searches and reads are most of a session, and are seldom typed again
 _NARROWS = r"-[kmtx]$|--?(?:run|short|filter|exclude|deselect|grep|only|test|lib|lf)|(?!-|\w+=)"
 _REWRITES = r"fix|format|fmt|--write"
 
@@ -100,6 +101,8 @@ def _note_outcome(findings: Findings, attempt: Attempt, seen: Seen) -> None:
         _keep(findings.opened, attempt.path, seen)
     for stage in attempt.stages:
         command, kind = str(stage), verdicts.kind_of(stage.command)
+        if stage.only_looks and len(command) > _LONGEST_LOOK:
+            continue
         if attempt.worked and not (stage.hides_status and kind in attempt.unproven):
             # Some clients' shells stay in the folder of an earlier `cd`.
             in_folder = (each for each in findings.checks if each.startswith("cd ") and each.endswith(f"&& {command}"))

@@ -46,6 +46,8 @@ class Stage(NamedTuple):
 
 def parse(text: str) -> Stage:
     """The stage that `str` spelled."""
+    if " && " not in text:
+        return Stage(text)
     *prelude, command = re.split(" && (?=(?:[^'\"]|'[^']*'|\"[^\"]*\")*$)", text)
     return Stage(command, tuple(prelude))
 
