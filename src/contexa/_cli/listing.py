@@ -9,6 +9,7 @@ SECTIONS = {
         ("sessions", "sessions", "List the agents' sessions, each with its task and outcome."),
         ("search", "search", "Find anything that was asked, done or noted."),
         ("show", "context", "Print a session, a note, a step or anything else by its ref."),
+        ("why", "why", "Find the request behind a line or a git commit."),
         ("remember", "notes", "Keep a rule, decision, dead end or fact for later sessions."),
         ("notes", "notes", "List the notes."),
         ("rule", "notes", "Show or change what sets a rule off."),

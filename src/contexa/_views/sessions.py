@@ -44,7 +44,7 @@ def _files(paths: list[str], session: Session, most: int) -> str:
     return _first_few(marked, most)
 
 
-def _heading(session: Session, time: str) -> str:
+def heading(session: Session, time: str) -> str:
     facts = [_when(time), session.git_branch and f"on {session.git_branch}", session.client, session.author]
     return flat(f"{session.ref} {', '.join(filter(None, facts))}{' (running now)' if session.is_running else ''}")
 
@@ -63,24 +63,24 @@ def digest(session: Session, width: int) -> list[str]:
     """A session's entry in a list."""
     changed = _most_changed(session, _FILES_IN_A_ROW)
     told = ("Task", session.task), ("Later", session.later_task), ("Outcome", session.outcome), ("Changed", changed)
-    return [_heading(session, session.started), *_labelled(width, *told, ("No reply to", session.unanswered))]
+    return [heading(session, session.started), *_labelled(width, *told, ("No reply to", session.unanswered))]
 
 
 def in_period(session: Session, found: list[Exchange], width: int) -> list[str]:
     """The entry of a session that also ran outside a period, with only what was asked and done in it."""
     if not found:  # this clone was not given its steps
         return digest(session, width)
-    rows = [_heading(session, session.started)]
+    rows = [heading(session, session.started)]
     if len(found) > _REQUESTS_IN_AN_ENTRY:
         rows.append(f"  {counted(len(found) - _REQUESTS_IN_AN_ENTRY, 'earlier request')}: contexa show {session.ref}")
     for each in found[-_REQUESTS_IN_AN_ENTRY:]:
         paths = (path for step in each.records if isinstance(step, Step) for path in _changed(step, session))
         changed = _files(list(dict.fromkeys(paths)), session, _FILES_IN_A_ROW)
-        rows += _exchange_rows(each, changed, each.replies[-1] if each.replies else None, width)
+        rows += exchange_rows(each, changed, each.replies[-1] if each.replies else None, width)
     return rows
 
 
-def _exchange_rows(exchange: Exchange, changed: str, reply: Record | None, width: int) -> list[str]:
+def exchange_rows(exchange: Exchange, changed: str, reply: Record | None, width: int) -> list[str]:
     return _labelled(
         width,
         (
@@ -120,12 +120,12 @@ def file_history(session: Session, files: list[str], changes: list[FileChanges],
     """A session's entry in the history of a file or folder."""
     if not changes:  # this clone was not given its steps
         return digest(session, width)
-    rows = [_heading(session, changes[-1].steps[-1].time)]
+    rows = [heading(session, changes[-1].steps[-1].time)]
     if earlier := changes[:-_REQUESTS_IN_AN_ENTRY]:
         rows.append(f"  {counted(len(earlier), 'earlier request')} changed it too: contexa show {session.ref}")
     for exchange, steps, reply in changes[-_REQUESTS_IN_AN_ENTRY:]:
         changed = _files([path for path in _changed(steps[-1], session) if path in files], session, _FILES_IN_A_ROW)
-        rows += _exchange_rows(exchange, f"{changed} (step {steps[-1].ref})", reply, width)
+        rows += exchange_rows(exchange, f"{changed} (step {steps[-1].ref})", reply, width)
     return rows
 
 

@@ -1,0 +1,89 @@
+"""What git knows of a commit, and of the commit that a line came with."""
+
+import codecs
+import contextlib
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from contexa._git import git
+from contexa._text.encoding import decode
+from contexa.errors import BadInput, NotFound
+
+_PLAIN = "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--no-show-signature", "--no-notes"
+
+
+class Revision(NamedTuple):
+    """A git commit."""
+
+    hash: str
+    message: str
+    authored: datetime  # which a rebase or an amend keeps
+    committed: datetime
+    changes: dict[str, list[str]]  # for each file, from the project's folder: its lines, each after its + or -
+
+    @property
+    def subject(self) -> str:
+        return " ".join(self.message.partition("\n\n")[0].split())
+
+
+class Blamed(NamedTuple):
+    hash: str  # empty for a line that is not committed
+    path: str  # the file's name in that commit
+
+
+def revision(folder: Path, name: str) -> Revision | None:
+    """The commit that git knows by a name, or None."""
+    if name.startswith("-") or not name.isprintable() or not git.is_repository(folder):
+        return None
+    with contextlib.suppress(BadInput):
+        hash = git.text(folder, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+        options = "--format=%H%x00%at%x00%ct%x00%B%x00", "--encoding=UTF-8", "--root", "-m", "--first-parent", "-M"
+        output = git.run(folder, "log", "-1", "-p", "-U0", "--relative", *_PLAIN, *options, hash, "--")
+        hash, authored, committed, message, patch = output.decode(errors="replace").split("\0", 4)
+        times = (datetime.fromtimestamp(int(each or 0), UTC) for each in (authored, committed))
+        return Revision(hash, message.strip(), next(times), next(times), _changes(patch))
+    return None
+
+
+def _changes(patch: str) -> dict[str, list[str]]:
+    found = {}
+    for part in patch.split("\ndiff --git ")[1:]:
+        heading, _, hunks = part.partition("\n@@")
+        if names := re.findall(r"(?m)^(?:---|\+\+\+|rename to) (?!/dev/null$)(.+?)\t?$", heading):
+            found[_unquoted(names[-1])] = re.findall(r"(?m)^[+-].*", hunks)
+    return found
+
+
+def _unquoted(name: str) -> str:
+    """Git writes an unusual name as C would."""
+    if not name.startswith('"'):
+        return name
+    return os.fsdecode(codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1"))
+
+
+def of_line(folder: Path, path: str, number: int) -> Blamed:
+    """The commit that brought a line of the working file. Indenting or moving the line does not count."""
+    with contextlib.suppress(BadInput, NotFound):  # git does not track the file, or there is no git
+        output = git.run(folder, "blame", "--porcelain", "-w", "-M", f"-L{number},{number}", "--", path)
+        text, prefix = decode(output, "replace"), git.text(folder, "rev-parse", "--show-prefix")
+        if (hash := text.partition(" ")[0]).strip("0") and (name := re.search("(?m)^filename (.+)", text)):
+            return Blamed(hash, _unquoted(name[1]).removeprefix(prefix))
+    return Blamed("", path)
+
+
+def is_before(folder: Path, earlier: str, later: str) -> bool:
+    """Whether one commit is in another's history. False if git does not know it."""
+    with contextlib.suppress(BadInput):
+        git.run(folder, "merge-base", "--is-ancestor", earlier, later)
+        return True
+    return False
+
+
+def files(folder: Path) -> list[str]:
+    """The files below a folder that git does not ignore."""
+    with contextlib.suppress(BadInput, NotFound):
+        return list(map(os.fsdecode, git.rows(git.run(folder, "ls-files", "-z", "-co", "--exclude-standard"))))
+    return []

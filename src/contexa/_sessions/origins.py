@@ -1,0 +1,261 @@
+"""Links a git commit, or a line of a file, to the sessions and requests that it came from.
+
+A hash is proof, but rebases, amends and squashes change it. The subject and the lines themselves last longer.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from contexa._calls import git_events
+from contexa._format.records import Record, Step
+from contexa._git import blame
+from contexa._git.blame import Revision
+from contexa._history import reads
+from contexa._sessions import edits, exchanges, stored_sessions
+from contexa._sessions.edits import Edit
+from contexa._sessions.exchanges import Exchange
+from contexa._sessions.session_document import GitCommit, Session
+from contexa._store import Store
+from contexa._text.excerpts import CUT, counted
+
+Sureness = Literal["certain", "likely", "possible"]
+_SUREST_FIRST = "certain", "likely", "possible"
+_SLACK = timedelta(seconds=5)  # git counts whole seconds, and a call is recorded when it has ended
+_CLOCKS_DIFFER = timedelta(minutes=5)
+_MOST_LINKS, _MOST_REQUESTS = 5, 3
+_LIKELY_SHARE, _LEAST_SHARE, _ENOUGH_LINES = 0.5, 0.1, 10  # of a commit's lines, that one session wrote
+_WORDS_OF_A_RARE_SUBJECT = 4
+
+
+class Cause(NamedTuple):
+    """A request, the step taken for it, and what the agent said after that step."""
+
+    exchange: Exchange
+    step: Step
+    reply: Record | None
+
+
+class Link(NamedTuple):
+    session: Session
+    sureness: Sureness
+    reason: str
+    causes: list[Cause]  # none if this clone was not given the session's steps
+
+
+class Origin(NamedTuple):
+    """The answer to "why is this here?"."""
+
+    place: str  # FILE:LINE from the project's folder, or empty if a commit was asked about
+    hash: str  # empty for a line that is not committed
+    revision: Revision | None  # None too if git no longer has the commit
+    links: list[Link]  # the best first
+
+
+class Tracer:
+    """Finds links in one memory. It reads each session once, and never runs git under the store's lock."""
+
+    def __init__(self, store: Store, folder: Path) -> None:
+        self._store, self._folder = store, folder
+        with store.transaction() as tx:
+            self._sessions = stored_sessions.listing(tx)
+        self._read: dict[str, tuple[list[Exchange], list[Edit]]] = {}
+
+    def of_hash(self, hash: str) -> list[Link]:
+        """The sessions in which git printed this hash for a new commit."""
+        return [
+            Link(session, "certain", "it made this git commit", self._committing(session, made))
+            for session in self._sessions
+            for made in session.git_commits
+            if made.hash and (hash.startswith(made.hash) or made.hash.startswith(hash))
+        ]
+
+    def of_revision(self, revision: Revision) -> list[Link]:
+        """The session that made a commit, and then others that wrote its lines."""
+        writers, total = self._writers(revision)
+        written = Counter(edit.session.id for edit in writers)
+        links = {link.session.id: link for link in reversed(self._makers(revision, written))}
+        links = dict(reversed(links.items()))
+        sessions = {edit.session.id: edit.session for edit in writers}
+        for id, count in written.most_common():
+            share = f"its edits match {count:,} of the commit's {counted(total, 'line')}"
+            causes = _main_causes([edit for edit in writers if edit.session.id == id])
+            if made := links.get(id):
+                links[id] = made._replace(reason=f"{made.reason}, and {share}", causes=causes)
+            elif count >= min(_LEAST_SHARE * total, _ENOUGH_LINES):
+                is_likely = count >= _ENOUGH_LINES or (count > 1 and count >= _LIKELY_SHARE * total)
+                links[id] = Link(sessions[id], "likely" if is_likely else "possible", share, causes)
+        return sorted(links.values(), key=lambda link: _SUREST_FIRST.index(link.sureness))[:_MOST_LINKS]
+
+    def of_line(self, paths: set[str], lines: list[str], at: int, revision: Revision | None) -> list[Link]:
+        """The session that wrote `lines[at]` or, if no recorded edit did, the one that committed it."""
+        makers = self._makers(revision, Counter()) if revision else []
+        line = edits.plain(lines[at])
+        before = next(filter(None, map(edits.plain, reversed(lines[:at]))), "")
+        after = next(filter(None, map(edits.plain, lines[at + 1 :])), "")
+        is_unique = edits.is_telling(line) and sum(edits.plain(each) == line for each in lines) == 1
+        found = self._edits_to(paths, revision.committed if revision else None)
+        # A rebase moves the second time, so an edit between the two may have come after the line.
+        for candidates in [edit for edit in found if not revision or edit.time <= revision.authored + _SLACK], found:
+            in_place = [edit for edit in candidates if _is_in_place(edit, before, line, after)]
+            whole = [edit for edit in candidates if f"+{line}" in edit.changes and (is_unique or edit in in_place)]
+            in_part = [
+                edit for edit in candidates if any(edits.is_telling(each) and each in line for each in edit.fragments)
+            ]
+            beside = [edit for edit in in_place if not is_unique and {f"+{before}", f"+{after}"} & edit.changes]
+            if whole:
+                edit = _first_to_write(whole, candidates, line)
+                is_own_commit = any(link.session.id == edit.session.id for link in makers)
+                is_sure = (
+                    is_unique
+                    and (is_own_commit or not edit.is_whole_file)
+                    and (is_own_commit or candidates is not found)
+                )
+                return [_link(edit, "certain" if is_sure else "likely", "its edit wrote this line")]
+            if beside:
+                return [_link(beside[-1], "likely", "its edit wrote the lines around this one")]
+            if in_part:
+                edit = max(
+                    reversed(in_part), key=lambda edit: max(len(each) for each in edit.fragments if each in line)
+                )
+                return [_link(edit, "possible", "its edit wrote a part of this line")]
+        unwritten = "but no recorded edit wrote this line"
+        return [
+            link._replace(sureness="possible", reason=f"{link.reason}, {unwritten}") for link in makers[:_MOST_LINKS]
+        ]
+
+    def _makers(self, revision: Revision, written: Counter[str]) -> list[Link]:
+        """The sessions that made a commit, or one that it was made from. The best comes first."""
+        if by_hash := self.of_hash(revision.hash):
+            return by_hash
+
+        def order(link: Link) -> tuple[int, int, timedelta]:
+            times = [reads.moment(cause.step.time) for cause in link.causes] or [reads.moment(link.session.ended)]
+            return _SUREST_FIRST.index(link.sureness), -written[link.session.id], abs(times[0] - revision.authored)
+
+        return sorted(self._by_message(revision), key=order)
+
+    def _by_message(self, revision: Revision) -> Iterator[Link]:
+        """A squash lists its commits' subjects, and a forge adds the number of the pull request."""
+        number = re.search(r"\(#(\d+)\)$|^Merge pull request #(\d+)", revision.subject)
+        subjects = {revision.subject, re.sub(r" \(#\d+\)$", "", revision.subject)}
+        subjects |= {" ".join(line.split()).removeprefix("* ") for line in revision.message.split("\n")}
+        for session in self._sessions:
+            started, ended = reads.moment(session.started), reads.moment(session.ended)
+            if started - _CLOCKS_DIFFER > revision.committed:
+                continue
+            for made in session.git_commits:
+                if not _is_among(made.subject, subjects):
+                    continue
+                if made.hash and blame.is_before(self._folder, made.hash, revision.hash):
+                    continue  # that commit is still there, and this is another with its subject
+                was_at_work = started - _CLOCKS_DIFFER <= revision.authored <= ended + _CLOCKS_DIFFER
+                has_its_files = any(_changed(session, [path]) for path in revision.changes)
+                is_rare = len(made.subject.split()) >= _WORDS_OF_A_RARE_SUBJECT
+                if signs := was_at_work + has_its_files + is_rare:
+                    sureness: Sureness = "likely" if was_at_work or signs > 1 else "possible"
+                    reason = f"it made a git commit with this subject{f', then {made.hash}' if made.hash else ''}"
+                    yield Link(session, sureness, reason, self._committing(session, made))
+            if number and any(url.endswith(f"/pull/{number[1] or number[2]}") for url in session.pull_requests):
+                yield Link(session, "possible", f"it opened pull request #{number[1] or number[2]}", [])
+
+    def _writers(self, revision: Revision) -> tuple[list[Edit], int]:
+        """The edit behind each of a commit's telling lines that has one, and how many such lines there are."""
+        found, total = [], 0
+        for path, lines in revision.changes.items():
+            signed = {line[0] + edits.plain(line[1:]) for line in lines if edits.is_telling(line)}
+            signed -= {
+                sign + line[1:] for line in signed for sign in "+-" if {f"+{line[1:]}", f"-{line[1:]}"} <= signed
+            }
+            total += len(signed)
+            of_file = self._edits_to({path}, revision.committed)
+            by_line: dict[str, list[Edit]] = {}
+            for edit in of_file:
+                for line in signed & edit.changes:
+                    by_line.setdefault(line, []).append(edit)
+            found += [_first_to_write(each, of_file, line[1:]) for line, each in sorted(by_line.items())]
+        return found, total
+
+    def _edits_to(self, paths: set[str], until: datetime | None) -> list[Edit]:
+        """The edits to a file under any of its names, oldest first."""
+        sessions = (each for each in self._sessions if not until or reads.moment(each.started) <= until + _SLACK)
+        found = (edit for session in sessions if _changed(session, paths) for edit in self._work_of(session)[1])
+        to_file = (edit for edit in found if any(edits.is_file(edit.path, path) for path in paths))
+        return sorted(
+            (edit for edit in to_file if not until or edit.time <= until + _SLACK), key=lambda edit: edit.time
+        )
+
+    def _work_of(self, session: Session) -> tuple[list[Exchange], list[Edit]]:
+        if session.id not in self._read:
+            with self._store.transaction() as tx:
+                grouped = exchanges.grouped(session, stored_sessions.timeline(tx, session))
+            self._read[session.id] = grouped, list(edits.of(session, grouped))
+        return self._read[session.id]
+
+    def _committing(self, session: Session, made: GitCommit) -> list[Cause]:
+        """The step that made a git commit. Once outputs are pruned, only its command tells."""
+        subject = made.subject.rstrip(CUT)
+        calls = [
+            (exchange, step)
+            for exchange in self._work_of(session)[0]
+            for step in exchange.records
+            if isinstance(step, Step) and (subject in step.action or (made.hash and made.hash in step.observation))
+        ]
+        confirmed = [
+            (exchange, step)
+            for exchange, step in calls
+            if any(event.kind == "commit" and event.name == made.hash for event in git_events.git_events_of(step))
+        ]
+        chosen = confirmed[:1] or [call for call in calls if "commit" in call[1].action][-1:]
+        return [Cause(exchange, step, exchange.reply_after(step)) for exchange, step in chosen]
+
+
+def _changed(session: Session, paths: Iterable[str]) -> bool:
+    return any(
+        file.endswith(path) and edits.is_file(session.project_path(file), path)
+        for path in paths
+        for file in session.files
+    )
+
+
+def _is_among(subject: str, subjects: set[str]) -> bool:
+    if subject.endswith(CUT):
+        return any(each.startswith(subject.removesuffix(CUT)) for each in subjects)
+    return bool(subject) and subject in subjects
+
+
+def _is_in_place(edit: Edit, before: str, line: str, after: str) -> bool:
+    """Whether an edit's text has a line between the neighbours that it has now, and these are enough to know it by."""
+    wanted = [each for each in (before, line, after) if each]
+    runs = [wanted, *([wanted[:2], wanted[-2:]] if edits.is_telling(line) else [])]
+    text = "\n".join(["", *edit.lines, ""])
+    return any(edits.is_telling("".join(run)) and "\n".join(["", *run, ""]) in text for run in runs)
+
+
+def _first_to_write(writers: list[Edit], of_file: list[Edit], line: str) -> Edit:
+    """The last edit that wrote a line, unless that one only wrote the whole file again with the line still in it."""
+    found = writers[0]
+    for edit in writers[1:]:
+        between = (each for each in of_file if found.time < each.time < edit.time)
+        if not edit.is_whole_file or any(f"-{line}" in each.changes for each in between):
+            found = edit
+    return found
+
+
+def _cause(edit: Edit) -> Cause:
+    return Cause(edit.exchange, edit.step, edit.exchange.reply_after(edit.step))
+
+
+def _link(edit: Edit, sureness: Sureness, reason: str) -> Link:
+    return Link(edit.session, sureness, reason, [_cause(edit)])
+
+
+def _main_causes(writers: list[Edit]) -> list[Cause]:
+    """The few requests for which the most lines were written, in their order."""
+    lines = Counter(id(edit.exchange) for edit in writers)
+    last = {id(edit.exchange): edit for edit in sorted(writers, key=lambda edit: edit.time)}
+    chosen = [last[key] for key, _ in lines.most_common(_MOST_REQUESTS)]
+    return list(map(_cause, sorted(chosen, key=lambda edit: edit.time)))
