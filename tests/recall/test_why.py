@@ -91,6 +91,7 @@ def test_it_holds_after_an_amend_a_rebase_and_a_rename(shop):
     git(shop, "commit", "--amend", "-m", "Other words")
     assert links(shop, "HEAD") == [("retries", "likely")]
     git(shop, "mv", "src/up.py", "src/séndér.py")
+    git(shop, "commit", "-m", "Rename it")
     commit_file(shop, "src/séndér.py", UPLOAD.replace("    ", "\t"))
     assert links(shop, "HEAD") == []
     assert [links(shop, f"séndér.py:{line}") for line in (2, 4, 5)] == [[("retries", "likely")]] * 3

@@ -6,6 +6,7 @@ import os
 import click
 
 from contexa import _opener
+from contexa._cli import users_only
 from contexa._cli.common import command, make_memory_if_missing, note, say
 from contexa._home import registry, settings
 from contexa._home.folder import Folder
@@ -28,6 +29,10 @@ def config(key: str | None, values: tuple[str, ...], everywhere: bool, unset: bo
     key = key and _known(key)
     if unset and not key:
         raise click.UsageError("Name the setting to take out.")
+    if key == "agents_see_all_projects":
+        everywhere = True  # no project has its own
+        if values:
+            users_only.require_user("let agents see other projects")
     if key and (values or unset) and not everywhere:
         make_memory_if_missing()
     try:

@@ -1,6 +1,7 @@
 """`contexa context` and `contexa show`: the briefing, and closer views."""
 
 import re
+from pathlib import Path
 
 import click
 
@@ -12,6 +13,7 @@ from contexa._store import Stream
 from contexa._text.excerpts import shortened
 from contexa._text.safe_text import flat
 from contexa._text.tokens import estimate_tokens
+from contexa.errors import NotFound
 from contexa.models import public_commit, public_step
 
 _BUDGET = click.option("--budget", default=2000, show_default=True, help="The most tokens to print.")
@@ -111,16 +113,27 @@ def show(ref: str, offset: int, budget: int) -> None:
     main/log       a line for every step       branches    a line for each branch
     main/commits   a line for every commit     main        a branch
     220b5923       a commit, with its steps    metadata/x  a metadata segment
-    4660b9f9       a session or a note
+    4660b9f9       a session or a note         a.py:12     why that line is there
+    main:8@shop    a ref of another project
 
     With --json, a step or commit also comes whole and exact.
     """
-    _page(current_memory(), ref, offset, budget)
+    try:
+        _page(current_memory(), ref, offset, budget)
+    except NotFound as error:
+        from contexa._cli import all_projects
+
+        project, own = all_projects.holder(ref, error)
+        _page(project.memory, own, offset, budget, project.name)
 
 
-def _page(memory: Memory, ref: str, offset: int, budget: int) -> None:
-    text = lookups.show(memory, ref, offset=offset, budget=budget)
+def _page(memory: Memory, ref: str, offset: int, budget: int, project: str = "") -> None:
+    text = lookups.show(memory, ref, offset=offset, budget=budget, start=None if project else Path.cwd())
     data: dict[str, object] = {"ref": ref, "text": text}
+    if project:
+        text = text.replace(f": show {ref} offset=", f": show {ref}@{project} offset=")
+        text = f"In project {project}. To open a ref below, add @{project} to it.\n{text}"
+        data = {"ref": f"{ref}@{project}", "project": project, "text": text}
     if wants_json():
         more = re.search(r" offset=(\d+)\]\n\Z", text)
         data |= {"next_offset": int(more[1]) if more else None, "record": None}

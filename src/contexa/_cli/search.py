@@ -1,11 +1,14 @@
 """`contexa search`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from contexa._cli.common import TEXT, as_data, command, current_memory, note, progress, say
 from contexa._text import typed_times
+
+if TYPE_CHECKING:
+    from contexa._search.hits import Hit
 
 
 @command("search", shared="json")
@@ -19,7 +22,8 @@ from contexa._text import typed_times
 @click.option("--by-session", is_flag=True, help="Give only the best hit of each session.")
 @click.option("--limit", "-n", default=10, show_default=True, type=click.IntRange(1), help="The most hits.")
 @click.option("--skip", default=0, type=click.IntRange(0), help="Pass over this many hits, for a later page.")
-def search(query: tuple[str, ...], only_on: str | None, skip: int, **options: Any) -> None:
+@click.option("--everywhere", is_flag=True, help="In all your projects that are on. Each ref names its project.")
+def search(query: tuple[str, ...], only_on: str | None, skip: int, everywhere: bool, **options: Any) -> None:
     """Find steps, commits, notes, roadmaps and metadata, on all branches.
 
     Takes a question, part of a name, a path or an error message. An exact phrase, or a ref, comes first.
@@ -29,12 +33,25 @@ def search(query: tuple[str, ...], only_on: str | None, skip: int, **options: An
     branch, text = only_on or click.get_current_context().meta.get("branch"), " ".join(query)
     for end, name in enumerate(("since", "until")):  # the library would take them to be in UTC
         options[name] = options[name] and typed_times.period(options[name])[end]
+    if everywhere and (branch or options["session"]):
+        raise click.UsageError("A branch or a session belongs to one project. Leave it out, or else --everywhere.")
     with progress("Indexing") as report:
-        hits = searches.search(
-            current_memory(), text, branch=branch, skip=skip, progress=report, waits_for_vectors=True, **options
-        )
-    data = [{**vars(hit), "record": hit.record if isinstance(hit.record, str) else as_data(hit.record)} for hit in hits]
-    nothing = f"There are only {hits.total:,} hits." if hits.total else "Nothing matches."
-    say("\n".join(map(str, hits)) or nothing, data)
-    if hits and (shown := skip + len(hits)) < hits.total:
-        note(f"Hits {skip + 1:,} to {shown:,} of {hits.total:,}. For the next, add --skip {shown}.")
+        options |= {"skip": skip, "progress": report, "waits_for_vectors": True}
+        if everywhere:
+            from contexa._cli import all_projects
+
+            results = all_projects.opened().search(text, **options)
+            all_projects.name_those_left_out(results)
+            rows = [each.ref(hit.name) + str(hit).removeprefix(hit.name) for each, hit in results.found]
+            data = [_as_data(hit) | all_projects.as_data(each, hit.ref) for each, hit in results.found]
+            total = results.total
+        else:
+            hits = searches.search(current_memory(), text, branch=branch, **options)
+            rows, data, total = list(map(str, hits)), list(map(_as_data, hits)), hits.total
+    say("\n".join(rows) or (f"There are only {total:,} hits." if total else "Nothing matches."), data)
+    if rows and (shown := skip + len(rows)) < total:
+        note(f"Hits {skip + 1:,} to {shown:,} of {total:,}. For the next, add --skip {shown}.")
+
+
+def _as_data(hit: "Hit") -> dict[str, object]:
+    return {**vars(hit), "record": hit.record if isinstance(hit.record, str) else as_data(hit.record)}

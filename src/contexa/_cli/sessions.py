@@ -5,6 +5,7 @@ import shutil
 import sys
 from dataclasses import asdict
 from datetime import datetime
+from typing import Any
 
 import click
 
@@ -33,6 +34,7 @@ _LISTED_BY_DEFAULT, _SESSIONS_IN_STATUS = 20, 5
 @click.option("--since", metavar="TIME", help="Only those at work from this time on: a day, 2026-12-25T14:30 or 7d.")
 @click.option("--until", metavar="TIME", help="Only those at work up to this date or time.")
 @click.option("--limit", "-n", type=click.IntRange(1), help="The most to list. By default 20, and all with --json.")
+@click.option("--everywhere", is_flag=True, help="Of all your projects that are on. Each ref names its project.")
 def list_sessions(
     path: str | None,
     git_branch: str | None,
@@ -41,6 +43,7 @@ def list_sessions(
     since: str | None,
     until: str | None,
     limit: int | None,
+    everywhere: bool,
 ) -> None:
     """List the agents' sessions, with the task and outcome of each.
 
@@ -48,24 +51,46 @@ def list_sessions(
     """
     if day and (since or until):
         raise click.UsageError("Give --day, or else --since and --until.")
-    memory = current_memory()
-    wanted = sessions.in_project(memory, os.path.join(os.getcwd(), path)) if path else None
     try:
         if day:  # `--day 2d` is all of the day before yesterday
             since = until = typed_times.period(day)[0].date().isoformat()
         start, end = typed_times.period(since)[0] if since else None, typed_times.period(until)[1] if until else None
     except BadInput as error:
         raise click.UsageError(str(error)) from None
+    limit = limit or (None if wants_json() else _LISTED_BY_DEFAULT)
+    if everywhere:
+        _list_everywhere(limit, author, git_branch=git_branch, path=path, since=start, until=end)
+        return
+    memory = current_memory()
+    wanted = sessions.in_project(memory, os.path.join(os.getcwd(), path)) if path else None
     found = sessions.listed(memory, git_branch=git_branch, path=wanted, since=start, until=end)
     if author:
         found = [session for session in found if _is_named(session.author, author)]
-    shown = found[-(limit or (len(found) if wants_json() else _LISTED_BY_DEFAULT)) :]
+    shown = found[-limit:] if limit else found
     entries = [_entry(memory, session, wanted, start, end) for session in shown]
     blocks = [text for text, _ in entries]
     if len(shown) < len(found):
         blocks.append(f"These are the last {len(shown)} of {len(found):,}. For more, add --limit {len(found)}.")
     text = "\n\n".join(blocks) or _nothing(memory, wanted, bool(git_branch or author or start or end))
     say(text, [data for _, data in entries])
+
+
+def _list_everywhere(limit: int | None, author: str | None, **filters: Any) -> None:
+    """A path is taken from each project's own folder."""
+    from contexa._cli import all_projects
+
+    results = all_projects.opened().sessions(last=None if author else limit, **filters)
+    all_projects.name_those_left_out(results)
+    found = [each for each in results.found if not author or _is_named(each[1].author, author)]
+    total, blocks, entries = len(found) if author else results.total, [], []
+    for project, session in found[-limit:] if limit else found:
+        path = filters["path"] and sessions.in_project(project.memory, filters["path"])
+        text, data = _entry(project.memory, session, path, filters["since"], filters["until"])
+        blocks.append(text.replace(session.ref, project.ref(session.ref)))
+        entries.append(data | all_projects.as_data(project, session.ref))
+    if len(entries) < total:
+        blocks.append(f"These are the last {len(entries)} of {total:,}. For more, add --limit {total}.")
+    say("\n\n".join(blocks) or "No session fits, in any project that is on.", entries)
 
 
 def _is_named(author: str, typed: str) -> bool:

@@ -23,6 +23,7 @@ class Settings:
         self.snapshot = False
         self.recall = True
         self.embeddings = ""  # a model for search by meaning
+        self.agents_see_all_projects = False  # it counts only among the settings for every project
 
 
 def load(gcc_dir: str) -> Settings:

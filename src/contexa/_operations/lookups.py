@@ -1,5 +1,6 @@
 """Reading memory: records as they are, and pages of anything that has a ref."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from contexa._format.records import Commit, Record, Step
@@ -119,7 +120,8 @@ def segment_names(memory: Memory) -> list[str]:
 
 
 @retried
-def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000) -> str:
+def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000, start: Path | None = None) -> str:
+    """A page of what a ref names, or of why a line or a git commit is there. A path is tried from `start` first."""
     from contexa._notes import user_wide
     from contexa._views import pages, show
 
@@ -130,9 +132,15 @@ def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000) -> str:
         with memory.transaction() as tx:
             view = show.view(tx, ref, memory.branch, offset, budget)
     except NotFound:
-        from contexa._operations import lessons
+        from contexa._operations import lessons, origins
+        from contexa._views.origins import account
 
-        if not (lesson := lessons.with_ref(memory, ref)):
+        if lesson := lessons.with_ref(memory, ref):
+            view = show.lesson_view(lesson)
+        elif origin := origins.if_asked(memory, ref, start):
+            title, lines = account(origin)
+            near = pages.window(len(lines), offset, budget)
+            view = pages.Listing(title, lines[near.start : near.stop], near.start, len(lines))
+        else:
             raise
-        view = show.lesson_view(lesson)
     return pages.page(view, ref, offset, budget, memory.token_counter())

@@ -1,5 +1,6 @@
 """Why a line or a git commit is there."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -17,14 +18,16 @@ _PLACE = re.compile(r"(.+?)(?::L?|#L)(\d{1,9})(?:[:-]L?\d+)?:?")
 _HASH = re.compile(r"(?i)\^?([0-9a-f]{6,64})")  # `git blame` marks a first commit with ^
 
 
-def is_question(memory: Memory, text: str) -> bool:
-    """Whether something that is no ref is meant as a line or a git commit. A scope has no code."""
-    place, text = _PLACE.fullmatch(_bare(text)), _bare(text)
+def if_asked(memory: Memory, text: str, start: Path | None = None) -> Origin | None:
+    """`why`, if something that is no ref is meant as a line or is a git commit. A scope has no code."""
     if memory.parent:
-        return False
-    if place:
-        return bool(re.search(r"[./\\]", place[1])) or os.path.isfile(memory.worktree / place[1])
-    return bool(_HASH.fullmatch(text))
+        return None
+    if place := _PLACE.fullmatch(_bare(text)):
+        is_file = re.search(r"[./\\]", place[1]) or os.path.isfile((start or memory.worktree) / place[1])
+        return why(memory, text, start) if is_file else None
+    with contextlib.suppress(NotFound):
+        return why(memory, text) if _HASH.fullmatch(_bare(text)) else None
+    return None
 
 
 def _bare(text: str) -> str:

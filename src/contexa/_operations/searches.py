@@ -3,8 +3,9 @@
 import functools
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from contexa._history import validation
 from contexa._home import settings
@@ -23,7 +24,16 @@ _SECONDS_FOR_VECTORS = 2
 
 
 @retried
-def search(
+def search(memory: Memory, query: str, **options: Any) -> Hits:
+    """A page of hits. The options are those of `matching`."""
+    wanted, matches = matching(memory, query, **options)
+    if not wanted.query.words:
+        return Hits()
+    with memory.store.transaction() as tx:
+        return hits.page(tx, wanted, matches)
+
+
+def matching(
     memory: Memory,
     query: str,
     *,
@@ -38,8 +48,8 @@ def search(
     by_session: bool = False,
     progress: Progress | None = None,
     waits_for_vectors: bool = False,
-) -> Hits:
-    """A page of hits. Unless it waits for all vectors, it makes a few and uses those that exist."""
+) -> tuple[queries.Request, queries.Matches]:
+    """What the index finds. Unless it waits for all vectors, it makes a few and uses those that exist."""
     validation.at_least(limit, 1, "limit")
     validation.at_least(skip, 0, "skip")
     validation.text(query, "A query", words.LONGEST_QUERY)
@@ -48,7 +58,7 @@ def search(
         only = request.checked_filter(tx, branch, kind, since, until, session, git_branch)
     wanted = queries.Request(words.parse(query), only, limit, skip, by_session)
     if not wanted.query.words:
-        return Hits()
+        return wanted, queries.Matches([], [], 0, Counter(), [])
     model = model_of(memory)
 
     def find(index: Index) -> queries.Matches:
@@ -61,9 +71,7 @@ def search(
         meaning.catch_up(memory.store, index, model, deadline, progress)
         return queries.find(index, wanted, functools.partial(meaning.scores, index, model, query))
 
-    matches = stores.with_index(memory.store, memory.gcc_dir, find)
-    with memory.store.transaction() as tx:
-        return hits.page(tx, wanted, matches)
+    return wanted, stores.with_index(memory.store, memory.gcc_dir, find)
 
 
 def model_of(memory: Memory) -> "Model | None":

@@ -1,0 +1,172 @@
+"""Searching all of the user's projects at once, listing their sessions, and opening what was found."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from contexa._home import locations, settings
+from contexa._home.locations import Location
+from contexa._operations import projects, searches, sessions
+from contexa._operations.memory import Memory, open_memory
+from contexa._refs import refs
+from contexa._search import hits, named
+from contexa._search.hits import Hit
+from contexa._search.queries import Matches, Request
+from contexa._sessions.session_document import Session
+from contexa._store import MAIN
+from contexa.errors import BadInput, ContexaError, NotFound
+
+T = TypeVar("T")
+
+
+class Project(NamedTuple):
+    name: str  # the shortest that tells it from the others
+    memory: Memory
+
+    def ref(self, own: str) -> str:
+        """One of its refs, as `show` takes it anywhere."""
+        return f"{own}@{self.name}"
+
+
+@dataclass
+class Results(Generic[T]):
+    found: list[tuple[Project, T]] = field(default_factory=list)
+    total: int = 0  # on all pages
+    left_out: dict[str, str] = field(default_factory=dict)  # why each project that could not be read could not
+
+
+def is_open_to_agents() -> bool:
+    """Only the settings for every project count, since a project's own may have come with its code."""
+    chosen = settings.Settings()
+    settings.apply(settings.everywhere(), chosen)
+    return chosen.agents_see_all_projects
+
+
+class Everywhere:
+    """The projects that are on: those in the data folder, and `here` wherever its memory lies. Scopes are none."""
+
+    def __init__(self, catch_up: Callable[[Memory], object], here: Memory | None = None, *, for_agent: bool) -> None:
+        """`catch_up` is called for each memory before it is read."""
+        if for_agent and not is_open_to_agents():
+            raise BadInput(
+                "Agents see only the project that they work in. The user can change that in a terminal of their own, "
+                "with `contexa config agents_see_all_projects true --everywhere`."
+            )
+        self._catch_up = catch_up
+        known = projects.listing()
+        namesakes = Counter(each.name.rpartition("-")[0] for each in known)
+        self._by_name: dict[str, Project] = {}
+        for each in known:
+            if _is_on(each):
+                short = each.name.rpartition("-")[0]
+                folder = each.folders[0] if each.folders else os.path.dirname(each.gcc_dir)
+                is_here = here and here.gcc_dir == each.gcc_dir
+                memory = here if here and is_here else open_memory(Location(locations.PRIVATE, each.gcc_dir, folder))
+                self._by_name[each.name] = Project(short if short and namesakes[short] == 1 else each.name, memory)
+        if here and all(each.gcc_dir != here.gcc_dir for each in known):
+            name = "-".join(Path(here.worktree).name.lower().replace("@", " ").split()) or "here"
+            name += "-here" if name in namesakes else ""
+            if not locations.locate_exactly(str(here.worktree)).is_off:
+                self._by_name[name] = Project(name, here)
+
+    def _in_each(self, read: Callable[[Memory], T]) -> Results[T]:
+        results, errors = Results[T](), []
+        for project in self._by_name.values():
+            try:
+                self._catch_up(project.memory)
+                results.found.append((project, read(project.memory)))
+            except (ContexaError, OSError) as error:
+                results.left_out[project.name] = str(error)
+                errors.append(error)
+        if not results.found and (refusal := next((each for each in errors if isinstance(each, BadInput)), None)):
+            raise refusal  # the question is at fault, and no project
+        return results
+
+    def search(self, query: str, *, limit: int = 10, skip: int = 0, **options: Any) -> Results[Hit]:
+        """A page of hits, with the filters of `searches.search` that name no branch or session.
+
+        The indexes alone say how many of the hits each project gives, so only the projects on the page are read.
+        """
+
+        def look(memory: Memory) -> tuple[Request, Matches, list[tuple[int, float]]]:
+            wanted, matches = searches.matching(memory, query, limit=skip + limit, **options)
+            with memory.transaction() as tx:
+                is_named = bool(named.entries(tx, query))
+            return wanted, matches, [*[(2, 0.0)] * is_named, *_strengths(matches)[: matches.total]]
+
+        looked = self._in_each(look)
+        ranked = sorted(
+            ((strength, at) for at, (_, each) in enumerate(looked.found) for strength in each[2][: skip + limit]),
+            key=lambda place: place[0],
+            reverse=True,
+        )
+        order = [at for _, at in ranked[: skip + limit]]
+        results = Results[Hit](total=sum(max(each[1].total, len(each[2])) for _, each in looked.found))
+        results.left_out, pages = looked.left_out, {}
+        for at, count in Counter(order[skip:]).items():
+            project, (wanted, matches, _) = looked.found[at]
+            try:
+                with project.memory.transaction() as tx:
+                    pages[at] = hits.page(tx, wanted._replace(skip=order[:skip].count(at), limit=count), matches)
+            except (ContexaError, OSError) as error:
+                results.left_out[project.name] = str(error)
+        for at in order[skip:]:
+            if pages.get(at):
+                results.found.append((looked.found[at][0], pages[at].pop(0)))
+        return results
+
+    def sessions(self, *, last: int | None = None, **filters: Any) -> Results[Session]:
+        """Sessions, oldest first, with the filters of `sessions.listed`."""
+
+        def look(memory: Memory) -> tuple[int, list[Session]]:
+            if last is None or any(filters.values()):
+                found = sessions.listed(memory, **filters)
+                return len(found), found
+            return sessions.overview(memory, 0)[0], sessions.listed(memory, last=last)
+
+        looked = self._in_each(look)
+        found = [(project, session) for project, (_, listed) in looked.found for session in listed]
+        found.sort(key=lambda each: each[1].started)
+        return Results(found[-last:] if last else found, sum(count for _, (count, _) in looked.found), looked.left_out)
+
+    def holder(self, ref: str) -> tuple[Project, str]:
+        """The project that a ref leads to, and the ref within it. An id needs no `@PROJECT` if only one has it."""
+        own, at, name = ref.strip().strip("`").rpartition("@")
+        if at:
+            for whole, project in self._by_name.items():
+                if name.lower() in (whole, project.name):
+                    self._catch_up(project.memory)
+                    return project, own
+            raise NotFound(f"No one project that is on has the name {name[:80]!r}. `contexa projects` lists them.")
+        holders = [project for project, has_it in self._in_each(lambda memory: _has(memory, name)).found if has_it]
+        if len(holders) > 1:
+            raise BadInput(f"{name!r} may be {' or '.join(each.ref(name) for each in holders[:5])}. Give one of these.")
+        if not holders:
+            raise NotFound(f"No project has the ref {name[:80]!r}. `contexa search --everywhere` gives refs.")
+        return holders[0], name
+
+
+def _is_on(project: projects.Project) -> bool:
+    clones = () if project.is_gone else project.folders
+    return not (project.is_off or any(Location(locations.PRIVATE, project.gcc_dir, each).is_off for each in clones))
+
+
+def _strengths(matches: Matches) -> list[tuple[int, float]]:
+    """How good a project's matches are, best first. Having all the words counts the same in any project."""
+    complete = {match.entry.number for match in matches.with_every_word}
+    scores = {
+        match.entry.number: match.score for match in (*matches.with_every_word, *matches.rest, *matches.candidates)
+    }
+    return sorted(((int(number in complete), score) for number, score in scores.items()), reverse=True)
+
+
+def _has(memory: Memory, ref: str) -> bool:
+    with memory.transaction() as tx:
+        try:
+            refs.look_up(tx, ref, MAIN)
+        except NotFound:
+            return False
+    return True
