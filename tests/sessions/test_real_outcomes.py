@@ -152,3 +152,37 @@ def test_only_a_session_that_ran_here_has_its_importer_as_author(files, tmp_path
     for id, folder in ("mine", tmp_path), ("theirs", "/home/grace/shop"):
         files.import_transcript(transcript(tmp_path, id, [(KEPT[0], [edit("store.py")], KEPT[1])], cwd=str(folder)))
     assert {session.id: session.author for session in files.sessions()} == {"mine": "Ada", "theirs": ""}
+
+
+RELEASED = "Added version 0.1.1 to `CHANGELOG.md`, because the release needs an entry. I fixed the broken links too."
+FOUND = "The review found a bug: `total` fails because the cart may be empty. The cause is in `cart.py`."
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "afterwards"),
+    [
+        ([edit("CHANGELOG.md")], ("sorry, it is 0.4.2", [edit("CHANGELOG.md")], "Now 0.4.2."), "Now 0.4.2."),
+        ([edit("CHANGELOG.md")], ("and the logo", [edit("logo.svg")], "Drew it."), ""),
+        ([], ("go ahead", [edit("cart.py")], "Guarded it."), "Guarded it."),
+        ([], ("thanks", [], "Glad to help."), ""),
+    ],
+)
+def test_an_outcome_comes_with_the_reply_that_overrules_it(ws, tmp_path, first, second, afterwards):
+    asked, reply = "Check the release entry in the changelog", RELEASED if first else FOUND
+    for turns in [(asked, first, reply)], [(asked, first, reply), second]:
+        ws.import_transcript(transcript(tmp_path, "one", turns))
+    [session] = ws.sessions()
+    assert (session.outcome, session.afterwards) == (reply, afterwards)
+    assert (f"Afterwards: {afterwards}" in Live(tmp_path, "two").send("SessionStart")) == bool(afterwards)
+
+
+def test_a_second_look_replaces_the_first(files, tmp_path):
+    turns = [("Review the cart module", [], FOUND), ("review it again", [], "No findings.")]
+    files.import_transcript(transcript(tmp_path, "one", turns))
+    assert files.sessions()[0].outcome == "No findings."
+
+
+def test_a_reply_to_a_later_request_says_so_even_with_the_tasks_words(files, tmp_path):
+    turns = [("Is the cart total tested?", [], "Yes."), ("Find out why checkout crashes", [edit("cart.py")], FOUND)]
+    files.import_transcript(transcript(tmp_path, "one", turns))
+    assert files.sessions()[0].later_task == "Find out why checkout crashes"

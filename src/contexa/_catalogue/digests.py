@@ -69,11 +69,13 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
 
 
 def _answer(session: Session, text: str) -> Text:
-    """A reply, after the request that it answers if that is not the session's task."""
-    reply = with_tokens(f"Reported: {text}")
-    if not session.later_task:
-        return reply
-    return joined([with_tokens(f"Then asked: {sentences.clipped(session.later_task, 120)}"), reply], "\n")
+    """A reply, after the request that it answers if that is not the session's task, and before what overrules it."""
+    lines = {
+        "Then asked": sentences.clipped(session.later_task, 120),
+        "Reported": text,
+        "Afterwards": sentences.clipped(session.afterwards, 140),
+    }
+    return joined([with_tokens(f"{label}: {line}") for label, line in lines.items() if line], "\n")
 
 
 def _excerpt(outcome: str, length: int) -> str:
@@ -108,8 +110,8 @@ def _gist(task: str, session: Session) -> str:
     if len(task) < 80 and session.git_commits:
         gist = f"{_ended(gist)} Its first git commit: {sentences.clipped(session.git_commits[0].subject, 80)}"
     elif len(task) < 80 and session.outcome:
-        later = "later: " if session.later_task else ""
-        gist += f" \u2192 {later}{_excerpt(session.outcome, 150 - len(task))}"
+        later = "later: " if session.later_task or session.afterwards else ""
+        gist += f" \u2192 {later}{_excerpt(session.afterwards or session.outcome, 150 - len(task))}"
     return _ended(gist) + (" Its last request has no reply." if session.unanswered and session.outcome else "")
 
 

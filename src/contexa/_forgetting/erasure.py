@@ -179,7 +179,8 @@ def digest_again(tx: Transaction, session_ids: Collection[str], target: Target, 
             new = replace(new, last_test=session.last_test)
         elif new is session and session.id in session_ids:
             # Its steps are not in this clone, so it cannot be told which excerpt came from where.
-            new = replace(session, task="", outcome="", left_open="", requests=())
+            new = replace(session, task="", later_task="", outcome="", afterwards="", left_open="", requests=())
+            new = replace(new, state={**new.state, "digest": {**new.state.get("digest", {}), "latest task": ""}})
         if new != session:
             stored_sessions.save(tx, new)
             removal.files.append(stored_sessions.document_name(session.ref))

@@ -18,13 +18,14 @@ from contexa._sessions.session_document import GitCommit, Session
 from contexa._text import requests, sentences
 from contexa._text.excerpts import CUT
 from contexa._text.requests import Substance
+from contexa._text.short_keys import short_key
 
 _TASK_LENGTH, _OUTCOME_LENGTH, _REQUEST_LENGTH, _LEFT_OPEN_LENGTH = 2000, 1000, 300, 300
 _FIRST_REQUESTS, _LAST_REQUESTS = 4, 20
 _MOST_FILES, _MOST_GIT_COMMITS = 1000, 200
 _REPLY_READ = 8000  # characters
 _NEARLY_AS_TELLING = 0.9  # then the later reply wins, since it knows more
-_ON_TASK = 0.4  # the share of a task's words that a reply to it has
+_AFTERWARDS_LENGTH, _FILES_COMPARED = 300, 50
 _WRAP_UP_WORDS = (
     "done all both everything complete completed finished successfully summary changes change changed made "
     "implemented implementation test tests lint typecheck checks pass passes passed passing clean green now "
@@ -61,12 +62,15 @@ def in_project(path: str, session: Session) -> str:
 
 def excerpt(reply: str, length: int) -> str:
     """The sentences of a reply that tell the most, on one line, without an opening such as "Done. All tests pass."."""
-    parts = sentences.split(reply[:_REPLY_READ])
+    return sentences.best_of(_past_wrap_up(sentences.split(reply[:_REPLY_READ])), length)
+
+
+def _past_wrap_up(parts: list[sentences.Sentence]) -> list[sentences.Sentence]:
     wrap_up = set(_WRAP_UP_WORDS.split())
     for start, part in enumerate(parts):
         if any(not word.isdigit() for word in requests.content_words(part.text) - wrap_up):
-            return sentences.best_of(parts[start:], length)
-    return sentences.best_of(parts, length)
+            return parts[start:]
+    return parts
 
 
 def is_reply(commit: Commit) -> bool:
@@ -139,11 +143,12 @@ class _Digest:
         self._session, self._before = session, before
         state = session.state.get("digest", {})
         self._task_substance = int(state.get("task", -1))
-        self._outcome_score = float(state.get("outcome", 0))
-        self._turn_changed_files = bool(state.get("changed"))
+        self._outcome_score, self._afterwards_score = float(state.get("outcome", 0)), float(state.get("afterwards", 0))
         self._through = latest_time(session)
         self._task, self._outcome = session.task, session.outcome
-        self._later_task = session.later_task
+        self._later_task, self._afterwards = session.later_task, session.afterwards
+        # Keys of the files that the outcome's turn and this one changed. Paths would tell of this machine.
+        self._outcome_files, self._turn_files = list(state.get("outcome files", ())), list(state.get("turn files", ()))
         self._latest_task = str(state.get("latest task", ""))
         self._turn_has_task = bool(state.get("has task"))
         self._awaits_reply = bool(state.get("awaits reply"))
@@ -194,7 +199,9 @@ class _Digest:
         self._has_no_person = not is_persons and (self._has_no_person or not self._request_count)
         self._is_headless = request.is_headless
         self._request_count += 1
-        self._turn_changed_files, self._awaits_reply = False, True
+        self._turn_files, self._awaits_reply = [], True
+        if not self._outcome_files and requests.asks_again(text, f"{self._later_task} {self._task}"):
+            self._outcome_score = 0  # a second look replaces the first
         substance = requests.substance_of(text)
         if speaker == "schedule":  # it is the task only if the user gives none
             substance = min(substance, Substance.SLIGHT)
@@ -215,18 +222,28 @@ class _Digest:
         score = self._how_telling(parts, ends_work)
         if score and score >= self._outcome_score * _NEARLY_AS_TELLING:
             self._outcome = excerpt(text, _OUTCOME_LENGTH)
-            is_on_task = self._share_of_task(parts) >= _ON_TASK
-            self._later_task = "" if is_on_task else self._latest_task
-            self._outcome_score = max(score, self._outcome_score)
+            self._later_task, self._afterwards = self._latest_task, ""
+            self._outcome_score, self._outcome_files = max(score, self._outcome_score), list(self._turn_files)
+            self._afterwards_score = 0
+        elif self._reworks_outcome() and score >= self._afterwards_score * _NEARLY_AS_TELLING:
+            news = _past_wrap_up(parts)[:4]  # what a correction changed comes first
+            self._afterwards = sentences.clipped(sentences.joined(news, range(len(news))), _AFTERWARDS_LENGTH)
+            self._afterwards_score = max(score, self._afterwards_score)
         still_to_do = [part.text for part in parts if not part.is_heading and re.search(_STILL_TO_DO, part.text)]
         self._left_open = sentences.best_excerpt("\n".join(still_to_do), _LEFT_OPEN_LENGTH)
+
+    def _reworks_outcome(self) -> bool:
+        """Whether this turn may have made the outcome untrue: it changed the same files, or the first ones."""
+        if self._outcome_files:
+            return not set(self._outcome_files).isdisjoint(self._turn_files)
+        return bool(self._outcome and self._turn_files)
 
     def _how_telling(self, parts: list[sentences.Sentence], ends_work: bool) -> float:
         """A reply tells more if its best sentences do, if it is about the task, and if it reports work."""
         best = sorted(map(sentences.weight, parts), reverse=True)[:4]
         score = sum(weight / (1 + rank / 2) for rank, weight in enumerate(best))
         score *= 1 + self._share_of_task(parts)
-        if self._turn_changed_files and ends_work:
+        if self._turn_files and ends_work:
             return score * 1.5
         return score if ends_work and self._turn_has_task else score * 0.6
 
@@ -242,7 +259,7 @@ class _Digest:
         for path in filter(None, (in_project(each, self._session) for each in call.changed)):
             self._edits[path] = self._edits.pop(path, 0) + 1
             self._checksums.pop(path, None)
-            self._turn_changed_files = True
+            self._turn_files = list(dict.fromkeys([*self._turn_files, short_key(path)[:6]]))[:_FILES_COMPARED]
             if self._last_test and not self._last_test.endswith(_CHANGED_SINCE):
                 self._last_test += _CHANGED_SINCE
         step = replace(step, call=call)
@@ -289,7 +306,9 @@ class _Digest:
         state = {
             "task": int(self._task_substance),
             "outcome": round(self._outcome_score, 3),
-            "changed": self._turn_changed_files,
+            "afterwards": round(self._afterwards_score, 3),
+            "outcome files": self._outcome_files,
+            "turn files": self._turn_files,
             "latest task": self._latest_task,
             "has task": self._turn_has_task,
             "through": self._through,
@@ -305,6 +324,7 @@ class _Digest:
             task=self._task,
             outcome=self._outcome,
             later_task=self._later_task,
+            afterwards=self._afterwards,
             last_test=self._last_test,
             left_open=self._left_open,
             requests=tuple(self._requests),

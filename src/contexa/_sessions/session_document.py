@@ -63,6 +63,7 @@ class Session:
     task: str = ""  # the first request that states one
     outcome: str = ""  # from its most telling reply
     later_task: str = ""  # the request that the outcome answers, if the session had moved on from its task
+    afterwards: str = ""  # from a later reply that went over the outcome's work again, and so may overrule it
     last_test: str = ""  # the last run of tests, and its verdict
     left_open: str = ""  # what its last words say is still to do
     requests: tuple[str, ...] = ()  # the user's, in short; of very many, the first and the latest
@@ -231,7 +232,7 @@ def merge(path: str, base: str, ours: str, theirs: str) -> str:
         dropped = set(getattr(before, key)) - (set(getattr(older, key)) & set(getattr(newer, key)))
         both = dict.fromkeys((*getattr(newer, key), *getattr(older, key)))
         merged[key] = tuple(item for item in both if item not in dropped)
-    for key in "task", "outcome", "later_task", "last_test", "left_open", "requests":
+    for key in "task", "outcome", "later_task", "afterwards", "last_test", "left_open", "requests":
         if base and getattr(newer, key) == getattr(before, key):
             merged[key] = getattr(older, key)
     starts = {(span.branch, span.first_id) for span in newer.spans}

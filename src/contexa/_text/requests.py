@@ -24,6 +24,7 @@ _CHORES = "commit commits push pull ship merge rebase switch checkout stash bran
 _ASSENTS = "yes yep yeah yup ok okay sure fine good great right continue proceed go thanks no"
 _POINTERS = "it that this those these them both all one ones again too first second last rest"
 _GO_ON = r"(?i)\b(?:continue|resume|(?:go|carry) on|keep going|finish|try again|retry)\b"
+_AGAIN = r"(?i)\b(?:again|once more|one more time|retry)\b|\bre-(?=\w)"
 _FEW_WORDS = 8
 
 
@@ -69,6 +70,12 @@ def asks_to_go_on(request: str) -> bool:
     """Whether a request says that the work is not over, and nothing else: "continue", "ok, keep going"."""
     rest, count = re.subn(_GO_ON, "", request[:200])
     return bool(count) and not content_words(rest)
+
+
+def asks_again(request: str, earlier: str) -> bool:
+    """Whether a request only asks for an earlier one once more: "review it again", "re-check"."""
+    rest, count = re.subn(_AGAIN, "", request[:200])
+    return bool(count) and content_words(rest) <= content_words(earlier[:400])
 
 
 def content_words(text: str) -> set[str]:
