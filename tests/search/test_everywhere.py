@@ -83,13 +83,13 @@ def test_an_agent_sees_other_projects_only_once_the_user_allows_it(projects, cli
         ("show", "main:1@shop"),
         ("show", session),
     )
-    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "1")
     assert "Only the user" in cli("config", "agents_see_all_projects", "true", "--everywhere", cwd=blog, code=1).err
     for command in commands:
         assert not cli(*command, cwd=blog, code=1).out
     assert "shopword" not in for_agents.answer(memory_of(workspace(blog)), "show", {"ref": "main:1@shop"})
-    monkeypatch.delenv("CLAUDECODE")
+    monkeypatch.delenv("CLAUDE_CODE_SESSION_ID")
     cli("config", "agents_see_all_projects", "true", cwd=blog)
-    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "1")
     for command in commands:
         assert "shopword" in cli(*command, cwd=blog).out

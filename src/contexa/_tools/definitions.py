@@ -136,10 +136,10 @@ def search(memory: Memory, query: str, branch: Annotated[str, "Default: all"] = 
 
 def show(
     memory: Memory,
-    ref: Annotated[str, "An id, main:8, main:8-20, main/log, main/commits, branches, roadmap, metadata/NAME"],
+    ref: Annotated[str, "Id, main:8, main:8-20, main/log, main/commits, branches, roadmap, metadata/NAME"],
     offset: int = 0,
 ) -> str:
-    """A page of any ref, or why FILE:LINE or a git hash is there."""
+    """Open a ref, or explain FILE:LINE or a git hash."""
     page = lookups.show(memory, ref, offset, RESULT_TOKENS - 150)
     return f"On `{shortened(flat(memory.branch), 40)}`.\n{page}"
 
