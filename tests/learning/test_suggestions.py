@@ -98,6 +98,15 @@ def test_a_contradiction_is_pointed_out_and_the_later_word_wins(files, cli):
     assert f'It may contradict note {rule.ref}: "{rule.text}"' in cli("learn").out
 
 
+def test_what_one_agent_asks_of_a_reviewer_suggests_nothing(files):
+    for day in range(1, 4):
+        turns = [("Review the diff. Rank findings", [], "It is fine.")]
+        path = transcript(files.root, f"s{day}", turns, day=f"2026-03-0{day}")
+        path.write_text(path.read_text().replace('{"type": "user"', '{"entrypoint": "sdk-cli", "type": "user"'))
+        files.import_transcript(path)
+    assert files.suggestions() == []
+
+
 def test_what_the_user_took_back_is_not_suggested(files):
     say_three_times(files)
     say(files, "later", "Don't update the changelog any more", day="2026-04-01")

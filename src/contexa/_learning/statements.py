@@ -28,7 +28,7 @@ class Statement(NamedTuple):
 def in_sessions(tx: Transaction, sessions: Iterable[Session], most_of_each: int | None = None) -> list[Statement]:
     """Only requests are read, so the cost does not depend on how much the agent did."""
     found = []
-    for session in sessions:
+    for session in (each for each in sessions if not session_digest.is_reviewers(each)):
         for step in stored_sessions.requests(tx, session, most_of_each):
             words = "" if step.is_forgotten else speakers.typed_words(step)[:_LONGEST].strip()
             if _says_something(words):

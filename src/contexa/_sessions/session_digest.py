@@ -114,6 +114,11 @@ def is_helpers(session: Session) -> bool:
     return bool(session.state.get("digest", {}).get("no person"))
 
 
+def is_reviewers(session: Session) -> bool:
+    """Whether it ran with no screen to review something, as when one agent asks another."""
+    return bool(session.state.get("digest", {}).get("headless") and re.match(_ASKS_FOR_A_REVIEW, session.task))
+
+
 def is_work(session: Session) -> bool:
     """Whether there is something to carry on from. An empty, cancelled, helper or reviewer session has nothing."""
     if session.files or session.git_commits:
