@@ -47,8 +47,8 @@ def firefox():
 
 @contextlib.contextmanager
 def viewer_of(folder):
-    """The address of a viewer in this process, which starts far sooner than `contexa ui`."""
-    app = build(_opener.memory_at(str(folder)), TOKEN)
+    """The address of a viewer in this process, which starts far sooner than `contexa ui`. None is no project."""
+    app = build(folder and _opener.memory_at(str(folder)), TOKEN)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     with _http_guard.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

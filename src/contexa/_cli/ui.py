@@ -3,6 +3,7 @@
 import click
 
 from contexa._cli.common import command, current_memory, note, pinned_branch
+from contexa.errors import NotFound
 
 
 @command("ui", shared="branch")
@@ -11,16 +12,27 @@ from contexa._cli.common import command, current_memory, note, pinned_branch
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def ui(port: int, no_browser: bool) -> None:
-    """Look through memory in a browser. Only you can: its address holds a new token at each start."""
+    """Look through memory in a browser: this project's or, outside one, all of them.
+
+    Only you can: its address holds a new token at each start.
+    """
     import contextlib
     import secrets
 
     from contexa import _http_guard
+    from contexa._operations import projects
     from contexa._web.access import opened_in_browser
     from contexa._web.app import build
 
     token = secrets.token_urlsafe(16)
-    app = build(current_memory(), token, is_pinned=bool(pinned_branch()))
+    try:
+        memory = current_memory()
+    except NotFound:
+        if pinned_branch() or not projects.listing():
+            raise
+        memory = None
+        note("This folder has no memory of yours, so the viewer opens on all projects.")
+    app = build(memory, token, is_pinned=bool(pinned_branch()))
     listener = _http_guard.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
     note(f"Open {address} (Ctrl-C stops it)")

@@ -11,7 +11,7 @@ from contexa._store.retries import retried
 
 def current(memory: Memory) -> list[Lesson]:
     """The usual commands, and then the failures, from the one that recurred most."""
-    return [each.public() for each in _learned(memory) if not each.has_lapsed]
+    return [each.public() for each in learned(memory) if not each.has_lapsed]
 
 
 def with_ref(memory: Memory, ref: str) -> Learned | None:
@@ -19,7 +19,7 @@ def with_ref(memory: Memory, ref: str) -> Learned | None:
     ref = ref.strip().strip("`").removeprefix("lesson ").lower()
     if not re.fullmatch("[0-9a-f]{8}", ref):
         return None
-    return next((each for each in _learned(memory) if each.ref == ref), None)
+    return next((each for each in learned(memory) if each.ref == ref), None)
 
 
 @retried
@@ -28,5 +28,6 @@ def dismiss(memory: Memory, lesson: Learned) -> None:
         decisions.add(tx, lesson.ref)
 
 
-def _learned(memory: Memory) -> list[Learned]:
+def learned(memory: Memory) -> list[Learned]:
+    """All lessons with their evidence, the lapsed ones too."""
     return recalls.read_index(memory, lambda found: found.lessons())

@@ -3,29 +3,33 @@
 import json
 import mimetypes
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
-from contexa import _opener
-from contexa._capture import agent_state
-from contexa._history import reads
 from contexa._http_guard import OwnHostOnly
 from contexa._operations.memory import Memory
-from contexa._store import MAIN
 from contexa._store.retries import retried
-from contexa._web import forms, memory_pages, record_pages, session_pages, templates_setup
+from contexa._web import (
+    forms,
+    learning_pages,
+    memory_pages,
+    project_pages,
+    record_pages,
+    session_pages,
+    templates_setup,
+)
 from contexa._web.access import TokenOnly
-from contexa._web.catalogue import Catalogue
-from contexa._web.visit import Page, Visit
+from contexa._web.project import Project, Projects
+from contexa._web.visit import Page, Query, Visit
 from contexa.errors import BadInput, ContexaError, NotFound
 
 _HEADERS = {
@@ -35,18 +39,18 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
-_LARGEST_FORM = 100_000
+_LARGEST_FORM = 4 << 20
 Change = Callable[[Memory, Mapping[str, str]], forms.Answer]
 
 
-def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
-    """Pages follow the branch that the work is on, unless one is pinned. Only a holder of the token is answered."""
-    if memory.store.server:
-        memory.store.server.patience = _SECONDS_FOR_A_DATABASE
+def build(memory: Memory | None, token: str, *, is_pinned: bool = False) -> ASGIApp:
+    """The viewer of a memory or, without one, of all projects. Only a holder of the token is answered.
+
+    That memory's pages lie at the top, and those of the user's other projects below `/p/NAME`.
+    """
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then runs no module
-    viewer = _Viewer(replace(memory), is_pinned)
-    routes = [
+    viewer = _Viewer(Projects(Project(memory, "", is_pinned=is_pinned) if memory else None))
+    of_a_project = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),
         viewer.page("/files", session_pages.file_list),
@@ -54,11 +58,22 @@ def build(memory: Memory, token: str, *, is_pinned: bool = False) -> ASGIApp:
         viewer.page("/ref/{ref:path}", record_pages.by_ref),
         viewer.page("/search", memory_pages.search),
         viewer.page("/briefing", memory_pages.next_briefing),
-        viewer.page("/recall", memory_pages.recall),
+        viewer.page("/recall", memory_pages.recall, takes_long_text=True),
         viewer.page("/notes", memory_pages.note_list),
-        viewer.page("/stats", memory_pages.Figures().page),
+        viewer.page("/stats", memory_pages.figures),
+        viewer.page("/inbox", learning_pages.waiting),
+        viewer.page("/rules", learning_pages.rule_list, takes_long_text=True),
+        viewer.page("/stops", learning_pages.stop_list),
+        viewer.page("/lessons", learning_pages.lesson_list),
         viewer.change("/notes", forms.keep_note),
+        viewer.change("/inbox", forms.decide),
         viewer.change("/forget", forms.forget),
+    ]
+    routes = [
+        *([] if memory else [Route("/", lambda request: RedirectResponse("/projects", headers=_HEADERS))]),
+        viewer.page_of_all("/projects", project_pages.project_list),
+        *of_a_project,
+        Mount("/p/{project}", routes=of_a_project),
         Mount("/static", _CheckedFiles(directory=Path(__file__).parent / "static")),
     ]
     handlers = dict.fromkeys((ContexaError, OSError, HTTPException), viewer.refused)
@@ -77,37 +92,45 @@ class _CheckedFiles(StaticFiles):
 class _Viewer:
     """Turns the functions for pages and changes into routes, and gives each request its own handle on the memory."""
 
-    def __init__(self, memory: Memory, is_pinned: bool) -> None:
-        self._memory, self._is_pinned = memory, is_pinned
-        self._catalogue, self._templates = Catalogue(memory.store), templates_setup.environment()
+    def __init__(self, projects: Projects) -> None:
+        self._projects = projects
 
-    def _current(self) -> Memory:
-        """A handle for one request."""
-        memory = _opener.caught_up(replace(self._memory))  # the spool says where sessions are
-        with memory.transaction() as tx:
-            if not self._is_pinned:
-                branch = agent_state.latest_branch(memory.gcc_dir, str(memory.worktree))
-                memory.branch = branch if reads.is_branch(tx, branch) else MAIN
-        return memory
+    def _project(self, request: Request) -> Project:
+        return self._projects.named(request.path_params.get("project"))
 
-    def _rendered(self, visit: Visit, page: Page, status: int = 200) -> Response:
-        text = self._templates.get_template(f"{page[0]}.html").render(
-            page[1], visit=visit, project=self._memory.worktree.name
-        )
+    def _rendered(self, query: Query, project: Project | None, page: Page, status: int = 200) -> Response:
+        choices = self._projects.choices()
+        label = next((each.label for each in choices if each.project is project), "")
+        template = templates_setup.environment(project.root if project else "").get_template(f"{page[0]}.html")
+        text = template.render(page[1], visit=query, project=project, label=label, choices=choices)
         return HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
 
-    def page(self, path: str, view: Callable[[Visit], Page]) -> Route:
+    def page(self, path: str, view: Callable[[Visit], Page], *, takes_long_text: bool = False) -> Route:
+        """A query that is too long for an address may come as the body of a POST."""
+
         @retried
+        def rendered(request: Request, values: Mapping[str, str]) -> Response:
+            project = self._project(request)
+            visit = Visit(request, values, project.current(), project)
+            return self._rendered(visit, project, view(visit))
+
+        async def respond(request: Request) -> Response:
+            posted = dict(parse_qsl((await _body(request)).decode(errors="replace")))
+            return await run_in_threadpool(rendered, request, {**request.query_params, **posted})
+
+        return Route(path, respond, methods=["GET", "POST"] if takes_long_text else ["GET"])
+
+    def page_of_all(self, path: str, view: Callable[[Query, Projects], Page]) -> Route:
         def respond(request: Request) -> Response:
-            visit = Visit(self._current(), request, self._catalogue)
-            return self._rendered(visit, view(visit))
+            query = Query(request, request.query_params)
+            return self._rendered(query, None, view(query, self._projects))
 
         return Route(path, respond)
 
     def change(self, path: str, change: Change) -> Route:
         async def respond(request: Request) -> Response:
             fields = await _fields(request)
-            return _as_json(await run_in_threadpool(lambda: change(self._current(), fields)))
+            return _as_json(await run_in_threadpool(lambda: change(self._project(request).current(), fields)))
 
         return Route(path, respond, methods=["POST"])
 
@@ -120,16 +143,26 @@ class _Viewer:
             status, message = 400, str(error)
         else:
             status, message = 503, str(error)
-        if request.method == "POST":
+        if request.method == "POST" and "text/html" not in request.headers.get("accept", ""):
             return _as_json(forms.Answer(message), status)
-        return self._rendered(Visit(self._memory, request, self._catalogue), ("error", {"message": message}), status)
+        try:
+            project = None if request.url.path.startswith("/projects") else self._project(request)
+        except NotFound:
+            project = None
+        return self._rendered(Query(request, request.query_params), project, ("error", {"message": message}), status)
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _LARGEST_FORM:
+            raise HTTPException(413, f"The viewer takes at most {_LARGEST_FORM >> 20} MB of text. Send less.")
+    return bytes(body)
 
 
 async def _fields(request: Request) -> dict[str, str]:
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > _LARGEST_FORM:
-            raise HTTPException(413, "That is too long to be a note.")
+    body = await _body(request)
     try:
         fields = json.loads(body)
     except (ValueError, RecursionError):

@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     last_day: date
     git_branches: tuple[str, str]
     files: tuple[str, ...]
+    client: str
+    stamp: int  # it changes when the session's document does
 
 
 class Listing:
@@ -45,6 +47,12 @@ class Listing:
     @cached_property
     def git_branches(self) -> list[str]:
         return list(dict.fromkeys(name for entry in self.entries for name in entry.git_branches if name))
+
+    def git_branches_named(self, text: str) -> list[str]:
+        """The git branch of that very name, or else all whose names hold the text."""
+        if (text := text.strip()) in self.git_branches:
+            return [text]
+        return [name for name in self.git_branches if text.casefold() in name.casefold()]
 
     @cached_property
     def started_by_day(self) -> Counter[date]:
@@ -90,18 +98,22 @@ class Catalogue:
         changed = [ref for ref, stamp in stamps.items() if self._stamps.get(ref) != stamp]
         for start in range(0, len(changed), _SESSIONS_A_READ):
             with self._store.transaction() as tx:
-                self._entries |= {ref: _entry(tx, ref) for ref in changed[start : start + _SESSIONS_A_READ]}
+                self._entries |= {
+                    ref: _entry(tx, ref, stamps[ref]) for ref in changed[start : start + _SESSIONS_A_READ]
+                }
         self._stamps, self._entries = stamps, {ref: self._entries[ref] for ref in stamps}
         self._listing = Listing(filter(None, self._entries.values()))
 
 
-def _entry(tx: Transaction, ref: str) -> Entry | None:
+def _entry(tx: Transaction, ref: str, stamp: int) -> Entry | None:
     session = stored_sessions.load(tx, ref)
     if not session or session.ref != ref or session_document.is_forgotten(session):
         return None
     started, ended = local_time(session.started), local_time(session.ended)
     git_branches = session.git_branch, session.first_git_branch
-    return Entry(ended.timestamp(), ref, started.date(), ended.date(), git_branches, session.files)
+    return Entry(
+        ended.timestamp(), ref, started.date(), ended.date(), git_branches, session.files, session.client, stamp
+    )
 
 
 def loaded(tx: Transaction, entries: Iterable[Entry]) -> list[Session]:

@@ -12,8 +12,9 @@ from contexa._sessions import session_digest
 from contexa._sessions.session_document import Session
 from contexa._text import actions
 from contexa._text.excerpts import shortened
-from contexa._text.safe_text import flat
+from contexa._text.safe_text import clean, flat
 from contexa._web import diffs, markup
+from contexa._web.mishaps import is_stop
 
 _LONGEST_CALL, _LONGEST_MESSAGE, _MOST_DIFF_LINES = 2400, 20_000, 300
 
@@ -25,15 +26,16 @@ class Message:
     role: str  # `request`, `reply`, `milestone` or `aside`
     label: str
     text: str
+    match: markup.Span
 
 
 class Call:
     """A step of work. Its own page has the whole of a text that is cut here."""
 
-    def __init__(self, step: Step, session: Session) -> None:
+    def __init__(self, step: Step, session: Session, query: str = "") -> None:
         call, action = tool_calls.of(step), actions.parse(step.action)
         self.step, self.tool = step, call.tool
-        self.thought = ends_of(step.thought, _LONGEST_MESSAGE)
+        self.is_stop = is_stop(step)
         self.changed = [path for each in call.changed if (path := session_digest.in_project(each, session))]
         self.has_failed = call.failed or any(verdict.passed is False for verdict in verdicts.of(step))
 
@@ -49,8 +51,16 @@ class Call:
         else:
             about = call.command or actions.describe(action).removeprefix(action.tool) or step.observation
         self.about = shortened(flat(about[:1000]), 200)
-        self.action = "" if lines else ends_of(step.action, _LONGEST_CALL)
-        self.output = ends_of(step.observation, _LONGEST_CALL)
+        texts = {"thought": step.thought, "action": step.action, "output": step.observation}
+        matched, span = (
+            markup.match_in({name: clean(text) for name, text in texts.items()}, query) if query else ("", (0, 0))
+        )
+        self.matches = dict.fromkeys(texts, (0, 0))  # by text, where a search's match lies in it
+        for name, text in texts.items():
+            length = _LONGEST_MESSAGE if name == "thought" else _LONGEST_CALL
+            texts[name], self.matches[name] = _excerpt(text, length, span if name == matched else (0, 0))
+        self.thought, self.output = texts["thought"], texts["output"]
+        self.action = "" if lines and not any(self.matches["action"]) else texts["action"]
         self.is_cut = len(lines) > len(shown) or self.output != step.observation or self.action not in ("", step.action)
 
 
@@ -76,12 +86,12 @@ class Subagent:
 Part = Message | Work | Subagent
 
 
-def parts_of(session: Session, records: Iterable[Record]) -> list[Part]:
-    """A subagent's conversation stands where it began, whatever went on beside it."""
+def parts_of(session: Session, records: Iterable[Record], hit: str = "", query: str = "") -> list[Part]:
+    """A subagent's conversation stands where it began. The record with the id `hit` has the query's match marked."""
     main: list[Part] = []
     subagents: dict[str, Subagent] = {}
     for record in records:
-        parts = main
+        parts, wanted = main, query if record.id == hit else ""
         if record.branch in session.subagents:
             if record.branch not in subagents:
                 subagents[record.branch] = Subagent(record.branch)
@@ -90,12 +100,24 @@ def parts_of(session: Session, records: Iterable[Record]) -> list[Part]:
         if isinstance(record, Step) and record.kind == "step" and not record.is_forgotten:
             if not (parts and isinstance(work := parts[-1], Work)):
                 parts.append(work := Work())
-            work.calls.append(Call(record, session))
+            work.calls.append(Call(record, session, wanted))
         else:
             role, label, text = _said(record)
             label += f", {TAKEN_BACK}" if record.is_taken_back else ""
-            parts.append(Message(record, role, label, ends_of(text, _LONGEST_MESSAGE)))
+            span = markup.match_in({"": clean(text)}, wanted)[1] if wanted else (0, 0)
+            parts.append(Message(record, role, label, *_excerpt(text, _LONGEST_MESSAGE, span)))
     return main
+
+
+def _excerpt(text: str, length: int, match: markup.Span) -> tuple[str, markup.Span]:
+    """A long text's two ends or, if it holds a match, the part around that. It says where the match now lies."""
+    if not any(match):
+        return ends_of(text, length), match
+    text = clean(text)
+    start = max(0, min(match[0] - length // 2, len(text) - length))
+    lead, tail = "…" if start else "", "…" if start + length < len(text) else ""
+    opens, closes = (min(at - start, length) + len(lead) for at in match)
+    return lead + text[start : start + length] + tail, (opens, closes)
 
 
 def _said(record: Record) -> tuple[str, str, str]:

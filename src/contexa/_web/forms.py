@@ -3,14 +3,20 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from contexa._operations import notes, removals
+from contexa._history import reads
+from contexa._operations import inbox, notes, removals
 from contexa._operations.memory import Memory
-from contexa._text.excerpts import counted
+from contexa._refs import refs
+from contexa._text.excerpts import counted, shortened
+from contexa._text.safe_text import flat
+from contexa.errors import BadInput
 
 
 class Answer(NamedTuple):
     message: str
     details: tuple[str, ...] = ()
+    ref: str = ""  # of the note that was kept
+    subject: str = ""  # the words by which the person knows what would be forgotten
 
 
 def keep_note(memory: Memory, fields: Mapping[str, str]) -> Answer:
@@ -31,14 +37,43 @@ def keep_note(memory: Memory, fields: Mapping[str, str]) -> Answer:
     ]
     if note.is_users_rule and (warning := notes.crowding_warning(memory)):
         details.append(warning)
-    return Answer(f"Kept as note {note.ref}{in_place_of}.", tuple(details))
+    return Answer(f"Kept as note {note.ref}{in_place_of}.", tuple(details), note.ref)
+
+
+def decide(memory: Memory, fields: Mapping[str, str]) -> Answer:
+    """Keep or dismiss something that waits in the inbox, or dismiss a lesson."""
+    ref, decision = fields.get("ref", ""), fields.get("decision")
+    if decision == "dismiss":
+        inbox.dismiss(memory, ref)
+        return Answer("Dismissed. It will not come back.")
+    if decision not in ("keep", "everywhere"):
+        raise BadInput("A decision is keep, everywhere or dismiss.")
+    note = inbox.accept(memory, ref, fields.get("text"), everywhere=decision == "everywhere")
+    if not note:
+        return Answer("It is done here too.")
+    warning = notes.crowding_warning(memory) if note.is_users_rule else ""
+    where = ", for every project" if note.is_everywhere else ""
+    return Answer(f"Kept as note {note.ref}{where}.", (warning,) if warning else ())
 
 
 def forget(memory: Memory, fields: Mapping[str, str]) -> Answer:
     """It only tells what would go, unless that has been confirmed."""
-    is_confirmed = fields.get("confirmed") == "yes"
-    removal = removals.forget(memory, fields.get("ref", ""), dry_run=not is_confirmed)
-    counts = (len(removal.records), "record"), (len(removal.files), "document")
-    what = " and ".join(counted(*each) for each in counts if each[0]) or "nothing"
-    message = f"It is forgotten: {what} cleaned." if is_confirmed else f"This cleans {what}, and cannot be undone."
-    return Answer(message, tuple(removal.unreached))
+    ref = fields.get("ref", "")
+    if fields.get("confirmed") == "yes":
+        return Answer("It is forgotten.", tuple(removals.forget(memory, ref).unreached))
+    removal, target = removals.forget(memory, ref, dry_run=True), removals.target_of(memory, ref)
+    if target.notes:
+        note, *earlier = sorted(target.notes, key=lambda each: bool(each.replaced_by))
+        subject, what = note.text, "removes it from every project" if note.is_everywhere else "removes it"
+        what += f", with {counted(len(earlier), 'earlier version')}" if earlier else ""
+    else:
+        subject = target.session.task if target.session else _words_of(memory, ref)
+        what = f"cleans {counted(len(removal.records), 'record')}"
+    message = f"This {what}, and cannot be undone."
+    return Answer(message, tuple(removal.unreached), subject=shortened(flat(subject[:2000]), 300))
+
+
+def _words_of(memory: Memory, ref: str) -> str:
+    with memory.transaction() as tx:
+        found = refs.look_up(tx, ref, memory.branch)
+        return " ".join(reads.record_at(tx, *found).texts[::-1]) if isinstance(found, refs.One) else ref

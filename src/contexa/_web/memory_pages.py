@@ -1,27 +1,35 @@
 """Pages that ask memory something: search, recall, a briefing, the notes and the figures."""
 
-import contextlib
-import threading
-import time
-from dataclasses import replace
-
-from contexa._notes import note_files
+from contexa._briefing import told
+from contexa._notes import note_files, notebook
+from contexa._notes.note import Note
 from contexa._operations import branch_moves, briefings, notes, recalls, searches
 from contexa._operations.memory import Memory
-from contexa._operations.stats import Stats, stats
+from contexa._operations.stats import stats
 from contexa._search.sources import KINDS
 from contexa._sessions import stored_sessions
-from contexa._web.session_pages import offered_git_branches
+from contexa._text.safe_text import with_tags_escaped
+from contexa._web.catalogue import loaded
+from contexa._web.learning_pages import plot
 from contexa._web.visit import Page, Pager, Visit, period
-from contexa.errors import ContexaError
 
 _HITS, _FILES_OFFERED, _BRANCHES_OFFERED = 30, 5, 500
-_LARGEST_BUDGET = 16_000
+_LARGEST_BUDGET, _SESSIONS_TOLD = 16_000, 10
 
 
 def search(visit: Visit) -> Page:
     query, skip, listing = visit.text("q"), visit.number("offset", 0), visit.catalogue.listing()
     since, until = period(visit.day("since"), visit.day("until"))
+    git_branch = visit.text("git_branch").strip()
+    values = {
+        "kinds": KINDS,
+        "branches": _offered_branches(visit.memory, visit.text("branch")),
+        "git_branches": listing.git_branches,
+        "files": listing.files_named(query)[:_FILES_OFFERED] if query.strip() and not skip else [],
+        "unfinished": visit.project.indexing.unfinished(visit.memory) if query.strip() else None,
+    }
+    if values["unfinished"]:
+        return "search", values
     hits = searches.search(
         visit.memory,
         query,
@@ -29,18 +37,12 @@ def search(visit: Visit) -> Page:
         skip=skip,
         kind=visit.text("kind"),
         branch=visit.text("branch"),
-        git_branch=visit.text("git_branch").strip(),
+        git_branch=git_branch and (listing.git_branches_named(git_branch) or git_branch),
         since=since,
         until=until,
     )
-    return "search", {
-        "hits": hits,
-        "pager": Pager(min(skip, hits.total), min(skip + _HITS, hits.total), hits.total, _HITS),
-        "kinds": KINDS,
-        "branches": _offered_branches(visit.memory, visit.text("branch")),
-        "git_branches": offered_git_branches(listing),
-        "files": listing.files_named(query)[:_FILES_OFFERED] if query.strip() and not skip else [],
-    }
+    pager = Pager(min(skip, hits.total), min(skip + _HITS, hits.total), hits.total, _HITS)
+    return "search", values | {"hits": hits, "pager": pager}
 
 
 def _offered_branches(memory: Memory, chosen: str) -> list[str]:
@@ -51,7 +53,12 @@ def _offered_branches(memory: Memory, chosen: str) -> list[str]:
 
 
 def next_briefing(visit: Visit) -> Page:
+    """What a new session's hook would send, unless the address asks for a session, a branch or a budget."""
     memory, session = visit.memory, visit.text("session")
+    if not (session or visit.text("branch") or visit.text("budget")):
+        telling = briefings.for_new_session(memory)
+        text, broken = with_tags_escaped(telling.text), notes.unreadable(memory)
+        return "new_session", {"text": text, "telling": telling, "broken": broken}
     branch, budget = visit.text("branch") or memory.branch, min(visit.number("budget", 2000), _LARGEST_BUDGET)
     text = briefings.brief(memory, budget, None if session else branch, session=session)
     values = {"branch": branch, "branches": _offered_branches(memory, branch), "session": session, "text": text}
@@ -65,37 +72,29 @@ def recall(visit: Visit) -> Page:
 
 def note_list(visit: Visit) -> Page:
     values = {
-        "notes": notes.current(visit.memory)[::-1],
+        "notes": _latest_first(visit.memory),
         "kinds": note_files.KINDS,
         "broken": notes.unreadable(visit.memory),
     }
     return "notes", values | {"unbriefed": {rule.ref for rule in notes.unbriefed_rules(visit.memory)}}
 
 
-class Figures:
-    """Counting reads every session. So a page shows the last count, and has the next one made behind it."""
+def _latest_first(memory: Memory) -> list[Note]:
+    """By the time of each note's first version, so that an edit leaves it in its place."""
+    with memory.transaction() as tx:
+        earlier = {note.replaced_by: note for note in notebook.read_all(tx).replaced}
 
-    _SECONDS_KEPT = 5
+    def first_time(note: Note) -> str:
+        while note.ref in earlier:
+            note = earlier.pop(note.ref)
+        return note.time
 
-    def __init__(self) -> None:
-        self._last: tuple[Stats, float] | None = None
-        self._counting = threading.Lock()
+    return sorted(notes.current(memory), key=first_time)[::-1]
 
-    def page(self, visit: Visit) -> Page:
-        counted, counted_at = self._last or self._count(visit.memory)
-        if time.time() - counted_at > self._SECONDS_KEPT and self._counting.acquire(blocking=False):
-            counter = threading.Timer(0.1, self._count_again, [replace(visit.memory)])
-            counter.daemon = True
-            counter.start()
-        return "stats", {"stats": counted, "counted_at": counted_at}
 
-    def _count(self, memory: Memory) -> tuple[Stats, float]:
-        self._last = stats(memory), time.time()
-        return self._last
-
-    def _count_again(self, memory: Memory) -> None:
-        try:
-            with contextlib.suppress(ContexaError, OSError):  # the next page says what is wrong
-                self._count(memory)
-        finally:
-            self._counting.release()
+def figures(visit: Visit) -> Page:
+    latest = visit.catalogue.listing().entries[:_SESSIONS_TOLD]
+    with visit.memory.transaction() as tx:
+        logs = [(session, told.of_session(visit.memory.gcc_dir, session.id)) for session in loaded(tx, latest)]
+    sessions = [(session, sum(each.tokens for each in log)) for session, log in logs if log]
+    return "stats", plot(visit) | {"stats": stats(visit.memory), "told": sessions}

@@ -6,7 +6,8 @@ from typing import Any
 from contexa._format.records import Record, Step
 from contexa._history import corrections, coverage, reads, roadmap, segments
 from contexa._history.record_lines import trimmed
-from contexa._notes import notebook
+from contexa._notes import notebook, user_wide
+from contexa._operations import lessons
 from contexa._refs import documents, refs
 from contexa._sessions import code_state, stored_sessions
 from contexa._store import Stream, Transaction
@@ -15,15 +16,25 @@ from contexa._text.safe_text import clean
 from contexa._views import graph
 from contexa._views.show import parts_of_step
 from contexa._web import diffs, markup, session_pages
+from contexa._web.learning_pages import plot
 from contexa._web.visit import ROWS, Page, Visit
+from contexa.errors import NotFound
 
 _CHARACTERS, _BEFORE_A_MATCH = 200_000, 2000
 
 
 def by_ref(visit: Visit) -> Page:
     memory, ref = visit.memory, visit.request.path_params["ref"]
-    with memory.transaction() as tx:
-        name, values = _page(visit, tx, ref)
+    if rule := user_wide.named(ref):
+        name, values = _text(visit, f"Note {rule.ref}", str(rule))
+        return name, values | {"note": rule, "ref": ref}
+    try:
+        with memory.transaction() as tx:
+            name, values = _page(visit, tx, ref)
+    except NotFound:
+        if not (lesson := lessons.with_ref(memory, ref)):
+            raise
+        return "lessons", plot(visit) | {"lessons": [lesson]}
     if commit := values.get("commit"):
         values["changed_since"] = code_state.changed_since(memory.worktree, [commit])[commit.id]
     return name, values | {"ref": ref}
@@ -140,15 +151,23 @@ def _place(tx: Transaction, record: Record) -> dict[str, Any]:
 
 def _step(visit: Visit, tx: Transaction, stream: Stream, position: int) -> Page:
     step = coverage.StepRefs(tx).checked(reads.step_at(tx, stream.branch, position))
-    before, after = (
-        reads.record_at(tx, stream, at).id if 0 <= at < tx.head(stream).length else None
-        for at in (position - 1, position + 1)
-    )
+    before, after = (_neighbour(tx, stream, position, step, way) for way in (-1, 1))
     # A patch is a diff as it stands.
     lines = [] if PATCHED.search(step.action) or len(step.action) > _CHARACTERS else diffs.of_edit(step.action)
     values = {"step": step, "branch": stream.branch, "position": position, "before": before, "after": after}
     values["diff"] = markup.block_of_lines(lines) if lines else None
     return "step", values | _place(tx, step) | _texts(visit, parts_of_step(step))
+
+
+def _neighbour(tx: Transaction, stream: Stream, position: int, step: Step, way: int) -> Step | None:
+    """The next step of the same session in one direction. Other sessions' steps may lie between."""
+    session = stored_sessions.with_id(tx, step.session) if step.session else None
+    spans = [span for span in session.spans if stored_sessions.stream_of(span) == stream] if session else []
+    own = {at for span in spans for at in stored_sessions.positions_of(tx, span)} | {position + way}
+    for at in sorted((at for at in own if (at - position) * way > 0), reverse=way < 0):
+        if 0 <= at < tx.head(stream).length and (found := reads.step_at(tx, stream.branch, at)).session == step.session:
+            return found
+    return None
 
 
 def _commit(visit: Visit, tx: Transaction, branch: str, position: int) -> Page:

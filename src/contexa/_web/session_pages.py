@@ -20,7 +20,7 @@ from contexa._web.catalogue import Listing, loaded
 from contexa._web.visit import Page, Visit, period
 
 _ON_THE_FIRST_PAGE, _SESSIONS_A_PAGE, _SESSIONS_OF_A_FILE = 12, 25, 10
-_RECORDS_A_PAGE, _NOTES_SHOWN, _DAYS_CHARTED, _GIT_BRANCHES_OFFERED = 300, 4, 56, 50
+_RECORDS_A_PAGE, _NOTES_SHOWN, _DAYS_CHARTED = 300, 4, 56
 _LONGEST_PLAN = 4000
 
 
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 def overview(visit: Visit) -> Page:
     branch, listing = visit.memory.branch, visit.catalogue.listing()
-    kept = notes.current(visit.memory)
+    kept, broken = notes.current(visit.memory), notes.unreadable(visit.memory)
     with visit.memory.transaction() as tx:
         latest = loaded(tx, listing.entries[:_ON_THE_FIRST_PAGE])
         plan, updates = roadmap_text.split(roadmap.without_title(roadmap.read(tx)))
@@ -48,12 +48,13 @@ def overview(visit: Visit) -> Page:
             "recent": _rows(session for session in latest if not session.is_running),
             "session_count": len(listing.entries),
             "warning": visit.memory.capture_warning(),
-            "activity": _activity(listing),
+            "activity": activity(listing),
             # The commits of several sessions are only their replies, which the list tells better.
             "graph": graph.graph(tx, branch, most_branches=12, most_commits=15) if len(latest) < 2 else None,
             "plan": plan.strip("\n")[:_LONGEST_PLAN],
             "has_more_roadmap": bool(updates) or len(plan) > _LONGEST_PLAN,
             "notes": kept[::-1],
+            "broken": broken,
             "notes_shown": _NOTES_SHOWN,
             "branch": branch,
             "asked": (asked := reads.latest_request(tx, branch)) and step_refs.checked(asked),
@@ -66,7 +67,7 @@ def _rows(found: Iterable[Session]) -> list[Row]:
     return [Row(session, local_time(session.ended).date(), []) for session in found]
 
 
-def _activity(listing: Listing) -> list[tuple[date, int]]:
+def activity(listing: Listing) -> list[tuple[date, int]]:
     """How many sessions started on each of the days up to the last that had any work."""
     if len(listing.started_by_day) < 2:
         return []
@@ -77,9 +78,12 @@ def _activity(listing: Listing) -> list[tuple[date, int]]:
 
 def session_list(visit: Visit) -> Page:
     listing, day, git_branch = visit.catalogue.listing(), visit.day("day"), visit.text("git_branch").strip()
-    entries = (
-        [entry for entry in listing.entries if git_branch in entry.git_branches] if git_branch else listing.entries
-    )
+    entries = listing.entries
+    if git_branch:
+        names = set(listing.git_branches_named(git_branch))
+        entries = [entry for entry in entries if names.intersection(entry.git_branches)]
+    if client := visit.text("client"):
+        entries = [entry for entry in entries if entry.client == client]
     earlier = later = None
     with visit.memory.transaction() as tx:
         if day:
@@ -95,11 +99,7 @@ def session_list(visit: Visit) -> Page:
             pager = visit.pager(len(entries), _SESSIONS_A_PAGE)
             rows = _rows(loaded(tx, entries[pager.shown]))
     values = {"rows": rows, "pager": pager, "day": day, "earlier": earlier, "later": later}
-    return "sessions", values | {"git_branches": offered_git_branches(listing)}
-
-
-def offered_git_branches(listing: Listing) -> list[str]:
-    return listing.git_branches[:_GIT_BRANCHES_OFFERED]
+    return "sessions", values | {"git_branches": listing.git_branches}
 
 
 def _start(session: Session) -> datetime:

@@ -8,17 +8,20 @@ from urllib.parse import quote, urlencode
 
 import jinja2
 
+from contexa._calls import tool_calls
+from contexa._format.records import Step
 from contexa._sessions import exchanges, session_digest
 from contexa._sessions.session_document import Session
 from contexa._text import requests
 from contexa._text.excerpts import counted, in_bytes
-from contexa._text.safe_text import clean
+from contexa._text.safe_text import clean, flat
 from contexa._views.sessions import local_time
 from contexa._web import conversation, markup
 
 
 @functools.cache
-def environment() -> jinja2.Environment:
+def environment(root: str) -> jinja2.Environment:
+    """The templates of the project whose addresses start with `root`."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -28,9 +31,9 @@ def environment() -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters |= {
-        "address": _address,
+        "address": lambda ref: root + _address(ref),
         "asking": _asking,
-        "step_address": lambda step: _asking(_address(step.id), on=step.branch, n=step.number),
+        "step_address": lambda step: _asking(root + _address(step.id), on=step.branch, n=step.number),
         "clean": clean,
         "counted": counted,
         "in_bytes": in_bytes,
@@ -43,13 +46,15 @@ def environment() -> jinja2.Environment:
         "reply_words": exchanges.words_of,
         "most_changed": lambda session: sorted(session.files, key=lambda path: -session.edits.get(path, 1)),
         "with_refs": lambda text: re.split(r"(?<=^Session )([0-9a-f]{8,16})\b", text),
+        "with_evidence": _with_evidence,
+        "call_in_brief": _call_in_brief,
         "block": markup.block,
         "emphasised": markup.emphasised,
         "marked": markup.marked,
         "parted": markup.parted,
         "glance": markup.glance,
     }
-    templates.globals |= {"parts_of": conversation.parts_of, "call_of": conversation.Call}
+    templates.globals |= {"root": root, "parts_of": conversation.parts_of, "call_of": conversation.Call}
     return templates
 
 
@@ -59,6 +64,17 @@ def _address(ref: str) -> str:
 
 def _asking(path: str, /, **values: object) -> str:
     return f"{path}?{urlencode(values, safe='/', errors='replace')}"
+
+
+def _with_evidence(line: str) -> list[tuple[str, str]]:
+    """Pieces of a lesson's line, each with its kind: `code`, the `ref` of a session or a step, or none."""
+    pieces = re.split(r"(`[^`]+`)|(?:(?<=session )|(?<= at ))([0-9a-f]{8,16}|[^\s`]+:\d+)\b", line)
+    return [(piece, ("", "code", "ref")[at % 3]) for at, piece in enumerate(pieces) if piece]
+
+
+def _call_in_brief(step: Step) -> str:
+    call = tool_calls.of(step)
+    return flat(call.command or " ".join([call.tool, *call.paths]))
 
 
 def _local(time: str | float | datetime) -> datetime:

@@ -1,5 +1,6 @@
 """One request for a page: the memory that it sees, and what its address asks for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from starlette.requests import Request
 
 from contexa._operations.memory import Memory
 from contexa._web.catalogue import Catalogue
+from contexa._web.project import Project
 from contexa.errors import BadInput
 
 Page = tuple[str, dict[str, Any]]  # a template, and its values
@@ -32,13 +34,14 @@ class Pager(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Visit:
-    memory: Memory
+class Query:
+    """What an address asks for."""
+
     request: Request
-    catalogue: Catalogue
+    values: Mapping[str, str]
 
     def text(self, name: str) -> str:
-        return self.request.query_params.get(name, "")
+        return self.values.get(name, "")
 
     def number(self, name: str, default: int) -> int:
         text = self.text(name) or str(default)
@@ -68,8 +71,20 @@ class Visit:
 
     def link(self, **changes: object) -> str:
         """This page's address with some parameters changed, at its first page unless they say otherwise."""
-        values = {**self.request.query_params, "offset": "", "from": "", "at": "", **changes}
+        values = {**self.values, "offset": "", "from": "", "at": "", **changes}
         return "?" + urlencode({name: value for name, value in values.items() if value != ""}, errors="replace")
+
+
+@dataclass(frozen=True)
+class Visit(Query):
+    """A query about one project."""
+
+    memory: Memory
+    project: Project
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.project.catalogue
 
 
 def period(first: date | None, last: date | None) -> tuple[datetime | None, datetime | None]:

@@ -1,7 +1,7 @@
 // Makes a part of the page like a newer one, and touches only what differs.
 // So the focus, the selection, open folds and half-written forms all stay.
 
-const THE_READERS = ["open", "tabindex"]; // attributes that the server has no say in, once they are on the page
+const THE_READERS = ["open", "tabindex", "data-sending"]; // attributes that the server has no say in, once they are on the page
 const isKin = (old, newer) => !old.id && !newer.id && old.nodeName === newer.nodeName;
 
 export function morph(old, newer) {

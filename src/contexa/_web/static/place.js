@@ -1,5 +1,7 @@
 // Keeps the reader's place: through an update, a reload, and a visit to another page.
 
+import { focusOn, focusPlace, refocus } from "./focus.js";
+
 const main = document.querySelector("main");
 const topOf = (element) => element.getBoundingClientRect().top;
 
@@ -19,17 +21,16 @@ export function returnTo({ id, top, scroll }) {
 function showWhatWasAskedFor() {
   const asked = new URLSearchParams(location.search);
   const record = document.getElementById(`at-${asked.get("at")}`);
-  const target = record ?? main.querySelector(".exact mark") ?? main.querySelector(":target");
+  const target = main.querySelector(":is(.exact, .prose) mark") ?? record ?? main.querySelector(":target, [aria-current=location]");
   for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-  record?.setAttribute("tabindex", "-1");
-  record?.focus({ preventScroll: true });
+  if (record) focusOn(record, { preventScroll: true });
   if (target && topOf(target) > innerHeight * 0.6) scrollBy(0, topOf(target) - innerHeight / 4);
 }
 
 // Only names and numbers are kept, and no recorded text.
 addEventListener("pagehide", () => {
   const folds = [...main.querySelectorAll("details[id]")].map((fold) => [fold.id, fold.open]);
-  sessionStorage.setItem(address, JSON.stringify({ folds, place: place() }));
+  sessionStorage.setItem(address, JSON.stringify({ folds, place: place(), focus: focusPlace() }));
 });
 
 let address = location.href; // by `pagehide`, the location may be that of the next page
@@ -45,4 +46,5 @@ export function arrive() {
   if (!saved) return showWhatWasAskedFor();
   for (const [id, isOpen] of saved.folds) document.getElementById(id)?.toggleAttribute("open", isOpen);
   returnTo(saved.place);
+  refocus(saved.focus);
 }

@@ -1,0 +1,96 @@
+"""The projects that one viewer serves, and what it keeps of each between requests."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from contexa import _opener
+from contexa._capture import agent_state
+from contexa._history import reads
+from contexa._home.locations import PRIVATE, Location
+from contexa._operations import projects
+from contexa._operations.memory import Memory, open_memory
+from contexa._search import index_updates, stores
+from contexa._store import MAIN
+from contexa._web.catalogue import Catalogue
+from contexa._web.chore import Chore
+from contexa._web.mishaps import Mishaps
+from contexa.errors import NotFound
+
+_SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
+
+
+class Project:
+    """One memory. Its pages follow the branch that the work is on, unless one is pinned."""
+
+    def __init__(self, memory: Memory, root: str, *, is_pinned: bool = False) -> None:
+        if memory.store.server:
+            memory.store.server.patience = _SECONDS_FOR_A_DATABASE
+        self.memory, self._is_pinned = memory, is_pinned
+        self.root = root  # with which its addresses start
+        self.catalogue = Catalogue(memory.store)
+        self.mishaps = Mishaps(self.catalogue)
+        self.indexing, self.counting = Chore(_index), Chore(self.mishaps.update)
+
+    def current(self) -> Memory:
+        """A handle for one request."""
+        memory = _opener.caught_up(replace(self.memory))  # the spool says where sessions are
+        with memory.transaction() as tx:
+            if not self._is_pinned:
+                branch = agent_state.latest_branch(memory.gcc_dir, str(memory.worktree))
+                memory.branch = branch if reads.is_branch(tx, branch) else MAIN
+        return memory
+
+
+def _index(memory: Memory, progress: index_updates.Progress) -> None:
+    stores.with_index(memory.store, memory.gcc_dir, lambda index: index_updates.catch_up(memory.store, index, progress))
+
+
+class Choice(NamedTuple):
+    """A project as the switcher lists it."""
+
+    label: str
+    project: Project
+    is_gone: bool = False
+    is_off: bool = False
+
+
+class Projects:
+    """The one in which the viewer was started, if any, and the user's private memories."""
+
+    def __init__(self, home: Project | None) -> None:
+        self.home = home
+        self._opened: dict[tuple[str, str], Project] = {}
+
+    def choices(self) -> list[Choice]:
+        """They are listed anew each time, since a session may start a project, and the user may remove one."""
+        found = [each for each in projects.listing() if os.path.isdir(each.gcc_dir)]
+        listed = [Choice(each.name, self._served(each), each.is_gone, each.is_off) for each in found]
+        if self.home and all(each.project is not self.home for each in listed):
+            listed.append(Choice(self.home.memory.worktree.name, self.home))
+        namesakes = Counter(each.project.memory.worktree.name for each in listed)
+        for at, each in enumerate(listed):
+            if namesakes[name := each.project.memory.worktree.name] == 1:
+                listed[at] = each._replace(label=name)
+        return sorted(listed, key=lambda each: each.label.casefold())
+
+    def named(self, name: str | None) -> Project:
+        """The project that an address names, or else the home."""
+        if name is None and self.home:
+            return self.home
+        for each in projects.listing() if name else ():
+            if each.name == name and os.path.isdir(each.gcc_dir):
+                return self._served(each)
+        raise NotFound("There is no such project." if name else "This page belongs to a project. Choose one first.")
+
+    def _served(self, listed: projects.Project) -> Project:
+        if self.home and not self.home.memory.is_remote and Path(listed.gcc_dir) == Path(self.home.memory.gcc_dir):
+            return self.home
+        folder = listed.folders[0] if listed.folders else os.path.dirname(listed.gcc_dir)
+        if (key := (listed.name, folder)) not in self._opened:
+            memory = open_memory(Location(PRIVATE, listed.gcc_dir, folder, listed.name))
+            self._opened.setdefault(key, Project(memory, f"/p/{quote(listed.name)}"))
+        return self._opened[key]
