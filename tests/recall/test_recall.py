@@ -114,3 +114,60 @@ def test_a_session_that_came_to_nothing_gives_way_to_one_that_did_the_work(files
     path = transcript(files.root, "cut-off", [("A refund came twice after a webhook retry", [], "")])
     files.import_transcript(path)
     assert refs["refunds"] in files.recall(f"{REFUNDS} The refund came twice.").splitlines()[2]
+
+
+@pytest.mark.parametrize(
+    ("asked", "replied", "unrelated", "related"),
+    [
+        (
+            "Kannst du bitte die Farbe von dem Button auf der Anmeldeseite ändern?",
+            "Ich habe die Farbe von dem Button auf der Anmeldeseite geändert.",
+            "Kannst du bitte die Datenbank auf dem Server sichern?",
+            "Die Farbe von dem Button auf der Anmeldeseite ist noch falsch",
+        ),
+        (
+            "Пожалуйста, можешь ли ты изменить цвет кнопки, которая есть на главной странице?",
+            "Я изменил цвет кнопки на главной странице, как ты и просил.",
+            "Пожалуйста, можешь ли ты удалить таблицу, которая есть на сервере?",
+            "Цвет кнопки на главной странице опять неверный",
+        ),
+        (
+            "请帮我把首页按钮颜色改一下 谢谢",
+            "首页按钮颜色已经改好了",
+            "请帮我把数据库备份一下 谢谢",
+            "首页按钮颜色还是不对",
+        ),
+        (
+            "トップページのボタンの色を変更していただけますでしょうか",
+            "トップページのボタンの色を変更しました。",
+            "データベースを削除していただけますでしょうか",
+            "トップページのボタンがまだ赤いです",
+        ),
+    ],
+)
+def test_another_language_is_matched_by_its_subject_and_not_its_manners(files, asked, replied, unrelated, related):
+    import_past(files)
+    files.import_transcript(transcript(files.root, "button", [(asked, [edit("/home/ada/shop/a.css")], replied)]))
+    assert files.recall(unrelated) == ""
+    assert "a.css" in files.recall(related)
+
+
+def test_a_request_that_names_a_sessions_work_recalls_it_whatever_its_words(files):
+    id, address = "5b1c2d3e-0000-4000-8000-123456789abc", "https://example.com/ada/shop/pull/65"
+    calls = [shell("git commit -m Cache", "[cache 9f3c2ab] Cache"), shell("gh pr create", address)]
+    files.import_transcript(
+        transcript(files.root, id, [("Cache the prices, for issue #41", calls, "They are cached.")])
+    )
+    refs = import_past(files)
+    for name in f"/home/ada/.claude/projects/shop/{id}.jsonl", "9f3c2ab04d", address, "PR 65", "#65", "issue 41":
+        assert "They are cached." in files.recall(f"Carry on from {name}."), name
+    assert refs["refunds"] in files.recall("Is origin/fix-refunds ready?")
+    for name in "9f3c2ac", "PR 6", "https://example.com/bob/blog/pull/65", "65 rows":
+        assert files.recall(f"Carry on from {name}.") == "", name
+
+
+def test_a_long_request_is_matched_by_its_title(files):
+    refs = import_past(files)
+    details = "Seen in staging with Firefox on Tuesday, according to support, whose screenshots show nothing odd. " * 4
+    assert refs["refunds"] in files.recall(f"Refunds doubled by webhook retries\n\n{details}")
+    assert files.recall(f"Avatars look blurry\n\n{details}") == ""

@@ -1,27 +1,36 @@
 """Which sessions and notes bear on a request. Wrong memory is worse than none, so the usual answer is none.
 
-A session's score is the cosine between its words and the request's, weighted by TF-IDF. It gains if the session
-changed the files that the request names, and a little if it changed the same files as others that resemble the request.
-It loses if the session did little.
+A session that the request names, as by its git commit or pull request, needs no score. Any other's is the cosine
+between its words and the request's, weighted by TF-IDF. It gains if the request speaks of the files that the session
+changed, and a little if the session is recent, or changed the same files as others that resemble the request. It loses
+if the session did little.
 """
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from contexa._catalogue.entries import Digest
+from contexa._catalogue.entries import Digest, Vocabulary
 from contexa._catalogue.tables import Index
 from contexa._notes.note import Note
-from contexa._text import topics
+from contexa._text import links, topics
 
-FLOOR = 0.2
+FLOOR = 0.245
 FEWEST_SHARED_WORDS = 3
-_SECOND_FLOOR, _NEARLY_AS_GOOD = 0.35, 0.9  # a second session needs this score, this share of the best one's,
+_LOW_FLOOR, _CLEAR_LEAD, _SHARE_OF_TITLE = 0.17, 2, 0.5  # less is needed if no other session comes near
+_SECOND_FLOOR, _NEARLY_AS_GOOD = 0.4, 0.9  # a second session needs this score, this share of the best one's,
 _SAME_FILES = 0.5  # and less than this overlap with its files
-_NAMED_FILES_WEIGHT = 0.35
+_RARITY_POWER = 0.6  # in a project of few sessions, a rare word is often just an unusual way to say something
+_LONG_REQUEST, _TITLE_WEIGHT, _CODE_WEIGHT = 300, 0.2, 0.2  # characters; what its title and its names from code add
+_WITHOUT_PATHS = 0.8  # what the likeness of words is worth where paths cannot bear it out
+_NAMED_FILES_WEIGHT, _SUPPORT_WEIGHT, _RECENCY_WEIGHT = 0.35, 0.1, 0.2
 _CAME_TO_NOTHING, _LEAST_SUBSTANCE, _MOST_SUBSTANCE = 0.5, 0.75, 1.1
-_CANDIDATES = 10
+_PLAINLY_ENGLISH = 0.9  # the share of a request's words that are in ASCII, and routine in no other language
+_CANDIDATES, _RECENT = 10, 30
+_MOST_LINKS = 3  # a request that names more sessions has pasted a list, such as git's log
 _MOST_USES_READ = 4000  # bounds the time, however many sessions there are
 _UNSEEN_SESSIONS = 5  # in a young project every word would seem common, so pretend that there are a few more
 _REQUEST_START, _REQUEST_END = 6000, 1000  # characters
@@ -43,20 +52,40 @@ class Request:
             text = f"{text[:_REQUEST_START]} {text[-_REQUEST_END:]}"
         self.text, self._index = text, index
         self._size = index.size() + _UNSEEN_SESSIONS
-        counts = topics.count(text)
+        counts = self._without_routine(every_word := topics.count(text))
+        self._is_english = sum(map(str.isascii, counts)) >= len(every_word) * _PLAINLY_ENGLISH
         self._sessions_using = index.sessions_using(counts)
         self.weights = self._weighted(counts)
-        tokens = (token.strip(".") for token in re.findall(r"[\w.-]+", text))
+        tokens = {token.strip(".") for token in re.findall(r"[\w.-]+", text, re.ASCII)}
         self._file_names = {token for token in tokens if "." in token and token.rpartition(".")[2][:1].islower()}
+        self._title = counts
+        if len(text) > _LONG_REQUEST:
+            self._title = self._without_routine(topics.count(topics.title_of(text)))
+            self._stress(self._title, _TITLE_WEIGHT)
+            self._stress(topics.count(" ".join(self._file_names | {*filter(topics.is_compound, tokens)})), _CODE_WEIGHT)
+
+    def _without_routine(self, counts: Counter[str]) -> Counter[str]:
+        """One word does not tell a request's language: "font" is routine in French."""
+        characters = {each for word in counts if not word.isascii() for each in word}
+        routine = max(self._index.routine_among(counts.keys() | characters), key=len, default=set[str]())
+        return topics.without(counts, routine) if len(routine) > 1 else counts
+
+    def _stress(self, part: Mapping[str, int], share: float) -> None:
+        """Give more weight to the words of one part of the request."""
+        extra = self._weighted({word: count for word, count in part.items() if word in self.weights})
+        self.weights = _of_unit_length({word: old + share * extra.get(word, 0) for word, old in self.weights.items()})
 
     def _rarity(self, word: str) -> float:
-        return math.log(self._size / (self._sessions_using.get(word, 0) + 0.5))
+        return math.pow(math.log(self._size / (self._sessions_using.get(word, 0) + 0.5)), _RARITY_POWER)
 
     def _weighted(self, counts: Mapping[str, int]) -> dict[str, float]:
-        """Weights of unit length."""
-        weights = {word: (1 + math.log(count)) * self._rarity(word) for word, count in counts.items()}
-        length = math.hypot(*weights.values())
-        return {word: weight / length for word, weight in weights.items()}
+        return _of_unit_length({word: (1 + math.log(count)) * self._rarity(word) for word, count in counts.items()})
+
+    def _shares(self, counts: Mapping[str, int]) -> dict[str, float]:
+        """What each word adds to the cosine between the request and these counts."""
+        return {
+            word: self.weights[word] * each for word, each in self._weighted(counts).items() if word in self.weights
+        }
 
     def _look_up(self, others: Collection[Collection[str]]) -> None:
         self._sessions_using |= self._index.sessions_using(set[str]().union(*others) - self.weights.keys())
@@ -70,35 +99,67 @@ class Request:
             uses += self._sessions_using[word]
         return chosen
 
+    def linked(self, own_session: str) -> list[tuple[Digest, str]]:
+        """The sessions that it names, each with the name. Of several with one name, it means the last that did work."""
+        names, found = links.in_request(self.text), dict[str, tuple[Digest, str]]()
+        known = self._index.links_among(names)
+        for key in filter(known.__contains__, names):
+            others = [each for each in islice(self._index.linked(key), _CANDIDATES) if each.id != own_session]
+            if best := max(others, key=lambda each: (bool(each.files), each.is_work), default=None):
+                found.setdefault(best.ref, (best, names[key]))
+            if len(found) > _MOST_LINKS:
+                return []
+        return list(found.values())
+
     def candidates(self, own_session: str) -> list[Candidate]:
         """The few sessions that resemble it most, best first, however little that is."""
         rarest = self._rarest_words()
         found = self._index.best_for(rarest, _CANDIDATES) if rarest else []
-        found = [(digest, counts) for digest, counts in found if digest.id != own_session]
-        self._look_up([counts for _, counts in found])
-        alike = [self._candidate(digest, counts) for digest, counts in found]
+        found = [(digest, vocabulary) for digest, vocabulary in found if digest.id != own_session]
+        self._look_up([counts for _, vocabulary in found for counts in vocabulary])
+        recency = {ref: 1 / (1 + later / 3) for later, ref in enumerate(self._index.latest_refs(_RECENT))}
+        alike = [self._candidate(digest, vocabulary, recency.get(digest.ref, 0)) for digest, vocabulary in found]
         support = [
             sum(other.score * overlap(each.digest, other.digest) for other in alike if other is not each)
             for each in alike
         ]
         alike = [
-            each._replace(score=each.score + total / (_CANDIDATES - 1))
+            each._replace(score=each.score + total * _SUPPORT_WEIGHT)
             for each, total in zip(alike, support, strict=True)
         ]
         return sorted(alike, key=lambda each: (each.score, each.digest.ended), reverse=True)
 
-    def _candidate(self, digest: Digest, counts: Mapping[str, int]) -> Candidate:
-        theirs = self._weighted(counts)
-        shares = {word: weight * theirs[word] for word, weight in self.weights.items() if word in theirs}
-        likeness, names = sum(shares.values()), {path.rpartition("/")[2] for path in digest.paths}
+    def _candidate(self, digest: Digest, vocabulary: Vocabulary, recency: float) -> Candidate:
+        shares = self._shares(vocabulary.words)
+        by_words, by_paths = sum(shares.values()), sum(self._shares(vocabulary.path_words).values())
+        likeness = (by_words + by_paths) / 2
+        if not (digest.files and self._is_english):  # as paths mostly are
+            likeness = max(likeness, by_words * _WITHOUT_PATHS)
+        names = {path.rpartition("/")[2] for path in digest.paths}
         named = len(names & self._file_names) / math.sqrt(len(names) * len(self._file_names) or 1)
         score = likeness + min(likeness, _NAMED_FILES_WEIGHT * named)  # every project has a README.md
         return Candidate(
             digest=digest,
-            score=score * _substance(digest),
+            score=score * _substance(digest) * (1 + _RECENCY_WEIGHT * recency),
             shared_words=sorted(shares, key=shares.__getitem__, reverse=True),
             is_specific=len(shares) >= FEWEST_SHARED_WORDS or len(shares) == len(self.weights) > 1 or named > 0,
         )
+
+    def chosen(self, candidates: list[Candidate]) -> list[Candidate]:
+        """The best, if it is good enough; and a second, if that is nearly as good and was about other files."""
+        floor = _LOW_FLOOR if self._has_clear_lead(candidates) else FLOOR
+        good = [each for each in candidates if each.score >= floor and each.is_specific]
+        good = [each for each in good if each.digest.is_work] or good
+        if len(good) > 1 and good[1].score >= max(_SECOND_FLOOR, _NEARLY_AS_GOOD * good[0].score):
+            return good[:2] if overlap(good[0].digest, good[1].digest) < _SAME_FILES else good[:1]
+        return good[:1]
+
+    def _has_clear_lead(self, candidates: list[Candidate]) -> bool:
+        """Whether the best has much of the request, or of a long one's title, and no other comes near it."""
+        if not candidates or any(each.score * _CLEAR_LEAD > candidates[0].score for each in candidates[1:]):
+            return False
+        shared = len(self._title.keys() & candidates[0].shared_words)
+        return shared >= max(FEWEST_SHARED_WORDS, len(self._title) * _SHARE_OF_TITLE)
 
     def notes(self, notes: list[Note]) -> list[Note]:
         """Those that bear on it, best first: it names one of their paths, or shares much of their wording."""
@@ -119,6 +180,11 @@ class Request:
         return path in self.text and ("/" in path or "." in path)
 
 
+def _of_unit_length(weights: dict[str, float]) -> dict[str, float]:
+    length = math.hypot(*weights.values())
+    return {word: weight / length for word, weight in weights.items()}
+
+
 def _substance(digest: Digest) -> float:
     """A slight session has few words, so it resembles a request easily, and has the least to tell."""
     if not (digest.answered or digest.files):
@@ -130,12 +196,3 @@ def overlap(one: Digest, other: Digest) -> float:
     """How far two sessions changed the same files, from 0 to 1."""
     shared = len(one.paths & other.paths)
     return shared / math.sqrt(len(one.files) * len(other.files)) if shared else 0
-
-
-def chosen(candidates: list[Candidate]) -> list[Candidate]:
-    """The best, if it is good enough; and a second, if that is nearly as good and was about other files."""
-    good = [each for each in candidates if each.score >= FLOOR and each.is_specific]
-    good = [each for each in good if each.digest.is_work] or good
-    if len(good) > 1 and good[1].score >= max(_SECOND_FLOOR, _NEARLY_AS_GOOD * good[0].score):
-        return good[:2] if overlap(good[0].digest, good[1].digest) < _SAME_FILES else good[:1]
-    return good[:1]

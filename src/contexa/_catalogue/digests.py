@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
-from contexa._catalogue.entries import ChangedFile, Digest, Text, joined
+from contexa._catalogue.entries import ChangedFile, Digest, Keys, Text, Vocabulary, joined
 from contexa._format import roadmap_text
 from contexa._format.records import Commit, Step
 from contexa._history import reads
 from contexa._notes.note import Note
 from contexa._sessions import session_digest
 from contexa._sessions.session_document import Session
-from contexa._text import sentences, topics
+from contexa._text import languages, links, sentences, topics
 from contexa._text.excerpts import CUT, shortened
 from contexa._text.safe_text import clean, flat
 from contexa._text.tokens import estimate_tokens
@@ -145,21 +146,31 @@ def _details(session: Session, task: str, last_remark: str) -> list[str]:
     return lines
 
 
-def words_of(session: Session) -> dict[str, int]:
-    """The words that a request is compared with. Tool output is not among them: a match only there is weak."""
-    if not session_digest.is_work(session) and (session_digest.is_helpers(session) or not session.outcome):
-        return {}  # it has nothing to tell, and would only crowd out a session that has
-    subjects = (commit.subject for commit in session.git_commits)
-    counts: Counter[str] = Counter()
-    for text in session.task, *session.requests, session.outcome, session.git_branch, *subjects:
+def keys_of(session: Session, digest: Digest) -> Keys:
+    """What a request finds a session by. Tool output is not among it: a match only there is weak."""
+    if not digest.is_work and (session_digest.is_helpers(session) or not session.outcome):
+        # It has nothing to tell, and would only crowd out a session that has.
+        return Keys(Vocabulary({}, {}), links.of_session(session.id, session.ref, (), (), ()), {})
+    prose = [session.task, *session.requests, session.outcome]
+    routine = {language: languages.routine_words(language) for language in map(languages.of_text, prose) if language}
+    counts = _path_words(map(session.project_path, session.files[-100:]))
+    for text in *prose, session.git_branch, *(commit.subject for commit in session.git_commits):
         counts += topics.count(text)
-    counts += topics.count(" ".join(re.sub(r"\.\w+$", "", session.project_path(path)) for path in session.files[-100:]))
-    return dict(counts.most_common(_MOST_WORDS))
+    counts = topics.without(counts, set[str]().union(*routine.values()))
+    vocabulary = Vocabulary(dict(counts.most_common(_MOST_WORDS)), _path_words(sorted(digest.paths)))
+    git_branches, hashes = (session.git_branch, session.first_git_branch), (each.hash for each in session.git_commits)
+    named = session.task, *session.requests, *session.pull_requests, *git_branches
+    return Keys(vocabulary, links.of_session(session.id, session.ref, git_branches, hashes, named), routine)
+
+
+def _path_words(paths: Iterable[str]) -> Counter[str]:
+    return topics.count(" ".join(re.sub(r"\.\w+$", "", path) for path in paths))
 
 
 def note_with_tokens(note: Note) -> Note:
     """The note with its words and tokens, and without what no hook reads."""
-    words, tokens = tuple(topics.count(note.text[:2000])), size(str(note))
+    routine = languages.routine_words(languages.of_text(note.text))
+    words, tokens = tuple(topics.without(topics.count(note.text[:2000]), routine)), size(str(note))
     return note._replace(words=words, tokens=tokens, short_tokens=size(note.short_line()), unknown={}, proposed="")
 
 

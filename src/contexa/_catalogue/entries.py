@@ -60,6 +60,21 @@ class Digest(NamedTuple):
         return {file.path.text for file in self.files}
 
 
+class Vocabulary(NamedTuple):
+    """How often a session uses each word that a request is compared with."""
+
+    words: dict[str, int]
+    path_words: dict[str, int]  # those in the paths of the files that it changed
+
+
+class Keys(NamedTuple):
+    """All that a session is found by."""
+
+    vocabulary: Vocabulary
+    links: set[str]
+    routine_words: dict[str, frozenset[str]]  # of each language that it is in, apart from English
+
+
 class Project(NamedTuple):
     """All that belongs to no one session."""
 

@@ -8,13 +8,13 @@ import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 
 from contexa._catalogue import entries
-from contexa._catalogue.entries import Digest, Progress, Project
+from contexa._catalogue.entries import Digest, Keys, Progress, Project, Vocabulary
 from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
 from contexa._learning.lessons.lesson import Learned
 
-_FILE = "catalogue-3.sqlite"  # a new layout takes a new name
+_FILE = "catalogue-4.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -34,6 +34,9 @@ CREATE TABLE IF NOT EXISTS findings (ref TEXT PRIMARY KEY, stamp INTEGER, progre
 CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY, sessions INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS uses (word TEXT, session INTEGER, weight REAL, PRIMARY KEY (word, session)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS changes (path TEXT, session INTEGER, PRIMARY KEY (path, session)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS links (key TEXT, session INTEGER, PRIMARY KEY (key, session)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS by_session ON links (session);
+CREATE TABLE IF NOT EXISTS routine (word TEXT, language TEXT, PRIMARY KEY (word, language)) WITHOUT ROWID;
 """
 _LATEST = "SELECT ref, ended FROM sessions ORDER BY ended DESC LIMIT ?"
 
@@ -126,6 +129,9 @@ class Index:
         """Sessions from the one that was active last backwards, each read when it is asked for."""
         return self._digests("1") if git_branch is None else self._digests("git_branch = ?", git_branch)
 
+    def latest_refs(self, count: int) -> list[str]:
+        return [ref for ref, _ in self._run(_LATEST, [count])]
+
     def with_id(self, id: str) -> Digest | None:
         return next(self._digests("id = ?", id), None)
 
@@ -136,7 +142,7 @@ class Index:
         """How many sessions use each of these words, leaving out those that none does."""
         return dict(self._run(f"SELECT word, sessions FROM words WHERE word IN ({_marks(words)})", list(words)))
 
-    def best_for(self, weights: Mapping[str, float], count: int) -> list[tuple[Digest, dict[str, int]]]:
+    def best_for(self, weights: Mapping[str, float], count: int) -> list[tuple[Digest, Vocabulary]]:
         """The sessions that make most use of these words, each with the counts of all its own."""
         rows = self._run(
             f"WITH asked (word, weight) AS (VALUES {_marks(weights, '(?,?)')}) "
@@ -144,7 +150,21 @@ class Index:
             "GROUP BY session ORDER BY sum(asked.weight * uses.weight) DESC, session DESC LIMIT ?)",
             [*(value for pair in weights.items() for value in pair), count],
         )
-        return [(entries.load_digest(digest), json.loads(words)) for digest, words in rows]
+        return [(entries.load_digest(digest), Vocabulary(*json.loads(words))) for digest, words in rows]
+
+    def routine_among(self, words: Collection[str]) -> list[set[str]]:
+        """Those of these words that are routine, for each language of the project's that has any of them."""
+        found: dict[str, set[str]] = {}
+        for word, language in self._run(f"SELECT * FROM routine WHERE word IN ({_marks(words)})", list(words)):
+            found.setdefault(language, set()).add(word)
+        return list(found.values())
+
+    def links_among(self, keys: Collection[str]) -> set[str]:
+        """Those of these keys under which a session is filed."""
+        return {key for (key,) in self._run(f"SELECT key FROM links WHERE key IN ({_marks(keys)})", list(keys))}
+
+    def linked(self, key: str) -> Iterator[Digest]:
+        return self._digests("number IN (SELECT session FROM links WHERE key = ?)", key)
 
     def is_changed_after(self, path: str, time: float) -> bool:
         """Whether a session that ended later changed this file."""
@@ -196,9 +216,9 @@ class WritableIndex(Index):
     def mark_read(self, ref: str, stamp: int) -> None:
         self._run("REPLACE INTO seen VALUES (?, ?)", [ref, stamp])
 
-    def add(self, digest: Digest, words: Mapping[str, int]) -> None:
-        keys = digest.ref, digest.id, digest.ended, digest.git_branch, digest.is_open
-        row = *keys, json.dumps(digest), json.dumps(words)
+    def add(self, digest: Digest, keys: Keys) -> None:
+        columns = digest.ref, digest.id, digest.ended, digest.git_branch, digest.is_open
+        row, words = (*columns, json.dumps(digest), json.dumps(keys.vocabulary)), keys.vocabulary.words
         number = self._run(f"INSERT INTO sessions VALUES (NULL, {_marks(row)})", row).lastrowid
         weights = {word: 1 + math.log(count) for word, count in words.items()}
         length = math.hypot(*weights.values()) * (1 if digest.is_work else 3)  # so that work is shortlisted first
@@ -208,12 +228,16 @@ class WritableIndex(Index):
             [(word, digest.is_work) for word in words],  # many reviews of some work must not make its words common
         )
         self._run_each("INSERT INTO changes VALUES (?, ?)", [(path, number) for path in digest.paths])
+        self._run_each("INSERT INTO links VALUES (?, ?)", [(key, number) for key in keys.links])
+        for language, routine in keys.routine_words.items():
+            self._run_each("INSERT OR IGNORE INTO routine VALUES (?, ?)", [(word, language) for word in routine])
 
     def remove(self, ref: str) -> None:
         self._run("DELETE FROM seen WHERE ref = ?", [ref])
         if not (row := self._run("SELECT number, digest, words FROM sessions WHERE ref = ?", [ref]).fetchone()):
             return
-        number, digest, words = row[0], entries.load_digest(row[1]), json.loads(row[2])
+        number, digest, words = row[0], entries.load_digest(row[1]), Vocabulary(*json.loads(row[2])).words
+        self._run("DELETE FROM links WHERE session = ?", [number])
         self._run("DELETE FROM sessions WHERE number = ?", [number])
         self._run_each("DELETE FROM uses WHERE word = ? AND session = ?", [(word, number) for word in words])
         self._run_each(

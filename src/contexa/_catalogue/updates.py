@@ -81,7 +81,7 @@ def update(
             target.remove(ref)
             target.mark_read(ref, stamps[ref])
             if session and (digest := digests.digest_of(arrivals.session(session), last_remark)):
-                target.add(digest, digests.words_of(session))
+                target.add(digest, digests.keys_of(session, digest))
     lessons = lesson_rows.update(target, arrivals, until)
     target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
     if files:

@@ -6,6 +6,7 @@ and routine, which would make "please review and push the changes" resemble half
 
 import re
 from collections import Counter
+from collections.abc import Collection, Mapping
 
 from contexa._text import words
 
@@ -21,17 +22,39 @@ issue comment address continue resume implement following plan add new file code
 _IGNORED_WORDS = frozenset(_GRAMMAR.split())
 _IGNORED_STEMS = frozenset(map(words.stem, f"{_MANNERS} {_ROUTINE}".split()))
 _BLOB = r"[A-Za-z0-9_]{41,}"  # such as a key or an image, which would fall into many meaningless words
+_HIRAGANA = "".join(map(chr, range(0x3041, 0x30A0)))  # in which Japanese writes its grammar
+_TITLE_LENGTH = 200
 
 
 def count(text: str) -> Counter[str]:
     """How often each telling word occurs. `maxRetries` and `max_retries` count as their parts and as one whole."""
     text = re.sub(_BLOB, " ", text)
     found = (word for word in words.in_pieces(words.split(text), 2) if len(word) > 1 and word not in _IGNORED_WORDS)
-    counts = Counter(stem for stem in map(words.stem, found) if stem not in _IGNORED_STEMS)
+    counts = Counter(stem for stem in map(words.stem, found) if stem not in _IGNORED_STEMS and stem.strip(_HIRAGANA))
     for name, times in Counter(re.findall(r"\w+", text, re.ASCII)).items():
-        if len(parts := words.split(name)) > 1:
+        if is_compound(name) and len(parts := words.split(name)) > 1:
             counts["".join(parts)] += times
     return counts
+
+
+def is_compound(name: str) -> bool:
+    """Whether a name may be made of several words, as those in code are."""
+    return "_" in name or name[1:] != name[1:].lower()
+
+
+def title_of(request: str) -> str:
+    """A request's first line, or the heading that this introduces, as "Implement this plan:" does."""
+    first, second, *_ = *filter(None, map(str.strip, request.split("\n", 8))), "", ""
+    return (second if first.endswith(":") and second.startswith("#") else first)[:_TITLE_LENGTH]
+
+
+def without(counts: Mapping[str, int], routine: Collection[str]) -> Counter[str]:
+    """The counts less a language's routine words and, in a script without spaces, the pieces that hold one."""
+    return Counter({word: times for word, times in counts.items() if not _is_among(word, routine)})
+
+
+def _is_among(word: str, routine: Collection[str]) -> bool:
+    return word in routine or (any(each in routine for each in word) and words.is_unspaced(word))
 
 
 def is_grammar(word: str) -> bool:
