@@ -1,7 +1,6 @@
 """A transcript file, as the JSON values in it. A long file of JSON lines is never held in memory."""
 
 import contextlib
-import io
 import json
 import mmap
 import re
@@ -9,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from contexa._text.encoding import decode, decode_stream
+from contexa._transcripts.line_limit import limited
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa.errors import BadInput, NotFound
 
@@ -173,13 +173,13 @@ def _opened(path: Path) -> Iterator[tuple[IO[str], IO[bytes]]]:
     """A file's text, unpacked if it is compressed, and the file itself."""
     with path.open("rb") as file:
         if not file.peek(4).startswith(_ZSTANDARD):
-            yield decode_stream(file), file
+            yield decode_stream(limited(file, path)), file
             return
         import zstandard
 
         unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         try:
-            yield decode_stream(io.BufferedReader(cast(io.RawIOBase, unpacked))), file
+            yield decode_stream(limited(unpacked, path)), file
         except zstandard.ZstdError as error:
             raise BadInput(f"{path} is compressed, and damaged ({error}). Import a whole copy.") from None
 
