@@ -308,3 +308,25 @@ def test_a_git_or_an_sqlite_that_is_too_old_is_named(pair, monkeypatch):
     monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
     for command, needed in (["sync"], "needs git 99.0"), (["search", "lexer"], "needs SQLite 3.35"):
         assert needed in contexa(pair[0], *command, code=1) and needed in contexa(pair[0], "doctor", code=1)
+
+
+def test_with_nothing_new_it_fetches_nothing_and_still_sees_each_kind_of_change(pair, hub, monkeypatch):
+    one, two = pair
+    workspace(one).remember("Use pnpm.")
+    turn(one, "a")
+    sync(one, two)
+    with monkeypatch.context() as patched:
+        patched.delattr(SharedCopy, "__init__")
+        sync(one, two)
+
+    note = next(files(one).glob("notes/*.md"))
+    before = note.stat()
+    note.write_bytes(note.read_bytes().replace(b"pnpm", b"yarn"))
+    os.utime(note, ns=(before.st_atime_ns, before.st_mtime_ns + (os.name == "nt") * 1000))
+    sync(one, two)
+    assert notes(two) == ["Use yarn."]
+
+    assert "step" in contexa(one, "sync", "--logs")
+    git(one, "push", "origin", "--delete", "refs/contexa-memory/root")
+    sync(one)
+    assert "Use yarn." in shared_text(hub)

@@ -1,7 +1,7 @@
 """Reading a branch: its steps, its commits, its metadata, and where it forked."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import cast
@@ -50,6 +50,12 @@ def steps(tx: Transaction, branch: str, positions: range) -> Iterator[Step]:
 
 def commits(tx: Transaction, branch: str, positions: range) -> Iterator[Commit]:
     return cast(Iterator[Commit], tx.read(commits_of(branch), positions.start, positions.stop))
+
+
+def with_ids(tx: Transaction, stream: Stream, ids: Collection[str]) -> Iterator[Record]:
+    """The stream's records that have these ids, in its order. Neighbours are read together."""
+    for stretch in as_ranges(sorted(tx.locate(stream, ids).values())):
+        yield from tx.read(stream, stretch.start, stretch.stop)
 
 
 def as_ranges(positions: Iterable[int]) -> list[range]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from contexa import __version__
 from contexa._forgetting import erasure, traces
 from contexa._forgetting.targets import Target
 from contexa._format.record_text import derived_id
@@ -22,10 +23,12 @@ from contexa._operations.memory import Memory
 from contexa._refs.documents import CLEANED
 from contexa._secrets.scrubber import MARK
 from contexa._sessions import session_document, stored_sessions
-from contexa._sharing import baseline, incoming, outgoing, record_versions, remote, transfer
+from contexa._sharing import agreement, baseline, incoming, outgoing, record_versions, remote, transfer
+from contexa._sharing.agreement import Agreement
 from contexa._sharing.baseline import Baseline, SyncState
+from contexa._sharing.incoming import Offers
 from contexa._sharing.proposals import Proposals
-from contexa._sharing.remote import SharedCopy
+from contexa._sharing.remote import Connection, SharedCopy
 from contexa._sharing.seals import Seals
 from contexa._sharing.transfer import Changes, Transfer
 from contexa._store import SHARED, Store
@@ -66,6 +69,8 @@ def sync(
     if not repository:
         raise NotFound("Memory is shared through a git remote, and this project is in no git repository.")
     memory.take_in()
+    if unchanged := _unchanged(memory, repository, remote_name, share, logs):
+        return unchanged
     state = SyncState(memory.gcc_dir)
     name = remote.choose(repository, remote_name or state.last_remote)
     address = remote.address(repository, name)
@@ -78,13 +83,47 @@ def sync(
         state = SyncState(memory.gcc_dir)
         if share:
             state.shares[derived_id(address)] = share
+        terms = _terms(memory, address, result.share)
         for _ in range(_ATTEMPTS):
             with _scratch_folder(memory) as scratch:
-                if _exchange(memory, SharedCopy(repository, name, scratch), state, result, dry_run):
+                shared = SharedCopy(Connection(repository, name, scratch))
+                if dry_run:
+                    _checked(shared)
+                    _send(memory, shared, *_known(memory, shared, state), result)
+                    return result
+                if files := _exchange(memory, shared, state, result):
+                    reached = Agreement(name, share, terms, shared.commit, files, result.is_held_back)
+                    agreement.save(memory.gcc_dir, reached)
                     return result
     finally:
         lock.release()
     raise Busy(f"Other clones pushed first {_ATTEMPTS} times. Nothing is lost: run `contexa sync` again.")
+
+
+def _terms(memory: Memory, address: str, share: str | None) -> str:
+    return derived_id(address, remote.identity(memory.worktree), share or "", __version__)
+
+
+def _unchanged(
+    memory: Memory, repository: repositories.Repository, remote_name: str | None, share: str | None, logs: bool
+) -> Synced | None:
+    """The result of a sync that has nothing to do, if that shows without reading either copy."""
+    last = agreement.load(memory.gcc_dir)
+    if not (last and last.share) or remote_name not in (None, last.remote) or share not in (None, last.share):
+        return None
+    if last.files != agreement.stamp_of_files(memory.gcc_dir):
+        return None
+    result = Synced(remote.choose(repository, last.remote), "logs" if logs else last.share)
+    if last.terms != _terms(memory, remote.address(repository, last.remote), result.share):
+        return None
+    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
+    try:
+        with _scratch_folder(memory) as scratch:
+            is_same = Connection(repository, last.remote, scratch).commit == last.commit
+    finally:
+        lock.release()
+    result.is_held_back = last.is_held_back
+    return result if is_same else None
 
 
 def _older_choice(memory: Memory, repository: repositories.Repository, name: str, state: SyncState) -> str | None:
@@ -97,21 +136,24 @@ def _older_choice(memory: Memory, repository: repositories.Repository, name: str
     lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
     try:
         with _scratch_folder(memory) as scratch:
-            pushes = SharedCopy(repository, name, scratch).pushes
+            pushes = SharedCopy(Connection(repository, name, scratch)).pushes
     finally:
         lock.release()
     return "sessions" if state.baselines.get(name, {}).keys() & pushes else None
 
 
-def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced, dry_run: bool) -> bool:
-    """Receive, and then send. False means that another clone has pushed in between."""
-    known, fetched = state.baseline(shared.remote, shared.pushes), _checked(shared)
+def _known(memory: Memory, shared: SharedCopy, state: SyncState) -> tuple[Baseline, Seals]:
+    known = state.baseline(shared.remote, shared.pushes)
     known.learn_deletions(memory.store, shared.deleted)
     state.sign_as(remote.identity(memory.worktree) or state.id)
-    seals, seals_before = Seals(state.senders, shared.seals), dict(shared.seals)
-    if dry_run:
-        _send(memory, shared, known, seals, result)
-        return True
+    return known, Seals(state.senders, shared.seals)
+
+
+def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced) -> str | None:
+    """Receive, and then send. Returns the stamp of the files as sent, or None if another clone pushed first."""
+    offers, fetched = _checked(shared)
+    known, seals = _known(memory, shared, state)
+    seals_before = dict(shared.seals)
     own = FileStore(memory.gcc_dir)
     if state.older_remotes:  # whichever remote this is, what came from those must not leave as the user's
         earlier = (each for name in state.older_remotes for each in state.baselines.get(name, {}).values())
@@ -119,22 +161,25 @@ def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Sync
         incoming.mark_earlier_arrivals(own, paths, ("", git.user_name(memory.worktree)))
     with shared.store.transaction() as tx:
         shares_documents = outgoing.includes(result.share or "nothing", "sessions")
-        incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents).take_in(result.received)
+        arriving = incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents)
+        arriving.take_in(offers, result.received)
     if cleaned := {each.session for each in result.received.updated if each.revision and not each.received}:
         with own.transaction(durable=True) as tx:
             erasure.digest_again(tx, cleaned, Target(mark=MARK), erasure.Removal())
     _settle(memory, result.received)
     seen = dict.fromkeys(shared.pushes[-1:], fetched)
     state.save(shared.remote, seen)
+    files = agreement.stamp_of_files(memory.gcc_dir)
     if not result.share:
-        return True
+        return files
     _send(memory, shared, fetched, seals, result)
     if not result.sent and shared.seals == seals_before:
-        return True
+        return files
     shared.deleted += map(fetched.fingerprint, result.sent.removed)
+    changed = {record.id for record in (*result.sent.added, *result.sent.updated)}
     # Saved first: after a kill, the next fetch shows which of the two is true.
-    state.save(shared.remote, seen | {shared.next_push: baseline.of(shared.store, shared.deleted)})
-    return shared.push()
+    state.save(shared.remote, seen | {shared.next_push: fetched.after(changed, shared.store, shared.deleted)})
+    return files if shared.push() else None
 
 
 def _send(memory: Memory, shared: SharedCopy, known: Baseline, seals: Seals, result: Synced) -> None:
@@ -157,10 +202,12 @@ def _scratch_folder(memory: Memory) -> Iterator[Path]:
         shutil.rmtree(parent, ignore_errors=True)
 
 
-def _checked(shared: SharedCopy) -> Baseline:
+def _checked(shared: SharedCopy) -> tuple[Offers, Baseline]:
     """Read all of the shared copy before any of it is taken in."""
     try:
-        return baseline.of(shared.store, shared.deleted)
+        with shared.store.transaction() as tx:
+            offers = [(stream, list(records)) for stream, records in transfer.everything(tx)]
+        return offers, baseline.of(shared.store, shared.deleted, (each for _, records in offers for each in records))
     except BrokenFile as error:
         raise Damaged(
             f"The memory on {shared.remote} is damaged ({Path(error.path).name}: {error.problem}). Every clone has its "

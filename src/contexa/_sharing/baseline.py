@@ -5,8 +5,9 @@ sides of every difference are kept, and nothing counts as removed.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from contexa._format.record_text import derived_id
 from contexa._format.records import Record
@@ -33,6 +34,14 @@ class Baseline:
             own = Baseline(documents=_document_hashes(store))
             self.documents |= {path: lines for path, lines in own.documents.items() if own.fingerprint(path) in news}
 
+    def after(self, changed: Collection[str], store: Store, deleted: Iterable[str]) -> "Baseline":
+        """The baseline of the same store, once the records with these ids have been added or changed."""
+        with store.transaction() as tx:
+            news = _record_hashes(
+                each for stream in reads.all_streams(tx) for each in reads.with_ids(tx, stream, changed)
+            )
+        return Baseline(self.records | news, _document_hashes(store), list(deleted))
+
     def has_record(self, record: Record) -> bool:
         return self.records.get(record.id) == derived_id(*record.texts)
 
@@ -56,11 +65,16 @@ def _document_hashes(store: Store) -> dict[str, list[str]]:
         return {document.path: _line_hashes(document.path, tx.get(*document) or "") for document in shared}
 
 
-def of(store: Store, deleted: Iterable[str] = ()) -> Baseline:
+def _record_hashes(records: Iterable[Record]) -> dict[str, str]:
+    return {record.id: derived_id(*record.texts) for record in records}
+
+
+def of(store: Store, deleted: Iterable[str] = (), records: Iterable[Record] | None = None) -> Baseline:
+    """`records` are all of the store's, if the caller has read them already."""
     with store.transaction() as tx:
         streams = (tx.read(stream, 0, tx.head(stream).length) for stream in reads.all_streams(tx))
-        records = {record.id: derived_id(*record.texts) for stream in streams for record in stream}
-    return Baseline(records, _document_hashes(store), list(deleted))
+        hashes = _record_hashes(chain.from_iterable(streams) if records is None else records)
+    return Baseline(hashes, _document_hashes(store), list(deleted))
 
 
 class SyncState:

@@ -18,8 +18,10 @@ from contexa._sharing.proposals import Proposals
 from contexa._sharing.record_versions import is_cleaning
 from contexa._sharing.seals import Seals
 from contexa._sharing.transfer import Changes, Transfer
-from contexa._store import SHARED, Transaction
+from contexa._store import SHARED, Stream, Transaction
 from contexa._store.files.store import FileStore
+
+Offers = list[tuple[Stream, list[Record]]]  # all of the shared copy's records
 
 
 @dataclass
@@ -31,12 +33,14 @@ class Incoming:
     proposals: Proposals
     shares_documents: bool  # if not, this clone's side of a clash was never meant for the others, and stays
 
-    def take_in(self, changes: Changes) -> None:
-        offers = [(stream, list(records)) for stream, records in transfer.everything(self.shared)]
+    def take_in(self, offers: Offers, changes: Changes) -> None:
         offered = {record.id: record for _, records in offers for record in records}
         with self.own.transaction(durable=True) as tx:
-            places = [(stream, at) for stream in reads.all_streams(tx) for at in tx.locate(stream, offered).values()]
-            held = {record.id: record for record in (reads.record_at(tx, *place) for place in places)}
+            by_stream = {
+                stream: {record.id: record for record in reads.with_ids(tx, stream, offered)}
+                for stream in reads.all_streams(tx)
+            }
+            held = {id: record for records in by_stream.values() for id, record in records.items()}
             self._propose(tx, held, offered)
             kept = {document for document in documents.all_documents(tx) if self._stays(tx, document)}
             self._mark_roadmap(tx)
@@ -45,7 +49,10 @@ class Incoming:
         incoming = Transfer(self.shared, self.own, self.known, True, changes, self._labelled)
         incoming.branches()
         incoming.documents(lambda document: document not in kept and documents.kind_of(document).name != "note")
-        incoming.records((stream, self._admitted(records, held, own_sessions)) for stream, records in offers)
+        for stream, records in offers:
+            here = by_stream.get(stream, {})
+            differing = (each for each in self._admitted(records, held, own_sessions) if each != here.get(each.id))
+            incoming.records([(stream, differing)])
         with self.own.transaction() as tx:
             self.proposals.drop_settled(tx)
         self.proposals.save()

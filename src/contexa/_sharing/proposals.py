@@ -14,7 +14,7 @@ from contexa._refs import documents
 from contexa._sharing import transfer
 from contexa._store import Transaction
 
-_FILE = "proposals.json"
+FILE = "proposals.json"
 
 
 class Redaction(NamedTuple):
@@ -26,7 +26,7 @@ class Proposals:
     def __init__(self, gcc_dir: str) -> None:
         self._folder = Folder(gcc_dir)
         try:
-            stored = json.loads(self._folder.read(f"{LOCAL}/{_FILE}") or b"{}")
+            stored = json.loads(self._folder.read(f"{LOCAL}/{FILE}") or b"{}")
             self.to_forget: list[str] = list(stored["forget"])  # what `forget` takes
             self.to_redact = {hashed: Redaction(*each) for hashed, each in stored["redact"].items()}
             self.dismissed: list[str] = list(stored["dismissed"])
@@ -35,7 +35,7 @@ class Proposals:
 
     def save(self) -> None:
         stored = {"forget": self.to_forget, "redact": self.to_redact, "dismissed": self.dismissed}
-        self._folder.write_local(_FILE, json.dumps(stored).encode(), flush=True)
+        self._folder.write_local(FILE, json.dumps(stored).encode(), flush=True)
 
     def add_redaction(self, tx: Transaction, text: str) -> None:
         offsets = {name: at for name, whole in _all_texts(tx) if (at := whole.find(text)) >= 0}

@@ -63,27 +63,57 @@ def identity(project: Path) -> str:
     return email and f"{git.user_name(project)} <{email}>".casefold()
 
 
+def _ref_of(repository: Repository) -> str:
+    """The ref that holds a project's memory. A repository may hold several projects."""
+    project = "root" if repository.prefix == "." else derived_id(Path(repository.prefix).as_posix())
+    return f"refs/contexa-memory/{project}"
+
+
+class Connection:
+    """A throw-away repository in an empty folder, and the commit that the remote holds, if any."""
+
+    def __init__(self, repository: Repository, remote: str, scratch: Path) -> None:
+        self.remote, self.project, self.scratch = remote, Path(repository.top), scratch
+        self.ref = _ref_of(repository)
+        self.variables = _new_repository(self.project, remote, scratch / "git")
+        self.commit = self.latest_commit()
+
+    def latest_commit(self) -> str:
+        rows = (row.split() for row in self.reach("ls-remote", "--", _REMOTE, self.ref).splitlines())
+        return next((commit for commit, ref in rows if ref == self.ref), "")
+
+    def git(self, *arguments: str) -> str:
+        # In the project's folder, since a remote's path may be relative to it.
+        return git.text(self.project, *arguments, variables=self.variables)
+
+    def reach(self, *arguments: str) -> str:
+        """Run a git command that talks to the remote."""
+        try:
+            return self.git(*arguments)
+        except BadInput as error:
+            raise Unreachable(
+                f"Memory was not shared with {self.remote}, and nothing is lost. "
+                f"Run `contexa sync` again once this is mended: {error}"
+            ) from None
+
+
 class SharedCopy:
     """What a remote holds, fetched into an empty folder. `store` may be changed, and then pushed."""
 
-    def __init__(self, repository: Repository, remote: str, scratch: Path) -> None:
-        self.remote, self._project, self._files = remote, Path(repository.top), scratch / "files"
-        # A repository may hold several projects.
-        project = "root" if repository.prefix == "." else derived_id(Path(repository.prefix).as_posix())
-        self.ref = f"refs/contexa-memory/{project}"
-        self._variables = _new_repository(self._project, remote, scratch / "git")
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._files = connection, connection.scratch / "files"
+        self.remote, self.ref, self.commit = connection.remote, connection.ref, connection.commit
         self.pushes: list[str] = []  # an id for each push that led to this copy, oldest first
         self.deleted: list[str] = []  # a fingerprint of each document that a clone has deleted
         self.seals: dict[str, str] = {}  # see `seals.py`
-        self._commit = self._remote_commit()
-        if self._commit:
-            self._connect("fetch", "--no-tags", "--", _REMOTE, f"+{self.ref}:refs/fetched")
-            self._commit = self._git("rev-parse", "refs/fetched")
-            message = self._git("cat-file", "commit", self._commit)
+        if self.commit:
+            connection.reach("fetch", "--no-tags", "--", _REMOTE, f"+{self.ref}:refs/fetched")
+            self.commit = connection.git("rev-parse", "refs/fetched")
+            message = connection.git("cat-file", "commit", self.commit)
             self.pushes = re.findall(r"(?m)^Push: (\w+)$", message)
             self.deleted = re.findall(r"(?m)^Deleted: (\w+)$", message)
             self.seals = dict(re.findall(r"(?m)^Seal: (\w+) (\w+)$", message))
-            self.store = trees.unpack(self._project, self._commit, self._files, self._variables)
+            self.store = trees.unpack(connection.project, self.commit, self._files, connection.variables)
         else:
             self.store = FileStore(str(self._files))
             self.store.create({})
@@ -91,38 +121,25 @@ class SharedCopy:
 
     def push(self) -> bool:
         """Publish the store as it is now. False means that another clone has pushed since the fetch."""
-        in_files = self._variables | {"GIT_WORK_TREE": str(self._files)}
+        connection = self._connection
+        in_files = connection.variables | {"GIT_WORK_TREE": str(self._files)}
         git.run(self._files, "add", "--all", "--force", "--", ".", ":(exclude).local", variables=in_files)
         lines = [f"Push: {push}" for push in (*self.pushes, self.next_push)]
         lines += [f"Deleted: {fingerprint}" for fingerprint in self.deleted]
         lines += [f"Seal: {key} {seal}" for key, seal in self.seals.items()]
         message = "\n".join([_SUBJECT, "", *lines, ""]).encode()
-        commit = git.commit_tree(self._project, self._git("write-tree"), message, variables=self._variables)
-        lease = f"--force-with-lease={self.ref}:{self._commit}"
+        commit = git.commit_tree(
+            connection.project, connection.git("write-tree"), message, variables=connection.variables
+        )
+        lease = f"--force-with-lease={self.ref}:{self.commit}"
         try:
-            self._connect("push", "--quiet", lease, "--", _REMOTE, f"{commit}:{self.ref}")
+            connection.reach("push", "--quiet", lease, "--", _REMOTE, f"{commit}:{self.ref}")
         except Unreachable:
-            if self._remote_commit() == self._commit:
+            if connection.latest_commit() == self.commit:
                 raise
             return False
+        self.commit = commit
         return True
-
-    def _remote_commit(self) -> str:
-        rows = (row.split() for row in self._connect("ls-remote", "--", _REMOTE, self.ref).splitlines())
-        return next((commit for commit, ref in rows if ref == self.ref), "")
-
-    def _git(self, *arguments: str) -> str:
-        # In the project's folder, since a remote's path may be relative to it.
-        return git.text(self._project, *arguments, variables=self._variables)
-
-    def _connect(self, *arguments: str) -> str:
-        try:
-            return self._git(*arguments)
-        except BadInput as error:
-            raise Unreachable(
-                f"Memory was not shared with {self.remote}, and nothing is lost. "
-                f"Run `contexa sync` again once this is mended: {error}"
-            ) from None
 
 
 def _new_repository(project: Path, remote: str, git_dir: Path) -> dict[str, str]:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 from contexa._format.record_text import derived_id
 from contexa._format.records import FROM_TEAMMATE, FROM_USER, Record
-from contexa._history import roadmap
+from contexa._history import reads, roadmap
 from contexa._refs import documents
 from contexa._refs.documents import Document
 from contexa._sessions import session_document
-from contexa._sharing import transfer
 from contexa._sharing.transfer import Changes
 from contexa._store import SHARED, Transaction
 
@@ -44,11 +43,11 @@ class Seals:
         for name in *(record.id for record in sent.updated), *sent.written, *sent.removed:
             if not name.startswith("notes/"):
                 self.drop(name)
-        for stream, records in transfer.everything(shared):
-            unsealed = {record.id: record for record in records if not self.has(record.id)}
+        for stream in reads.all_streams(shared):
+            ids = [id for id in shared.ids(stream) if not self.has(id)]
+            unsealed = {record.id: record for record in reads.with_ids(shared, stream, ids)}
             if unsealed and (not stream.branch or own.has_branch(stream.branch)):
-                for at in own.locate(stream, unsealed).values():
-                    record = next(own.read(stream, at, at + 1))
+                for record in reads.with_ids(own, stream, unsealed):
                     if not record.is_teammates and record.texts == unsealed[record.id].texts:
                         self.put(record.id, *record.texts)
         for document in documents.all_documents(shared):

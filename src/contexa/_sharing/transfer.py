@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from contexa._format.document_text import encode_document
 from contexa._format.record_text import encode
@@ -20,6 +21,8 @@ from contexa._store.entries import to_entry
 from contexa._store.files.paths import stream_path
 from contexa._store.files.store import FileStore, FileTransaction
 from contexa.errors import BrokenFile
+
+_RECORDS_A_READ = 200
 
 
 @dataclass
@@ -112,14 +115,13 @@ class Transfer:
 
     def _update(self, tx: FileTransaction, stream: Stream, offered: Iterable[Record]) -> list[Record]:
         """Bring the records that both have up to date, and return the others."""
-        positions = {id: position for position, id in enumerate(tx.ids(stream))}
         new: dict[str, Record] = {}
         updated = []
-        for record in offered:
-            if record.id not in positions:
+        for record, held in _with_held(tx, stream, offered):
+            if not held:
                 new.setdefault(record.id, record)
+            if not held or held == record:
                 continue
-            held = reads.record_at(tx, stream, positions[record.id])
             best = record_versions.best_version(held, record, self.baseline)
             if best is None and self.source_wins:
                 self._set_aside(tx, stream_path(stream), encode(layout_of(stream), to_entry(held)))
@@ -143,6 +145,16 @@ class Transfer:
     def _set_aside(self, tx: FileTransaction, path: str, data: bytes) -> None:
         if self.source_wins:  # otherwise the destination is only a copy
             self.changes.set_aside.append(tx.folder.set_aside(path, [data]))
+
+
+def _with_held(tx: Transaction, stream: Stream, offered: Iterable[Record]) -> Iterator[tuple[Record, Record | None]]:
+    """Each record with the stream's own version of it. Most come in the stream's order, so it reads ahead."""
+    positions = {id: position for position, id in enumerate(tx.ids(stream))}
+    records = iter(offered)
+    while some := list(islice(records, _RECORDS_A_READ)):
+        stretches = reads.as_ranges(sorted({positions[each.id] for each in some if each.id in positions}))
+        held = {each.id: each for stretch in stretches for each in tx.read(stream, stretch.start, stretch.stop)}
+        yield from ((each, held.get(each.id)) for each in some)
 
 
 def marks(text: str) -> int:
