@@ -267,7 +267,7 @@ def test_a_streamed_import_gives_what_a_whole_one_does(files, monkeypatch, clien
         whole.import_transcript(path)
         monkeypatch.setattr(source, "_HEAD_CHARACTERS", 0)
         monkeypatch.setattr(run, "_MOST_HELD", 0)
-        monkeypatch.setattr("contexa._capture.importer._BATCH_EVENTS", 3)
+        monkeypatch.setattr("contexa._capture.readings._BATCH_EVENTS", 3)
         files.import_transcript(path)
         assert told(files) == told(whole)
 

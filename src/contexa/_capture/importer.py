@@ -11,20 +11,16 @@ from contexa._capture.event_writer import (
     end_subagent,
     lacks_result,
     record_events,
-    scrub_event,
     stored_records,
 )
+from contexa._capture.readings import Agent, Reading
 from contexa._capture.sieve import Sieve
-from contexa._history import branches, reads, validation
-from contexa._secrets.scrubber import Scrubber
+from contexa._history import branches, reads
 from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Store
 from contexa._text.excerpts import counted
-from contexa._transcripts.run import Event, Run
-
-# A batch is all that is held in memory, and other writers get their turn between two.
-_BATCH_EVENTS, _BATCH_CHARACTERS = 2000, 8 << 20
+from contexa._transcripts.run import Event
 
 
 @dataclass
@@ -41,73 +37,56 @@ class ImportResult:
 
 @dataclass(eq=False)
 class _Track:
-    """The events of one agent, and the branch that they go to."""
+    """The branch that one agent's events go to."""
 
-    run: Run
     branch: str
     parent: "_Track | None" = None  # set for a subagent
+    purpose: str = ""
     is_open: bool = False
     last: Event | None = None
-
-
-_Batch = list[tuple[_Track, Event]]
-
-
-def _walk(track: _Track) -> Iterator[tuple[_Track, Event]]:
-    for item in track.run.stream():
-        if isinstance(item, Run):
-            yield from _walk(_Track(item, branch_of(item.agent), track))
-        else:
-            yield track, item
-
-
-def _batches(track: _Track) -> Iterator[_Batch]:
-    batch, size = _Batch(), 0
-    for owner, event in _walk(track):
-        batch.append((owner, event))
-        size += len(event.observation) + len(event.thought) + len(event.action)
-        if len(batch) == _BATCH_EVENTS or size >= _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 class Importer:
     """Stores one run, with the runs of its subagents."""
 
-    def __init__(self, store: Store, scrubber: Scrubber, progress: Callable[[int, int], None] | None) -> None:
-        self._store, self._scrubber, self._progress = store, scrubber, progress
+    def __init__(self, store: Store, progress: Callable[[int, int], None] | None) -> None:
+        self._store, self._progress = store, progress
         self._session = ""
+        self._tracks: dict[int, _Track] = {}  # by the agent's number
         self._subagents: list[_Track] = []
 
-    def add(self, run: Run, branch: str | None, current: str, author_of: Callable[[Run], str]) -> ImportResult:
-        target = branch or current
-        self._result = ImportResult(run.format, target, warnings=run.warnings)
-        if not run.ids_match_hooks and self._was_recorded_live(run.session):
+    def add(
+        self, readings: Iterator[Reading], branch: str | None, current: str, author_of: Callable[[str], str]
+    ) -> ImportResult:
+        """`author_of` is given the folder in which the session started."""
+        reading, target = next(readings), branch or current
+        main = reading.agent
+        self._result = ImportResult(reading.format, target, warnings=reading.warnings)
+        if not reading.ids_match_hooks and self._was_recorded_live(main.session):
             return self._result
-        if run.agent and not branch and not self._is_the_main_run(run, target):
-            track = _Track(run, branch_of(run.agent), _Track(Run(), target, is_open=True))
-            self._result.branch, self._session = track.branch, run.session or run.agent
+        if main.id and not branch and not self._is_the_main_run(main, target):
+            track = _Track(main.branch, _Track(target, is_open=True))
+            self._result.branch, self._session = track.branch, main.session or main.id
         else:
-            track = _Track(run, target, is_open=True)
-            self._session = run.agent or run.session
-            self._create(target, f"An imported {run.format} run", current)
+            track = _Track(target, is_open=True)
+            self._session = main.id or main.session
+            self._create(target, f"An imported {reading.format} run", current)
+        self._tracks[main.number] = track
         with self._store.transaction() as tx:
-            sieve = Sieve(tx, run)
+            sieve = Sieve(tx, reading)
         done = forgotten = 0
-        for batch in _batches(track):
-            self._scrub(batch)
-            verdicts = sieve.forgotten([(owner.run, event) for owner, event in batch])
-            if kept := [pair for pair, is_forgotten in zip(batch, verdicts, strict=True) if not is_forgotten]:
-                self._add_batch(run, kept, author_of)
-            forgotten += len(batch) - len(kept)
-            done += len(batch)
-            if self._progress:  # of a long file, the total is an estimate until the end
-                self._progress(done, max(done, round(run.count / run.share_read())))
+        for reading in readings:
+            verdicts = sieve.forgotten(reading.events)
+            if kept := [pair for pair, is_forgotten in zip(reading.events, verdicts, strict=True) if not is_forgotten]:
+                self._add_batch(reading, kept, author_of(reading.folder))
+            forgotten += sum(verdicts)
+            done += len(reading.events)
+            if self._progress and reading.events:
+                self._progress(done, max(done, reading.total))
+        self._result.warnings = reading.warnings
         self._close_subagents()
         if not track.parent:
-            rewinds.mark(self._store, self._session, run.turns.taken_back())
+            rewinds.mark(self._store, self._session, reading.taken_back)
         if forgotten:
             self._result.warnings.append(f"Left out {counted(forgotten, 'record')} of what was forgotten.")
         return self._result
@@ -117,34 +96,35 @@ class Importer:
             session = stored_sessions.with_id(tx, id)
             return bool(session and any(step.is_live for step in stored_sessions.steps_backwards(tx, session)))
 
-    def _is_the_main_run(self, run: Run, target: str) -> bool:
+    def _is_the_main_run(self, agent: Agent, target: str) -> bool:
         """A subagent's file, imported by itself where there is no other work, is the work."""
         with self._store.transaction() as tx:
             first = next(reads.steps(tx, target, range(1)), None)
-            is_ours = first is None or first.agent == run.agent
-            return is_ours and not tx.has_branch(branch_of(run.agent))
+            is_ours = first is None or first.agent == agent.id
+            return is_ours and not tx.has_branch(agent.branch)
 
-    def _scrub(self, batch: _Batch) -> None:
-        for _, event in batch:
-            for text in event.observation, event.thought, event.action:
-                validation.text(text, "A message in the transcript")
-            scrub_event(event, self._scrubber)
+    def _track_of(self, agent: Agent) -> _Track:
+        parent = agent.parent and self._track_of(agent.parent)
+        track = self._tracks.setdefault(agent.number, _Track(agent.branch, parent))
+        track.purpose = agent.purpose
+        return track
 
-    def _add_batch(self, run: Run, batch: _Batch, author_of: Callable[[Run], str]) -> None:
-        captured = self._captured_by_hooks([event.id for _, event in batch]) if run.session else {}
+    def _add_batch(self, reading: Reading, batch: list[tuple[Agent, Event]], author: str) -> None:
+        captured = self._captured_by_hooks([event.id for _, event in batch]) if reading.agent.session else {}
         work = []
-        for track, pairs in groupby(batch, key=lambda pair: pair[0]):
+        for owner, pairs in groupby(batch, key=lambda pair: pair[0]):
+            track = self._track_of(owner)
             # A call may be in the batch twice, the second time with its result.
             events = list({event.id: event for _, event in pairs}.values())
             track.last = events[-1]
             self._open(track, events)
-            agent = track.run.agent or track.run.session
+            agent = owner.id or owner.session
             if missing := [event for event in events if event.id not in captured]:
                 work.append(Work(track.branch, agent, missing, is_subagents=bool(track.parent)))
             for branch, stored in groupby(events, key=lambda event: captured.get(event.id)):
                 if branch:
                     work.append(Work(branch, agent, list(stored), is_stored=True))
-        facts = self._facts(run, max(event.time for _, event in batch), author_of(run))
+        facts = self._facts(reading, max(event.time for _, event in batch), author)
         recorded = record_events(self._store, facts, work)
         self._session = recorded.session
         self._result.steps += recorded.steps
@@ -166,7 +146,7 @@ class Importer:
             return
         self._open(track.parent, [])
         task = next((event.observation for event in events if event.kind == "request"), "")
-        purpose = self._scrubber.text(track.run.purpose)[:200] or " ".join(task[:200].split())
+        purpose = track.purpose[:200] or " ".join(task[:200].split())
         self._create(track.branch, purpose or "A subagent's work", track.parent.branch)
         track.is_open = True
         self._subagents.append(track)
@@ -183,14 +163,14 @@ class Importer:
             if track.parent and track.last and track.last.kind in ("turn", "reply"):
                 end_subagent(self._store, track.branch, track.parent.branch, track.last.time)
 
-    def _facts(self, run: Run, ended: str, author: str) -> Session:
+    def _facts(self, reading: Reading, ended: str, author: str) -> Session:
         return Session(
             id=self._session,
-            client=run.client or run.format,
+            client=reading.client,
             author=author,
-            worktree=self._scrubber.text(run.folder),
-            first_git_branch=self._scrubber.text(run.first_git_branch),
-            git_branch=self._scrubber.text(run.last_git_branch),
+            worktree=reading.worktree,
+            first_git_branch=reading.first_git_branch,
+            git_branch=reading.last_git_branch,
             ended=ended,
             # A subagent whose transcript does not name its parent has to be a session of its own.
             subagents=tuple(track.branch for track in self._subagents if track.branch != branch_of(self._session)),

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from contexa._capture.readings import Agent, Reading
 from contexa._format.record_text import moment
 from contexa._sessions import fingerprints, stored_sessions
 from contexa._sessions.fingerprints import HOOKS_DELAY, Fingerprint
 from contexa._store import Transaction
-from contexa._transcripts.run import Event, Run
+from contexa._transcripts.run import Event
 
 _COARSE_DELAY = HOOKS_DELAY + timedelta(minutes=1)  # for a client whose transcripts give only the minute
 
@@ -19,31 +20,31 @@ class Sieve:
     turn that it shares with such a session. A subagent goes with the turn that started it.
     """
 
-    def __init__(self, tx: Transaction, run: Run) -> None:
-        self._run = run
+    def __init__(self, tx: Transaction, start: Reading) -> None:
+        session, self._ids_match_hooks = start.agent.session, start.ids_match_hooks
         # Without a session, runs that begin alike have the same ids, and no hook has recorded a part of one.
-        self._fingerprints = fingerprints.by_checksum(tx) if run.session else {}
-        self._forgotten_at = stored_sessions.forgotten_at(tx, run.session) if run.session else None
-        self._ref = stored_sessions.ref_of(run.session)
+        self._fingerprints = fingerprints.by_checksum(tx) if session else {}
+        self._forgotten_at = stored_sessions.forgotten_at(tx, session) if session else None
+        self._ref = stored_sessions.ref_of(session)
         self._is_in_forgotten_turn = False
         self._forgotten_turns: list[tuple[str, str]] = []  # when each began, and when the next did
         self._subagents: dict[str, bool] = {}  # whether each is forgotten
 
-    def forgotten(self, batch: Sequence[tuple[Run, Event]]) -> list[bool]:
-        """For each event, which comes with its agent's run, whether it is to be left out."""
+    def forgotten(self, batch: Sequence[tuple[Agent, Event]]) -> list[bool]:
+        """For each event, which comes with its agent, whether it is to be left out."""
         if not (self._fingerprints or self._forgotten_at):
             return [False] * len(batch)
         originals = [self._originals(event) for _, event in batch]
-        own = [index for index, (run, _) in enumerate(batch) if run is self._run]
+        own = [index for index, (agent, _) in enumerate(batch) if not agent.parent]
         last_copy = max((index for index in own if "session" in originals[index]), default=-1)
         verdicts = []
-        for index, ((run, event), went_with) in enumerate(zip(batch, originals, strict=True)):
+        for index, ((agent, event), went_with) in enumerate(zip(batch, originals, strict=True)):
             is_of_a_whole = bool(went_with - {"record"})
-            if run is self._run:
+            if not agent.parent:
                 is_out = self._follow_turn(event, is_of_a_whole or index < last_copy)
             else:
-                is_out = is_of_a_whole or self._subagents.get(run.agent, self._is_during_forgotten_turn(event))
-                self._subagents[run.agent] = is_out
+                is_out = is_of_a_whole or self._subagents.get(agent.id, self._is_during_forgotten_turn(event))
+                self._subagents[agent.id] = is_out
             is_early = bool(self._forgotten_at and moment(event.time) <= self._forgotten_at)
             verdicts.append(is_out or is_early or bool(went_with))
         return verdicts
@@ -76,5 +77,5 @@ class Sieve:
             return True
         if not (is_single or event.kind == "request"):  # sessions side by side often make the same call
             return False
-        delay = HOOKS_DELAY if self._run.ids_match_hooks else _COARSE_DELAY
+        delay = HOOKS_DELAY if self._ids_match_hooks else _COARSE_DELAY
         return abs(moment(event.time) - moment(original.time)) <= (delay if original.source == "hook" else timedelta())

@@ -18,16 +18,15 @@ def warn(problem: str) -> None:
 
 def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) -> int:
     """Returns how many steps were new. Whatever cannot be read is named in a warning."""
-    from contexa._operations import imports
+    from contexa._capture.readings import Transcript
+    from contexa._operations.imports import Import
 
-    steps = 0
-    with progress(label) as report:
+    steps, wanted = 0, [Transcript(past.path, None, past.session) for past in transcripts]
+    with Import(memory, wanted, is_users=True) as history, progress(label) as report:
         for done, past in enumerate(transcripts):
             report(done, len(transcripts))
             try:
-                result = imports.import_transcript(
-                    memory, past.path, session=past.session, is_one_of_many=True, is_users=True
-                )
+                result = history.add_next()
             except (ContexaError, OSError) as error:
                 warn(str(error))
                 continue
@@ -36,5 +35,7 @@ def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) 
                 warn(problem)
             if (more := len(result.warnings) - _MOST_WARNINGS) > 0:
                 warn(f"{past.path}: {more:,} more entries cannot be read.")
-        imports.finish(memory)
+        report(len(transcripts), len(transcripts))
+        history.learn()
+        history.index()
     return steps

@@ -19,6 +19,7 @@ from contexa._cli.common import (
     pinned_branch,
     progress,
     say,
+    wants_json,
 )
 from contexa._format.document_text import dump_yaml, typed_yaml
 from contexa._format.records import Commit
@@ -139,30 +140,43 @@ def import_files(files: tuple[Path, ...], format: str | None) -> None:
     """
     make_memory_if_missing()
     memory, results, lines, failures = current_memory(pinned=False), [], [], 0
-    from contexa._operations import imports
+    from contexa._capture.readings import Transcript
+    from contexa._operations.imports import Import
     from contexa._transcripts.source import import_order
 
-    for path in sorted(files, key=import_order):
-        try:
-            with progress(f"Importing {path.name}") as report:
-                source = Path("/dev/stdin") if str(path) == "-" else path
-                result = imports.import_transcript(
-                    memory, source, branch=pinned_branch(), format=format, progress=report, is_one_of_many=True
-                )
-        except ContexaError as error:
-            if len(files) == 1:
-                raise
-            note(f"Error: {error}")
-            failures += 1
-            continue
-        for warning in result.warnings:
-            note(f"Warning: {warning}")
-        results.append({"file": str(path), **asdict(result)})
-        added = f"{counted(result.steps, 'step')} and {counted(result.commits, 'commit')}"
-        made = f"; created {', '.join(result.branches)}" if result.branches else ""
-        news = added if result.steps or result.commits else "nothing new"
-        lines.append(f"{path.name} ({result.format}): {news} on {result.branch}{made}")
-    imports.finish(memory)
+    paths = sorted(files, key=import_order)
+    transcripts = [Transcript(Path("/dev/stdin") if str(path) == "-" else path, format) for path in paths]
+    with Import(memory, transcripts, branch=pinned_branch()) as history:
+        for number, path in enumerate(paths, 1):
+            place = f" (file {number:,} of {len(paths):,})" if len(paths) > 1 else ""
+            try:
+                with progress(f"Importing {path.name}{place}") as report:
+                    result = history.add_next(report)
+            except ContexaError as error:
+                if len(paths) == 1:
+                    raise
+                note(f"Error: {error}")
+                failures += 1
+                continue
+            for warning in result.warnings:
+                note(f"Warning: {warning}")
+            results.append({"file": str(path), **asdict(result)})
+            made = f"; created {', '.join(result.branches)}" if result.branches else ""
+            news = _added(result.steps, result.commits)
+            lines.append(f"{path.name} ({result.format}): {news} on {result.branch}{made}")
+        with progress("Learning from the sessions"):
+            history.learn()
+        if len(paths) > 1:
+            with progress("Indexing"):
+                history.index()
     say("\n".join(lines), results)
+    if len(paths) > 1 and not wants_json():
+        news = _added(*(sum(each[key] for each in results) for key in ("steps", "commits")))
+        failed = f" {counted(failures, 'file')} could not be imported." if failures else ""
+        note(f"In all: {news} from {counted(len(results), 'transcript')}.{failed}")
     if failures:
         raise SystemExit(1)
+
+
+def _added(steps: int, commits: int) -> str:
+    return f"{counted(steps, 'step')} and {counted(commits, 'commit')}" if steps or commits else "nothing new"
