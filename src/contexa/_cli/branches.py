@@ -15,6 +15,7 @@ from contexa._cli.common import (
     say,
     stay_on_branch,
 )
+from contexa._cli.progress_line import progress
 from contexa._history.reads import now
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
@@ -78,7 +79,8 @@ def merge(name: str | None, into: str | None, summary: str | None) -> None:
     if source == MAIN and not into:
         raise BadInput("main has no parent to merge into. Name the branch to merge: contexa merge NAME")
     target = into or branch_moves.parent(memory, source)
-    started, made = now(), branch_moves.merge(memory, source, summary, target)
+    with progress("Merging"):
+        started, made = now(), branch_moves.merge(memory, source, summary, target)
     is_new = made.timestamp >= started
     outcome = f"Merged {source} into {target} as" if is_new else f"{source} has nothing new since"
     say(f"{outcome} {made.commit_id}. {stay_on_branch(memory)} {made.warning}".strip(), as_data(made))

@@ -1,11 +1,10 @@
 """What the commands share: options, finding the workspace, and printing."""
 
-import contextlib
 import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -13,6 +12,7 @@ import click
 
 from contexa import _opener
 from contexa._cli import completion, users_only
+from contexa._cli.progress_line import progress
 from contexa._home import locations
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
@@ -134,9 +134,12 @@ def wants_json() -> bool:
 def current_memory(*, pinned: bool = True) -> Memory:
     """The memory of the current folder, on the pinned branch or else on the terminal's."""
     memory = _opener.memory_at(os.getcwd())
-    if pinned and (branch := pinned_branch()):
-        branch_moves.switch(_opener.caught_up(memory), branch)
-    elif notice := _opener.resume(memory):
+    branch = pinned and pinned_branch()
+    with progress("Catching up"):  # which takes long after an upgrade, or with many captured steps
+        if branch:
+            branch_moves.switch(_opener.caught_up(memory), branch)
+        notice = "" if branch else _opener.resume(memory)
+    if notice:
         note(notice)
     return memory
 
@@ -209,28 +212,6 @@ def _highlighted(text: str) -> str:
 
 def _coloured_ref(match: re.Match[str]) -> str:
     return (match[1] or "") + click.style(match[2], fg="yellow")
-
-
-@contextlib.contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """One line that rewrites itself in a terminal; in a pipe, a line for each tenth of a long job."""
-    in_terminal, reported = sys.stderr.isatty(), 0
-
-    def report(done: int, total: int) -> None:
-        nonlocal reported
-        if in_terminal:
-            click.echo(f"\r\x1b[K{label}: {done:,} of {total:,}", nl=False, err=True)
-        elif (
-            total >= 2000 and done * 10 // total != reported
-        ):  # it falls when a second job follows, as vectors do words
-            reported = done * 10 // total
-            note(f"{label}: {done:,} of {total:,}")
-
-    try:
-        yield report
-    finally:
-        if in_terminal:
-            click.echo("\r\x1b[K", nl=False, err=True)
 
 
 def as_data(record: OTARecord | CommitRecord) -> dict[str, object]:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from contexa._cli.common import TEXT, as_data, command, current_memory, progress, say, wants_json
+from contexa._cli.common import TEXT, as_data, command, current_memory, say, wants_json
+from contexa._cli.progress_line import progress
 from contexa._format.records import Step
 from contexa._operations import lookups
 from contexa._operations.memory import Memory

@@ -5,7 +5,8 @@ import os
 import click
 
 from contexa import _opener
-from contexa._cli.common import command, progress, say
+from contexa._cli.common import command, say
+from contexa._cli.progress_line import progress
 from contexa._operations import branch_moves, scopes
 from contexa._operations.memory import Memory
 from contexa._store import MAIN

@@ -12,6 +12,7 @@ from contexa import _clients, _opener, _upgrade
 from contexa._capture import last_recorded
 from contexa._cli import sharing
 from contexa._cli.common import command, say
+from contexa._cli.progress_line import progress
 from contexa._home import locations, repositories
 from contexa._home.locations import Location
 from contexa._operations import checkup
@@ -49,7 +50,8 @@ def doctor(fix: bool) -> None:
     try:
         memory = _opener.memory_at(str(here))
         _upgrade.run(memory)  # the checks do the rest of catching up, and report what stops it
-        findings += checkup.examine(memory, fix=fix, more=() if is_unchosen else _CHECKS)
+        with progress("Checking"):
+            findings += checkup.examine(memory, fix=fix, more=() if is_unchosen else _CHECKS)
         verdict = "The workspace is sound."
     except NotFound as error:
         if project and project.kind != locations.NEW and not os.environ.get("CONTEXA_STORE"):

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from contexa._cli.common import note, progress
+from contexa._cli import progress_line
+from contexa._cli.common import note
+from contexa._cli.progress_line import progress
 from contexa._operations.memory import Memory
 from contexa.errors import ContexaError
 
@@ -13,6 +15,7 @@ _MOST_WARNINGS = 5  # about one transcript
 
 
 def warn(problem: str) -> None:
+    progress_line.erase()
     note(f"Warning: {problem}")
 
 

@@ -17,10 +17,10 @@ from contexa._cli.common import (
     memory_with_summarizer,
     note,
     pinned_branch,
-    progress,
     say,
     wants_json,
 )
+from contexa._cli.progress_line import progress
 from contexa._format.document_text import dump_yaml, typed_yaml
 from contexa._format.records import Commit
 from contexa._home import locations, registry, repositories

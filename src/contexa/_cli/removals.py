@@ -10,6 +10,7 @@ import click
 from contexa import _clients
 from contexa._cli.common import command, current_memory, note, say
 from contexa._cli.notes import memory_if_any
+from contexa._cli.progress_line import progress
 from contexa._cli.users_only import require_user
 from contexa._forgetting import targets
 from contexa._forgetting.erasure import Removal
@@ -48,7 +49,9 @@ def forget(ref: str, dry_run: bool, yes: bool) -> None:
             click.confirm(f"Forget {counted(len(target.ids), 'record')} for good?", abort=True, err=True)
         elif MAIN in target.branches:
             raise BadInput("That would forget all the work on main. If you mean it, add --yes.")
-    return _report(removals.forget(memory, ref, dry_run=dry_run))
+    with progress("Forgetting"):
+        removal = removals.forget(memory, ref, dry_run=dry_run)
+    return _report(removal)
 
 
 @command("redact", shared="json")
@@ -67,7 +70,9 @@ def redact(pattern: bool, dry_run: bool) -> None:
     target = targets.of_text(text, is_pattern=pattern)
     if not dry_run and _clients.is_run_by_an_agent() and removals.lifts_a_rule(memory, target):
         require_user("redact this, since one of their rules holds it")
-    _report(removals.redact(memory, text, pattern=pattern, dry_run=dry_run))
+    with progress("Redacting"):
+        removal = removals.redact(memory, text, pattern=pattern, dry_run=dry_run)
+    _report(removal)
 
 
 def _report(removal: Removal) -> None:
@@ -89,14 +94,16 @@ def prune(age: str, dry_run: bool, yes: bool) -> None:
     """
     memory, before = current_memory(), _time_at(age)
     if dry_run or not yes:
-        preview = removals.prune(memory, before, dry_run=True)
+        with progress("Looking for old outputs"):
+            preview = removals.prune(memory, before, dry_run=True)
         if dry_run or not preview.steps or not sys.stdin.isatty():
             hint = "\nNothing has changed. To go ahead, add --yes." if preview.steps and not dry_run else ""
             say(_pruned(preview, before) + hint, asdict(preview))
             return
         note(_pruned(preview, before))
         click.confirm("Drop them for good?", abort=True, err=True)
-    result = removals.prune(memory, before)
+    with progress("Pruning"):
+        result = removals.prune(memory, before)
     say(_pruned(result, before), asdict(result))
 
 

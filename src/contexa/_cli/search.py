@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from contexa._cli.common import TEXT, as_data, command, current_memory, note, progress, say
+from contexa._cli.common import TEXT, as_data, command, current_memory, note, say
+from contexa._cli.progress_line import progress
 from contexa._text import typed_times
 
 if TYPE_CHECKING:

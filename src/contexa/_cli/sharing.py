@@ -12,6 +12,7 @@ import click
 
 from contexa import _opener
 from contexa._cli.common import command, note, say, wants_json
+from contexa._cli.progress_line import progress
 from contexa._clients.setups import shell_command
 from contexa._format.records import Commit, Record
 from contexa._git import git, in_repo
@@ -92,13 +93,14 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     if problem := projects.divergence(locations.locate_exactly(str(memory.worktree))):
         raise BadInput(f"Nothing was sent or received. {problem}")
     ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
-    result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask)
+    result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask, during=progress)
     _opener.caught_up(memory)  # a teammate may be on an earlier release
     waiting = inbox.from_others(memory)
     if dry_run:
         rows = [f"Would send {_summary(result.sent)} to {result.remote}.", *_contents(result.sent)]
     else:
-        recalls.refresh(memory)
+        with progress("Catching up"):
+            recalls.refresh(memory)
         rows = [f"Received {_summary(result.received)}.", *_arrivals(result.received)]
         rows.append(f"Sent {_summary(result.sent)} to {result.remote}.")
     if not result.share:
@@ -204,7 +206,8 @@ def untrack() -> None:
         memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
     except NotFound:
         memory = open_memory(privacy.recreate(os.getcwd()))
-    result = privacy.untrack(memory)
+    with progress("Moving the memory"):
+        result = privacy.untrack(memory)
     recalls.refresh(_opener.caught_up(_opener.memory_at(os.getcwd())))
     rows = [f"Memory is private, in {result.gcc_dir}"]
     if result.recovered:

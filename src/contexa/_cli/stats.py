@@ -6,6 +6,7 @@ import click
 
 from contexa._briefing.told import KEPT_DAYS
 from contexa._cli.common import command, current_memory, say
+from contexa._cli.progress_line import progress
 from contexa._operations.stats import Stats, stats
 from contexa._text.excerpts import counted, in_bytes, shortened
 from contexa._text.safe_text import flat
@@ -22,7 +23,8 @@ from contexa._text.safe_text import flat
 def show_stats(days: int) -> None:
     """Count what memory holds, and what it has told agents."""
     memory = current_memory(pinned=False)
-    found = stats(memory, days)
+    with progress("Counting"):
+        found = stats(memory, days)
     say("\n".join([*_held(found, memory.is_remote), "", *_told(found), *_stops(found)]), asdict(found))
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contexa import __version__
 from contexa._forgetting import erasure, traces
 from contexa._forgetting.targets import Target
 from contexa._format.record_text import derived_id
@@ -36,6 +35,7 @@ from contexa._store.files.store import FileStore
 from contexa.errors import BadInput, BrokenFile, Busy, Damaged, NotFound
 
 _ATTEMPTS = 8
+During = Callable[[str], contextlib.AbstractContextManager[object]]
 
 
 @dataclass
@@ -55,11 +55,13 @@ def sync(
     logs: bool = False,
     dry_run: bool = False,
     ask: Callable[[str, str], str] | None = None,
+    during: During = contextlib.nullcontext,
 ) -> Synced:
     """Take in what other clones have shared, and share ours. Whatever stops it, it can be run again.
 
     `share` is remembered for the remote's address, and `logs` is for this run alone. If there is no choice yet, `ask`
-    is given the remote's name and address. Without it nothing is sent.
+    is given the remote's name and address. Without it nothing is sent. `during` wraps each long stage, given its
+    name. Fetching and pushing are none, since git may ask for a password.
     """
     if memory.is_remote:
         raise BadInput("This memory is in a database, which its users share already. There is nothing to sync.")
@@ -91,7 +93,7 @@ def sync(
                     _checked(shared)
                     _send(memory, shared, *_known(memory, shared, state), result)
                     return result
-                if files := _exchange(memory, shared, state, result):
+                if files := _exchange(memory, shared, state, result, during):
                     reached = Agreement(name, share, terms, shared.commit, files, result.is_held_back)
                     agreement.save(memory.gcc_dir, reached)
                     return result
@@ -101,7 +103,7 @@ def sync(
 
 
 def _terms(memory: Memory, address: str, share: str | None) -> str:
-    return derived_id(address, remote.identity(memory.worktree), share or "", __version__)
+    return derived_id(address, remote.identity(memory.worktree), share or "")
 
 
 def _unchanged(
@@ -149,11 +151,10 @@ def _known(memory: Memory, shared: SharedCopy, state: SyncState) -> tuple[Baseli
     return known, Seals(state.senders, shared.seals)
 
 
-def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced) -> str | None:
-    """Receive, and then send. Returns the stamp of the files as sent, or None if another clone pushed first."""
+def _take_in(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced) -> tuple[Baseline, Seals]:
+    """Returns the baseline of the shared copy as it was fetched, and its seals."""
     offers, fetched = _checked(shared)
     known, seals = _known(memory, shared, state)
-    seals_before = dict(shared.seals)
     own = FileStore(memory.gcc_dir)
     if state.older_remotes:  # whichever remote this is, what came from those must not leave as the user's
         earlier = (each for name in state.older_remotes for each in state.baselines.get(name, {}).values())
@@ -167,18 +168,27 @@ def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Sync
         with own.transaction(durable=True) as tx:
             erasure.digest_again(tx, cleaned, Target(mark=MARK), erasure.Removal())
     _settle(memory, result.received)
-    seen = dict.fromkeys(shared.pushes[-1:], fetched)
-    state.save(shared.remote, seen)
+    return fetched, seals
+
+
+def _exchange(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced, during: During) -> str | None:
+    """Receive, and then send. Returns the stamp of the files as sent, or None if another clone pushed first."""
+    seals_before = dict(shared.seals)
+    with during("Taking in what others shared"):
+        fetched, seals = _take_in(memory, shared, state, result)
+        seen = dict.fromkeys(shared.pushes[-1:], fetched)
+        state.save(shared.remote, seen)
     files = agreement.stamp_of_files(memory.gcc_dir)
     if not result.share:
         return files
-    _send(memory, shared, fetched, seals, result)
-    if not result.sent and shared.seals == seals_before:
-        return files
-    shared.deleted += map(fetched.fingerprint, result.sent.removed)
-    changed = {record.id for record in (*result.sent.added, *result.sent.updated)}
-    # Saved first: after a kill, the next fetch shows which of the two is true.
-    state.save(shared.remote, seen | {shared.next_push: fetched.after(changed, shared.store, shared.deleted)})
+    with during("Gathering what to send"):
+        _send(memory, shared, fetched, seals, result)
+        if not result.sent and shared.seals == seals_before:
+            return files
+        shared.deleted += map(fetched.fingerprint, result.sent.removed)
+        changed = {record.id for record in (*result.sent.added, *result.sent.updated)}
+        # Saved first: after a kill, the next fetch shows which of the two is true.
+        state.save(shared.remote, seen | {shared.next_push: fetched.after(changed, shared.store, shared.deleted)})
     return files if shared.push() else None
 
 

@@ -20,7 +20,7 @@ class Agreement(NamedTuple):
 
     remote: str
     share: str | None  # the user's lasting choice
-    terms: str  # a hash of all else that decides what a sync does: the address, the user, the level and our version
+    terms: str  # a hash of all else that decides what a sync does: the address, the user and the level
     commit: str  # the remote's
     files: str  # `stamp_of_files`, from before they were read for sending
     is_held_back: bool
