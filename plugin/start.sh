@@ -12,7 +12,7 @@ for folder in $searched; do
     [ "$1" = server ] && exec "$folder/contexa" mcp --all-projects
     # --plugin tells this hook apart from the one that `contexa install` registers.
     [ "$1" = before-call ] && exec "$folder/contexa-hook" claude-code --all-projects --plugin --before-call
-    exec "$folder/contexa-hook" claude-code --all-projects --plugin
+    exec "$folder/contexa-hook" claude-code --all-projects --plugin --defer
 done
 
 problem="The Contexa plugin found no contexa program, so nothing is remembered. Install it with uv tool or pipx, as its README says."

@@ -159,11 +159,21 @@ def test_hooks_name_the_installers_link_and_a_moved_program_replaces_the_old_one
     installation.install("codex")
     link = user.home / "my bin/contexa-hook"
     link.parent.mkdir()
-    link.symlink_to(programs.for_client("codex", all_projects=True).hook[0])
+    link.symlink_to(programs.for_client("codex", all_projects=True).hook[0].removesuffix(".py"))
     monkeypatch.setattr("sys.argv", [str(link.with_name("contexa"))])
     installation.install("codex")
     (group,) = json.loads((user.home / ".codex/hooks.json").read_text())["hooks"]["Stop"]
-    assert group["hooks"][0]["command"] == f"'{link}' codex --all-projects ; exit 0"
+    assert group["hooks"][0]["command"] == f"'{link}' codex --all-projects --defer ; exit 0"
+
+
+@pytest.mark.posix("Windows starts no script by its first line")
+@pytest.mark.parametrize(("python", "name"), [("/a/python", "contexa-hook.py"), ("/a b/python", "contexa-hook")])
+def test_hooks_name_our_own_script_only_if_it_can_start(tmp_path, monkeypatch, python, name):
+    for each in "contexa-hook", "contexa-hook.py":
+        (tmp_path / each).write_text(f"#!{python}\n")
+        (tmp_path / each).chmod(0o755)
+    monkeypatch.setattr("sysconfig.get_path", lambda _: str(tmp_path))
+    assert programs.for_client("codex", all_projects=True).hook[0] == str(tmp_path / name)
 
 
 def test_a_copy_in_a_cache_is_refused(tmp_path, monkeypatch):

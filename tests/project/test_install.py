@@ -28,6 +28,8 @@ def test_a_wheel_built_from_a_git_url_installs_and_runs_the_demo_outside_the_che
         run(*pip, "install", "--no-compile", f"git+{project.as_uri()}")  # pip builds the wheel, and installs that
 
     assert "ABANDONED" in run(tmp_path / "venv/bin/contexa", "demo")
+    usage = subprocess.run([tmp_path / "venv/bin/contexa-hook.py"], capture_output=True, text=True, check=True)
+    assert usage.stderr.startswith("Usage: contexa-hook")
     (installed,) = tmp_path.glob("venv/lib/*/site-packages/contexa")
     for name in "_web/static/style.css", "_web/templates/base.html", "_clients/plugins.js", "py.typed":
         assert (installed / name).exists()

@@ -25,6 +25,7 @@ PACKAGES = {
 }
 NAMES = tuple(PACKAGES)
 BEFORE_CALL = "--before-call"  # the flag of the hook before a call, which lets it leave without parsing its payload
+DEFER = "--defer"  # the flag by which a hook may answer before all that was captured is stored
 
 
 def _load(client: str, module: str) -> str:

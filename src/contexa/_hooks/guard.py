@@ -48,6 +48,12 @@ def refusal(visit: Visit) -> str:
     return f"{STOPPED} {_quoted(stopping)}\n{_AFTER_A_STOP}"
 
 
+def may_ask_for_more(visit: Visit) -> bool:
+    """Whether `more_work` could have anything to say, as far as is known without opening the store."""
+    lines = in_force.current_lines(cache.for_url(visit.gcc_dir, visit.store_url))
+    return lines is None or any(line.startswith(WHEN_DONE) for line in lines)
+
+
 def more_work(visit: Visit) -> str:
     """Why the agent may not end its turn yet, or else nothing. It is asked once for each of the user's requests."""
     rules = in_force.parsed(_lines(visit), WHEN_DONE)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from contexa._hooks.listener import Listener
 
 _SECONDS_FOR_A_START = 4
+_SECONDS_AT_THE_END = 2.5  # Codex gives this hook three
 _ENDING_A_TURN = "end_turn"  # the action of the step that records a turn which was sent back
 
 
@@ -105,6 +106,12 @@ def _after_call(visit: Visit) -> Answer:
 def _at_turns_end(visit: Visit) -> Answer:
     """Store the turn, and send the agent back if a rule asks for more."""
     guard.log_of(visit).follow(stops.TURN_ENDED)
+    visit.record()  # first, so that it is kept even if the store cannot be loaded
+    if visit.may_defer and not (visit.event.can_go_on and guard.may_ask_for_more(visit)):
+        from contexa._hooks import background
+
+        if background.start(visit.gcc_dir, lambda: _store(visit)):
+            return Answer()
     _store(visit)
     reason = guard.more_work(visit) if visit.event.can_go_on else ""
     if reason:
@@ -117,6 +124,7 @@ def _at_turns_end(visit: Visit) -> Answer:
 
 def _after_compaction(visit: Visit) -> Answer:
     guard.log_of(visit).follow(stops.CONTEXT_LOST)
+    visit.record()
     _store(visit)
     return Answer()
 
@@ -130,7 +138,11 @@ def _before_compaction(visit: Visit) -> Answer:
 
 
 def _at_end(visit: Visit) -> Answer:
+    """Wait until the last turn is stored, since a container may go with its client."""
+    from contexa._hooks import background
+
     visit.record()
+    background.wait(visit.gcc_dir, _SECONDS_AT_THE_END)
     return Answer()
 
 
@@ -147,8 +159,7 @@ BY_KIND = {
 
 
 def _store(visit: Visit) -> None:
-    """Spool the event, and store all that waits."""
-    visit.record()  # first, so that it is kept even if the store cannot be loaded
+    """Store all that waits."""
     from contexa._hooks import stored_memory
 
     stored_memory.at_turns_end(visit)

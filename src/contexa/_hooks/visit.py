@@ -1,13 +1,14 @@
 """An event in its project, and the step that nearly every handler begins with: scrubbing it and spooling it."""
 
 import os
+import sys
 import time
 
 from contexa import _clients
 from contexa._capture import last_recorded, spool
 from contexa._clients.hooks import HookEvent
 from contexa._home import repositories, settings
-from contexa._home.locations import Location
+from contexa._home.locations import IN_REPO, Location
 from contexa._secrets.scrubber import Scrubber
 
 _DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
@@ -23,6 +24,11 @@ class Visit:
         self.store_url = os.environ.get("CONTEXA_STORE", "")
         self.settings = settings.Settings()  # the project's own, once the event is recorded
         self.warning = ""  # to go before a briefing
+
+    @property
+    def may_defer(self) -> bool:
+        """Whether storing can wait until after the answer. Not if git, which may be run next, tracks the files."""
+        return _clients.DEFER in sys.argv and (self.project.kind != IN_REPO or bool(self.store_url))
 
     @property
     def drain_until(self) -> float:

@@ -20,7 +20,7 @@ from contexa._text.encoding import decode
 from contexa.errors import BadInput
 
 Edits = dict[Path, bytes | None]  # None removes the file
-_OUR_HOOK = re.compile(r"""(?:^|[/\\])contexa-hook(?:\.exe)?["']?(?: [\w-]+){1,3}$""")
+_OUR_HOOK = re.compile(r"""(?:^|[/\\])contexa-hook(?:\.exe|\.py)?["']?(?: [\w-]+){1,4}$""")
 
 
 def for_client(client: str, project: Path | None, *, remove: bool) -> Edits:

@@ -1,11 +1,13 @@
 """How a client's settings name our programs, so that they still start after an upgrade of Contexa."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
+from contexa._clients import DEFER
 from contexa._clients.setups import Programs
 from contexa._home.locations import ALL_PROJECTS
 from contexa.errors import BadInput
@@ -13,8 +15,21 @@ from contexa.errors import BadInput
 
 def for_client(client: str, *, all_projects: bool) -> Programs:
     if all_projects:
-        return Programs((_path_of("contexa-hook"), client, ALL_PROJECTS), _path_of("contexa"), (ALL_PROJECTS,))
-    return Programs((_name_for_a_team("contexa-hook"), client), _name_for_a_team("contexa"))
+        hook = _quickest(_path_of("contexa-hook")), client, ALL_PROJECTS, DEFER
+        return Programs(hook, _path_of("contexa"), (ALL_PROJECTS,))
+    return Programs((_quickest(_name_for_a_team("contexa-hook")), client, DEFER), _name_for_a_team("contexa"))
+
+
+def _quickest(launcher: str) -> str:
+    """Our own script, if it lies beside the installer's launcher and can start.
+
+    pip writes Python's path into its first line as it is, even if the path has a space or is too long for the kernel.
+    """
+    script = f"{launcher}.py"
+    if sys.platform == "win32" or not os.path.isabs(script) or not os.access(script, os.X_OK):
+        return launcher
+    first_line = Path(script).read_bytes().partition(b"\n")[0]
+    return script if re.fullmatch(rb"#!/\S{1,120}", first_line) else launcher
 
 
 def refuse_temporary_install() -> None:

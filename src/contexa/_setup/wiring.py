@@ -173,7 +173,7 @@ def _hook_programs(text: str) -> set[str]:
     """The paths by which a file of JSON or JavaScript names our hook, by itself or at the start of a command."""
     programs = set()
     for value in _naming_our_hook(text):
-        if re.search(r"(?:^|[/\\])contexa-hook(?:\.exe)?$", value):
+        if re.search(r"(?:^|[/\\])contexa-hook(?:\.exe|\.py)?$", value):
             programs.add(value)
         elif edits.is_our_hook({"command": value}):
             programs.add(_program_of(value))
@@ -199,4 +199,4 @@ def _without_programs(text: str) -> str:
 
     A teammate's file is as good as ours, although it names the programs by other paths.
     """
-    return re.sub(r'"[^"\n]*?contexa(?:-hook)?(?:\.exe)?\'?(?=[" ])', '"', text)
+    return re.sub(r'"[^"\n]*?contexa(?:-hook)?(?:\.exe|\.py)?\'?(?=[" ])', '"', text)
