@@ -1,8 +1,10 @@
 """Whose word a request is, and which part of it they typed."""
 
 import json
+import os
 from dataclasses import replace
 
+import in_process
 import pytest
 from click.testing import CliRunner
 from session_scripts import Live, shell, transcript
@@ -166,3 +168,19 @@ def test_a_hook_alone_can_say_that_a_schedule_spoke(files):
     assert files.sessions()
     with memory_of(files).transaction() as tx:
         assert speaker_of(reads.latest_request(tx, "main")) == "schedule"
+
+
+@pytest.mark.parametrize("is_stored_early", [True, False])
+def test_gemini_clis_stop_names_the_prompt_that_the_user_sent(ws, is_stored_early):
+    def send(event, **fields):
+        payload = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(ws.root), **fields})
+        in_process.run("contexa-hook", ["gemini-cli"], ws.root, os.environ, payload.encode())
+
+    for number, asked in enumerate(["Fix the cart", RULE, "Fix the cart"]):
+        send("BeforeAgent", prompt=asked)
+        assert not is_stored_early or ws.sessions()
+        send("AfterAgent", prompt="Fix the cart", prompt_response=f"Try {number}.")
+        if asked == RULE:
+            with memory_of(ws).transaction() as tx:
+                assert reads.latest_request(tx, "main").observation == "Fix the cart"
+    assert ws.sessions()[0].requests == ("Fix the cart", "Fix the cart")

@@ -22,6 +22,8 @@ class AgentState:
     parent: str = ""  # for a subagent, the id of the session that it works for
     transcript: str = ""  # its path
     request: str = ""  # the id of its latest request
+    prompt: str = ""  # as the hook of that request named it
+    answered_prompt: str = ""  # as the hook of its latest stop named it
     worked: bool = False  # since that request, or its last commit
     reply: str = ""  # a key of its latest reply, until anything else happens
     seen: list[str] = field(default_factory=list)  # the ids of that request and of the latest calls since

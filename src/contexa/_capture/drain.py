@@ -170,6 +170,8 @@ class _Drain:
             end_subagent(self._store, first.branch, first.parent, first.event.time or first.event.unseen_at)
         elif first.do == "rewind":
             rewinds.mark(self._store, first.origin.session, first.turns)
+        elif first.do == "disown":
+            rewinds.disown(self._store, first.origin.session, {change.event.id for change in group})
         elif first.do == "end":
             record_events(self._store, _facts(first.origin), [], is_open=False)
 

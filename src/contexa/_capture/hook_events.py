@@ -31,12 +31,13 @@ class Origin:
 
 @dataclass
 class Change:
-    """`do` is `record` an event, `open` a branch, `close` a subagent's branch, `end` a session, or `rewind` it.
+    """`do` is `record` an event, `open` a branch, `close` a subagent's branch, `end` a session, `rewind` it,
+    or `disown` the stored request with the event's id, which was a hook's.
 
     It is saved in a batch, so a new field needs a default.
     """
 
-    do: Literal["record", "open", "close", "end", "rewind"]
+    do: Literal["record", "open", "close", "end", "rewind", "disown"]
     branch: str
     agent: str
     parent: str
@@ -53,6 +54,7 @@ class EventMapper:
         self._gcc_dir = gcc_dir
         self.sessions: dict[str, AgentState] = {}
         self._recent: dict[tuple[Path, str], RecentEvents] = {}
+        self._requests: dict[str, Event] = {}  # by id; these are not stored yet, so they can still be corrected
         self._settings, self._scrubbers = settings.load(gcc_dir), dict[str, Scrubber]()
 
     def scrubber(self, spooled: Spooled) -> Scrubber:
@@ -104,7 +106,15 @@ class EventMapper:
             return  # it is recorded with the rest of that subagent's work, when the turn ends
         if kind in ("stop", "end"):
             yield from _unnamed_subagents(recent, session, origin)
-        for event in Turns(key, session, recent).events(spooled):
+        turns = Turns(key, session, recent)
+        if kind == "stop" and (id := turns.hooks_request(spooled)):
+            if request := self._requests.get(id):
+                request.kind, request.speaker = "step", "hook"
+            else:
+                yield Change("disown", session.branch, key, "", Event("step", id, ""), origin=origin)
+        for event in turns.events(spooled):
+            if event.kind == "request":
+                self._requests[event.id] = event
             event.live, event.time = True, event.time or iso_time(spooled["time"])
             tied_to = worktree if event.kind == "turn" else ""
             yield Change("record", session.branch, key, parent.branch if agent else "", event, tied_to, origin)

@@ -1,4 +1,4 @@
-"""Marks the records of the turns that a user took back. They stay, but no longer count as the state of the work."""
+"""Corrects stored turns that the user took back, or never asked for. Their records stay, with a mark."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -29,6 +29,20 @@ def mark(store: Store, session_id: str, turns: Mapping[str, bool]) -> None:
         tx.lock(SHARED)
         if session := stored_sessions.with_id(tx, session_id):
             session = replace(session, state={**session.state, _MARKED: sorted(wanted)})
+            stored_sessions.save(tx, session_updates.rebuilt(tx, session))
+
+
+def disown(store: Store, session_id: str, ids: set[str]) -> None:
+    """Make plain steps of the requests that turned out to be a hook's."""
+    with store.transaction(durable=True) as tx:
+        session = stored_sessions.with_id(tx, session_id)
+        wrong = [step for step in stored_sessions.requests(tx, session) if step.id in ids] if session else []
+        for step in sorted(wrong, key=lambda step: step.branch):
+            tx.lock(step.branch)
+            tx.replace(reads.steps_of(step.branch), [replace(step, kind="step", speaker="hook")])
+    with store.transaction(durable=True) as tx:
+        tx.lock(SHARED)
+        if session := stored_sessions.with_id(tx, session_id):
             stored_sessions.save(tx, session_updates.rebuilt(tx, session))
 
 

@@ -30,6 +30,12 @@ class Turns:
             return []
         return [*self._awaited_summary(), *self._skipped_request(spooled), *self._own_events(spooled)]
 
+    def hooks_request(self, stop: Spooled) -> str:
+        """The id of the latest request, if this stop shows that it was a hook's reason to send the agent back."""
+        session, prompt = self._session, stop.get("prompt", "")
+        was_answered, session.answered_prompt = prompt == session.answered_prompt, prompt
+        return session.request if prompt and was_answered and session.prompt not in ("", prompt) else ""
+
     def _awaited_summary(self) -> list[Event]:
         if not self._session.compacted_at:
             return []
@@ -51,6 +57,8 @@ class Turns:
 
     def _own_events(self, spooled: Spooled) -> list[Event]:
         kind = spooled["kind"]
+        if kind == "start" and spooled["source"] != "compact":  # a new process may count its prompts anew
+            self._session.answered_prompt = ""
         if kind == "end" and _clients.hooks_of(spooled["client"]).may_skip_turn_hooks:
             return self._stop(spooled)
         if kind == "request":
@@ -70,10 +78,12 @@ class Turns:
         text, turn = host_text.text_for_id(spooled["text"]), spooled["turn"]
         if not text.strip():
             return []
-        if host_text.has_id_of_notice(text):
+        session, prompt = self._session, spooled.get("prompt", "")
+        is_sent_back = spooled.get("source") == "unsubmitted" and prompt and prompt == session.answered_prompt
+        if is_sent_back or host_text.has_id_of_notice(text):
             return [Event("step", self._next_id(event_key("notice", self._key, _key_of(spooled))), "", text)]
         key = event_key("request", self._key, turn + _key_of(spooled))
-        session = self._session
+        session.prompt = prompt
         session.request = event_id(key) if turn else self._next_id(key)
         session.worked, session.reply, session.seen = False, "", [session.request]
         marked = self._recent.message(session.request)  # a transcript marks who spoke better than a hook does

@@ -35,6 +35,7 @@ class HookEvent:
         self.source = ""  # why it starts: startup, resume, compact, clear or fork; or what sent a request
         self.agent = self.agent_type = ""  # set for a subagent
         self.turn = ""  # the client's id of the turn
+        self.prompt = ""  # names the user's prompt that led here, where a stop hook's reason arrives as a request
         self.transcript = ""  # its path
         self.accepts_context = True  # false if this answer is dropped, although others of its kind reach the model
         self.can_go_on = False  # whether the answer to this stop can send the agent back to work

@@ -6,6 +6,7 @@ from contexa._calls import tool_use
 from contexa._calls.tool_use import ToolUse
 from contexa._clients.hooks import HookEvent, Hooks, Payload, explain_escapes, field
 from contexa._text.message_text import content_text, is_own_call
+from contexa._text.short_keys import short_key
 
 _EVENTS = {
     "SessionStart": ("start", ""),
@@ -29,6 +30,8 @@ class _GeminiCli(Hooks):
         event = super().read(name, payload)
         if event and event.kind == "request":
             event.text = event.text.rpartition("</hook_context>\n\n")[2]  # it puts our briefing before the prompt
+        if event and (prompt := field(payload, "prompt")):  # `stop_hook_active` is false again once a tool has run
+            event.prompt = short_key(prompt)
         if event and isinstance(response := payload.get("tool_response"), dict):
             event.failed = bool(response.get("error"))
             event.accepts_context = not event.failed  # the model is sent only the error

@@ -41,7 +41,8 @@ def read(source: Source) -> Run:
             recorder.run.session = source.path.parent.name
 
     def events() -> Iterator[Event | Run]:
-        yield from source.stream(_messages(source), lambda message: _read_message(recorder, message), recorder)
+        asked: list[str] = []
+        yield from source.stream(_messages(source), lambda message: _read_message(recorder, message, asked), recorder)
         recorder.finish(may_grow=True)
         yield from recorder.take_all()
         if not is_subagent and not source.alone:
@@ -101,20 +102,30 @@ def _is_preamble(first: Json) -> bool:
     return first["type"] == "user" and len(id) == 32 and id.isalnum()
 
 
-def _read_message(recorder: Recorder, message: Json) -> None:
+def _is_hooks_reason(message: Json, asked: list[str]) -> bool:
+    """A stop hook's reason may be shown as the request before it. A slash command also hides what it sends."""
+    shown = text_for_id(content_text(message.get("displayContent")))
+    is_sent = shown.partition("@")[0].strip() in content_text(message.get("content"))
+    return shown in asked and not is_sent and not shown.startswith("/")
+
+
+def _read_message(recorder: Recorder, message: Json, asked: list[str]) -> None:
+    """`asked` holds the user's latest request, once there is one."""
     if "$rewindTo" in message:  # that message goes too
         recorder.run.turns.go_to(message["$rewindTo"])
         return
     recorder.run.turns.note(message.get("id"))
     if message["type"] == "user":
-        parts = parts_of(message.get("displayContent") or message.get("content"))
+        is_hooks = _is_hooks_reason(message, asked)
+        parts = parts_of((None if is_hooks else message.get("displayContent")) or message.get("content"))
         if typed := [part for part in parts if "functionResponse" not in part]:
             recorder.end_turn()
             recorder.at(message.get("timestamp"))
             if "<state_snapshot>" in (text := content_text(typed)):
                 recorder.summary(text, str(message.get("id", "")))
             else:
-                read_message(recorder, {"role": "user", "content": typed})
+                read_message(recorder, {"role": "user", "content": typed}, speaker="hook" if is_hooks else "")
+                asked[:] = asked if is_hooks else [text_for_id(text)]
     elif message["type"] == "gemini" and content_text(message.get("content")) != _ACKNOWLEDGEMENT:
         _read_model(recorder, message)
 

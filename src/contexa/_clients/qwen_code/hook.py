@@ -37,7 +37,9 @@ class _QwenCode(Hooks):
         # The prompt hook also runs each time that tools' results go to the model.
         if event.kind == "request" and (not event.text.strip() or event.text.lstrip().startswith(TYPED_MID_TURN)):
             return None
-        event.turn = ""  # the transcript does not have it
+        if event.kind == "request" and not payload.get("submitted_prompt"):
+            event.source = "unsubmitted"
+        event.prompt, event.turn = event.turn, ""  # the transcript does not have it
         event.call, event.failed = field(payload, "tool_call_id") or event.call, name == "PostToolUseFailure"
         event.accepts_context = name != "SubagentStart"
         return event
