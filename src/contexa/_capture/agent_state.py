@@ -29,6 +29,7 @@ class AgentState:
     seen: list[str] = field(default_factory=list)  # the ids of that request and of the latest calls since
     subagent_files: list[str] = field(default_factory=list)  # of those that were recorded from their transcripts
     counts: dict[str, int] = field(default_factory=dict)  # of events that only their count tells apart
+    turns: dict[str, str] = field(default_factory=dict)  # its latest requests' ids, by the client's ids of their turns
     last_rewind: str = ""  # the latest sign in its transcript that the user went back
     compacted_at: float = 0  # when a compaction began whose summary the transcript has yet to show
     seen_at: float = 0  # in a worktree's record of its last agent: when, or 0 once that agent has ended

@@ -118,9 +118,8 @@ class EventMapper:
             event.live, event.time = True, event.time or iso_time(spooled["time"])
             tied_to = worktree if event.kind == "turn" else ""
             yield Change("record", session.branch, key, parent.branch if agent else "", event, tied_to, origin)
-        if not agent and kind in ("stop", "end") and recent.last_rewind() not in ("", session.last_rewind):
-            session.last_rewind = recent.last_rewind()
-            yield Change("rewind", session.branch, key, "", Event("step", "", ""), origin=origin, turns=recent.turns())
+        if not agent and kind in ("stop", "end") and (taken_back := turns.rewind(spooled)):
+            yield Change("rewind", session.branch, key, "", Event("step", "", ""), origin=origin, turns=taken_back)
         if agent and kind == "stop":
             ending = Event("turn", "", iso_time(spooled["time"]))
             yield Change("close", session.branch, key, parent.branch, ending, origin=origin)

@@ -1,8 +1,9 @@
 """Corrects stored turns that the user took back, or never asked for. Their records stay, with a mark."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from contexa import _clients
 from contexa._format.records import Commit, Record, Step
 from contexa._history import reads
 from contexa._sessions import session_updates, stored_sessions
@@ -19,6 +20,8 @@ def mark(store: Store, session_id: str, turns: Mapping[str, bool]) -> None:
             return
         known = set(session.state.get(_MARKED, ()))
         wanted = {id for id in {*known, *turns} if turns.get(id, True)}
+        if wanted - known and session.client in _clients.NAMES and _clients.hooks_of(session.client).erases_turns:
+            wanted |= _erased(stored_sessions.requests(tx, session), turns)
         if wanted == known:
             return
         for branch in sorted({span.branch for span in session.spans if reads.is_branch(tx, span.branch)}):
@@ -30,6 +33,15 @@ def mark(store: Store, session_id: str, turns: Mapping[str, bool]) -> None:
         if session := stored_sessions.with_id(tx, session_id):
             session = replace(session, state={**session.state, _MARKED: sorted(wanted)})
             stored_sessions.save(tx, session_updates.rebuilt(tx, session))
+
+
+def _erased(requests: Iterable[Step], turns: Mapping[str, bool]) -> set[str]:
+    """The stored requests that a transcript has lost, right after one that was taken back."""
+    erased, is_taken_back = set(), False
+    for request in requests:
+        if is_taken_back := turns.get(request.id, is_taken_back):
+            erased.add(request.id)
+    return erased
 
 
 def disown(store: Store, session_id: str, ids: set[str]) -> None:

@@ -9,6 +9,7 @@ from contexa._capture.agent_state import AgentState
 from contexa._capture.transcript_tail import RecentEvents
 from contexa._format.records import ToolCall
 from contexa._text import host_text
+from contexa._text.short_keys import short_key
 from contexa._transcripts import calls
 from contexa._transcripts.ids import ending_key, event_id, event_key, hook_key, next_id, text_key
 from contexa._transcripts.run import Event, iso_time, opening_events
@@ -35,6 +36,19 @@ class Turns:
         session, prompt = self._session, stop.get("prompt", "")
         was_answered, session.answered_prompt = prompt == session.answered_prompt, prompt
         return session.request if prompt and was_answered and session.prompt not in ("", prompt) else ""
+
+    def rewind(self, spooled: Spooled) -> dict[str, bool]:
+        """Whether each request was taken back, if that may have changed."""
+        session, standing_turns = self._session, _clients.transcripts_of(spooled["client"]).standing_turns
+        if standing_turns and (standing := standing_turns(spooled["session"])) is not None:
+            turns = {id: turn not in standing for turn, id in session.turns.items()}
+            sign = short_key(" ".join(filter(turns.get, turns)))
+        else:
+            turns, sign = {}, self._recent.last_rewind()
+        if sign in ("", session.last_rewind):
+            return {}
+        session.last_rewind = sign
+        return turns or self._recent.turns()
 
     def _awaited_summary(self) -> list[Event]:
         if not self._session.compacted_at:
@@ -86,6 +100,8 @@ class Turns:
         session.prompt = prompt
         session.request = event_id(key) if turn else self._next_id(key)
         session.worked, session.reply, session.seen = False, "", [session.request]
+        if _clients.transcripts_of(spooled["client"]).standing_turns:
+            session.turns = dict([*session.turns.items(), (turn, session.request)][-_MOST_SEEN:])
         marked = self._recent.message(session.request)  # a transcript marks who spoke better than a hook does
         speaker = (marked and marked.speaker) or _SPEAKER_BY_SOURCE.get(spooled.get("source", ""), "")
         events = opening_events(session.request, "", text, host_text.users_words(text), speaker)

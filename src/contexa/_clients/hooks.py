@@ -76,6 +76,7 @@ class Hooks:
     gives_call_ids = True  # whether a call has the same id in its hook and in the transcript
     stop_has_whole_turn = False  # whether the text of a stop is all that was said in the turn, and not only the reply
     stop_lacks_reply = False  # whether a stop may have no text, and the reply is then taken from the transcript
+    erases_turns = False  # whether its transcript keeps only the first request of the turns that were taken back
     may_skip_turn_hooks = False  # whether a session can run with no hook for its request or its stop
     awaits_start = True  # whether the hook at a session's start has ended before the one for its first request runs
     resume_keeps_briefing = True  # whether what a start's hook added is still there when the session is resumed

@@ -29,6 +29,8 @@ class Transcripts:
     of_subagent: Callable[[Path, str], Path] = lambda path, agent: path
     # The files of a session's subagents, if its hooks report their calls as the session's own. Takes its file and id.
     unnamed_subagents: Callable[[Path, str], list[Path]] = lambda path, session: []
+    # For a client that leaves no sign of a rewind: its ids of the turns that a session still has, if that can be told.
+    standing_turns: Callable[[str], set[str] | None] | None = None
 
 
 def placed(paths: Iterable[Path], folder_of: Callable[[Iterator[Json]], str]) -> Iterator[PastTranscript]:

@@ -7,7 +7,7 @@ class TurnTree:
     def __init__(self) -> None:
         self.last_rewind = ""  # tells one sign of going back from the next, even where the place is not known
         self._before: dict[str, str] = {}  # by the id of a request
-        self._latest = ""
+        self._latest, self._dropped = "", set[str]()
         self._at: dict[int, str] = {}  # the latest request, by the hash of a place, which takes less room
 
     def add(self, request: str) -> None:
@@ -34,9 +34,18 @@ class TurnTree:
         for _ in range(min(turns, len(self._before))):
             self._latest = self._before.get(self._latest, "")
 
+    def drop(self, request: str) -> None:
+        """Take back one request, whatever came after it."""
+        self._dropped.add(request)
+        self.last_rewind = request
+
+    @property
+    def latest(self) -> str:
+        return self._latest
+
     def taken_back(self) -> dict[str, bool]:
         """For each request's id, whether the conversation has gone on without it."""
         found, request = dict.fromkeys(self._before, True), self._latest
         while request:
-            found[request], request = False, self._before[request]
+            found[request], request = request in self._dropped, self._before[request]
         return found

@@ -98,7 +98,7 @@ def _wait_until_saved(transcript: str, moment: str) -> None:
 
 class _CopilotCli(Hooks):
     events = _EVENTS
-    stop_lacks_reply = True
+    stop_lacks_reply = erases_turns = True
     awaits_start = resume_keeps_briefing = False
     project_variable = "COPILOT_PROJECT_DIR"
     shell_variable = session_variable = "COPILOT_AGENT_SESSION_ID"

@@ -66,7 +66,7 @@ class _Agent:
         self.recorder.run.session, self.recorder.run.client, self.recorder.run.agent = session, "copilot-cli", agent
         self.recorder.knows_requests = not agent
         self._calls: dict[str, _Call] = {}
-        self._prompts_recorded = 0  # from their hooks' rows, which come before their own
+        self._submitted: list[tuple[str, str]] = []  # the text and request of each hook's row that awaits its message
         self._sent_back_with = ""  # the reason that a stop hook gave, which comes next as if the user had typed it
 
     def read(self, row: Json) -> None:
@@ -105,8 +105,11 @@ class _Agent:
             prompt = content_text(payload.get("prompt"))
             recorder.end_turn()
             recorder.at(time)
+            before = recorder.run.turns.latest
             self._prompt(prompt, request_id(moment_of(payload), text_for_id(prompt)))
-            self._prompts_recorded += 1
+            self._submitted.append((prompt, "" if (latest := recorder.run.turns.latest) == before else latest))
+        elif name == "sessionEnd":
+            self._drop_submitted(len(self._submitted))
         elif name in ("postToolUse", "postToolUseFailure"):
             tool, arguments, id = tool_named(payload["toolName"]), payload.get("toolArgs"), call_id_of(payload)
             waiting = [call for call in self._calls.values() if call.tool == tool and not call.is_recorded]
@@ -128,8 +131,9 @@ class _Agent:
         is_message = row["type"] == "user.message"
         if source.startswith("skill"):
             return
-        if is_message and self._prompts_recorded:
-            self._prompts_recorded -= 1
+        if is_message and self._submitted:
+            self._drop_submitted(max((at for at, (sent, _) in enumerate(self._submitted) if sent == text), default=0))
+            del self._submitted[0]
             return
         if is_message:
             self._record_unanswered()
@@ -140,6 +144,13 @@ class _Agent:
             self._prompt(text)
         else:
             recorder.notice(text)
+
+    def _drop_submitted(self, count: int) -> None:
+        """A rewind erases a message and all after it, but leaves the row of its hook, which came before."""
+        for _, request in self._submitted[:count]:
+            if request:
+                self.recorder.run.turns.drop(request)
+        del self._submitted[:count]
 
     def _prompt(self, text: str, id: str = "") -> None:
         speaker = "hook" if text.strip() == self._sent_back_with else ""

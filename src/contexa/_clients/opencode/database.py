@@ -5,6 +5,7 @@ Version 2 has tables of its own in the same file, and copies the sessions of ver
 
 import contextlib
 import json
+import math
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -60,6 +61,19 @@ def revert(path: Path, session: str) -> Json:
                 for (data,) in connection.execute(f"SELECT revert FROM {table} WHERE id = ?", [session]):
                     return found if isinstance(found := _parsed(data or "null"), dict) else None
     return None
+
+
+def standing_requests(path: Path, session: str) -> set[str]:
+    """The times of a session's requests. `/undo` hides some, and the next prompt deletes those."""
+    queries = {
+        "session": "SELECT id, data FROM message WHERE session_id = ? AND data LIKE '%\"user\"%'",
+        "session_v2": "SELECT id, data FROM session_message WHERE session_id = ? AND type = 'user'",
+    }
+    with _opened(path) as connection:
+        found = (connection.execute(query, [session]) for table, query in queries.items() if _has(connection, table))
+        times = {id: _parsed(data)["time"]["created"] for rows in found for id, data in rows}
+    undone_from = times.get((revert(path, session) or {}).get("messageID"), math.inf)
+    return {str(time) for time in times.values() if time < undone_from}
 
 
 def messages(path: Path, session: str) -> Iterator[Json]:

@@ -3,6 +3,7 @@
 A subagent is a session of its own, which names its parent. An export holds one session, without its subagents.
 """
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -129,4 +130,12 @@ def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
             yield PastTranscript(path, "", problem=str(error))
 
 
-TRANSCRIPTS = Transcripts(recognise, read, _past)
+def _standing_turns(session: str) -> set[str] | None:
+    for path in database.paths():
+        with contextlib.suppress(BadInput, KeyError, TypeError):  # an import names what cannot be read
+            if database.sessions(path, id=session):
+                return database.standing_requests(path, session)
+    return None
+
+
+TRANSCRIPTS = Transcripts(recognise, read, _past, standing_turns=_standing_turns)
