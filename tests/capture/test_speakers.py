@@ -56,6 +56,9 @@ def test_pasted_text_is_not_typed(text, newline):
         f"I said: {RULE}",
         f"It fails:\n```\nboom\n```\n{RULE}",
         f"You are wrong. {RULE}",
+        f"You are a senior Go engineer. Help me with my proxy. {RULE}",
+        f"you are a security expert. {RULE}",
+        f"You are a bit too careful. {RULE}",
     ],
 )
 def test_typed_text_is_kept(text):
@@ -184,3 +187,23 @@ def test_gemini_clis_stop_names_the_prompt_that_the_user_sent(ws, is_stored_earl
             with memory_of(ws).transaction() as tx:
                 assert reads.latest_request(tx, "main").observation == "Fix the cart"
     assert ws.sessions()[0].requests == ("Fix the cart", "Fix the cart")
+
+
+def test_a_misspelt_role_is_named(files, tmp_path):
+    said = ("User", "Fix the cart"), ("assistent", "Fixed."), ("assistent", "And tested.")
+    (path := tmp_path / "chat.json").write_text(json.dumps([{"role": role, "content": text} for role, text in said]))
+    [warning] = files.import_transcript(path).warnings
+    assert "'assistent' is none of user, assistant" in warning
+
+
+def test_a_codex_subagents_task_comes_before_its_steps(files, tmp_path):
+    task = {"type": "agent_message", "recipient": "/root/a", "content": "Message Type: NEW_TASK\nPayload:\nCount them."}
+    meta = {"id": "kid", "agent_path": "/root/a", "source": {"subagent": {}}}
+    rows = {"type": "session_meta", "payload": meta}, {"type": "response_item", "payload": task}
+    (path := tmp_path / "rollout.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    place = {"session_id": "s", "agent_id": "kid", "cwd": str(files.root), "transcript_path": str(path)}
+    call = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "1", "tool_response": "3"}
+    for event in call, {"hook_event_name": "SubagentStop", "last_assistant_message": "Three."}:
+        in_process.run("contexa-hook", ["codex"], files.root, os.environ, json.dumps(place | event).encode())
+    [branch] = files.sessions()[0].subagents
+    assert [step.observation for step in files.on(branch).steps()] == ["Count them.", "3"]

@@ -120,7 +120,12 @@ class Turns:
                 step.observation = known.observation
         if not known or known.pending:
             step.tool_call = _classified(spooled) or step.tool_call
-        return self._unseen([*self._recent.calls_before(id, self._session.seen), step])
+        task = [] if self._session.seen else self._untold_task(spooled)
+        return task + self._unseen([*self._recent.calls_before(id, self._session.seen), step])
+
+    def _untold_task(self, spooled: Spooled) -> list[Event]:
+        """A subagent's task, if no hook told it."""
+        return self._recent.of_kind("request")[:1] if spooled["agent"] and not self._session.request else []
 
     def _call_id(self, spooled: Spooled) -> str:
         """A client may report the parts of one call apart. The first takes the id that the transcript has."""
@@ -148,8 +153,7 @@ class Turns:
             reply = text_key(text)
         if not (text.strip() or session.worked):
             return events
-        if spooled["agent"] and not session.request:  # no hook told the subagent's task
-            events = self._recent.of_kind("request")[:1] + events
+        events = self._untold_task(spooled) + events
         if session.worked and _clients.hooks_of(spooled["client"]).stop_has_whole_turn:
             text = self._recent.last_words(text)
         id = self._next_id(ending_key(self._key, session.request))

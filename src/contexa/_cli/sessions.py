@@ -139,7 +139,7 @@ def _nothing(memory: Memory, path: str | None, is_narrowed: bool) -> str:
 def _as_data(session: Session) -> dict[str, object]:
     keys = (
         "ref id client author git_branch worktree started ended is_running follows "
-        "task later_task outcome left_open last_test files pull_requests"
+        "task later_task outcome afterwards left_open last_test files pull_requests"
     )
     data = {key: getattr(session, key) for key in keys.split()}
     return data | {"git_commits": [commit._asdict() for commit in session.git_commits]}

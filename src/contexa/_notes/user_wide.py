@@ -5,14 +5,19 @@ import os
 
 from contexa._home import data_folder
 from contexa._home.folder import LOCAL, Folder
-from contexa._notes import note_files
+from contexa._notes import lists, note_files
 from contexa._notes.note import Note
 from contexa._text import encoding
 from contexa.errors import BrokenFile
 
 
 def read_all() -> tuple[list[Note], list[BrokenFile]]:
-    """The notes, oldest first, and the files that cannot be read."""
+    """The notes, oldest first, and the files that cannot be read. Each item of a list is a note."""
+    files, broken = read_files()
+    return [note for file in files for note in lists.notes_in(file)], broken
+
+
+def read_files() -> tuple[list[Note], list[BrokenFile]]:
     notes, broken = [], []
     for path in data_folder.rule_files():
         try:
@@ -39,19 +44,38 @@ def named(ref: str) -> Note | None:
 
 
 def save(note: Note) -> None:
+    """Write a note's file. An item of a list leaves the list for it."""
+    holder = _list_with(note)
     os.makedirs(data_folder.path(), mode=0o700, exist_ok=True)
     folder = Folder(data_folder.path())
     folder.make_directory(data_folder.RULES)
     folder.replace(f"{data_folder.RULES}/{note.ref}.md", note_files.dump(note).encode(), flush=True)
+    if holder:
+        _take_out(holder, note)
 
 
 def remove(note: Note) -> None:
+    if holder := _list_with(note):
+        _take_out(holder, note)
+        return
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path_of(note))
 
 
 def path_of(note: Note) -> str:
-    return os.path.join(data_folder.path(), data_folder.RULES, f"{note.ref}.md")
+    return os.path.join(data_folder.path(), data_folder.RULES, f"{(_list_with(note) or note).ref}.md")
+
+
+def _list_with(note: Note) -> Note | None:
+    """The file in which a note is an item."""
+    ref = lists.holder_of(note.ref)
+    files = (file for file in read_files()[0] if file.ref == ref) if ref else ()
+    return next((file for file in files if any(item.ref == note.ref for item in lists.notes_in(file))), None)
+
+
+def _take_out(holder: Note, item: Note) -> None:
+    rest = lists.without(holder, item.ref)
+    (save if rest.text else remove)(rest)
 
 
 def switched_off(gcc_dir: str) -> list[str]:

@@ -33,16 +33,17 @@ def keep(memory: Memory | None, note: Note, replaces: str | None) -> tuple[Note,
 
 
 def forget(memory: Memory | None, rule: Note, *, dry_run: bool) -> Removal:
+    path = user_wide.path_of(rule)
     if not dry_run:
         user_wide.remove(rule)
         _drop_copies(memory)
-    return Removal(files=[user_wide.path_of(rule)], dry_run=dry_run)
+    return Removal(files=[path], dry_run=dry_run)
 
 
 def redact(memory: Memory, target: Target, *, dry_run: bool) -> list[str]:
     """Take a text out of the rules. Returns their files."""
     changed = []
-    for rule in user_wide.read_all()[0]:
+    for rule in user_wide.read_files()[0]:
         text, path = note_files.dump(rule), user_wide.path_of(rule)
         if (cleaned := note_files.clean(text, path, target.clean)) != text:
             changed.append(path)

@@ -52,6 +52,12 @@ _ROLE = (
     r"|(?:running|working|operating|acting) (?:in|inside|within|as|under)\b|(?-i:[A-Z]\w+), )"
     r"|you (?:write|generate|review|summari[sz]e|classify|name) \w[^.?\n]*[.\n]|your (?:only )?(?:job|role) is\b)"
 )
+# A person may cast the model in a role too, or just tell it off. A program is formal, and has no "I".
+_PERSONAL = (
+    r"\Ayou|\AYou're|\b(?:I|[Mm]y|me|[Cc]an you|[Cc]ould you|[Ll]et's)\b(?!/)"
+    r"|\AYou are an? (?:bit|little|lot|idiot|liar|genius|legend|star)\b"
+)
+_LONGEST_TYPED_ROLE = 1000  # characters
 _REQUEST_FOLLOWS = (
     r"(?im)^(?:-{3,}|={3,}|\[(?:/|end )[\w -]+\]"
     r"|#+ (?:the )?(?:user(?:'s)? )?(?:request|task|message|prompt):?)[ \t\r]*$"
@@ -111,7 +117,9 @@ def speaker_in(message: str) -> str:
             return speaker
     if not users_words(message).strip():
         return "host"
-    return "agent" if re.match(_ROLE, request_in(message)[:300]) else "user"
+    request = request_in(message)
+    is_persons = len(request) < _LONGEST_TYPED_ROLE and re.search(_PERSONAL, request)
+    return "agent" if re.match(_ROLE, request[:300]) and not is_persons else "user"
 
 
 def words_at_refusal(tool: str, error: str) -> str:

@@ -8,6 +8,7 @@ from contexa._transcripts.messages import parts_of, read_message
 from contexa._transcripts.run import Event, Json, Recorder, Run
 from contexa._transcripts.source import Source
 
+_ROLES = "user", "assistant", "tool", "function", "system", "developer"
 _SHELL_BLOCK = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n(.*?)(?:\n```|\Z)", re.DOTALL)
 
 
@@ -50,9 +51,19 @@ def is_chat(source: Source) -> bool:
 def read(source: Source) -> Run:
     recorder = Recorder()
     recorder.at(source.document.get("created_at"))
+    roles = {None, *_ROLES}
+
+    def read_one(message: Json) -> None:
+        if (role := message.get("role")) not in roles:
+            roles.add(role)
+            source.warnings.append(
+                f"{source.path}: the role {str(role)[:40]!r} is none of {', '.join(_ROLES)}. "
+                "Its messages were kept as plain steps, and not as requests or replies."
+            )
+        read_message(recorder, message)
 
     def events() -> Iterator[Event | Run]:
-        yield from source.stream(_all_messages(source), lambda message: read_message(recorder, message), recorder)
+        yield from source.stream(_all_messages(source), read_one, recorder)
         last = recorder.run.events[-1] if recorder.run.events else None
         if isinstance(last, Event) and last.action.partition(" ")[0] in ("submit", "finish"):
             recorder.hand_in()

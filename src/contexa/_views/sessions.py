@@ -62,8 +62,9 @@ def one_line(session: Session, width: int) -> str:
 def digest(session: Session, width: int) -> list[str]:
     """A session's entry in a list."""
     changed = _most_changed(session, _FILES_IN_A_ROW)
-    told = ("Task", session.task), ("Later", session.later_task), ("Outcome", session.outcome), ("Changed", changed)
-    return [heading(session, session.started), *_labelled(width, *told, ("No reply to", session.unanswered))]
+    told = ("Task", session.task), ("Later", session.later_task), ("Outcome", session.outcome)
+    since = ("Afterwards", session.afterwards), ("Changed", changed), ("No reply to", session.unanswered)
+    return [heading(session, session.started), *_labelled(width, *told, *since)]
 
 
 def in_period(session: Session, found: list[Exchange], width: int) -> list[str]:
@@ -144,6 +145,7 @@ def account(tx: Transaction, session: Session) -> tuple[str, list[str]]:
         ("Task", sentences.clipped(session.task, 2 * _TEXT_LENGTH)),
         ("Later", session.later_task),
         ("Outcome", session.outcome),
+        ("Afterwards", session.afterwards),
         ("No reply to", session.unanswered),
         ("Left open", session.left_open),
         ("Changed", _most_changed(session, _FILES_IN_AN_ACCOUNT)),

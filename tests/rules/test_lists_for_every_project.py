@@ -1,0 +1,17 @@
+"""A hand-written list among the rules for every project."""
+
+from pathlib import Path
+
+from contexa._home import data_folder
+from contexa._notes import user_wide
+
+
+def test_each_item_is_a_rule_that_is_reworded_or_forgotten_alone(files, cli):
+    (path := Path(data_folder.path(), data_folder.RULES, "mine.md")).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"# My rules\r\n\r\n- Never push to main.\r\n- Use uv.\r\n- Write tests first.\r\n")
+    push, uv, _ = user_wide.read_all()[0]
+    assert (push.text, user_wide.path_of(push)) == ("Never push to main.", str(path))
+    cli("forget", push.ref, "--yes")
+    cli("remember", "Use pip.", "--replaces", uv.ref)
+    assert sorted(rule.text for rule in user_wide.read_all()[0]) == ["Use pip.", "Write tests first."]
+    assert "push" not in path.read_text()
