@@ -106,8 +106,9 @@ def _last_requests(tx: Transaction, branch: str) -> list[Step]:
     """From the end of the log back. Merges and imports add older requests there, so the last need not be the latest."""
     log, requests, written_here = steps_of(branch), [], 0
     for index in reversed(range(tx.head(log).bookmarks)[-_MOST_REQUESTS_COMPARED:]):
-        requests.append(step_at(tx, branch, tx.bookmark(log, index)))
-        written_here += not requests[-1].merged_at
+        if (step := step_at(tx, branch, tx.bookmark(log, index))).speaker != "hook":  # which may be learnt later
+            requests.append(step)
+            written_here += not step.merged_at
         if written_here == _OWN_REQUESTS_COMPARED:
             break
     return requests

@@ -24,6 +24,9 @@ _CHORES = "commit commits push pull ship merge rebase switch checkout stash bran
 _ASSENTS = "yes yep yeah yup ok okay sure fine good great right continue proceed go thanks no"
 _POINTERS = "it that this those these them both all one ones again too first second last rest"
 _GO_ON = r"(?i)\b(?:continue|resume|(?:go|carry) on|keep going|finish|try again|retry)\b"
+_AN_ANSWER = (
+    r"(?i)\s*(?:(?:#|option |number )?\d\d?,? (?:but|and|please|seems|looks|sounds)\b|no,|nope\b|that'?s not\b)"
+)
 _AGAIN = r"(?i)\b(?:again|once more|one more time|retry)\b|\bre-(?=\w)"
 _FEW_WORDS = 8
 
@@ -70,6 +73,11 @@ def asks_to_go_on(request: str) -> bool:
     """Whether a request says that the work is not over, and nothing else: "continue", "ok, keep going"."""
     rest, count = re.subn(_GO_ON, "", request[:200])
     return bool(count) and not content_words(rest)
+
+
+def answers_the_agent(request: str) -> bool:
+    """Whether a request picks from a list or sets a reply right, and so says little without it: "3, but quickly"."""
+    return len(request) < 200 and bool(re.match(_AN_ANSWER, request))
 
 
 def asks_again(request: str, earlier: str) -> bool:
