@@ -3,9 +3,11 @@
 A term is the stem of a word, of words that were written together (`retry_budget`, `config.py`), or a symbol.
 """
 
+import functools
 import re
 from collections import Counter
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
+from operator import add
 from typing import NamedTuple
 
 from contexa._text.words import LONGEST, in_pieces, is_unspaced, split, stem
@@ -48,7 +50,8 @@ class Query(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """The words of a text that a terminal may have coloured. In a script without spaces, each character is one."""
-    return in_pieces(split(_COLOUR.sub("", text)), 1)
+    words = split(_COLOUR.sub("", text) if "\x1b" in text else text)
+    return words if text.isascii() else in_pieces(words, 1)
 
 
 def _around_a_number(word: str) -> list[str]:
@@ -65,8 +68,14 @@ def _names_with_signs(token: str) -> list[str]:
 
 def _whole_names(token: str) -> list[str]:
     """Each name of three or more words, run together."""
-    names = dict.fromkeys(name for pattern in _NAMES for name in pattern.findall(token) if len(name) <= LONGEST)
-    return list(dict.fromkeys("".join(words) for words in map(words_of, names) if len(words) > 2))
+    names = dict.fromkeys(chain.from_iterable(pattern.findall(token) for pattern in _NAMES))
+    return list(dict.fromkeys(filter(None, map(_whole_name, names))))
+
+
+@functools.lru_cache(1 << 14)
+def _whole_name(name: str) -> str:
+    words = words_of(name) if len(name) <= LONGEST else []
+    return "".join(words) if len(words) > 2 else ""
 
 
 def _symbols(token: str) -> list[str]:
@@ -81,16 +90,25 @@ def _with_operators(symbols: list[str]) -> list[str]:
     return [*symbols, *(each[:-1] for each in touching)]
 
 
-class Terms(dict[str, list[str]]):
+class Terms(dict[str, tuple[str, ...]]):
     """The terms of each piece of text between spaces. It remembers them, since most pieces come again."""
 
-    def __missing__(self, token: str) -> list[str]:
+    def __missing__(self, token: str) -> tuple[str, ...]:
         if len(self) > _MOST_REMEMBERED:
             self.clear()
         words = words_of(token)
-        found = [*words, *map("".join, pairwise(words)), *(_whole_names(token) if len(words) > 2 else ())]
-        found += [*chain.from_iterable(map(_around_a_number, words)), *_names_with_signs(token)]
-        self[token] = terms = [*map(stem, found), *_with_operators(_symbols(token))]
+        found = [*words, *map(add, words, words[1:])]
+        # Each test spares most pieces a slower one.
+        if len(words) > 2:
+            found += _whole_names(token)
+        for word in filterfalse(str.isalpha, words):
+            found += _around_a_number(word)
+        if "++" in token or "#" in token:
+            found += _names_with_signs(token)
+        symbols = _SYMBOL.findall(token)
+        if symbols and max(map(len, symbols)) > 2:
+            symbols = _with_operators(_symbols(token))
+        self[token] = terms = (*map(stem, found), *symbols)
         return terms
 
     def frequencies(self, text: str) -> Counter[str]:

@@ -28,11 +28,13 @@ _SHORT_OUTPUT, _LONGEST_CALL = 600, 2000
 
 
 def spans_in(output: str, action: str) -> list[tuple[int, int]]:
-    """The span of each bare secret in a call's output. Reading the command costs most, so it comes last."""
+    """The span of each bare secret in a call's output. Reading the command costs most, so it waits for a likely one."""
     action = action[:_LONGEST_CALL]
-    lowered = action.lower()
-    spans = list(_bare_values(output, action)) if any(clue in lowered for clue in _CLUES) else []
-    return spans if spans and _prints_a_secret(action) else []
+    if not (action and any(map(action.lower().__contains__, _CLUES))):
+        return []
+    spans = _bare_values(output, action)
+    first = next(spans, None)
+    return [first, *spans] if first and _prints_a_secret(action) else []
 
 
 def _bare_values(output: str, action: str) -> Iterator[tuple[int, int]]:

@@ -103,7 +103,8 @@ def _secrets_in(text: str) -> Iterator[Span]:
         if clue in lowered:
             yield from _values(text, lowered, clue, pattern, is_secret)
     for clue in labels.CLUES:
-        yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
+        if clue in lowered:
+            yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
     yield from phrases.spans_in(text, lowered)
     yield from forms.go_dsn_passwords(text)
     yield from forms.kubernetes_data(text)

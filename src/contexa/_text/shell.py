@@ -85,7 +85,7 @@ def _unquoted(word: str) -> str:
     def inside(match: re.Match[str]) -> str:
         return re.sub(r'\\(["\\`])', r"\1", match[2]) if match[2] else match[1] or match[3] or ""
 
-    return re.sub(_QUOTED, inside, word, flags=re.DOTALL)
+    return re.sub(_QUOTED, inside, word, flags=re.DOTALL) if "'" in word or '"' in word or "\\" in word else word
 
 
 def _from_the_program_on(words: list[str]) -> list[str]:

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
 LONGEST = 64  # characters of a word that count
 _ACCENT_OR_INVISIBLE = "[\xad\u0300-\u036f\u200c\u200d\u2060\ufe00-\ufe0f]"
-_ASCII_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_WORD = re.compile("[a-z0-9]+|[A-Z]+?(?=[A-Z][a-z]{2})|[A-Z]+[a-z0-9]*")  # the second is `HTTP` in `HTTPServer`
 
 # These go by Unicode's own tables, which `re` lacks.
 _HUMP = r"(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
@@ -37,7 +36,8 @@ def split(text: str) -> list[str]:
         if re.search(r"[^\W\x00-\x7f]", text):
             text = _pattern(_HUMP).sub(" ", _pattern(_OPTIONAL_VOWEL).sub("", text))
             return _pattern(_WORD).findall(unicodedata.normalize("NFC", text.casefold()))
-    return _ASCII_WORD.findall(_ASCII_HUMP.sub(" ", text).lower())
+    words = _ASCII_WORD.findall(text)
+    return words if text.islower() else list(map(str.lower, words))
 
 
 def in_pieces(words: Iterable[str], size: int) -> list[str]:
