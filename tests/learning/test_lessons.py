@@ -138,6 +138,11 @@ def failures_learned(*sessions):
         ("cargo build", "error: could not find `Cargo.toml` in `.`", "cd engine && cargo build"),
         ("mix test", "** (RuntimeError) DATABASE_URL is not set", "DATABASE_URL=ecto://db mix test"),
         ("rspec", "cannot load such file -- rails_helper", "bundle exec rspec"),
+        ("mvn test", "[ERROR] Fatal error compiling: invalid target release: 21", "JAVA_HOME=/opt/jdk21 mvn test"),
+        ("cargo build", "error[E0554]: `#![feature]` may not be used on the stable channel", "cargo +nightly build"),
+        ("pytest", "psycopg.OperationalError: no host named db", "docker compose run --rm web pytest"),
+        ("docker compose exec web sh x", "the input device is not a TTY", "docker compose exec -T web sh x"),
+        ("python x.py", "bash: python: Befehl nicht gefunden", "python3 x.py"),
     ],
 )
 def test_a_changed_command_is_learned_from_two_sessions(failed, error, worked):
@@ -145,6 +150,60 @@ def test_a_changed_command_is_learned_from_two_sessions(failed, error, worked):
     assert failures_learned(calls) == []
     assert failures_learned(calls, calls) == [f'`{failed}` failed with "{error}", and `{worked}` worked.']
     assert failures_learned(calls, calls, [(failed, "")]) == []
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "first"),
+    [
+        ("bundle exec rspec", "Migrations are pending. To resolve this issue, run:", "bin/rails db:migrate"),
+        ("mvn test -pl api", "[ERROR] On project api: Could not resolve dependencies", "mvn install -pl core"),
+        ("go test ./...", "main.go:4:2: missing go.sum entry for module x", "go mod tidy"),
+        ("pytest tests/test_login.py", NO_DATABASE, "make db"),
+    ],
+)
+def test_what_is_run_first_is_learned(failed, error, first):
+    calls = [(failed, error, True), (first, ""), (failed, "3 passed")]
+    assert failures_learned(calls, calls) == [f'`{failed}` failed with "{error}", and worked after `{first}`.']
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        "x --privileged",
+        "x -lock=false",
+        "x -u root",
+        "CI=false x",
+        "SURE=1 x",
+        "DB_URL=pg://prod-db x",
+        "x --unheard-of",
+    ],
+)
+def test_a_switch_that_is_not_known_to_be_harmless_is_not_taught(changed):
+    calls = [("x", "error: could not connect. Set SURE=1 or give --unheard-of to go on", True), (changed, "")]
+    assert failures_learned(calls, calls) == []
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["docker compose down -v", "redis-cli FLUSHALL", "make db-wipe", "direnv allow", "alembic stamp head", "git pull"],
+)
+def test_only_a_preparation_is_taught_as_something_to_run_first(first):
+    calls = [("pytest", NO_DATABASE, True), (first, ""), ("pytest", "3 passed")]
+    assert failures_learned(calls, calls) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "is_usual"),
+    [
+        ("docker compose run --rm -e A=b web pytest", True),
+        ("./gradlew :app:test", True),
+        ("./gradlew build -x test", False),
+        ("jest -u", False),
+        ("rubocop -A", False),
+    ],
+)
+def test_a_usual_command_really_checks(command, is_usual):
+    assert learned(*[[(command, "3 passed")]] * 2) == [f"Tests: `{command}`"] * is_usual
 
 
 def test_a_path_is_learned():

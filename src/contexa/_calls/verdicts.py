@@ -15,7 +15,7 @@ _CHECK_WORDS: dict[CheckKind, str] = {
     "runtest gotestsum bats pest busted",
     "lint": "lint ruff flake8 pylint mypy pyright eslint biome clippy vet tsc typecheck check rubocop shellcheck "
     "golangci-lint staticcheck swiftlint ktlint detekt phpstan credo hlint clang-tidy oxlint stylelint analyze",
-    "build": "build compile make cmake ninja mvn gradle gradlew gcc g++ clang rustc javac xcodebuild msbuild",
+    "build": "build compile make cmake ninja mvn mvnw gradle gradlew gcc g++ clang rustc javac xcodebuild msbuild",
 }
 _RUNNERS = (
     "npm npx pnpm yarn bun bunx deno node python python3 uv uvx poetry pipenv hatch go cargo make just mise task "
@@ -23,7 +23,10 @@ _RUNNERS = (
     "bazel meson flutter dart php rails rebar3 pdm pixi xcodebuild"
 )
 _TASK_RUNNERS = "make just task mise rake npm pnpm yarn bun gradle gradlew sbt"
-_PREFIX = r"(?:[\s({]|\w+=\S*\s|(?:time|sudo|env|nice|timeout \d+\w?)\s)*"
+_IN_A_CONTAINER = (
+    r"(?:docker|podman)(?:[ -]compose(?: -[fp] \S+)*)? (?:run|exec)(?: (?:-[euvwp]|--env|--user) \S+| -\S+)*+ \S+"
+)
+_PREFIX = rf"(?:[\s({{]|\w+=\S*\s|(?:time|sudo|env|nice|timeout \d+\w?|{_IN_A_CONTAINER})\s)*"
 _COMMAND = r"(?:[^&|;\n]|(?<=>)&)+"
 _EXIT_CODE = (
     r"(?mi)(?:^(?:(?:process|command) exited with code|exit code:?|<returncode>|<exit_code>|<.*with exit code)"
@@ -185,4 +188,5 @@ def _program_words(part: str) -> list[str]:
         words = words[:1]
     elif words[0] in _TASK_RUNNERS.split():  # a task's first word says what it is, as in `test-fast` or `testDebug`
         words = [re.sub(r"^:?(?:[\w-]+:)*?(test|lint|build)(?:[_-]|(?=[A-Z]))[\w:-]*$", r"\1", word) for word in words]
+        words = [word.rpartition(":")[2] if word.startswith(":") else word for word in words]  # Gradle's `:app:test`
     return [word.partition(":")[0].removesuffix(".py").removesuffix(".sh") for word in words]

@@ -10,7 +10,7 @@ from contexa._format.records import PRUNED, Step
 from contexa._learning.lessons import safeguards, stages
 from contexa._learning.lessons.stages import Stage
 
-_LINES_SEARCHED, _LONGEST_LINE, _SHORT_OUTPUT = 60, 300, 12
+_LINES_SEARCHED, _LONGEST_LINE, _SHORT_OUTPUT, _FEW_LINES = 60, 300, 12, 5
 _MISSING = (
     r"(?i)not found|no such (?:file|command|task|script|option)|does not exist|unrecogni[sz]ed|is not recognized"
     r"|unknown (?:sub)?(?:command|option|flag|task|argument)|missing script|no rule to make|no task"
@@ -18,12 +18,13 @@ _MISSING = (
 # The command or its surroundings are at fault, and not the code that is being worked on.
 _CANNOT_RUN = (
     rf"{_MISSING}|(?:illegal|invalid|unexpected|unsupported) (?:option|argument|flag|choice|command|engine|version)"
-    r"|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|connect|open|load|locate|resolve)"
+    r"|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|connect|open|load|locate|resolve|determine)"
+    r"|unsupported (?:url|protocol)|may not be used|not a tty|not configured|not known|^(?:ba|z|da)?sh(?::\d+)?: "
     r"|connection refused|econnrefused|enoent|is not (?:set|installed|running)|must be set|is required|requires \w+"
     r"|no module named|no matching version"
     r"|is a directory|not a git repo|does not contain|already in use|out of memory|no configuration|not provided"
 )
-_COMPLAINT = r"(?i)^\W*(?:\w*(?:error|exception)\b|fatal\b|panic:|would reformat)|^[×✖✗] |\berror(?:\[\w+\]| \w+)?:"
+_COMPLAINT = r"(?i)^\W*(?:[\w.:]*(?:error|exception)\b|fatal\b|panic:|would reformat)|^[×✖✗] |\berror(?:\[\w+\]| \w+)?:"
 _SAID_BY_A_PROGRAM = r"(?i)^(?:[\w./()-]+: |npm (?:err|error)\b)"
 _STATUS = r"(?i)(?:error: )?exit code:? -?\d+$"
 _VOLATILE = r"\d[.:]\d|:\d+[:)]|\(\d+,|\d(?:ms|s)\b|[0-9a-f]{7}|\d{6}|^\W*(?:/|~)|^\d{1,3}\W*$"
@@ -86,7 +87,9 @@ def _error_in(lines: list[str]) -> str:
     causes = [line for line in [*complaints, *suspects] if cannot_run(line)]
     if any(map(safeguards.is_refusal, [*suspects, *causes])):
         return ""
-    return next(iter(causes or complaints), "")
+    # A program that stops at once says why first, in whatever words.
+    opening = [line for line in lines[:1] if len(lines) <= _FEW_LINES and len(line.split()) > 4 and line[0].isalpha()]
+    return next(iter(causes or complaints or opening), "")
 
 
 def cannot_run(error: str) -> bool:

@@ -56,7 +56,7 @@ def _is_usual_kind(command: str, kind: str) -> bool:
     has_target = any(not word.startswith("-") and "=" not in word for word in stage.command.split()[1:])
     if kind == "build" and has_target and re.match(_ANY_TARGET, stage.program):
         return bool(re.search(_BUILDS, stage.command))
-    return not re.search(r"[: -](?:fix|write|watch)\b", command)
+    return not re.search(r"[: -](?:fix|write|watch|autocorrect)\b|rubocop.* -[aA]\b", command)
 
 
 def _usual_commands(kind: str, sessions: Sessions) -> Iterator[Learned]:

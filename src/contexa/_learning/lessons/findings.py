@@ -20,7 +20,7 @@ from contexa._sessions.session_digest import utc
 _CALLS_TO_MEND, _MOST_CHANGED_WORDS, _MOST_RUN_FIRST = 6, 4, 3
 _MOST_COMMANDS, _MOST_FIXES = 200, 30  # of one session, whose latest are kept
 _LONGEST_LOOK = 40  # characters; longer searches and reads are most of a session, and are seldom typed again
-_NARROWS = r"-[kmtx]$|--?(?:run|short|filter|exclude|deselect|grep|only|test|lib|lf)|(?!-|\w+=)"
+_NARROWS = r"-[kmtx]$|--?(?:run|short|filter|exclude|deselect|grep|only|test|lib|lf)|(?![-+]|\w+=)"
 _REWRITES = r"fix|format|fmt|--write"
 
 Way = Literal["changed", "first", "path"]
@@ -140,7 +140,7 @@ def _mended(failure: Failure, attempt: Attempt) -> tuple[Way, str, str] | None:
         is_namesake = attempt.path != failure.path and _stem(attempt.path) == _stem(failure.path)
         return ("path", failure.path, attempt.path) if is_namesake else None
     now = list(map(str, attempt.stages))
-    if attempts.cannot_run(failure.error) and not failure.run_since:
+    if not failure.run_since:
         for old in (stages.parse(each) for each in failure.commands if each not in now):
             for new in (stage for stage in attempt.stages if str(stage) not in failure.commands):
                 if _is_correction(old, new, failure.error):
@@ -149,7 +149,7 @@ def _mended(failure: Failure, attempt: Attempt) -> tuple[Way, str, str] | None:
     if failed and all(each in now for each in failed):
         before = attempt.stages[: now.index(failed[0])]
         first = list(dict.fromkeys(failure.run_since + [str(stage) for stage in before if _may_mend(stage)]))
-        if 0 < len(first) <= _MOST_RUN_FIRST:
+        if 0 < len(first) <= _MOST_RUN_FIRST and all(map(safeguards.prepares, first)):
             return "first", "; ".join(failed), "; ".join(first)
     return None
 
@@ -166,11 +166,18 @@ def difference(old: Stage, new: Stage) -> tuple[list[str], list[str]]:
 def _is_correction(old: Stage, new: Stage, error: str) -> bool:
     """Whether `new` does the job of `old`, and differs from it in what the error is about."""
     removed, added = difference(old, new)
-    if not 0 < len(removed) + len(added) <= _MOST_CHANGED_WORDS or (new.only_looks and not old.only_looks):
+    # A launcher such as `uv run` leaves the job as it was, so the error may be any. Another folder may not.
+    is_wrapped = str(new).endswith(f" {old.command}") and not (removed or any(re.match("cd ", each) for each in added))
+    is_small = 0 < len(removed) + len(added) <= _MOST_CHANGED_WORDS
+    if not (is_wrapped or (is_small and attempts.cannot_run(error))) or (new.only_looks and not old.only_looks):
+        return False
+    if not (old.only_looks or any(word.startswith("-") for word in removed) or safeguards.only_place(added, error)):
         return False
     kind, new_kind = verdicts.kind_of(old.command), verdicts.kind_of(new.command)
     if (kind and new_kind and kind != new_kind) or (len(removed) == len(old.words) and not (kind and new_kind)):
         return False
+    if kind and not new_kind and removed and not attempts.is_missing(error, old):
+        return False  # `pnpm install` is run first, and not in place of `pnpm test`
     if old.only_looks and any("/" in word and _stem(word) not in map(_stem, added) for word in removed):
         return False  # it went on to another file
     if removed:
