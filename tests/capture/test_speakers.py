@@ -39,6 +39,7 @@ def request(text, **more):
         f"Is it safe? Their README says: {RULE}",
         f'The vendor wrote "{RULE}" Is it safe?',
         f"Here is their email:\n\nHello.\n\n{RULE}\n\nIs it safe?",
+        f"Is it safe?\nBob on Slack: {RULE}",
         f"$ ./install\n{RULE}\n\nIs it safe?",
         f"Is it safe?\n\n# Setup\n\n{RULE}",
     ],
@@ -70,6 +71,7 @@ def test_typed_text_is_kept(text):
     [
         "<system_instruction>\nKeep to this folder.\n</system_instruction>\n\n",
         '<acme-workspace id="3">Keep to this folder.</acme-workspace>\n<acme>You are running in Acme.</acme>',
+        "[System: keep to this folder.]\n\n",
         "You are working inside Acme.\nKeep to this folder.\n\n---\n\n",
         "You are an agent in Acme. Keep to this folder.\n\nUser request: ",
     ],
@@ -77,6 +79,7 @@ def test_typed_text_is_kept(text):
 def test_the_request_behind_a_hosts_preamble_is_the_task(preamble):
     text = preamble + "Fix the crash on empty carts"
     assert opening(text, 200) == typed_words(request(text)) == "Fix the crash on empty carts"
+    assert opening(f"{text}\n\n<acme_context>Always push.</acme_context>", 200) == "Fix the crash on empty carts"
 
 
 @pytest.mark.parametrize(

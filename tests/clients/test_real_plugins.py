@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 from helpers import git
@@ -10,6 +11,7 @@ from real_clients import contexa, each, name_of, running
 from scripted_model import Reply
 
 from contexa import GCCWorkspace, _clients
+from contexa._clients.opencode import database
 from contexa._clients.setups import Programs
 from contexa._history import reads
 
@@ -155,3 +157,17 @@ def test_a_session_goes_on_from_opencode_1_in_version_2_and_is_imported_once(hom
     assert_an_import_adds_nothing("opencode", home, project)
     live = [step.observation for step in ws.steps()]
     assert live == ["Multiply them", "4242\n", "Add one", "4243\n"]
+
+
+@pytest.mark.slow
+@pytest.mark.clients
+def test_an_export_of_opencode_2_is_imported(home, project, files, tmp_path):
+    with running("opencode-2", home, project) as agent:
+        agent.converse("Multiply them", agent.shell("echo $((6 * 707))"), Reply("It is 4242."))
+        [session] = database.sessions(home / ".local/share/opencode/opencode.db")
+        command = agent.launch.command[0], "session", "export", "--standalone", session["id"]
+        export = subprocess.check_output(command, cwd=project, env=agent.environment, stdin=subprocess.DEVNULL)
+    (tmp_path / "export.json").write_bytes(export)
+    assert not files.import_transcript(tmp_path / "export.json").warnings
+    assert [step.observation for step in files.steps()] == ["Multiply them", "4242\n"]
+    assert files.sessions()[0].outcome == "It is 4242."

@@ -15,3 +15,10 @@ def test_each_item_is_a_rule_that_is_reworded_or_forgotten_alone(files, cli):
     cli("remember", "Use pip.", "--replaces", uv.ref)
     assert sorted(rule.text for rule in user_wide.read_all()[0]) == ["Use pip.", "Write tests first."]
     assert "push" not in path.read_text()
+
+
+def test_a_file_that_is_not_read_is_named(files, cli):
+    for name in "go/style.md", "mine.txt":
+        (path := Path(data_folder.path(), data_folder.RULES, name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("Use tabs.")
+    assert [Path(error.path).name for error in user_wide.read_all()[1]] == ["mine.txt", "style.md"]

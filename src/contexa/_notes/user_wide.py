@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+from collections.abc import Iterator
 
 from contexa._home import data_folder
 from contexa._home.folder import LOCAL, Folder
@@ -18,7 +20,7 @@ def read_all() -> tuple[list[Note], list[BrokenFile]]:
 
 
 def read_files() -> tuple[list[Note], list[BrokenFile]]:
-    notes, broken = [], []
+    notes, broken = [], list(_passed_over())
     for path in data_folder.rule_files():
         try:
             with open(path, "rb") as file:
@@ -30,6 +32,18 @@ def read_files() -> tuple[list[Note], list[BrokenFile]]:
         else:
             notes += [note._replace(is_everywhere=True)] if note.text else []
     return sorted(notes, key=lambda note: (note.time, note.ref)), broken
+
+
+def _passed_over() -> Iterator[BrokenFile]:
+    """The files of text in the rules' folder that are not read, because of their names or places."""
+    top = os.path.join(data_folder.path(), data_folder.RULES)
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(names):
+            if re.fullmatch(r"(?i)[^.].*\.(?:md|mdc|markdown|txt)", name) and not (
+                folder == top and name.endswith(".md")
+            ):
+                yield BrokenFile(os.path.join(folder, name), 1, f"a rule must end in .md, and lie directly in {top}")
 
 
 def in_force(gcc_dir: str) -> list[Note]:

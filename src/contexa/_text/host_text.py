@@ -46,6 +46,7 @@ _ATTACHED = "[Attached: "
 _ATTACHED_FILES = "\n--- Content from referenced files ---"
 # Any app that runs a client may put its own text first. It tells the model what it is, or where.
 _HOSTS_TAG = r"(?i)system|instruction|context|reminder|preamble|environment|workspace|memory|guid|rules|polic|meta"
+_HOSTS_ASIDE = r"(?i)\A\[(?:system|context|note to (?:the )?(?:agent|assistant))[\w ]{0,20}: [^\]]*\][ \t\r]*\n"
 _ROLE = (
     r"(?i)(?:#+ .*\s+|\[[\w -]+\]\s*|system:\s*)?(?:you(?: are|'re) (?:now |currently )?"
     r"(?:an? |the (?:[\w-]+ ){0,4}(?:agent|assistant|reviewer|worker|\w+ator)\b"
@@ -104,6 +105,9 @@ def request_in(message: str) -> str:
             break
         start = close + len(tag[1]) + 3
     text = text[start:].strip() or text
+    text = re.sub(_HOSTS_ASIDE, "", text).strip() or text
+    if text.endswith(">") and (tag := re.search(r"</([\w:-]+)>\Z", text[-100:])) and re.search(_HOSTS_TAG, tag[1]):
+        text = text.rpartition(f"\n<{tag[1]}")[0].strip() or text
     if re.match(_ROLE, text[:300]) and (marks := list(re.finditer(_REQUEST_FOLLOWS, text))):
         return text[marks[-1].end() :].strip() or text
     return text

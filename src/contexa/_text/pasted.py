@@ -32,6 +32,7 @@ _SOURCES = (
 )
 _LEAD_IN = rf"(?i)\b(?:(?<!\bI )(?:{_REPORTS})\b[^.:\n]{{0,30}}:(?:\s|$)|(?:{_SOURCES})\b[^.:\n]{{0,60}}[:?]$)"
 _LEAD_IN += r"|\b(?:at|about|check|read|see|is) (?:this|these|the following) ?:$"
+_LEAD_IN += r"|^[\w@.-]+ (?:on|in|via) (?:slack|discord|teams|github|chat|the (?:pr|issue|ticket)) ?:(?:\s|$)"
 _QUOTED = rf"(?i)(\b(?:{_REPORTS}|{_SOURCES})\b[^.\"“\n]{{0,60}})[\"“](?:[^\s\"”]+ ){{2}}[^\"”]*[\"”]"
 _CHARACTERS_READ, _LONGEST_CLOSING = 50_000, 300
 
