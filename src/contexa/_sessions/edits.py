@@ -1,5 +1,6 @@
 """The lines that a session's calls put into files and took out, in a form that outlasts a formatter."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,18 +15,19 @@ from contexa._sessions.session_document import Session
 from contexa._text import actions
 
 _LETTERS_OF_A_TELLING_LINE = 6
+_MOST_LINES_ALIGNED = 500  # aligning costs the square of this
 
 
 class Edit(NamedTuple):
-    """What one call did to one file. Its lines are `plain`, and none is blank."""
+    """What one call did to one file. Its lines are `plain`."""
 
     session: Session
     exchange: Exchange
     step: Step
     time: datetime
     path: str
-    lines: list[str]  # the new text, with the lines around it that the call repeated
-    changes: frozenset[str]  # each line that came or went, after its + or -
+    diff: list[str]  # each line after its + or -, or after a space if the call only repeated it
+    changes: frozenset[str]  # those with a + or -
     fragments: list[str]  # new text that may be only a part of a line
     is_whole_file: bool  # so it may only repeat what was there
 
@@ -58,28 +60,37 @@ def of(session: Session, exchanges: list[Exchange]) -> Iterator[Edit]:
             action, time = actions.parse(step.action), reads.moment(step.time)
             for changed in call.changed:
                 if path := session.project_path(session_digest.in_project(changed, session)):
-                    yield Edit(session, exchange, step, time, path, *_texts(action, changed))
+                    diff, fragments, is_whole_file = _texts(action, changed)
+                    changes = frozenset(line for line in diff if line[0] != " ")
+                    yield Edit(session, exchange, step, time, path, diff, changes, fragments, is_whole_file)
 
 
-def _texts(action: actions.Action, path: str) -> tuple[list[str], frozenset[str], list[str], bool]:
+def _texts(action: actions.Action, path: str) -> tuple[list[str], list[str], bool]:
+    """The diff, the fragments and whether it is a whole file: of a patch, an editing tool or a shell command."""
     if len(parts := actions.PATCHED.split(action.text)) > 1:
         named = zip(parts[1::2], parts[2::2], strict=True)
         patch = "".join(body for name, body in named if is_file(name.strip(), path) or f"Move to: {path}" in body)
-        old, new = (_plain_lines(re.findall(f"(?m)^[ {sign}](.*)", patch)) for sign in "-+")
-        signed = frozenset(line[0] + plain(line[1:]) for line in re.findall("(?m)^[+-].*", patch))
-        return new, signed, [], not old
+        diff = [line[0] + plain(line[1:]) for line in re.findall("(?m)^[ +-].*", patch)]
+        return diff, [], all(line[0] == "+" for line in diff)
     if action.path and (pairs := actions.replacements(action)):
-        old, new = (_plain_lines("\n".join(side).split("\n")) for side in zip(*pairs, strict=True))
-        ends = (after.split("\n")[at] for before, after in pairs if before for at in (0, -1))
-        fragments = [end for end in _plain_lines(list(ends)) if end not in old]
-        signed = frozenset([*(f"+{line}" for line in {*new} - {*old}), *(f"-{line}" for line in {*old} - {*new})])
-        return new, signed, fragments, not old
+        diffs = [_diff(old, new) for old, new in pairs]
+        new_sides = [[line for line in diff if line[0] != "-"] for diff in diffs]
+        is_whole_file = not any(old for old, _ in pairs)
+        ends = [line[1:] for side in new_sides for line in side[:1] + side[-1:] if line[0] == "+"]
+        return [line for diff in diffs for line in diff], [] if is_whole_file else ends, is_whole_file
     quoted = [single or double for single, double in re.findall(r"'([^']*)'|\"([^\"]*)\"", action.command)]
     written = actions.written_lines(action) or [line for text in quoted for line in re.split(r"\n|\\n", text)]
-    substituted = [found[2] for text in quoted if (found := re.match(r"\d*s([/|#]).*?\1(.*?)\1", text))]
-    new = _plain_lines(written)
-    return new, frozenset(f"+{line}" for line in new), _plain_lines(substituted), not substituted
+    substituted = [plain(found[2]) for text in quoted if (found := re.match(r"\d*s([/|#]).*?\1(.*?)\1", text))]
+    return [f"+{plain(line)}" for line in written], substituted, not substituted
 
 
-def _plain_lines(lines: list[str]) -> list[str]:
-    return [line for line in map(plain, lines) if line]
+def _diff(old_text: str, new_text: str) -> list[str]:
+    old, new = ([plain(line) for line in text.split("\n")] if text else [] for text in (old_text, new_text))
+    if min(len(old), len(new)) > _MOST_LINES_ALIGNED:
+        before, after = set(old), set(new)
+        return [f"-{line}" for line in old if line not in after] + [" +"[line not in before] + line for line in new]
+    diff = []
+    for kind, start, stop, new_start, new_stop in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        diff += [f"-{line}" for line in old[start:stop] if kind != "equal"]
+        diff += [" +"[kind != "equal"] + line for line in new[new_start:new_stop]]
+    return diff

@@ -26,6 +26,7 @@ Sureness = Literal["certain", "likely", "possible"]
 _SUREST_FIRST = "certain", "likely", "possible"
 _SLACK = timedelta(seconds=5)  # git counts whole seconds, and a call is recorded when it has ended
 _CLOCKS_DIFFER = timedelta(minutes=5)
+_A_CALL_LASTS = timedelta(minutes=1)
 _MOST_LINKS, _MOST_REQUESTS = 5, 3
 _LIKELY_SHARE, _LEAST_SHARE, _ENOUGH_LINES = 0.5, 0.1, 10  # of a commit's lines, that one session wrote
 _WORDS_OF_A_RARE_SUBJECT = 4
@@ -98,30 +99,19 @@ class Tracer:
         after = next(filter(None, map(edits.plain, lines[at + 1 :])), "")
         is_unique = edits.is_telling(line) and sum(edits.plain(each) == line for each in lines) == 1
         found = self._edits_to(paths, revision.committed if revision else None)
-        # A rebase moves the second time, so an edit between the two may have come after the line.
-        for candidates in [edit for edit in found if not revision or edit.time <= revision.authored + _SLACK], found:
-            in_place = [edit for edit in candidates if _is_in_place(edit, before, line, after)]
-            whole = [edit for edit in candidates if f"+{line}" in edit.changes and (is_unique or edit in in_place)]
-            in_part = [
-                edit for edit in candidates if any(edits.is_telling(each) and each in line for each in edit.fragments)
-            ]
-            beside = [edit for edit in in_place if not is_unique and {f"+{before}", f"+{after}"} & edit.changes]
-            if whole:
-                edit = _first_to_write(whole, candidates, line)
-                is_own_commit = any(link.session.id == edit.session.id for link in makers)
-                is_sure = (
-                    is_unique
-                    and (is_own_commit or not edit.is_whole_file)
-                    and (is_own_commit or candidates is not found)
-                )
-                return [_link(edit, "certain" if is_sure else "likely", "its edit wrote this line")]
-            if beside:
-                return [_link(beside[-1], "likely", "its edit wrote the lines around this one")]
-            if in_part:
-                edit = max(
-                    reversed(in_part), key=lambda edit: max(len(each) for each in edit.fragments if each in line)
-                )
-                return [_link(edit, "possible", "its edit wrote a part of this line")]
+        writers = [edit for edit in found if f"+{line}" in edit.changes]
+        in_place = [edit for edit in writers if _is_in_place(edit, before, line, after)]
+        if writers := writers if is_unique else in_place:
+            # A rebase makes a commit's second time later, so an edit between the two may have come after the line.
+            in_time = [edit for edit in writers if not revision or edit.time <= revision.authored + _SLACK]
+            edit = _first_to_write(in_time or writers, found, line)
+            is_own_commit = any(link.session.id == edit.session.id for link in makers)
+            is_sure = is_unique and (is_own_commit or (in_time and not edit.is_whole_file))
+            return [_link(edit, "certain" if is_sure else "likely", "its edit wrote this line")]
+        parts = [(part, edit) for edit in found for part in edit.fragments if part in line and edits.is_telling(part)]
+        if parts and is_unique:
+            edit = max(reversed(parts), key=lambda each: len(each[0]))[1]
+            return [_link(edit, "possible", "its edit wrote a part of this line")]
         unwritten = "but no recorded edit wrote this line"
         return [
             link._replace(sureness="possible", reason=f"{link.reason}, {unwritten}") for link in makers[:_MOST_LINKS]
@@ -136,7 +126,7 @@ class Tracer:
             times = [reads.moment(cause.step.time) for cause in link.causes] or [reads.moment(link.session.ended)]
             return _SUREST_FIRST.index(link.sureness), -written[link.session.id], abs(times[0] - revision.authored)
 
-        return sorted(self._by_message(revision), key=order)
+        return sorted(self._by_message(revision), key=order) or sorted(self._by_time(revision, written), key=order)
 
     def _by_message(self, revision: Revision) -> Iterator[Link]:
         """A squash lists its commits' subjects, and a forge adds the number of the pull request."""
@@ -161,6 +151,17 @@ class Tracer:
                     yield Link(session, sureness, reason, self._committing(session, made))
             if number and any(url.endswith(f"/pull/{number[1] or number[2]}") for url in session.pull_requests):
                 yield Link(session, "possible", f"it opened pull request #{number[1] or number[2]}", [])
+
+    def _by_time(self, revision: Revision, written: Counter[str]) -> Iterator[Link]:
+        """A reworded commit keeps its time. Others commit at the same time, so the session must have lines in it."""
+        for session in (each for each in self._sessions if written[each.id]):
+            if reads.moment(session.ended) < revision.authored - _A_CALL_LASTS:
+                continue
+            for made in session.git_commits:
+                causes = self._committing(session, made)
+                is_then = any(abs(reads.moment(each.step.time) - revision.authored) <= _A_CALL_LASTS for each in causes)
+                if is_then and not (made.hash and blame.is_before(self._folder, made.hash, revision.hash)):
+                    yield Link(session, "likely", "it made a git commit at this one's time", causes)
 
     def _writers(self, revision: Revision) -> tuple[list[Edit], int]:
         """The edit behind each of a commit's telling lines that has one, and how many such lines there are."""
@@ -228,11 +229,16 @@ def _is_among(subject: str, subjects: set[str]) -> bool:
 
 
 def _is_in_place(edit: Edit, before: str, line: str, after: str) -> bool:
-    """Whether an edit's text has a line between the neighbours that it has now, and these are enough to know it by."""
-    wanted = [each for each in (before, line, after) if each]
-    runs = [wanted, *([wanted[:2], wanted[-2:]] if edits.is_telling(line) else [])]
-    text = "\n".join(["", *edit.lines, ""])
-    return any(edits.is_telling("".join(run)) and "\n".join(["", *run, ""]) in text for run in runs)
+    """Whether an edit wrote a line beside the neighbours that it has now, and these are enough to know it by."""
+    new = [each for each in edit.diff if each[0] != "-" and (each[1:] or not line)]
+    for at in (at for at, each in enumerate(new) if each == f"+{line}"):
+        sides = (range(at - 1, -1, -1), before), (range(at + 1, len(new)), after)
+        seen = [(next((new[near][1:] for near in side if new[near][1:]), ""), now) for side, now in sides]
+        kept = [then for then, now in seen if then and then == now]
+        has_no_other = all(then in ("", now) for then, now in seen)
+        if kept and (edits.is_telling(line) or (has_no_other and edits.is_telling("".join(kept)))):
+            return True
+    return False
 
 
 def _first_to_write(writers: list[Edit], of_file: list[Edit], line: str) -> Edit:
