@@ -1,6 +1,6 @@
 """The CPU time of `search` and `sessions` in fifty projects at once, against one of them.
 
-    python benchmarks/everywhere.py
+python benchmarks/everywhere.py
 """
 
 import os

@@ -136,3 +136,21 @@ def test_agents_get_it_through_show(shop):
     assert "the CDN drops the first call" in contexa(shop / "src", "show", "up.py:3")
     assert "Branch 'mian' does not exist" in for_agents.answer(memory, "show", {"ref": "mian:3"})
     assert "Nothing has the ref" in for_agents.answer(memory, "show", {"ref": "abcdef12"})
+
+
+def test_a_patch_in_either_store_and_without_git(ws, tmp_path):
+    folder = memory_of(ws).worktree
+    (folder / "sum.go").write_text("func total() {\n\tif isEmpty {\n\t\treturn zero\n\t}\n}\n")
+    patch = (
+        "*** Begin Patch\n*** Update File: sum.go\n@@\n func total() {\n+\tif isEmpty {\n+\t\treturn zero\n+\t}\n }\n"
+    )
+    function = {"name": "apply_patch", "arguments": json.dumps({"input": f"{patch}*** End Patch"})}
+    messages = [
+        {"role": "user", "content": "An empty basket crashes the total"},
+        {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]},
+        {"role": "tool", "tool_call_id": "1", "content": "Success."},
+        {"role": "assistant", "content": "It is zero now."},
+    ]
+    (tmp_path / "chat.json").write_text(json.dumps(messages))
+    ws.import_transcript(tmp_path / "chat.json")
+    assert ["empty basket" in ws.show(f"sum.go:{line}") for line in range(1, 6)] == [False, True, True, True, False]

@@ -37,17 +37,18 @@ def search(query: tuple[str, ...], only_on: str | None, skip: int, everywhere: b
     if everywhere and (branch or options["session"]):
         raise click.UsageError("A branch or a session belongs to one project. Leave it out, or else --everywhere.")
     with progress("Indexing") as report:
-        options |= {"skip": skip, "progress": report, "waits_for_vectors": True}
+        options |= {"skip": skip, "progress": report}
         if everywhere:
             from contexa._cli import all_projects
 
+            del options["session"]
             results = all_projects.opened().search(text, **options)
             all_projects.name_those_left_out(results)
             rows = [each.ref(hit.name) + str(hit).removeprefix(hit.name) for each, hit in results.found]
             data = [_as_data(hit) | all_projects.as_data(each, hit.ref) for each, hit in results.found]
             total = results.total
         else:
-            hits = searches.search(current_memory(), text, branch=branch, **options)
+            hits = searches.search(current_memory(), text, branch=branch, waits_for_vectors=True, **options)
             rows, data, total = list(map(str, hits)), list(map(_as_data, hits)), hits.total
     say("\n".join(rows) or (f"There are only {total:,} hits." if total else "Nothing matches."), data)
     if rows and (shown := skip + len(rows)) < total:

@@ -12,9 +12,7 @@ from contexa._home.locations import Location
 from contexa._operations import projects, searches, sessions
 from contexa._operations.memory import Memory, open_memory
 from contexa._refs import refs
-from contexa._search import hits, named
 from contexa._search.hits import Hit
-from contexa._search.queries import Matches, Request
 from contexa._sessions.session_document import Session
 from contexa._store import MAIN
 from contexa.errors import BadInput, ContexaError, NotFound
@@ -86,36 +84,22 @@ class Everywhere:
         return results
 
     def search(self, query: str, *, limit: int = 10, skip: int = 0, **options: Any) -> Results[Hit]:
-        """A page of hits, with the filters of `searches.search` that name no branch or session.
+        """A page of hits, with the options of `searches.survey`.
 
-        The indexes alone say how many of the hits each project gives, so only the projects on the page are read.
+        The indexes alone say which places go to which project, so only the projects on the page are searched in full.
         """
-
-        def look(memory: Memory) -> tuple[Request, Matches, list[tuple[int, float]]]:
-            wanted, matches = searches.matching(memory, query, limit=skip + limit, **options)
-            with memory.transaction() as tx:
-                is_named = bool(named.entries(tx, query))
-            return wanted, matches, [*[(2, 0.0)] * is_named, *_strengths(matches)[: matches.total]]
-
-        looked = self._in_each(look)
-        ranked = sorted(
-            ((strength, at) for at, (_, each) in enumerate(looked.found) for strength in each[2][: skip + limit]),
-            key=lambda place: place[0],
-            reverse=True,
-        )
-        order = [at for _, at in ranked[: skip + limit]]
-        results = Results[Hit](total=sum(max(each[1].total, len(each[2])) for _, each in looked.found))
-        results.left_out, pages = looked.left_out, {}
+        surveyed = self._in_each(lambda memory: searches.survey(memory, query, limit=skip + limit, **options))
+        places = [(strength, at) for at, (_, each) in enumerate(surveyed.found) for strength in each.strengths]
+        order = [at for _, at in sorted(places, key=lambda place: place[0], reverse=True)[: skip + limit]]
+        results = Results[Hit]([], sum(each.total for _, each in surveyed.found), surveyed.left_out)
+        pages = {}
         for at, count in Counter(order[skip:]).items():
-            project, (wanted, matches, _) = looked.found[at]
+            project = surveyed.found[at][0]
             try:
-                with project.memory.transaction() as tx:
-                    pages[at] = hits.page(tx, wanted._replace(skip=order[:skip].count(at), limit=count), matches)
+                pages[at] = searches.search(project.memory, query, skip=order[:skip].count(at), limit=count, **options)
             except (ContexaError, OSError) as error:
                 results.left_out[project.name] = str(error)
-        for at in order[skip:]:
-            if pages.get(at):
-                results.found.append((looked.found[at][0], pages[at].pop(0)))
+        results.found = [(surveyed.found[at][0], pages[at].pop(0)) for at in order[skip:] if pages.get(at)]
         return results
 
     def sessions(self, *, last: int | None = None, **filters: Any) -> Results[Session]:
@@ -152,15 +136,6 @@ class Everywhere:
 def _is_on(project: projects.Project) -> bool:
     clones = () if project.is_gone else project.folders
     return not (project.is_off or any(Location(locations.PRIVATE, project.gcc_dir, each).is_off for each in clones))
-
-
-def _strengths(matches: Matches) -> list[tuple[int, float]]:
-    """How good a project's matches are, best first. Having all the words counts the same in any project."""
-    complete = {match.entry.number for match in matches.with_every_word}
-    scores = {
-        match.entry.number: match.score for match in (*matches.with_every_word, *matches.rest, *matches.candidates)
-    }
-    return sorted(((int(number in complete), score) for number, score in scores.items()), reverse=True)
 
 
 def _has(memory: Memory, ref: str) -> bool:

@@ -3,16 +3,15 @@
 import functools
 import math
 import time
-from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from contexa._history import validation
 from contexa._home import settings
 from contexa._operations.memory import Memory
-from contexa._search import hits, index_updates, queries, request, stores, words
+from contexa._search import hits, index_updates, named, queries, request, stores, words
 from contexa._search.hits import Hits
-from contexa._search.index import Index
+from contexa._search.index import Filter, Index
 from contexa._search.index_updates import Progress
 from contexa._store.retries import retried
 from contexa.errors import BrokenFile, warn
@@ -24,16 +23,7 @@ _SECONDS_FOR_VECTORS = 2
 
 
 @retried
-def search(memory: Memory, query: str, **options: Any) -> Hits:
-    """A page of hits. The options are those of `matching`."""
-    wanted, matches = matching(memory, query, **options)
-    if not wanted.query.words:
-        return Hits()
-    with memory.store.transaction() as tx:
-        return hits.page(tx, wanted, matches)
-
-
-def matching(
+def search(
     memory: Memory,
     query: str,
     *,
@@ -48,8 +38,8 @@ def matching(
     by_session: bool = False,
     progress: Progress | None = None,
     waits_for_vectors: bool = False,
-) -> tuple[queries.Request, queries.Matches]:
-    """What the index finds. Unless it waits for all vectors, it makes a few and uses those that exist."""
+) -> Hits:
+    """A page of hits. Unless it waits for all vectors, it makes a few and uses those that exist."""
     validation.at_least(limit, 1, "limit")
     validation.at_least(skip, 0, "skip")
     validation.text(query, "A query", words.LONGEST_QUERY)
@@ -58,7 +48,7 @@ def matching(
         only = request.checked_filter(tx, branch, kind, since, until, session, git_branch)
     wanted = queries.Request(words.parse(query), only, limit, skip, by_session)
     if not wanted.query.words:
-        return wanted, queries.Matches([], [], 0, Counter(), [])
+        return Hits()
     model = model_of(memory)
 
     def find(index: Index) -> queries.Matches:
@@ -71,7 +61,36 @@ def matching(
         meaning.catch_up(memory.store, index, model, deadline, progress)
         return queries.find(index, wanted, functools.partial(meaning.scores, index, model, query))
 
-    return wanted, stores.with_index(memory.store, memory.gcc_dir, find)
+    matches = stores.with_index(memory.store, memory.gcc_dir, find)
+    with memory.store.transaction() as tx:
+        return hits.page(tx, wanted, matches)
+
+
+@retried
+def survey(
+    memory: Memory,
+    query: str,
+    *,
+    limit: int,
+    kind: str | None = None,
+    since: request.Moment = None,
+    until: request.Moment = None,
+    git_branch: str | Sequence[str] | None = None,
+    by_session: bool = False,
+    progress: Progress | None = None,
+) -> queries.Survey:
+    """How many hits a search by words would have, and how strong the best are. It costs a small part of a search."""
+    validation.text(query, "A query", words.LONGEST_QUERY)
+    with memory.transaction() as tx:
+        only = request.checked_filter(tx, None, kind, since, until, None, git_branch)
+        is_ref = only == Filter() and bool(named.entries(tx, query))
+
+    def look(index: Index) -> queries.Survey:
+        index_updates.catch_up(memory.store, index, progress)
+        return queries.survey(index, queries.Request(words.parse(query), only, limit, by_session=by_session))
+
+    total, best = stores.with_index(memory.store, memory.gcc_dir, look)
+    return queries.Survey(total + is_ref, [(math.inf, 0.0)] * is_ref + best)
 
 
 def model_of(memory: Memory) -> "Model | None":

@@ -44,6 +44,29 @@ class Matches(NamedTuple):
     with_every_word: list[Match]  # of some phrase, best first; only reading them tells which hold the phrase
 
 
+class Survey(NamedTuple):
+    total: int
+    # Of the best matches: for how many phrases each has all the words, which means the same anywhere, and its score.
+    strengths: list[tuple[float, float]]
+
+
+def survey(index: Index, request: Request) -> Survey:
+    """Count the matches and weigh the best, without looking any of them up."""
+    scores, rows = _scores(index, request.query)
+    complete = Counter(number for each in request.query.phrases for number in postings.holding_all(rows, each.terms))
+    numbers = set(compress(range(len(scores)), scores)).difference(index.dead())
+
+    def strength(number: int) -> tuple[float, float]:
+        return complete.get(number, 0), scores[number]
+
+    if request.by_session or request.only != Filter():
+        sessions = index.sessions(request.only)
+        numbers.intersection_update(sessions)
+        if request.by_session:
+            numbers = set({sessions[number] or number: number for number in sorted(numbers, key=strength)}.values())
+    return Survey(len(numbers), heapq.nlargest(request.limit, map(strength, numbers)))
+
+
 def find(index: Index, request: Request, by_meaning: ByMeaning | None = None) -> Matches:
     """Score the texts that the request's filter allows, and pick the best as candidates for ranking."""
     scores, rows = _scores(index, request.query)
