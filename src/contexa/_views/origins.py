@@ -26,7 +26,7 @@ def account(origin: Origin) -> tuple[str, list[str]]:
 
 
 def _rows(link: Link) -> list[str]:
-    sureness = flat(f"  Link: {link.sureness}, since {link.reason}.")
+    sureness = f"  Link: {link.sureness}, since {flat(link.reason)}."
     if not link.causes:
         heading, *rows = sessions.digest(link.session, _WIDTH)
         return [heading, sureness, *rows]
