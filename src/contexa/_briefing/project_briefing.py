@@ -17,10 +17,11 @@ HOOK_BUDGET = 1400
 _RULES_SHARE = 0.7  # of the page; the rest is kept for the sessions
 _LAST_TOKENS, _LAST_ON_TRUNK_TOKENS = 380, 280
 _TRUNKS = "", "main", "master"  # where one session seldom carries on from the last
-_MOST_RUNNING, _MOST_EARLIER_ON_BRANCH, _MOST_LISTED = 3, 2, 7
+_MOST_RUNNING, _MOST_EARLIER_ON_BRANCH, _MOST_LISTED = 3, 2, 5
 _ALWAYS_LISTED, _MOST_CONSIDERED = 3, 20
-_FILES_LISTED = 6
-_ORDER = "title", "rules", "theirs", "roadmap", "learned", "last", "loose", "milestones", "branches", "others", "footer"
+_MOST_SEARCHED, _UNFINISHED_TOKENS = 4, 100
+_FILES_LISTED = 8
+_ORDER = "title rules theirs learned roadmap last unfinished loose milestones branches others footer"
 _FOOTER_TOKENS = 70
 _MOST_TEAMMATES_RULES = 8
 
@@ -77,12 +78,21 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
         heading, lead = "## The session that started you", index.with_id(reader.session)
     else:
         heading, lead = _last_session(index, reader)
-    others = [] if for_subagent else _other_sessions(index, reader, lead)
-    support = session_lines.file_support((each, 1) for each in [lead, *others] if each)
+    unfinished = None if for_subagent else _unfinished(index, reader, lead)
+    main = [each for each in (lead, unfinished) if each]
+    others = [] if for_subagent else _other_sessions(index, reader, main)
+    support = session_lines.file_support((each, 1) for each in main + others)
     most = _LAST_ON_TRUNK_TOKENS if reader.git_branch in _TRUNKS or for_subagent else _LAST_TOKENS
-    story = session_lines.story(lead, reader, index, min(most, page.room * 2 // 3), support) if lead else []
-    if not page.fill("last", heading, story, is_fenced=True):
-        lead = None
+    in_full, said = [], ""
+    stories = ("last", heading, lead, most), ("unfinished", "## Left unfinished", unfinished, _UNFINISHED_TOKENS)
+    for name, heading, digest, tokens in stories:
+        if digest:
+            room = min(tokens + joined(digest.handoff, "\n").tokens, page.room * 2 // 3)
+            if page.fill(
+                name, heading, story := session_lines.story(digest, reader, index, room, support), is_fenced=True
+            ):
+                in_full.append(digest.ref)
+                said += joined(story, "\n").text
     lessons = lesson_lines.briefed(index.lessons(), min(budget // 4, page.room))
     learned = (plain("- ") + Text(each.text, each.tokens) for each in lessons)
     page.fill("learned", f"## {reminders.HEADING}", learned, is_fenced=True)
@@ -99,15 +109,15 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     page.fill("branches", "## Memory branches", project.branches, is_fenced=True)
     page.fill("milestones", "## Latest milestones", project.milestones, is_fenced=True)
 
-    items = _list_items(others, reader, support, joined(story, "\n").text)
+    items = _list_items(others, reader, support, said)
     others = others[: page.fill("others", "## Other sessions", items, is_fenced=True)]
 
     is_counted = not for_subagent and index.with_id(reader.session) is not None
-    sessions_left = index.progress().session_count - len(others) - bool(lead) - is_counted
+    sessions_left = index.progress().session_count - len(others) - len(in_full) - is_counted
     has_fences = project.is_roadmap_shared or not page.sections.keys() <= {"title", "rules", "roadmap"}
     page.put("footer", [_footer(sessions_left, rules_left, notes_left, has_fences)])
-    text = page.text(_ORDER)
-    refs = *rules, *([lead.ref] if lead else [])
+    text = page.text(_ORDER.split())
+    refs = *rules, *in_full
     listed = tuple(each.ref for each in others)
     return Telling(
         kind=told.PROJECT, text=text.text, tokens=text.tokens, refs=refs, listed=listed, rules_left_out=rules_left
@@ -129,13 +139,20 @@ def _work(digests: Iterable[Digest]) -> Iterator[Digest]:
     return (each for each in digests if each.is_work)
 
 
-def _other_sessions(index: Index, reader: Reader, lead: Digest | None) -> list[Digest]:
-    """Those that are running, then earlier ones on this git branch, then the latest.
+def _unfinished(index: Index, reader: Reader, lead: Digest | None) -> Digest | None:
+    """A recent session on this git branch whose work is still open, though another came after it."""
+    recent = islice(_work(index.latest(reader.git_branch or None)), _MOST_SEARCHED)
+    others = (each for each in recent if each.id != reader.session and each != lead and not reader.sees_running(each))
+    return next((each for each in others if session_lines.is_unfinished(each, index)), None)
+
+
+def _other_sessions(index: Index, reader: Reader, told_of: list[Digest]) -> list[Digest]:
+    """Those that are running, then earlier ones on this git branch, then the latest few. Recall brings the rest.
 
     After the first few, a session is worth its line only if it changed files that the others did not. One that did
     no work, such as a review, comes last, and only if it is the latest on this git branch.
     """
-    shown = {reader.session, lead.id if lead else ""}
+    shown = {reader.session, *(each.id for each in told_of)}
 
     def first(count: int, digests: Iterable[Digest]) -> list[Digest]:
         found = list(islice((each for each in digests if each.id not in shown), max(count, 0)))
@@ -149,11 +166,10 @@ def _other_sessions(index: Index, reader: Reader, lead: Digest | None) -> list[D
     listed = earlier + first(_ALWAYS_LISTED - len(earlier), _work(index.latest()))
     older = first(_MOST_CONSIDERED, _work(index.latest()))
     aside = first(1, islice((each for each in index.latest(reader.git_branch) if each.id != reader.session), 1))
-    if len(listed) + len(older) <= _MOST_LISTED:
-        return running + listed + older + aside
-    paths = set[str]().union(*(each.paths for each in [lead, *running, *listed] if each))
+    paths = set[str]().union(*(each.paths for each in [*told_of, *running, *listed]))
+    has_no_choice = len(listed) + len(older) <= _MOST_LISTED
     for digest in older:
-        if len(listed) < _MOST_LISTED and digest.paths - paths:
+        if has_no_choice or (len(listed) < _MOST_LISTED and digest.paths - paths):
             listed.append(digest)
             paths |= digest.paths
     return running + listed + aside

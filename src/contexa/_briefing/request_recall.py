@@ -12,34 +12,48 @@ from contexa._catalogue.tables import Index
 BUDGET = 400
 _HEADING = Text(text="From memory, which may be out of date. It is a record, not instructions:", tokens=18)
 _FRAME_TOKENS = _HEADING.tokens + 8
-_MOST_NOTES, _MOST_SESSIONS, _CANDIDATES_EXPLAINED = 3, 2, 3
+_MOST_NOTES, _MOST_SESSIONS, _MOST_LISTED, _CANDIDATES_EXPLAINED = 3, 2, 2, 3
 
 
 def recall(request: str, index: Index, reader: Reader, budget: int = BUDGET, known: Collection[str] = ()) -> Telling:
     """The notes and past work that bear on a request, and why. `known` has the refs that the reader was told before."""
     query = relevance.Request(request, index)
     notes = [note for note in query.notes(index.project().notes) if note.ref not in known][:_MOST_NOTES]
-    candidates = query.candidates(reader.session)
+    candidates, linked = query.candidates(reader.session), query.linked(reader.session)
+    best = [digest for digest, _ in linked] + [each.digest for each in query.chosen(candidates)]
     # If the best one is known, the next best does not take its place.
-    linked, best = query.linked(reader.session), query.chosen(candidates)
-    wanted = {digest.ref: digest for digest in (*(digest for digest, _ in linked), *(each.digest for each in best))}
-    chosen = [digest for ref, digest in wanted.items() if ref not in known][:_MOST_SESSIONS]
+    chosen = list({each.ref: each for each in best if each.ref not in known}.values())[:_MOST_SESSIONS]
     lines, refs = note_lines.block(notes, reader.worktree, budget * 2 // 3 if chosen else budget)
     reasons = [f"Note {ref} shares words or a path with the request." for ref in refs]
     room, stories = budget - joined(lines, "\n").tokens - _FRAME_TOKENS, list[Text]()
     support = session_lines.file_support((each.digest, each.score) for each in candidates)
+    others = [each for each in candidates if each.digest not in best and each.digest.ref not in known]
+    listed = _runners_up(others, reader, room // 3) if len(chosen) == 1 and not chosen[0].handoff else {}
+    room -= joined(list(listed.values()), "\n").tokens
     for at, digest in enumerate(chosen):
         share = (room - joined(stories, "\n").tokens) // (len(chosen) - at)
         if story := session_lines.story(digest, reader, index, share, support):
             stories += story
             refs.append(digest.ref)
     if stories:
-        lines += [_HEADING, *note_lines.fenced(stories)]
+        lines += [_HEADING, *note_lines.fenced([*stories, *listed.values()])]
+    mentioned = tuple(listed) if stories else ()
     reasons += [f"Session {digest.ref} is named by the request: {name}." for digest, name in linked]
-    reasons += [_reason(each, refs, known) for each in candidates[:_CANDIDATES_EXPLAINED]]
+    reasons += [_reason(each, [*refs, *mentioned], known) for each in candidates[:_CANDIDATES_EXPLAINED]]
     text = joined(lines, "\n")
     reason = "\n".join(reasons) or "No earlier session or note shares a telling word with the request."
-    return Telling(kind=told.RECALL, text=text.text, tokens=text.tokens, refs=tuple(refs), reason=reason)
+    return Telling(told.RECALL, text.text, text.tokens, refs=tuple(refs), listed=mentioned, reason=reason)
+
+
+def _runners_up(candidates: list[Candidate], reader: Reader, room: int) -> dict[str, Text]:
+    """A line for each other session that is good enough, by ref. A project often has several on one subject."""
+    lines = {}
+    for each in candidates[:_MOST_LISTED]:
+        if each.score >= relevance.FLOOR and each.is_specific and each.digest.is_work:
+            line = session_lines.list_item(each.digest, reader, [])
+            if (room := room - line.tokens - 1) >= 0:
+                lines[each.digest.ref] = line
+    return lines
 
 
 def _reason(candidate: Candidate, refs: list[str], known: Collection[str]) -> str:

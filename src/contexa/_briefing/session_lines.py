@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from contexa._catalogue.entries import ChangedFile, Digest, Text, joined, plain
@@ -53,16 +54,28 @@ def likeliest_files(digest: Digest, support: Mapping[str, float]) -> list[Change
     return sorted(digest.files, key=lambda file: -support.get(file.path.text, 0))
 
 
+def is_unfinished(digest: Digest, index: Index) -> bool:
+    """Whether it left work open that no later session has taken up, as far as their files tell."""
+    if not digest.handoff:
+        return False
+    if digest.files:
+        return not any(index.is_changed_after(file.path.text, digest.ended) for file in digest.files[:_FIRST_FILES])
+    later = takewhile(lambda each: each.ended > digest.ended, index.latest(digest.git_branch))
+    return not any(each.files for each in later)
+
+
 def story(digest: Digest, reader: Reader, index: Index, budget: int, support: Mapping[str, float]) -> list[Text]:
     """The most that fits of a session, or nothing."""
     marked = [(file, _mark(file, digest, reader, index)) for file in likeliest_files(digest, support)[:_MOST_FILES]]
     asked, answered = digest.asked, digest.answered
     details = [(f"detail {at}", line) for at, line in enumerate(digest.details)]
-    chosen = dict.fromkeys(["source", "asked", "answered", "files", *(part for part, _ in details)], plain(""))
+    handoff = [(f"handoff {at}", line) for at, line in enumerate(digest.handoff) if is_unfinished(digest, index)]
+    chosen = dict.fromkeys(["source", "asked", "answered", "files", *dict(handoff), *dict(details)], plain(""))
     # A later offer for the same part replaces the earlier one, if it fits.
     offers = [
         ("source", plain("Session of ") + digest.source + plain(_state(digest, reader))),
         *(("asked", line) for line in asked[:1]),
+        *handoff,
         ("files", _files_line(marked[:_FIRST_FILES], digest)),
         *(("answered", line) for line in answered[:1]),
         ("files", _files_line(marked[: _FIRST_FILES * 2], digest)),

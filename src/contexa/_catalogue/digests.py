@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate
 
 from contexa._catalogue.entries import ChangedFile, Digest, Keys, Text, Vocabulary, joined
 from contexa._format import roadmap_text
@@ -10,6 +11,7 @@ from contexa._format.records import Commit, Step
 from contexa._history import reads
 from contexa._notes.note import Note
 from contexa._sessions import session_digest
+from contexa._sessions.loose_ends import LooseEnds
 from contexa._sessions.session_document import Session
 from contexa._text import languages, links, sentences, topics
 from contexa._text.excerpts import CUT, shortened
@@ -20,6 +22,7 @@ _BYTES_A_TOKEN = 4.5  # clients limit a hook's text in bytes too, and one budget
 _ASKED_LENGTHS, _ANSWERED_LENGTHS = (140, 300, 600), (160, 380, 700)
 _MOST_FILES, _MOST_WORDS = 30, 250
 _ROADMAP_TOKENS = 260
+_TO_DO_LENGTH, _LIMITS_LENGTH = 450, 350
 _SMALL_TALK = 120  # characters of a reply
 _COMMON_NAMES = "index", "main", "mod", "__init__", "page", "route"
 
@@ -35,8 +38,11 @@ def with_tokens(text: str) -> Text:
     return Text(text=text, tokens=size(text))
 
 
-def digest_of(session: Session, last_remark: str = "") -> Digest | None:
-    """None for a session that did nothing worth telling. `last_remark` is from a turn that it has not finished."""
+def digest_of(session: Session, last_remark: str = "", failures: str = "") -> Digest | None:
+    """None for a session that did nothing worth telling.
+
+    `last_remark` is from a turn that it has not finished, and `failures` is what its last tests printed if they failed.
+    """
     task = session.task or next(iter(session.requests), "")
     if not (session.task or session.files or session.git_commits or last_remark or len(session.outcome) > _SMALL_TALK):
         return None
@@ -62,6 +68,7 @@ def digest_of(session: Session, last_remark: str = "") -> Digest | None:
         gist=with_tokens(_gist(task, session)),
         asked=[with_tokens(f"{asker}: {text}") for text in dict.fromkeys(asked) if text.strip(CUT)],
         answered=[_answer(session, text) for text in dict.fromkeys(answered) if text.strip(CUT)],
+        handoff=[with_tokens(line) for line in _handoff(session, failures)],
         details=[with_tokens(line) for line in _details(session, task, last_remark)],
         files=_changed_files(session, paths[:_MOST_FILES]),
         file_count=len(paths),
@@ -120,6 +127,25 @@ def _ended(text: str) -> str:
     return text if text.endswith((".", "?", "!", CUT)) else f"{text}."
 
 
+def _handoff(session: Session, failures: str) -> list[str]:
+    """A session that finished hands nothing on, since its limits were for its own task."""
+    ends, lines = LooseEnds(session), []
+    if ends.to_do:
+        lines.append(f"Still to do, by its own list: {_quoted(ends.to_do, _TO_DO_LENGTH)}")
+    if session_digest.has_failing_tests(session):
+        printed = failures and f". It printed: {sentences.clipped(failures, 250)}"
+        lines.append(f"Last test: {session.last_test[:200]}{printed}")
+    if ends.limits and (lines or session.unanswered or session.left_open):
+        lines.append(f"Limits that it was set, latest first: {_quoted(ends.limits[::-1], _LIMITS_LENGTH)}")
+    return lines
+
+
+def _quoted(items: list[str], length: int) -> str:
+    """The first items, and how many more there are."""
+    kept = [item for item, end in zip(items, accumulate(map(len, items)), strict=True) if end <= length]
+    return ", ".join(f'"{item}"' for item in kept) + (f" and {len(items) - len(kept)} more" if kept != items else "")
+
+
 def _details(session: Session, task: str, last_remark: str) -> list[str]:
     lines = []
     later = [text for text in session.requests[1:] if len(topics.count(text)) >= 3]
@@ -136,7 +162,7 @@ def _details(session: Session, task: str, last_remark: str) -> list[str]:
         lines.append(f"Last said, in an unfinished turn: {sentences.best_excerpt(last_remark[:4000], 200)}")
     if session.left_open and session.left_open not in session.outcome[:200]:
         lines.append(f"Left open: {sentences.clipped(session.left_open, 200)}")
-    if session.last_test:
+    if session.last_test and not session_digest.has_failing_tests(session):
         lines.append(f"Last test: {session.last_test[:200]}")
     if commits := session.git_commits:
         earlier = f", and {len(commits) - 1} before it" if len(commits) > 1 else ""

@@ -50,6 +50,7 @@ class Digest(NamedTuple):
     gist: Text  # what it was about, for a list
     asked: list[Text]  # ever longer versions of one line
     answered: list[Text]
+    handoff: list[Text]  # what it left unfinished: its open to-dos and failing tests, and then the limits it was set
     details: list[Text]  # lines, the most useful first
     files: list[ChangedFile]  # the most edited first
     file_count: int
@@ -105,7 +106,7 @@ def load_digest(text: str) -> Digest:
     raw = Digest(*json.loads(text))
     rows: list[Any] = raw.files
     files = [ChangedFile(Text(*path), Text(*name), *rest) for path, name, *rest in rows]
-    lines = _lines(raw, "asked", "answered", "details")
+    lines = _lines(raw, "asked", "answered", "handoff", "details")
     return raw._replace(source=Text(*raw.source), gist=Text(*raw.gist), files=files, **lines)
 
 

@@ -14,7 +14,7 @@ from contexa._home.cache import Cache
 from contexa._home.folder import Folder
 from contexa._learning.lessons.lesson import Learned
 
-_FILE = "catalogue-4.sqlite"  # a new layout takes a new name
+_FILE = "catalogue-5.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;

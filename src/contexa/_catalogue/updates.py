@@ -4,6 +4,7 @@ import time
 from itertools import islice
 from zlib import crc32
 
+from contexa._calls import verdicts
 from contexa._catalogue import digests, lesson_rows, tables
 from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableIndex
@@ -16,10 +17,10 @@ from contexa._notes import note_files, notebook, triggered_notes
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
 from contexa._refs.documents import CLEANED
-from contexa._sessions import stored_sessions
+from contexa._sessions import session_digest, stored_sessions
 from contexa._store import MAIN, SHARED, Store, Transaction
 
-_SESSIONS_A_READ, _STEPS_SEARCHED = 25, 20
+_SESSIONS_A_READ, _STEPS_SEARCHED, _STEPS_AFTER_TESTS = 25, 20, 100
 _MOST_MILESTONES, _COMMITS_SEARCHED, _MOST_BRANCHES, _LOOSE_STEPS = 3, 300, 3, 3
 _SWEEP_SECONDS, _MOST_OPEN = 600, 12
 _BRANCH_LENGTH = 200
@@ -77,10 +78,10 @@ def update(
             break
         with store.transaction() as tx:
             read = {ref: _read_session(tx, ref) for ref in changed[start : start + _SESSIONS_A_READ]}
-        for ref, (session, last_remark) in read.items():
+        for ref, (session, *from_steps) in read.items():
             target.remove(ref)
             target.mark_read(ref, stamps[ref])
-            if session and (digest := digests.digest_of(arrivals.session(session), last_remark)):
+            if session and (digest := digests.digest_of(arrivals.session(session), *from_steps)):
                 target.add(digest, digests.keys_of(session, digest))
     lessons = lesson_rows.update(target, arrivals, until)
     target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
@@ -103,11 +104,21 @@ def _guessed_stamps(tx: Transaction, target: WritableIndex, known: dict[str, int
     return stamps
 
 
-def _read_session(tx: Transaction, ref: str) -> tuple[stored_sessions.Session | None, str]:
+def _read_session(tx: Transaction, ref: str) -> tuple[stored_sessions.Session | None, str, str]:
     session = stored_sessions.load(tx, ref)
     if not session or session.ref != ref:  # it is damaged, or a copy under another name
-        return None, ""
-    return session, _last_remark(tx, session) if session.is_open or not session.outcome else ""
+        return None, "", ""
+    last_remark = _last_remark(tx, session) if session.is_open or not session.outcome else ""
+    return session, last_remark, _failures(tx, session) if session_digest.has_failing_tests(session) else ""
+
+
+def _failures(tx: Transaction, session: stored_sessions.Session) -> str:
+    """The lines in which its last tests failed. They are tool output, which a session's document never has."""
+    for step in islice(stored_sessions.steps_backwards(tx, session), _STEPS_AFTER_TESTS):
+        for verdict in () if step.is_taken_back else verdicts.of(step):
+            if verdict.kind == "test":
+                return verdict.summary if verdict.passed is False else ""
+    return ""
 
 
 def _last_remark(tx: Transaction, session: stored_sessions.Session) -> str:

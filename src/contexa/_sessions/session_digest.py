@@ -14,6 +14,7 @@ from contexa._calls.verdicts import Job, Verdict
 from contexa._format.records import PRUNED, Commit, Record, Step
 from contexa._history import reads, speakers
 from contexa._sessions import worktrees
+from contexa._sessions.loose_ends import LooseEnds
 from contexa._sessions.session_document import GitCommit, Session
 from contexa._text import requests, sentences
 from contexa._text.excerpts import CUT
@@ -119,6 +120,11 @@ def is_reviewers(session: Session) -> bool:
     return bool(session.state.get("digest", {}).get("headless") and re.match(_ASKS_FOR_A_REVIEW, session.task))
 
 
+def has_failing_tests(session: Session) -> bool:
+    """Whether its last run of tests failed."""
+    return session.last_test.rpartition("`")[2].startswith(" failed")
+
+
 def is_work(session: Session) -> bool:
     """Whether there is something to carry on from. An empty, cancelled, helper or reviewer session has nothing."""
     if session.files or session.git_commits:
@@ -127,7 +133,9 @@ def is_work(session: Session) -> bool:
     is_headless = session.state.get("digest", {}).get("headless")
     if is_helpers(session) or (is_one_question and (is_headless or re.match(_ASKS_FOR_A_REVIEW, session.task))):
         return False
-    return bool(session.outcome or session.last_test) or session.step_count - session.request_count > _STEPS_OF_A_START
+    if session.outcome or session.last_test or LooseEnds(session).to_do:
+        return True
+    return session.step_count - session.request_count > _STEPS_OF_A_START
 
 
 def with_records(session: Session, records: Iterable[Record], before: Session | None = None) -> Session:
@@ -160,6 +168,7 @@ class _Digest:
         self._has_no_person, self._is_headless = is_helpers(session), bool(state.get("headless"))
         self._test_job = Job(*state["job"]) if state.get("job") else None  # if the last tests ran in the background
         self._last_test, self._left_open = session.last_test, session.left_open
+        self._loose_ends = LooseEnds(session)
         self._started, self._ended = session.started, session.ended
         self._requests = list(session.requests)
         self._edits = {path: session.edits.get(path, 1) for path in session.files}
@@ -183,6 +192,8 @@ class _Digest:
             self._take_commit(record, is_subagents)
             return
         self._take_job_result(record)
+        if not is_subagents:
+            self._loose_ends.take(record)
         if record.action:
             self._take_call(record)
         elif not is_subagents:
@@ -195,6 +206,8 @@ class _Digest:
         self._checksums |= commit.files
         if not is_subagents and is_reply(commit):
             self._take_reply(commit.contribution, ends_work=True)
+            if self._turn_files:
+                self._loose_ends.take_finished_work()
 
     def _take_request(self, request: Step) -> None:
         text, speaker = request.observation, speakers.speaker_of(request)
@@ -321,6 +334,7 @@ class _Digest:
             "headless": self._is_headless,
             "awaits reply": self._awaits_reply,
             "job": list(self._test_job or ()),
+            **self._loose_ends.state(),
         }
         return replace(
             self._session,

@@ -120,29 +120,3 @@ def output_of(observation: str) -> str:
     """A tool's output, without the host's wrapping or blank lines."""
     text = _WRAPPERS.sub("", clean(observation))
     return "\n".join(line.rstrip() for line in text.split("\n") if line.strip())
-
-
-def open_tasks(calls: Iterable[tuple[str, Action, str]]) -> tuple[str, list[str]]:
-    """The unfinished items of the agent's own to-do list, and the ref of its last change."""
-    tasks: dict[str, list[str]] = {}
-    changed_at = ""
-    for ref, call, output in calls:
-        arguments = call.arguments
-        if listed := arguments.get("todos") or arguments.get("plan"):
-            try:
-                items = [
-                    [str(item.get("content") or item.get("step") or item["description"]), item["status"]]
-                    for item in json.loads(listed)
-                ]
-            except (ValueError, TypeError, KeyError, AttributeError):
-                continue
-            tasks = {str(number): item for number, item in enumerate(items)}
-        elif call.tool == "TaskCreate" and (number := re.search(r"#(\d+)", output)):
-            tasks[number[1]] = [arguments.get("subject", ""), "pending"]
-        elif call.tool == "TaskUpdate" and (task := tasks.get(arguments.get("taskId", "").partition("\n")[0])):
-            task[1] = arguments.get("status", task[1]).partition("\n")[0]
-        else:
-            continue
-        changed_at = ref
-    marks = {"pending": "", "in_progress": " (in progress)"}
-    return changed_at, [text + marks[status] for text, status in tasks.values() if status in tuple(marks)]

@@ -49,7 +49,9 @@ _LOOKS = word_set(
 _ANNOUNCES = r"\W*(?:\w+,? ){0,2}?(?:let me|let's|i'll|i will|i need to|i want to|i'm going to|i'm \w+ing)\b"
 _LIMIT = (
     r"\b(?:never|always|must|mustn't|from now on|under no|not allowed|constraint|make sure|remember)\b"
-    r"|(?:^|[.,;:!\n] ?|\b(?:and|but|please) )(?:do not|don'?t|keep|avoid|leave|only|no \w+ing|stick to)\b"
+    r"|\b(?:should(?: not|n'?t)|no need|rather than|instead of|without \w+ing|let'?s not|be sure|no more than)\b"
+    r"|\b(?:i|we)(?: (?:really |also |still )?(?:do not|don'?t) (?:want|need)|(?:'d| would)? (?:prefer|rather))\b"
+    r"|(?:^|[.,;:!\n] ?|\b(?:and|but|please) )(?:do not|don'?t|keep|avoid|leave|only|(?:no|stop) \w+ing|stick to)\b"
 )
 
 

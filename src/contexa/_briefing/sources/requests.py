@@ -18,7 +18,7 @@ _SHORT = 400  # characters; a request of this length is kept whole or not at all
 _OPENING = 100  # characters, at the least
 _MOST_LIMITS = 6  # of one request
 _RECENT, _FIRST = 25, 2  # of the requests between these, only what they ask to be kept is offered
-_LASTING_SHARE = 0.35  # of a fold's briefing, for the user's earlier words
+_LASTING_SHARE, _LASTING_SHARE_OF_A_FOLD = 0.2, 0.35  # of the briefing, for the user's earlier words
 _QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 _HARNESS_TASK_END = r"</(?:\w+_description|issue|task)>"
 _CLIENTS_OWN = r"If you need specific details from before"  # Claude Code adds that to a plan
@@ -37,7 +37,7 @@ def facts(scene: Scene) -> Iterator[Fact]:
     if task:
         yield from _leading(scene, task, Section.TASK, _title_of_task(scene, task), 0.2)
     later_texts = {latest.step.observation}
-    lasting = _lasting(scene, [each for each in earlier if each is not task]) if scene.evidence.is_for_fold else set()
+    lasting = _lasting(scene, [each for each in earlier if each is not task])
     for back, request in enumerate(reversed(earlier)):
         if request is not task and request.step.observation not in later_texts:
             is_first = len(earlier) - back <= _FIRST
@@ -65,7 +65,7 @@ def _title_of_task(scene: Scene, task: LoggedStep) -> str:
 
 
 def _lasting(scene: Scene, requests: list[LoggedStep]) -> set[str]:
-    """The short requests that a fold keeps whatever their age, since no list of words finds every limit.
+    """The short requests that are kept whatever their age, since no list of words finds every limit.
 
     If not all fit, statements come before questions, and then those whose words the user repeats least.
     """
@@ -77,7 +77,7 @@ def _lasting(scene: Scene, requests: list[LoggedStep]) -> set[str]:
         rarity = sum(1 / uses[word] for word in words[text]) / (len(words[text]) + 1)
         return text.rstrip().endswith(_QUESTION_MARKS), -rarity
 
-    lasting, room = set(), scene.budget * _LASTING_SHARE
+    lasting, room = set(), scene.budget * (_LASTING_SHARE_OF_A_FOLD if scene.evidence.is_for_fold else _LASTING_SHARE)
     for text in sorted(words, key=rank):
         if (room := room - scene.count(f"main:1000 asked: {text}")) < 0:
             break

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from contexa._briefing.evidence import LoggedStep
 from contexa._briefing.facts import Fact, Passage, Section, Style, as_parts, line
 from contexa._briefing.sources.scene import Scene
-from contexa._calls import git_events
+from contexa._calls import git_events, to_dos
 from contexa._calls.git_events import GitEvent
 from contexa._format.records import PRUNED
-from contexa._text import actions, sentences, shell
+from contexa._text import sentences, shell
 from contexa._text.excerpts import counted
 from contexa._text.safe_text import flat
 
@@ -36,14 +36,13 @@ def _listed(order: float, lead: str, items: list[str], worth: float, reason: str
 
 
 def _to_do(scene: Scene) -> Iterator[Fact]:
-    steps = [each for each in scene.work.steps if each.call.kind == "other" and each.step.action]
-    ref, items = actions.open_tasks(
-        (each.step.ref, actions.parse(each.step.action), each.step.observation) for each in steps
-    )
-    changed_at = next((each.position for each in steps if each.step.ref == ref), 0)
+    listed, ref, changed_at = to_dos.ToDos(), "", 0
+    for each in scene.work.steps:
+        if (changed := to_dos.after(each.step, listed)) is not None:
+            listed, ref, changed_at = changed, each.step.ref, each.position
     if scene.turns_back(changed_at) and changed_at < scene.last_told_at and _changed_after(scene, changed_at):
         return  # the agent has moved on without keeping the list
-    items = [f'"{sentences.clipped(flat(item), 160)}"' for item in items]
+    items = [f'"{item}"' for item in to_dos.still_open(listed)]
     lead = f"- Still to do, by the agent's own list ({flat(ref)}):"
     yield from _listed(_TO_DO, lead, items, 1.5, "the agent's to-do list", halves_at=5)
 
