@@ -119,6 +119,19 @@ def test_the_hooks_that_an_agent_waits_for_load_only_light_modules(files):
     assert observations(files)[-2:] == ["Mend the parser again", "token: x"]
 
 
+def test_the_hook_after_an_ordinary_call_loads_no_more_than_it_must(files):
+    files.remember("Ask first.", before=["git push"])
+    files.remember("Keep the header.", paths=["a.py"])
+    hook(files.root, "Stop", last_assistant_message="Done.")
+    script = "import sys; had = {*sys.modules}; from contexa._hooks import main; main(); print(*{*sys.modules} - had)"
+    fields = {"tool_name": "Bash", "tool_input": {"command": "cat b.py"}, "tool_response": "12 passed"}
+    payload = json.dumps({"hook_event_name": "PostToolUse", "session_id": "new", "prompt_id": "p", **fields})
+    command = [sys.executable, "-c", script, "claude-code"]
+    loaded = subprocess.run(command, input=payload, cwd=files.root, capture_output=True, text=True).stdout.split()
+    assert not {"typing", "sqlite3", "hashlib", "webencodings", "contexa._hooks.guard", "contexa._briefing"} & {*loaded}
+    assert 30 < sum(name.startswith("contexa") for name in loaded) <= 56  # each costs a sixtieth of Python's own start
+
+
 def test_outside_a_workspace_it_does_nothing(tmp_path):
     assert hook(tmp_path, "SessionStart") is call(tmp_path, "x") is None
     assert list(tmp_path.iterdir()) == []

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from contexa._home.folder import Folder
 
 RECALL_CACHE = ".local/cache/recall"
-PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note has a trigger, which a hook sees without loading any
+PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note is about a path, which a hook sees without loading any
 
 
 def _key(text: str) -> str:

@@ -5,7 +5,6 @@ import os
 import re
 
 from contexa._home import data_folder
-from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
 
 FILE = "settings.json"
@@ -32,7 +31,8 @@ def load(gcc_dir: str) -> Settings:
 
 def load_with_warnings(gcc_dir: str) -> tuple[Settings, list[BrokenFile]]:
     """A memory's settings on top of those for every project, and the mistakes that were passed over."""
-    if scope := re.fullmatch(_SCOPE, gcc_dir):  # its parent's secrets are its own, but it has no code to save
+    if ".scopes" in gcc_dir and (scope := re.fullmatch(_SCOPE, gcc_dir)):
+        # Its parent's secrets are its own, but it has no code to save.
         settings, warnings = load_with_warnings(scope[1])
         settings.snapshot = False
         return settings, warnings
@@ -80,6 +80,8 @@ def read(path: str) -> tuple[str, dict[str, object]]:
     try:
         with open(path, "rb") as file:
             data = file.read()
+        from contexa._text.encoding import decode  # most users have no such file
+
         text = decode(data, "strict")
         found = json.loads(text) if text.strip() else {}
     except (FileNotFoundError, NotADirectoryError):

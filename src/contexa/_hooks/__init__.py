@@ -21,7 +21,7 @@ def main() -> None:
     if client not in _clients.NAMES:
         print(f"Usage: contexa-hook {' | '.join(_clients.NAMES)}. `contexa install` registers it.", file=sys.stderr)
         return
-    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    text = sys.stdin.buffer.read().decode(errors="replace").removeprefix("\ufeff")
     all_projects = locations.ALL_PROJECTS in sys.argv
     if _clients.BEFORE_CALL in sys.argv:
         from contexa._hooks import glance

@@ -100,7 +100,7 @@ def after_call(listener: Listener, files: list[str], written: list[str], *, is_f
     """Tell the notes about these files that the agent has not had at a touch or a request."""
     from contexa._notes import triggered_notes
 
-    notes = triggered_notes.about(triggered_notes.load(listener.cache), files)
+    notes = triggered_notes.about(listener.cache, files)
     if not notes:
         return None
     from contexa._briefing import note_lines

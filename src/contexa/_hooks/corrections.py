@@ -6,7 +6,6 @@ import os
 
 from contexa._capture import spool
 from contexa._hooks.visit import Visit
-from contexa._text import host_text
 
 _KEEP = "should hold in later sessions too, keep it with Contexa's `remember` tool, in the user's exact words."
 _MOST_HINTS = 3  # while the agent keeps its context
@@ -55,6 +54,8 @@ def _last_refusal(transcript: str) -> str:
             start = file.seek(max(0, os.path.getsize(transcript) - _TAIL))
             tail = file.read(_TAIL)
         if (at := tail.rfind(_REFUSAL_START)) > 0 and tail[at - 1 : at] != b"\\":
+            from contexa._text import host_text
+
             error, _ = json.JSONDecoder().raw_decode(tail[at:].decode(errors="replace"))
             return f"byte {start + at}" if host_text.words_at_refusal("", error) else ""
     return ""

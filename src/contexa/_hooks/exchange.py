@@ -6,7 +6,7 @@ import sys
 
 from contexa import _clients
 from contexa._clients.hooks import HookEvent, Payload
-from contexa._home import locations, off_sessions, repositories
+from contexa._home import locations, repositories
 from contexa._home.locations import Location
 from contexa._hooks.answer import Answer
 from contexa._hooks.deadline import Deadline
@@ -36,8 +36,7 @@ class Exchange:
     def _output(self) -> Payload:
         payload = json.loads(self._text)
         if locations.is_off_for_session():
-            off_sessions.add(payload)
-            return {}
+            return _left_out(payload)
         self._client = _clients.sender_of(payload, self._registered)
         hooks = _clients.hooks_of(self._client)
         self._name = self._name or hooks.event_name(payload)
@@ -49,8 +48,7 @@ class Exchange:
         if not project:
             return {}
         if project.is_off:
-            off_sessions.add(payload)
-            return {}
+            return _left_out(payload)
         return hooks.with_session(self._name, payload) or self._shaped(self._answer(event, project, payload))
 
     def _shaped(self, answer: Answer) -> Payload:
@@ -99,6 +97,13 @@ class Exchange:
             stops.note_failure(project.gcc_dir, problem)
         elif is_untouched or not spool.note_failure(project.gcc_dir, problem):
             print(problem, file=sys.stderr)
+
+
+def _left_out(payload: Payload) -> Payload:
+    from contexa._home import off_sessions
+
+    off_sessions.add(payload)
+    return {}
 
 
 def _project_of(event: HookEvent, all_projects: bool) -> Location | None:

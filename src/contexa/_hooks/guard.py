@@ -4,14 +4,13 @@ import contextlib
 import os
 
 from contexa._calls.tool_use import STOPPED
-from contexa._clients.hooks import HookEvent
 from contexa._home import cache
+from contexa._hooks.stop_log import keys_of, log_of
 from contexa._hooks.visit import Visit
 from contexa._rules import in_force, stops
 from contexa._rules.rule import WHEN_DONE, Rule
 from contexa._text.host_text import SENT_BACK
 from contexa._text.safe_text import flat
-from contexa._text.short_keys import short_key
 from contexa.errors import Damaged
 
 _MOST_SHOWN, _LONGEST_TEXT, _LONGEST_PATH = 8, 1000, 4096
@@ -32,7 +31,7 @@ def refusal(visit: Visit) -> str:
         met = _rules_met(visit, anew=True)
     if not met:
         return ""
-    log, (target, call) = log_of(visit), _keys(visit.event)
+    log, (target, call) = log_of(visit), keys_of(visit.event)
     if stopping := [rule for rule in met if rule.block]:
         with contextlib.suppress(OSError, Damaged):
             log.add(stops.STOPPED, [rule.ref for rule in stopping], target, call)
@@ -67,20 +66,6 @@ def more_work(visit: Visit) -> str:
         return ""
     log.add(stops.SENT_BACK, [rule.ref for rule in due], request)
     return f"{SENT_BACK} {_quoted(due)}\n{_AFTER_A_TURN}"
-
-
-def log_of(visit: Visit) -> stops.Log:
-    return stops.Log(visit.gcc_dir, visit.event.session, visit.event.agent)
-
-
-def note_call(visit: Visit) -> None:
-    """Note that a call has run. It must not have been scrubbed yet."""
-    log_of(visit).follow(stops.RAN, *_keys(visit.event))
-
-
-def _keys(event: HookEvent) -> tuple[str, str]:
-    target = short_key("\0".join([event.use.command.strip(), *event.use.paths]))
-    return target, target if event.use.command else short_key(event.action)
 
 
 def _lines(visit: Visit, *, anew: bool = False) -> list[str]:

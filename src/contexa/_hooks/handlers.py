@@ -7,7 +7,7 @@ import time
 from contexa._calls.tool_use import was_stopped
 from contexa._capture import spool
 from contexa._home import cache
-from contexa._hooks import corrections, guard, known_errors, unbriefed
+from contexa._hooks import corrections, known_errors, stop_log, unbriefed
 from contexa._hooks.answer import Answer
 from contexa._hooks.visit import Visit
 from contexa._rules import stops
@@ -34,7 +34,7 @@ def _at_start(visit: Visit) -> Answer:
         spool.note_failure(visit.gcc_dir, scrub(f"A session could not be recorded: {error}"))
     event = visit.event
     if event.source != "resume":
-        guard.log_of(visit).follow(stops.CONTEXT_LOST)
+        stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
     if event.source in ("fork", "resume"):  # some clients call a fork that
         KnownSecrets(visit.gcc_dir, event.session).inherit()
     event.warning_for_user = visit.project.problem()
@@ -72,6 +72,8 @@ def _at_request(visit: Visit) -> Answer:
 
 def _before_call(visit: Visit) -> Answer:
     """Stop a call that meets a rule. In most clients no hook follows such a call, so it is recorded here."""
+    from contexa._hooks import guard
+
     reason = guard.refusal(visit)
     if reason and not visit.event.is_reported_if_stopped:
         _record_stop(visit, reason)
@@ -86,26 +88,39 @@ def _after_call(visit: Visit) -> Answer:
         _listener(visit).log.add_opened(event.action)
         return Answer(owed)
     if not was_stopped(event.text):
-        guard.note_call(visit)
+        stop_log.note_call(visit)
     visit.record()
     owed, notes = _owed_briefing(visit), ""
-    if event.accepts_context and cache.for_url(visit.gcc_dir, visit.store_url).read(cache.PATH_NOTES):
-        from contexa._hooks import briefing
-
-        named, written = event.use.files(os.path.realpath(event.cwd or visit.worktree), visit.worktree)
-        if telling := briefing.after_call(_listener(visit), named, written):
-            notes = telling.text
-            with contextlib.suppress(OSError, Damaged):
-                guard.log_of(visit).add(stops.TOLD, list(telling.refs))
     if event.accepts_context:
-        notes = f"{notes}\n{known_errors.lessons_for(visit, event.text, event.action)}".strip()
+        notes = f"{_path_notes(visit)}\n{known_errors.lessons_for(visit, event.text, event.action)}".strip()
     hint = corrections.after_call(visit) if event.accepts_context and visit.settings.recall else ""
     return Answer("\n\n".join(filter(None, [owed, notes, hint])), warning=event.warning_for_user)
 
 
+def _path_notes(visit: Visit) -> str:
+    """The notes about the files that a call named."""
+    files, event = cache.for_url(visit.gcc_dir, visit.store_url), visit.event
+    if not files.read(cache.PATH_NOTES):
+        return ""
+    from contexa._notes import triggered_notes
+
+    named, written = event.use.files(os.path.realpath(event.cwd or visit.worktree), visit.worktree)
+    if not triggered_notes.about(files, named):
+        return ""
+    from contexa._hooks import briefing
+
+    if not (telling := briefing.after_call(_listener(visit), named, written)):
+        return ""
+    with contextlib.suppress(OSError, Damaged):
+        stop_log.log_of(visit).add(stops.TOLD, list(telling.refs))
+    return telling.text
+
+
 def _at_turns_end(visit: Visit) -> Answer:
     """Store the turn, and send the agent back if a rule asks for more."""
-    guard.log_of(visit).follow(stops.TURN_ENDED)
+    from contexa._hooks import guard
+
+    stop_log.log_of(visit).follow(stops.TURN_ENDED)
     visit.record()  # first, so that it is kept even if the store cannot be loaded
     if visit.may_defer and not (visit.event.can_go_on and guard.may_ask_for_more(visit)):
         from contexa._hooks import background
@@ -123,7 +138,7 @@ def _at_turns_end(visit: Visit) -> Answer:
 
 
 def _after_compaction(visit: Visit) -> Answer:
-    guard.log_of(visit).follow(stops.CONTEXT_LOST)
+    stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
     visit.record()
     _store(visit)
     return Answer()
@@ -132,7 +147,7 @@ def _after_compaction(visit: Visit) -> Answer:
 def _before_compaction(visit: Visit) -> Answer:
     """Leave the briefing for the next event that can carry it."""
     visit.record()
-    guard.log_of(visit).follow(stops.CONTEXT_LOST)
+    stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
     unbriefed.mark(visit.gcc_dir, visit.event)
     return Answer()
 

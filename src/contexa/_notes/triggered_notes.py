@@ -4,20 +4,25 @@ import json
 
 from contexa._git import checksums
 from contexa._home.cache import PATH_NOTES, Cache
-from contexa._notes.note import Note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._notes.note import Note
 
 
-def save(cache: Cache, notes: list[Note]) -> None:
-    cache.write(PATH_NOTES, "\n".join(json.dumps(note._asdict()) for note in notes if note.has_trigger))
+def save(cache: Cache, notes: "list[Note]") -> None:
+    cache.write(PATH_NOTES, "\n".join(json.dumps(note._asdict()) for note in notes if note.paths))
 
 
-def load(cache: Cache) -> list[Note]:
-    """Those notes, newest first."""
+def about(cache: Cache, files: list[str]) -> "list[Note]":
+    """The notes about any of these files, newest first."""
     try:
-        return [Note.from_json(json.loads(line)) for line in cache.read(PATH_NOTES).splitlines()]
-    except (ValueError, TypeError, AttributeError):  # the next turn's end writes it again
+        rows = map(json.loads, cache.read(PATH_NOTES).splitlines() if files else ())
+        found = [row for row in rows if any(checksums.is_about(row["paths"], file) for file in files)]
+        if not found:
+            return []
+        from contexa._notes.note import Note
+
+        return [Note.from_json(row) for row in found]
+    except (ValueError, TypeError, AttributeError, KeyError):  # the next turn's end writes it again
         return []
-
-
-def about(notes: list[Note], files: list[str]) -> list[Note]:
-    return [note for note in notes if any(checksums.is_about(note.paths, file) for file in files)]

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from contexa._home.settings import Settings
-from contexa._text import shell
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._text.shell import Command
 
 _CLUES = (".env", "id_", ".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", "_key", "pgpass")
 _SECRET_NAME = (
@@ -102,7 +105,7 @@ def read_or_written(action: str) -> Iterator[str]:
     yield from re.findall(_PATCH_HEADER, action)
     if is_command(action):
         for line in command_lines(action):
-            for command in shell.commands(line):
+            for command in _commands(line):
                 yield from _shown_or_set_by(command)
 
 
@@ -114,7 +117,13 @@ def command_lines(action: str) -> list[str]:
     return [line, *re.findall(_COMMAND_IN_CODE, line)]
 
 
-def _shown_or_set_by(command: shell.Command) -> list[str]:
+def _commands(line: str) -> "list[Command]":
+    from contexa._text import shell
+
+    return shell.commands(line)
+
+
+def _shown_or_set_by(command: "Command") -> list[str]:
     program, operands = command.program, command.operands
     if program.startswith("python") or program in ("node", "ruby"):
         return [*command.outputs, *re.findall(_OPENED_BY_SCRIPT, command.input or " ".join(operands))]

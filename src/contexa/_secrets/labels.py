@@ -99,6 +99,20 @@ def _has_short_pieces(value: str) -> bool:
     return len(re.findall(_WORD, value[:200])) * 3.1 > len(value[:200]) and not re.search(r"[_/-].*[_/-]", value[:200])
 
 
+def may_name_a_secret(text: str, lowered: str) -> bool:
+    """Whether `NAMED_VALUE` is worth compiling. It is not if each clue is in a word such as "passed" or "keys"."""
+    for clue in CLUES:
+        start = -1
+        while (start := lowered.find(clue, start + 1)) >= 0:
+            rest = text[start + 1 : start + 50]
+            after = rest.lstrip("abcdefghijklmnopqrstuvwxyz")
+            if not after or after[0].isalnum() or after[0] in "_-":
+                return True
+            if _kind_of_word(clue[0] + rest.removesuffix(after), "admin", False):  # who may own any kind
+                return True
+    return False
+
+
 def is_secret(match: re.Match[str]) -> bool:
     """Whether a match of `NAMED_VALUE` holds a secret."""
     value = match["value"]

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from contexa._secrets import excluded_paths, labels
-from contexa._text import shell
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._text.shell import Command
 
 _CLUES = (*labels.CLUES, "vault", "op read", "op item", "decrypt", "ssl rand", "pwgen", "bw get", "_pat")
 _ECHOES = ("echo", "printf", "Write-Output", "Write-Host")
@@ -60,6 +63,8 @@ def _is_no_word(word: str) -> bool:
 
 
 def _prints_a_secret(action: str) -> bool:
+    from contexa._text import shell
+
     if any(map(_holds_a_secret, excluded_paths.read_or_written(action))):
         return True
     lines = excluded_paths.command_lines(action) if excluded_paths.is_command(action) else []
@@ -70,7 +75,7 @@ def _prints_a_secret(action: str) -> bool:
     return any(map(_shows_a_secret, commands)) or any(map(_is_cut_out, pairwise(commands)))
 
 
-def _is_cut_out(pair: tuple[shell.Command, shell.Command]) -> bool:
+def _is_cut_out(pair: "tuple[Command, Command]") -> bool:
     """Whether a pipeline prints a secret without its name, as `grep API_KEY config | cut -d= -f2` does."""
     search, cut = pair
     is_pipeline = search.program in ("grep", "rg") and cut.program in ("cut", "awk", "sed") and cut.is_piped_into
@@ -85,7 +90,7 @@ def _holds_a_secret(path: str) -> bool:
     return not re.search(r"\.(?!secret|token|password)", name) and bool(is_named_so or folder.endswith("secrets"))
 
 
-def _shows_a_secret(command: shell.Command) -> bool:
+def _shows_a_secret(command: "Command") -> bool:
     line = " ".join([command.program, *command.words[1:]])
     if re.match(_ASKS_FOR_A_SECRET, line):
         return True

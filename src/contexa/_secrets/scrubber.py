@@ -102,7 +102,7 @@ def _secrets_in(text: str) -> Iterator[Span]:
     for clue, pattern, is_secret in forms.PLACES:
         if clue in lowered:
             yield from _values(text, lowered, clue, pattern, is_secret)
-    for clue in labels.CLUES:
+    for clue in labels.CLUES if labels.may_name_a_secret(text, lowered) else ():
         if clue in lowered:
             yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
     yield from phrases.spans_in(text, lowered)
