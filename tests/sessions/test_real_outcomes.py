@@ -119,3 +119,13 @@ def test_a_reply_to_a_later_request_says_so_even_with_the_tasks_words(files, tmp
     turns = [("Is the cart total tested?", [], "Yes."), ("Find out why checkout crashes", [edit("cart.py")], FOUND)]
     files.import_transcript(transcript(tmp_path, "one", turns))
     assert files.sessions()[0].later_task == "Find out why checkout crashes"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("/todos", "3 but apply the changes to this branch"), ("Speed up the checkout page", "can you look at the PR")],
+)
+def test_a_slight_request_is_not_the_task_and_keeps_its_own_reply(files, tmp_path, first, second):
+    files.import_transcript(transcript(tmp_path, "one", [(first, [], "Here."), (second, [edit("cart.py")], FOUND)]))
+    [session] = files.sessions()
+    assert (session.task, session.later_task, session.outcome) == (first, second, FOUND)

@@ -221,15 +221,16 @@ class _Digest:
         if not self._outcome_files and requests.asks_again(text, f"{self._later_task} {self._task}"):
             self._outcome_score = 0  # a second look replaces the first
         substance = requests.substance_of(text)
-        if speaker == "schedule":  # it is the task only if the user gives none
+        self._turn_has_task = substance == Substance.TASK and speaker != "schedule"
+        # Either is the task only if the user gives no other.
+        if speaker == "schedule" or (self._task_substance == Substance.SLIGHT and requests.answers_the_agent(text)):
             substance = min(substance, Substance.SLIGHT)
-        self._turn_has_task = substance == Substance.TASK
-        # A slash command starts other work too, and the reply to it must not pass for one to an earlier request.
-        if (self._turn_has_task or requests.is_slash_command(text)) and self._task_substance == Substance.TASK:
-            self._latest_task = requests.opening(text, _REQUEST_LENGTH)
         if substance > self._task_substance:
-            self._task_substance = substance
+            self._task_substance, self._latest_task, self._later_task = substance, "", ""
             self._task = "" if substance == Substance.NONE else requests.opening(text, _TASK_LENGTH)
+        elif self._turn_has_task or (substance and not requests.is_follow_up(text)):
+            # It starts other work, and the reply to it must not pass for one to an earlier request.
+            self._latest_task = requests.opening(text, _REQUEST_LENGTH)
         if short := requests.opening(text, _REQUEST_LENGTH):
             self._requests.append(short)
             del self._requests[_FIRST_REQUESTS:-_LAST_REQUESTS]
