@@ -22,6 +22,7 @@ from contexa._web import (
     forms,
     learning_pages,
     memory_pages,
+    origin_pages,
     project_pages,
     record_pages,
     session_pages,
@@ -55,6 +56,7 @@ def build(memory: Memory | None, token: str, *, is_pinned: bool = False) -> ASGI
         viewer.page("/sessions", session_pages.session_list),
         viewer.page("/files", session_pages.file_list),
         viewer.page("/file", session_pages.file_history),
+        viewer.page("/why", origin_pages.why),
         viewer.page("/ref/{ref:path}", record_pages.by_ref),
         viewer.page("/search", memory_pages.search),
         viewer.page("/briefing", memory_pages.next_briefing),
@@ -72,6 +74,7 @@ def build(memory: Memory | None, token: str, *, is_pinned: bool = False) -> ASGI
     routes = [
         *([] if memory else [Route("/", lambda request: RedirectResponse("/projects", headers=_HEADERS))]),
         viewer.page_of_all("/projects", project_pages.project_list),
+        viewer.page_of_all("/projects/search", project_pages.search),
         *of_a_project,
         Mount("/p/{project}", routes=of_a_project),
         Mount("/static", _CheckedFiles(directory=Path(__file__).parent / "static")),

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -87,7 +86,7 @@ class Projects:
         raise NotFound("There is no such project." if name else "This page belongs to a project. Choose one first.")
 
     def _served(self, listed: projects.Project) -> Project:
-        if self.home and not self.home.memory.is_remote and Path(listed.gcc_dir) == Path(self.home.memory.gcc_dir):
+        if self.home and listed.gcc_dir == self.home.memory.gcc_dir:
             return self.home
         folder = listed.folders[0] if listed.folders else os.path.dirname(listed.gcc_dir)
         if (key := (listed.name, folder)) not in self._opened:

@@ -1,18 +1,23 @@
 """Pages about all of the user's projects: the list, and one search."""
 
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
+from contexa import _opener
 from contexa._operations import notes
+from contexa._operations.everywhere import Everywhere
+from contexa._search.sources import KINDS
 from contexa._sessions.session_document import Session
 from contexa._web.catalogue import loaded
 from contexa._web.project import Choice, Projects
 from contexa._web.session_pages import activity
-from contexa._web.visit import Page, Query
+from contexa._web.visit import Page, Pager, Query, period
 from contexa.errors import ContexaError
 
-_SESSIONS_OF_EACH = 2
+_SESSIONS_OF_EACH, _HITS = 2, 30
 
 
 class Card(NamedTuple):
@@ -40,3 +45,22 @@ def _card(choice: Choice) -> Card:
     except (ContexaError, OSError) as error:  # one that cannot be read must not hide the others
         return Card(choice, problem=str(error))
     return Card(choice, latest, len(listing.entries), len(rules), activity(listing))
+
+
+def search(query: Query, projects: Projects) -> Page:
+    text, skip, choices = query.text("q"), query.number("offset", 0), projects.choices()
+    since, until = period(query.day("since"), query.day("until"))
+    for choice in (each for each in choices if text.strip() and not each.is_off):
+        with contextlib.suppress(ContexaError, OSError):  # the search names it
+            if unfinished := choice.project.indexing.unfinished(choice.project.current()):
+                return "search_everywhere", {"kinds": KINDS, "unfinished": unfinished, "indexed": choice.label}
+    everywhere = Everywhere(_opener.caught_up, projects.home and replace(projects.home.memory), for_agent=False)
+    results = everywhere.search(text, limit=_HITS, skip=skip, kind=query.text("kind"), since=since, until=until)
+    by_folder = {each.project.memory.gcc_dir: each for each in choices}
+    return "search_everywhere", {
+        "kinds": KINDS,
+        "unfinished": None,
+        "hits": [(choice, hit) for each, hit in results.found if (choice := by_folder.get(each.memory.gcc_dir))],
+        "pager": Pager(min(skip, results.total), min(skip + _HITS, results.total), results.total, _HITS),
+        "left_out": results.left_out,
+    }

@@ -163,4 +163,5 @@ def file_history(visit: Visit) -> Page:
             histories += [(each, changes_to(tx, each, files_at(each, path))) for each in loaded(tx, [entry])]
     about_it = [note for note in notes.current(visit.memory) if is_about(note.paths, path)]
     namesakes = [] if entries else with_same_name(path, listing.by_file)
-    return "file", {"path": path, "histories": histories, "pager": pager, "notes": about_it, "namesakes": namesakes}
+    values = {"path": path, "is_file": path in listing.by_file, "histories": histories, "pager": pager}
+    return "file", values | {"notes": about_it, "namesakes": namesakes}

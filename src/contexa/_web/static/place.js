@@ -23,7 +23,7 @@ function showWhatWasAskedFor() {
   const record = document.getElementById(`at-${asked.get("at")}`);
   const target = main.querySelector(":is(.exact, .prose) mark") ?? record ?? main.querySelector(":target, [aria-current=location]");
   for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-  if (record) focusOn(record, { preventScroll: true });
+  if (record || target?.matches("a")) focusOn(record ?? target, { preventScroll: true });
   if (target && topOf(target) > innerHeight * 0.6) scrollBy(0, topOf(target) - innerHeight / 4);
 }
 

@@ -82,7 +82,9 @@ addEventListener("keydown", (event) => {
     document.querySelector("input[type=search]").select();
   }
   const relation = { j: "next", k: "prev" }[event.key];
-  if (relation && !moveAmongItems(relation === "next" ? 1 : -1)) document.querySelector(`a[rel=${relation}]`)?.click();
+  if (relation && !moveAmongItems(relation === "next" ? 1 : -1)) {
+    (main.querySelector(`.source a[rel=${relation}]`) ?? main.querySelector(`a[rel=${relation}]`))?.click();
+  }
   const buttons = event.target.closest("[data-item]")?.querySelectorAll("[aria-keyshortcuts]") ?? [];
   const button = [...buttons].find((each) => each.getAttribute("aria-keyshortcuts") === event.key);
   if (button?.checkVisibility() && !event.repeat) {
