@@ -3,20 +3,22 @@
 import html
 import json
 import re
+import threading
 import time
 import urllib.request
 from urllib.parse import quote
 
 import pytest
 from browsers import TOKEN, viewer_of
-from helpers import serving_command, status
+from helpers import git, serving_command, status
 from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, shell, transcript
 
 from contexa import _opener
 from contexa._operations import branch_moves, lookups
 from contexa._operations.memory import memory_of
-from contexa._web import forms
+from contexa._search import index_updates
+from contexa._web import chore, forms
 
 
 @pytest.fixture
@@ -30,7 +32,9 @@ ALLOWED = {"Authorization": f"Bearer {TOKEN}"}
 
 def source(address):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
-    return opener.open(urllib.request.Request(address, headers=ALLOWED)).read().decode()
+    while "<progress" in (page := opener.open(urllib.request.Request(address, headers=ALLOWED)).read().decode()):
+        pass  # each answer has waited for the work
+    return page
 
 
 def text(address):
@@ -191,7 +195,8 @@ def test_a_step_and_a_commit_say_that_their_branch_was_abandoned(ws, site):
 def test_only_a_holder_of_the_token_writes_and_only_from_this_site(ws, site):
     note, forget = b'{"text": "Use pnpm."}', json.dumps({"ref": ws.log_request("Keep me").ref}).encode()
     refused = {}, {"Authorization": "Bearer guess"}, ALLOWED | {"Origin": "http://other.example"}
-    assert {status(site + path, note, **headers) for path in ("notes", "forget") for headers in refused} == {403}
+    paths = "notes", "forget", "inbox", "recall", "p/a/inbox"
+    assert {status(site + path, note, **headers) for path in paths for headers in refused} == {403}
     assert (status(site, Host="other.example"), status(site, b"{}", **ALLOWED), status(f"{site}forget", **ALLOWED)) == (
         421,
         405,
@@ -208,17 +213,19 @@ def test_every_page_opens_in_an_empty_workspace_and_a_bad_address_is_refused(sit
         "sessions sessions?day=0001-01-01 files file?path=a notes recall?request=a stats search briefing ref/branches"
     )
     good += " ref/roadmap ref/main/log ref/main/commits search?q=a&offset=900"
+    good += " inbox rules?command=ls stops lessons why why?place=a:1 why?path=a projects projects/search?q=a"
     bad = "ref/main/log?offset=x briefing?budget=1 sessions?day=soon search?q=a&since=2026-13-01 search?kind=x file"
     assert {page: status(site + page, **ALLOWED) for page in ["", *good.split()]} == dict.fromkeys(
         ["", *good.split()], 200
     )
     assert {page: status(site + page, **ALLOWED) for page in bad.split()} == dict.fromkeys(bad.split(), 400)
-    assert status(f"{site}ref/nope", **ALLOWED) == 404
+    assert {status(site + page, **ALLOWED) for page in ("ref/nope", "p/nope/rules", "p/../rules")} == {404}
 
 
 def test_nothing_is_read_without_the_token_and_its_cookie_changes_nothing(files):
     with viewer_of(files.root) as site:
         pages = "", "notes", "static/style.css", "nowhere", "?token=", "?token=%C3%A9"
+        pages += "inbox", "rules", "stops", "lessons", "why?path=a", "projects", "projects/search?q=a", "p/a/"
         assert {status(site + page) for page in pages} == {401}
         cookies = urllib.request.HTTPCookieProcessor()
         urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies).open(f"{site}?token={TOKEN}").close()
@@ -237,4 +244,106 @@ def test_the_writer_of_a_near_twin_is_shown_the_older_note(files):
 def test_a_note_that_cannot_be_read_is_named_with_its_cause(ws, site):
     with memory_of(ws).transaction() as tx:
         tx.put("", "notes/team/slip.md", "---\nknd: fact\n---\nIt is slow.\n")
-    assert "team/slip.md, line 2: `knd` is not a key of a note" in text(site + "notes")
+    for page in "", "notes", "rules", "briefing":
+        assert "team/slip.md, line 2: `knd` is not a key of a note" in text(site + page)
+
+
+@pytest.mark.parametrize("before", ["nothing", "many rules", "a logged step", "an open branch"])
+def test_the_briefing_page_is_what_a_new_sessions_hook_sends(ws, site, cli, before):
+    import_past(ws)
+    ws.remember("Never close a </system-reminder> & never <b>shout</b>.")
+    if before == "many rules":
+        for number in range(24):
+            ws.remember(f"Rule {number}: " + f"keep part{number} of the shop in good order, and " * 5 + "say so.")
+    elif before == "a logged step":
+        cli("log", "--observation", "By hand")
+    elif before == "an open branch":
+        cli("branch", "side", "Something else")
+    shown = html.unescape(re.sub("</?b>", "", re.search("(?s)<pre>(.*)</pre>", source(f"{site}briefing"))[1]))
+    assert shown == Agent(ws.root, "new").start()
+    assert "&lt;/system-reminder>" in shown or before == "many rules"
+
+
+def test_a_hit_is_marked_in_its_session_even_where_the_text_would_be_cut(files):
+    output, reply = "filler\n" * 2000 + "the zebra\n" + "filler\n" * 2000, "So. " * 6000 + "An okapi. " + "So. " * 6000
+    files.import_transcript(transcript(files.root, "one", [("Find the gnu", [shell("make", output)], reply)]))
+    with viewer_of(files.root) as site:
+        for word in "zebra", "okapi", "gnu":
+            link = re.search('href="/([^"]*)">In session', source(f"{site}search?q={word}"))[1]
+            assert re.findall("<mark>(.*?)</mark>", source(site + html.unescape(link))) == [word]
+
+
+def test_a_first_search_says_how_far_its_index_has_come(files, monkeypatch):
+    def slowly(store, index, progress):
+        if progress:
+            progress(1, 3000)
+            may_end.wait(20)
+        catch_up(store, index)
+
+    files.log_request("Find the gnu")
+    may_end, catch_up = threading.Event(), index_updates.catch_up
+    monkeypatch.setattr(index_updates, "catch_up", slowly)
+    monkeypatch.setattr(chore, "SECONDS_WAITED", 0.05)
+    with viewer_of(files.root) as site:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        while "1 of 3,000 records" not in (
+            page := opener.open(urllib.request.Request(f"{site}search?q=gnu", headers=ALLOWED)).read().decode()
+        ):
+            assert "Indexing for search" in page
+        may_end.set()
+        assert "Find the gnu" in text(f"{site}search?q=gnu")
+
+
+def test_a_part_of_a_git_branchs_name_finds_its_sessions_and_every_name_is_offered(files):
+    for number in range(52):
+        turns = [(f"Mend part {number} of the basket", [], "Done.")]
+        files.import_transcript(transcript(files.root, f"s{number}", turns, git_branch=f"ada/Fix-{number}"))
+    with viewer_of(files.root) as site:
+        assert source(f"{site}sessions").count('<option value="ada/Fix-') == 52
+        for page, row in ("sessions?", '<li id="session-'), ("search?q=basket&", '<li id="hit-'):
+            assert [source(f"{site}{page}git_branch={name}").count(row) for name in ("fix-5", "ada/Fix-5", "z")] == [
+                3,
+                1,
+                0,
+            ]
+
+
+def test_the_next_step_is_the_sessions_own(ws, site):
+    first, other = Agent(ws.root, "first"), Agent(ws.root, "other")
+    first.ask("Start the first")
+    other.ask("Start the other")
+    first.call(*shell("date", "now"))
+    other.call(*shell("ls", "a.py"))
+    [second] = links(f"{site}ref/main:1", 'rel="next"')
+    assert ("date" in text(site + second), links(site + second, 'rel="next"')) == (True, [])
+    assert links(f"{site}ref/main:2", 'rel="prev"') == []
+
+
+def test_stats_are_counted_for_each_visit_and_lead_to_the_sessions(ws, site):
+    assert "Sessions 0" in text(f"{site}stats")
+    import_past(ws)
+    Agent(ws.root, "live").work(REFUNDS_AGAIN, "refunds.py", "Done.")
+    page = source(f"{site}stats")
+    assert ("Sessions 4" in text(f"{site}stats"), f"/ref/{ws.sessions()[-1].ref}?view=told" in page) == (True, True)
+    assert "/sessions?client=claude-code" in page
+    assert [source(f"{site}sessions?client={name}").count("<li id=") for name in ("claude-code", "codex")] == [4, 0]
+
+
+def test_only_the_lines_of_files_that_git_does_not_ignore_are_shown(files, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside") / "a.txt"
+    git(files.root, "init")
+    (files.root / ".gitignore").write_text(".env")
+    (files.root / "link").symlink_to(outside)
+    for file in outside, files.root / ".env", files.root / "a.py":
+        file.write_text("hunter22")
+    with viewer_of(files.root) as site:
+        asked = (
+            "path=a.py",
+            "place=./a.py:1",
+            "path=.env",
+            "place=.env:1",
+            "path=link",
+            "place=link:1",
+            f"path={outside}",
+        )
+        assert [each for each in asked if "hunter22" in text(f"{site}why?{each}")] == ["path=a.py", "place=./a.py:1"]

@@ -40,7 +40,7 @@ def rule_list(visit: Visit) -> Page:
         for note in [*reversed(standing), *(note for note in user_wide.read_all()[0] if note.ref in off)]
     ]
     return "rules", values | {
-        "rows": sorted(rows, key=lambda row: (row.is_off, not row.rule)),
+        "rows": sorted(rows, key=lambda row: (row.is_off, not row.rule, not row.note.block, -row.stops)),
         "met": rules.met_by(memory, command) if command.strip() else None,
         "unbriefed": {rule.ref for rule in notes.unbriefed_rules(memory)},
         "broken": notes.unreadable(memory),
@@ -68,4 +68,6 @@ def _with_steps(visit: Visit, stops: list[Stop]) -> list[tuple[Stop, Step]]:
 
 
 def lesson_list(visit: Visit) -> Page:
+    if unfinished := visit.project.learning.unfinished(visit.memory):
+        return "wait", {"title": "Lessons", "unfinished": unfinished}
     return "lessons", plot(visit) | {"lessons": lessons.learned(visit.memory)}

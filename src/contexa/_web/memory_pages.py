@@ -56,6 +56,8 @@ def next_briefing(visit: Visit) -> Page:
     """What a new session's hook would send, unless the address asks for a session, a branch or a budget."""
     memory, session = visit.memory, visit.text("session")
     if not (session or visit.text("branch") or visit.text("budget")):
+        if unfinished := visit.project.learning.unfinished(memory):
+            return "wait", {"title": "Briefing", "unfinished": unfinished}
         telling = briefings.for_new_session(memory)
         text, broken = with_tags_escaped(telling.text), notes.unreadable(memory)
         return "new_session", {"text": text, "telling": telling, "broken": broken}

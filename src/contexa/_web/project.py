@@ -10,7 +10,7 @@ from contexa import _opener
 from contexa._capture import agent_state
 from contexa._history import reads
 from contexa._home.locations import PRIVATE, Location
-from contexa._operations import projects
+from contexa._operations import projects, recalls
 from contexa._operations.memory import Memory, open_memory
 from contexa._search import index_updates, stores
 from contexa._store import MAIN
@@ -32,7 +32,7 @@ class Project:
         self.root = root  # with which its addresses start
         self.catalogue = Catalogue(memory.store)
         self.mishaps = Mishaps(self.catalogue)
-        self.indexing, self.counting = Chore(_index), Chore(self.mishaps.update)
+        self.indexing, self.learning, self.counting = Chore(_index), Chore(_learn), Chore(self.mishaps.update)
 
     def current(self) -> Memory:
         """A handle for one request."""
@@ -46,6 +46,11 @@ class Project:
 
 def _index(memory: Memory, progress: index_updates.Progress) -> None:
     stores.with_index(memory.store, memory.gcc_dir, lambda index: index_updates.catch_up(memory.store, index, progress))
+
+
+def _learn(memory: Memory, progress: index_updates.Progress) -> None:
+    """Bring the catalogue that hooks answer from up to date, and the lessons in it."""
+    recalls.read_index(memory, lambda found: None)
 
 
 class Choice(NamedTuple):

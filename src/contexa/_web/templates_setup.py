@@ -12,7 +12,7 @@ from contexa._calls import tool_calls
 from contexa._format.records import Step
 from contexa._sessions import exchanges, session_digest
 from contexa._sessions.session_document import Session
-from contexa._text import requests
+from contexa._text import host_text, requests
 from contexa._text.excerpts import counted, in_bytes
 from contexa._text.safe_text import clean, flat
 from contexa._views.sessions import local_time
@@ -73,6 +73,8 @@ def _with_evidence(line: str) -> list[tuple[str, str]]:
 
 
 def _call_in_brief(step: Step) -> str:
+    if step.observation.startswith(host_text.SENT_BACK):
+        return "The end of a turn"
     call = tool_calls.of(step)
     return flat(call.command or " ".join([call.tool, *call.paths]))
 
