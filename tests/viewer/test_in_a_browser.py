@@ -287,9 +287,9 @@ def test_the_page_follows_a_real_client_to_its_new_branch(browser, ws, tmp_path_
 @on_both_stores
 def test_the_inbox_is_worked_through_by_keyboard_and_a_kept_rule_leads_to_its_stop(tab, ws):
     say_three_times(ws)
-    for number in range(3):
-        say(ws, f"pip{number}", "Never use pip, always use uv", day="2026-03-04")
-        say(ws, f"emoji{number}", "Never put emojis in the docs", day="2026-03-05")
+    for day, task in enumerate(("The basket is slow.", "Our export breaks.", "Tax looks wrong."), 4):
+        say(ws, f"pip{day}", f"{task} Never use pip, always use uv", day=f"2026-03-0{day}")
+        say(ws, f"emoji{day}", f"Page {day} is odd. Never put emojis in the docs", day=f"2026-03-1{day}")
     tab.open("inbox")
     tab.click("then update changelog")
     tab.until(lambda: tab.texts(".request mark") and tab.has_in_view("mark"))
