@@ -130,13 +130,28 @@ def test_a_setting_turns_recall_off(shop):
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"not a database" * 400], ids=["missing", "empty", "garbled"])
-def test_without_an_index_it_is_silent_until_the_turn_ends(shop, damage):
+def test_a_request_rebuilds_a_missing_or_damaged_index(shop, damage):
     index = next(shop.gcc_dir.glob(".local/cache/recall/*.sqlite"))
     index.unlink() if damage is None else index.write_bytes(damage)
-    agent = Agent(shop.root, "new")
-    assert agent.ask(REFUNDS_AGAIN) == ""
-    agent.reply("Let me think.")
+    assert CAUSE in Agent(shop.root, "new").ask(REFUNDS_AGAIN)
+
+
+@pytest.mark.parametrize("options", [[], ["--everywhere"]])
+def test_removing_a_note_takes_only_the_told_texts_that_hold_it(shop, cli, options):
+    ref, agent = cli.json("remember", RULE, *options)["ref"], Agent(shop.root, "new")
+    assert RULE in agent.start()
     assert CAUSE in agent.ask(REFUNDS_AGAIN)
+    shop.forget(ref)
+    start, recall = told.of_session(str(shop.gcc_dir), "new")
+    assert (start.text, CAUSE in recall.text) == ("", True)
+    assert not [path for path in shop.gcc_dir.rglob("*") if path.is_file() and b"the DBA" in path.read_bytes()]
+    assert CAUSE in Agent(shop.root, "running").ask(REFUNDS_AGAIN)
+
+
+def test_with_recall_off_no_way_in_recalls(shop, cli):
+    (shop.gcc_dir / "settings.json").write_text('{"recall": false}')
+    assert shop.recall(REFUNDS_AGAIN) == ""
+    assert "Recall is off" in cli.json("recall", REFUNDS_AGAIN)["reasons"][0]
 
 
 def test_a_start_needs_no_index(shop):

@@ -88,11 +88,15 @@ class Log:
             self.add(Telling(kind=OPENED, refs=tuple(refs[:3])))
 
     def _append(self, path: str, values: dict[str, object]) -> None:
-        if not self._folder.is_directory(path):
-            self._folder.make_private_directory(LOCAL)
-            self._folder.make_directory(path)
-        with self._folder.open(f"{path}/{_name(self._session)}", os.O_WRONLY | os.O_APPEND | os.O_CREAT) as file:
-            write_all(file.fileno(), b"\n" + json.dumps(values).encode())  # a torn line spoils only itself
+        _append(self._folder, path, _name(self._session), values)
+
+
+def _append(folder: Folder, path: str, name: str, values: dict[str, object]) -> None:
+    if not folder.is_directory(path):
+        folder.make_private_directory(LOCAL)
+        folder.make_directory(path)
+    with folder.open(f"{path}/{name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT) as file:
+        write_all(file.fileno(), b"\n" + json.dumps(values).encode())  # a torn line spoils only itself
 
 
 def _lines(folder: Folder, path: str) -> list[dict[str, object]]:
@@ -120,6 +124,19 @@ def of_session(gcc_dir: str, session_id: str) -> list[Telling]:
     for entry in entries:
         vars(entry).update(texts.get((entry.time, entry.kind), {}))
     return entries
+
+
+def texts(gcc_dir: str) -> dict[str, list[dict[str, object]]]:
+    """The stored texts and reasons, by their file's name."""
+    folder = Folder(gcc_dir)
+    return {name: _lines(folder, f"{_TEXTS}/{name}") for name in folder.names(_TEXTS)}
+
+
+def restore_texts(gcc_dir: str, name: str, entries: list[dict[str, object]]) -> None:
+    """Put back some of what `texts` gave, after the cache was emptied."""
+    with contextlib.suppress(OSError, Damaged):
+        for values in entries:
+            _append(Folder(gcc_dir), _TEXTS, name, values)
 
 
 def all_logs(gcc_dir: str, since: float = 0) -> list[list[Telling]]:

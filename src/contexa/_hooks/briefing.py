@@ -12,6 +12,7 @@ from contexa._hooks.visit import Visit
 from contexa.errors import ContexaError
 
 _MOST_SPOOLED = 30  # events that a session's start reads for itself
+_REBUILDING_SECONDS = 1
 
 
 def at_start(visit: Visit, source: str) -> str:
@@ -90,8 +91,9 @@ def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> s
             recall = request_recall.recall(request, found, listener.reader(), known=known)
     except (tables.Unavailable, OSError, ContexaError):
         recall = Telling(kind=told.RECALL, reason="The index is missing, busy or damaged.")
-    if recall.text and listener.store_url and not is_fresh:
-        _refresh(listener)
+    is_missing = not tables.exists(listener.cache)  # as after something was forgotten
+    if (is_missing or (recall.text and listener.store_url)) and not is_fresh:
+        _refresh(listener, _REBUILDING_SECONDS if is_missing else 0)
         return at_request(listener, request, is_fresh=True)
     return listener.tell(recall)
 
@@ -117,9 +119,9 @@ def after_call(listener: Listener, files: list[str], written: list[str], *, is_f
     return telling
 
 
-def _refresh(listener: Listener) -> None:
-    """Ask the database before a text is told, since another machine may have forgotten it."""
+def _refresh(listener: Listener, seconds: float = 0) -> None:
+    """Rebuild a missing index, or ask the database before a text is told: another machine may have forgotten it."""
     from contexa._hooks import stored_memory
 
     with contextlib.suppress(ContexaError, OSError):  # while the server is away, the index is all there is
-        stored_memory.refresh(listener.visit)
+        stored_memory.refresh(listener.visit, seconds=seconds)

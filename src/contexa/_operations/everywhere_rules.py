@@ -1,5 +1,6 @@
 """Keeping and removing the rules for every project. These need no project."""
 
+import contextlib
 import os
 
 from contexa._forgetting.erasure import Removal
@@ -7,7 +8,7 @@ from contexa._forgetting.targets import Target
 from contexa._home import cache, data_folder, registry
 from contexa._notes import note_files, user_wide
 from contexa._notes.note import Note
-from contexa._operations import recalls
+from contexa._operations import recalls, told_texts
 from contexa._operations.memory import Memory
 from contexa.errors import BadInput, NotFound
 
@@ -36,7 +37,7 @@ def forget(memory: Memory | None, rule: Note, *, dry_run: bool) -> Removal:
     path = user_wide.path_of(rule)
     if not dry_run:
         user_wide.remove(rule)
-        _drop_copies(memory)
+        _drop_copies(memory, rule)
     return Removal(files=[path], dry_run=dry_run)
 
 
@@ -53,14 +54,14 @@ def redact(memory: Memory, target: Target, *, dry_run: bool) -> list[str]:
     return changed
 
 
-def _drop_copies(memory: Memory | None) -> None:
-    """Delete the caches that hold a rule's text, in every private memory."""
+def _drop_copies(memory: Memory | None, removed: Note | None = None) -> None:
+    """Delete the caches that hold a rule's text, in every private memory. A redacted text may stand anywhere."""
     projects = data_folder.of_projects()
-    for name in os.listdir(projects) if os.path.isdir(projects) else []:
-        if data_folder.has_project(name):
-            cache.delete_all(os.path.join(projects, name, ".GCC"))
-    if memory and os.path.isdir(memory.gcc_dir):
-        cache.delete_all(memory.gcc_dir)
+    names = filter(data_folder.has_project, os.listdir(projects) if os.path.isdir(projects) else [])
+    folders = [os.path.join(projects, name, ".GCC") for name in names] + ([memory.gcc_dir] if memory else [])
+    for gcc_dir in filter(os.path.isdir, folders):
+        with told_texts.kept(gcc_dir, without=[removed]) if removed else contextlib.nullcontext():
+            cache.delete_all(gcc_dir)
     refresh(memory)
 
 

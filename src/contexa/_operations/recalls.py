@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from contexa._briefing import request_recall
+from contexa._briefing import request_recall, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue import tables, updates
 from contexa._catalogue.tables import Index
 from contexa._history import validation
-from contexa._home import repositories
+from contexa._home import repositories, settings
 from contexa._notes.arrivals import Arrivals
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
@@ -28,6 +28,8 @@ def recall(memory: Memory, request: str, budget: int = request_recall.BUDGET) ->
     """What a new session would be told if this were its first request, and why."""
     validation.text(request, "A request")
     validation.at_least(budget, _SMALLEST_RECALL, "A recall's budget")
+    if not settings.load(memory.gcc_dir).recall:
+        return Telling(kind=told.RECALL, reason="Recall is off. `contexa config recall true` turns it on.")
     reader = reader_of(memory)
     return read_index(
         memory, lambda found: within(memory, budget, lambda room: request_recall.recall(request, found, reader, room))

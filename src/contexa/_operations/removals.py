@@ -1,5 +1,6 @@
 """Taking text out of memory for good."""
 
+import contextlib
 from datetime import datetime
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from contexa._forgetting.erasure import Removal
 from contexa._forgetting.old_outputs import Pruning
 from contexa._forgetting.targets import Target
 from contexa._notes import user_wide
-from contexa._operations import everywhere_rules, notes, scopes
+from contexa._operations import everywhere_rules, notes, recalls, scopes, told_texts
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 from contexa.errors import Damaged
@@ -35,7 +36,12 @@ def forget(memory: Memory, ref: str, *, dry_run: bool = False) -> Removal:
     if not memory.parent and (rule := user_wide.named(ref)):
         return everywhere_rules.forget(memory, rule, dry_run=dry_run)
     target = target_of(memory, ref)
-    return checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
+    is_note = bool(target.notes) and not dry_run
+    with told_texts.kept(memory.gcc_dir, without=target.notes) if is_note else contextlib.nullcontext():
+        removal = checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
+    if is_note:
+        recalls.refresh(memory)  # for an agent that is in the middle of a turn
+    return removal
 
 
 @retried

@@ -11,7 +11,7 @@ _OPENING = 300  # characters; further on, a number without an address is seldom 
 _TRUNKS = "", "HEAD", "main", "master"
 _ADDRESS = r"/([\w.-]+)/(?:-/)?(?:pull|issues|merge_requests)/(\d+)"
 # "Issue 3" and "#3" are mostly items of a list, and "#333" is a colour.
-_NUMBER = r"(?i)\b(?:pr|mr|pull request) ?#?(\d+)\b|(?:\bissue[ -]#?|(?<![\w&])#(?!(\d)\2\2\b))([1-9]\d{1,4})\b"
+_NUMBER = r"\b(?:pr|mr|pull request) ?#?(\d+)\b|(?:\bissue[ -]#?|(?<![\w&])#(?!(\d)\2\2\b))([1-9]\d{1,4})\b"
 
 
 def of_session(id: str, ref: str, git_branches: Iterable[str], hashes: Iterable[str], texts: Iterable[str]) -> set[str]:
@@ -44,7 +44,10 @@ def in_request(text: str) -> dict[str, str]:
 
 def _numbers(text: str) -> list[tuple[str, str]]:
     """The pull requests and issues that a text names, each as its repository, if that is said, and its number."""
-    if not any(map(text.__contains__, "123456789")):  # saves compiling
-        return []
-    found = re.findall(_ADDRESS, text.lower()) if "/" in text else []
-    return found + [("", first or last) for first, _, last in re.findall(_NUMBER, text[:_OPENING])]
+    text, found = text.lower(), []
+    # The conditions save a hook from compiling the patterns.
+    if any(sign in text for sign in ("/pull/", "/issues/", "/merge_requests/")):
+        found += re.findall(_ADDRESS, text)
+    if any(map((opening := text[:_OPENING]).__contains__, "123456789")):
+        found += [("", first or last) for first, _, last in re.findall(_NUMBER, opening)]
+    return found
