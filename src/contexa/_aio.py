@@ -42,7 +42,7 @@ class AsyncWorkspace(Handle):
         return object.__new__(type(self))._wrap(blocking)
 
     def __copy__(self) -> Self:
-        """A copy has a current branch of its own."""
+        """Another handle on the same workspace, with a current branch of its own."""
         return self._around(copy.copy(self._blocking))
 
     @property

@@ -59,7 +59,7 @@ class GCCWorkspace(Handle):
         self._memory.embeddings = None if embeddings is None else os.fspath(embeddings)
 
     def __copy__(self) -> Self:
-        """A copy has a current branch of its own."""
+        """Another handle on the same workspace, with a current branch of its own."""
         other = object.__new__(type(self))
         vars(other).update(vars(self), _memory=replace(self._memory))
         return other
@@ -159,7 +159,7 @@ class GCCWorkspace(Handle):
         writes.set_metadata(self._caught_up(), segment, value)
 
     def get_metadata(self, segment: str) -> Any:
-        """Raises FileNotFoundError, naming the segments that there are, if this is not one."""
+        """A segment's value. Raises FileNotFoundError, naming the segments that there are, if this is not one."""
         return lookups.get_metadata(self._caught_up(), segment)
 
     def steps(

@@ -62,7 +62,7 @@ def briefed_rules(notes: list[Note], worktree: str, budget: int = HOOK_BUDGET) -
 
 
 def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = False) -> Telling:
-    """A subagent has its task already, so of all sessions it is told only of its parent."""
+    """Write the project's briefing. A subagent has its task already, so it is told of no session but its parent."""
     project, page = index.project(), _Page(budget - _FOOTER_TOKENS)
     title = plain("# Memory of this project")
     if reader.git_branch:
@@ -147,10 +147,10 @@ def _unfinished(index: Index, reader: Reader, lead: Digest | None) -> Digest | N
 
 
 def _other_sessions(index: Index, reader: Reader, told_of: list[Digest]) -> list[Digest]:
-    """Those that are running, then earlier ones on this git branch, then the latest few. Recall brings the rest.
+    """The sessions to list: running ones, earlier ones on this git branch, then the latest. Recall brings the rest.
 
-    After the first few, a session is worth its line only if it changed files that the others did not. One that did
-    no work, such as a review, comes last, and only if it is the latest on this git branch.
+    After the first few, a session is worth its line only if it changed files that the others did not. One that did no
+    work, such as a review, comes last, and only if it is the latest on this git branch.
     """
     shown = {reader.session, *(each.id for each in told_of)}
 
@@ -176,7 +176,7 @@ def _other_sessions(index: Index, reader: Reader, told_of: list[Digest]) -> list
 
 
 def _list_items(digests: list[Digest], reader: Reader, support: dict[str, float], said: str) -> Iterator[Text]:
-    """A file is named once, unless a running session is changing it."""
+    """A list item for each session. A file is named once, unless a running session is changing it."""
     for digest in digests:
         files = session_lines.likeliest_files(digest, support)
         if not reader.sees_running(digest):

@@ -60,7 +60,7 @@ def git_events_of(step: Step) -> list[GitEvent]:
 
 
 def _unannounced_commits(step: Step) -> list[GitEvent]:
-    """`--quiet` or a filter may hide git's own line. The message then names the commit, if nothing went wrong."""
+    """The commits whose own line `--quiet` or a filter hid. Their message names them, if nothing went wrong."""
     call, lines = tool_calls.of(step), output_lines(step)
     if not call.command or step.is_pending or step.observation == PRUNED:
         return []

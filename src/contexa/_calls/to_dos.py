@@ -44,7 +44,7 @@ def after(step: Step, before: ToDos) -> ToDos | None:
 
 
 def _with(before: ToDos, changes: list[tuple[str, str, str]]) -> ToDos:
-    """A change may leave out the text or the status."""
+    """The to-dos after some changes, each of which may leave out the text or the status."""
     items = dict(before)
     for id, text, status in changes:
         old_text, old_status = items.get(id, ("", "pending"))

@@ -90,7 +90,7 @@ def _files_of_command(line: str, folder: str) -> tuple[list[str], list[str]]:
 
 
 def joined(folder: str, path: str) -> str:
-    """It goes by the text alone, since the session may have run on another machine, and on Windows."""
+    """A path as seen from a folder, by the text alone: the session may have run on another machine, or on Windows."""
     if _has_drive(path) or _has_drive(folder):
         folder, path = folder.replace("\\", "/"), path.replace("\\", "/")
     if _has_drive(path):

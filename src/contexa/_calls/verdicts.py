@@ -137,7 +137,7 @@ def _each_kind(checks: list[tuple[CheckKind, str]], passed: bool | None, summary
 
 
 def _one_failed(checks: list[tuple[CheckKind, str]], summary: str) -> Verdict:
-    """The output does not say which of several it was, so all are named."""
+    """The verdict that one of several checks failed. The output does not say which, so all are named."""
     return Verdict(checks[0][0], "; ".join(command for _, command in checks), False, summary)
 
 

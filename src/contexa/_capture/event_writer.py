@@ -92,7 +92,7 @@ def stored_records(tx: Transaction, branch: str, ids: list[str]) -> Iterator[Rec
 
 
 def lacks_result(stored: Record) -> bool:
-    """Version 2.1.0 stored a client's placeholder as if it were the output."""
+    """Whether a stored call still waits for its output. Version 2.1.0 stored a client's placeholder as that."""
     return isinstance(stored, Step) and (stored.is_pending or is_placeholder(stored.observation))
 
 
@@ -113,7 +113,7 @@ def _reconcile(tx: Transaction, branch: str, events: list[Event]) -> list[Step]:
 
 
 def _call_of(event: Event) -> ToolCall | None:
-    """An unclassified call is guessed from its text on reading, but the text may not show that it failed."""
+    """The call to store. An unclassified one is guessed on reading, but its text may not show that it failed."""
     if event.tool_call or not event.failed:
         return event.tool_call
     return replace(tool_calls.guessed(event.action, event.observation), failed=True, changed=())
@@ -135,9 +135,10 @@ def is_another(event: Event, stored: Record) -> bool:
 
 
 def _has_only_more_host_text(stored: Step, event: Event) -> bool:
-    """Version 2.0.0 kept more of the client's text around a request, and what hooks added to an output.
+    """Whether a stored step differs from an event only by its client's text.
 
-    Version 2.1.0 left out the paths of attached files.
+    Version 2.0.0 kept more of the client's text around a request, and what hooks added to an output. Version 2.1.0 left
+    out the paths of attached files.
     """
     if stored.kind in ("request", "task"):
         return without_attachments(event.observation) in stored.observation
@@ -161,7 +162,7 @@ def _complete_pending(tx: Transaction, branch: str, events: list[Event]) -> None
 
 
 def _complete_copies(tx: Transaction, branch: str, completed: list[Step]) -> None:
-    """A merge may have copied a call to another branch before its result came."""
+    """Give their results to the copies of calls that a merge took to another branch too early."""
     by_id = {step.id: step for step in completed}
     for other in (name for name in tx.branches() if name != branch):
         copies = [step for step in stored_records(tx, other, list(by_id)) if isinstance(step, Step) and step.merged_at]
@@ -184,7 +185,7 @@ def _comes_too_late(event: Event, following: Event | None, present: set[str]) ->
 
 
 def _tell_runs_apart(tx: Transaction, branch: str, events: list[Event]) -> None:
-    """Without a session, the same first request has the same id. What follows it tells whose it is."""
+    """Give a first request a new id if another run without a session began with the same. What follows shows that."""
     log = reads.steps_of(branch)
     if len(events) > 1 and events[0].kind == "request" and (found := tx.find(log, events[0].id)):
         following = next(tx.read(log, found[0] + 1, found[0] + 2), None)

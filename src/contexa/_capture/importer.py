@@ -58,7 +58,7 @@ class Importer:
     def add(
         self, readings: Iterator[Reading], branch: str | None, current: str, author_of: Callable[[str], str]
     ) -> ImportResult:
-        """`author_of` is given the folder in which the session started."""
+        """Store one transcript's readings. `author_of` is given the folder in which the session started."""
         reading, target = next(readings), branch or current
         main = reading.agent
         self._result = ImportResult(reading.format, target, warnings=reading.warnings)

@@ -14,7 +14,10 @@ _MARKED = "taken back"  # in a session's state: the ids of the requests whose tu
 
 
 def mark(store: Store, session_id: str, turns: Mapping[str, bool]) -> None:
-    """`turns` says of each request in a transcript, by its id, whether it was taken back. One may be taken up again."""
+    """Mark the turns that were taken back.
+
+    `turns` says of each request in a transcript, by its id, whether it was taken back. One may be taken up again.
+    """
     with store.transaction(durable=True) as tx:
         if not (session := stored_sessions.with_id(tx, session_id)):
             return

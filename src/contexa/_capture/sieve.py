@@ -65,7 +65,7 @@ class Sieve:
         return any(began <= event.time < next_began for began, next_began in self._forgotten_turns)
 
     def _originals(self, event: Event) -> set[str]:
-        """With what each record was cleaned of which this event is a copy."""
+        """The `went_with` of each cleaned record of which this event is a copy."""
         alike = self._fingerprints.get(fingerprints.checksum(event.observation, event.thought, event.action), ())
         return {original.went_with for original in alike if self._is_copy(event, original)}
 

@@ -38,7 +38,7 @@ class RecentEvents:
                 self._positions = {event.id: position for position, event in enumerate(self._events)}
 
     def _own_events(self, run: Run) -> list[Event]:
-        """A subagent's events may be in its session's file."""
+        """This agent's events. A subagent's may be in its session's file."""
         items = list(run.stream())
         own = next((item for item in items if isinstance(item, Run) and item.agent == self._agent), None)
         return [event for event in (own.stream() if own else items) if isinstance(event, Event)]

@@ -128,7 +128,7 @@ class Turns:
         return self._recent.of_kind("request")[:1] if spooled["agent"] and not self._session.request else []
 
     def _call_id(self, spooled: Spooled) -> str:
-        """A client may report the parts of one call apart. The first takes the id that the transcript has."""
+        """The client's id of a call. If it reports the parts of one apart, the first takes the transcript's id."""
         outer = spooled["outer_call"]
         if not outer or outer in self._session.counts:
             return str(spooled["call"])
@@ -136,7 +136,10 @@ class Turns:
         return str(outer)
 
     def _unseen(self, steps: list[Event]) -> list[Event]:
-        """No hook fires for some calls, such as a refused edit. They come from the transcript, and each only once."""
+        """The steps from the transcript that have not been taken yet.
+
+        No hook fires for some, such as a refused edit.
+        """
         session = self._session
         steps = [_found_now(step) for step in steps if step.id not in session.seen]
         session.seen = [*session.seen, *(step.id for step in steps)][-_MOST_SEEN:]

@@ -13,7 +13,7 @@ from contexa._text.safe_text import flat
 
 
 def update(target: WritableIndex, arrivals: Arrivals, until: float | None) -> list[Learned]:
-    """Returns the lessons. After the time `until`, older sessions are left for the next call.
+    """Bring the lessons up to date, and return them. After `until`, older sessions are left for the next call.
 
     The latest are read first, so whatever ended a lesson is known before the lesson is.
     """
@@ -43,7 +43,7 @@ def update(target: WritableIndex, arrivals: Arrivals, until: float | None) -> li
 
 
 def _is_late(until: float | None, steps_read: int) -> bool:
-    """A small project is read whole, however little time there is."""
+    """Whether to stop reading. A small project is read whole, however little time there is."""
     return until is not None and steps_read >= progress.STEPS_A_READ and time.monotonic() > until
 
 

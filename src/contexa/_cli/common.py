@@ -23,7 +23,7 @@ _LITERAL = "\0"
 
 
 def _keep(ctx: click.Context, option: click.Parameter, value: object) -> None:
-    """These options may stand before or after the command's name."""
+    """Keep the value of an option that may stand before or after the command's name."""
     if value:
         ctx.meta[str(option.name)] = value
 

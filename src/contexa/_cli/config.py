@@ -80,7 +80,7 @@ def _change(path: str, key: str, words: tuple[str, ...], unset: bool) -> None:
 
 
 def _items(words: tuple[str, ...]) -> list[str]:
-    """Each word is an item, unless the only one is a list as `config` prints it."""
+    """The items of a list setting. Each word is an item, unless the only one is a list as `config` prints it."""
     try:
         listed = json.loads(words[0]) if len(words) == 1 else None
     except ValueError:

@@ -20,7 +20,7 @@ class _Session:
         self._send("SessionStart", source="startup")
 
     def _send(self, event: str, **fields: object) -> str:
-        """Returns what the hook adds to the agent's context."""
+        """Run the hook on an event, and return what it adds to the agent's context."""
         payload = json.dumps({"hook_event_name": event, "session_id": self._id, "cwd": str(self._folder), **fields})
         # These would lead the hook to the user's own memory.
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("CONTEXA", "CLAUDE"))}

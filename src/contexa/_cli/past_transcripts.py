@@ -20,7 +20,7 @@ def warn(problem: str) -> None:
 
 
 def import_all(memory: Memory, transcripts: "list[PastTranscript]", label: str) -> int:
-    """Returns how many steps were new. Whatever cannot be read is named in a warning."""
+    """Import transcripts, and return how many steps were new. Whatever cannot be read is named in a warning."""
     from contexa._capture.readings import Transcript
     from contexa._operations.imports import Import
 

@@ -81,7 +81,7 @@ def run_and_log(
 
 
 def _program(name: str) -> str:
-    """Windows itself would look only for NAME.exe, but `npm` and its like are .cmd files."""
+    """The program to start. Windows itself would look only for NAME.exe, but `npm` and its like are .cmd files."""
     return (shutil.which(name) or name) if os.name == "nt" else name
 
 

@@ -76,7 +76,7 @@ def list_sessions(
 
 
 def _list_everywhere(limit: int | None, author: str | None, **filters: Any) -> None:
-    """A path is taken from each project's own folder."""
+    """Print the sessions of all projects. A path is taken from each project's own folder."""
     from contexa._cli import all_projects
 
     results = all_projects.opened().sessions(last=None if author else limit, **filters)

@@ -62,7 +62,7 @@ def field(payload: Payload, *names: str) -> str:
 
 
 def explain_escapes(text: str) -> str:
-    """For a client that escapes `<` and `>` in what a hook adds. The model must not copy the escapes into code."""
+    """Add a line on `&lt;` and `&gt;`, so that the model does not copy them into code if its client escapes so."""
     if "<" in text or ">" in text:
         return f"{text}\n\n(Above, &lt; and &gt; stand for the less-than and greater-than signs.)"
     return text

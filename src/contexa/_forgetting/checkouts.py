@@ -97,7 +97,7 @@ def _load(gcc_dir: str) -> _Cleaned:
 
 
 def _keep_documents(tx: Transaction, target: Target, cleaned: _Cleaned) -> None:
-    """Call this before the removal, since it needs the lines as they were."""
+    """Note how the removal changes each document. Call this before it, while the lines are as they were."""
 
     def keep_lines(text: str) -> str:
         if target.clean(text) != text:

@@ -58,7 +58,7 @@ def _changes(patch: str) -> dict[str, list[str]]:
 
 
 def _unquoted(name: str) -> str:
-    """Git writes an unusual name as C would."""
+    """A file's name without the quotes and C escapes in which git writes an unusual one."""
     if not name.startswith('"'):
         return name
     return os.fsdecode(codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1"))

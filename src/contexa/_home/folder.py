@@ -53,7 +53,10 @@ def move_over(source: str, target: str) -> None:
 
 
 def when_closed(change: Callable[[], None]) -> None:
-    """Windows replaces or deletes no file that is open, and a hook or a virus scanner may be reading it just now."""
+    """Make a change to a file, and try again while it is open.
+
+    Windows replaces or deletes no file that is open, and a hook or a virus scanner may be reading it just now.
+    """
     deadline = time.monotonic() + _SECONDS_FOR_READERS
     while True:
         try:

@@ -14,7 +14,7 @@ _REFUSAL_START = b'"The user '
 
 
 def at_request(visit: Visit) -> str:
-    """The request is the last of its session in the spool."""
+    """The hint to keep a correction, if this request is one. The request must be its session's last in the spool."""
     from contexa._learning import cues
 
     words = visit.event.users_words
@@ -25,7 +25,7 @@ def at_request(visit: Visit) -> str:
 
 
 def after_call(visit: Visit) -> str:
-    """No hook reports what the user typed when refusing a call, so the next call's looks for it in the transcript."""
+    """The hint to keep what the user typed when refusing a call. No hook reports that, so the transcript is read."""
     if not (place := _last_refusal(visit.event.transcript)):
         return ""
     text = f"If what the user said when refusing a call {_KEEP}"

@@ -9,7 +9,10 @@ from contexa.errors import ContexaError
 
 
 def lessons_for(visit: Visit, text: str, action: str | None = None, *, is_fresh: bool = False) -> str:
-    """`text` is the output of a call with this action, or else a request. With no known error, it costs one read."""
+    """The lessons for the errors in a text.
+
+    `text` is the output of a call with this action, or else a request. With no known error, it costs one read.
+    """
     found = reminders.for_error(cache.for_url(visit.gcc_dir, visit.store_url), text, action)
     if not found:
         return ""

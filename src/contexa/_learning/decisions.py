@@ -30,7 +30,7 @@ def refs(tx: Transaction) -> set[str]:
 
 
 def undecided(tx: Transaction, suggestions: list[Suggestion]) -> list[Suggestion]:
-    """Those that were not decided. A counted one goes too if a model's, earlier in the list, has its evidence."""
+    """The suggestions not yet decided. A counted one goes too if a model's, earlier in the list, has its evidence."""
     decided = refs(tx)
     known = [_places(text) for text in tx.get_many(SHARED, [f"{FOLDER}/{ref}" for ref in decided]).values()]
     by_models, kept = list[dict[str, range]](), []

@@ -64,7 +64,10 @@ def compared(suggestion: Suggestion, told: list[Instruction], worktree: Path) ->
 
 
 def _trigger_for(known: Instruction, suggestion: Suggestion, worktree: Path) -> Suggestion | None:
-    """If the user had to say it again, being told was not enough."""
+    """The suggestion to enforce a rule that is only told so far.
+
+    If the user had to say it again, that was not enough.
+    """
     if known.note and triggers.rule_of(known.note, str(worktree)):
         return None
     if not (suggestion.before or suggestion.paths or suggestion.when_done):

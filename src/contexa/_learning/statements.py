@@ -26,7 +26,7 @@ class Statement(NamedTuple):
 
 
 def in_sessions(tx: Transaction, sessions: Iterable[Session], most_of_each: int | None = None) -> list[Statement]:
-    """Only requests are read, so the cost does not depend on how much the agent did."""
+    """What the user typed in these sessions. Only requests are read, so the agent's work adds nothing to the cost."""
     found = []
     for session in (each for each in sessions if not session_digest.is_reviewers(each)):
         for step in stored_sessions.requests(tx, session, most_of_each):

@@ -33,5 +33,5 @@ class Suggestion:
 
 
 def ref_of(subject: str, first: Statement) -> str:
-    """It stays the same as evidence grows, and differs between two people who share a memory."""
+    """A suggestion's ref. It stays the same as evidence grows, and differs between two people who share a memory."""
     return derived_id("suggestion", first.step, subject)[:8]

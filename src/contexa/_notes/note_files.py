@@ -85,7 +85,7 @@ def parse(text: str, path: str) -> Note:
 
 
 def ref_of(path: str) -> str:
-    """A note's ref is its file's name, after the subfolders of `notes/` that it lies in."""
+    """A note's ref: its file's name, after the subfolders of `notes/` that it lies in."""
     within = re.fullmatch(r"(?:.*\.GCC/|)notes/(.+)", path)
     return (within[1] if within else path.rpartition("/")[2]).removesuffix(".md")
 

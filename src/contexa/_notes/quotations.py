@@ -34,7 +34,7 @@ def is_quoted_from(request: Step, text: str) -> bool:
 
 
 def _is_users(tx: Transaction, request: Step, user_name: str) -> bool:
-    """A teammate's request may lie in a repository or a database that both use."""
+    """Whether the user made a request. A teammate's may lie in a repository or a database that both use."""
     session = stored_sessions.with_id(tx, request.session) if request.session else None
     return not (session and user_name and session.author not in ("", user_name))
 

@@ -47,7 +47,7 @@ def _passed_over() -> Iterator[BrokenFile]:
 
 
 def in_force(gcc_dir: str) -> list[Note]:
-    """Those that hold in one memory. A scope is another person's, so none does there."""
+    """The user-wide rules that hold in one memory. A scope is another person's, so none does there."""
     notes = [] if data_folder.is_scope(gcc_dir) else read_all()[0]
     off = switched_off(gcc_dir) if notes else []
     return [note for note in notes if note.ref not in off]

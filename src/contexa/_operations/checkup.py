@@ -45,7 +45,7 @@ def _store(memory: Memory, fix: bool) -> Iterable[Finding]:
 
 
 def _documents(memory: Memory, fix: bool) -> Iterator[Finding]:
-    """Each document must be readable as its kind."""
+    """Check that each document is readable as its kind."""
     with memory.store.transaction() as tx:
         for document in documents.all_documents(tx):
             if document.name != METADATA or memory.is_remote:  # in files, the store checks and repairs that one
@@ -124,9 +124,10 @@ def _versions(memory: Memory, fix: bool) -> Iterator[Finding]:
 
 
 def _steps_behind_commits(memory: Memory, fix: bool) -> Iterator[Finding]:
-    """`git clean -x` takes the logs with the machine state that knew of them, but tracked commits still name them.
+    """Check that the steps which commits name are there.
 
-    A clone that never had those logs looks the same, so the reflog must show that the commits were made here.
+    `git clean -x` takes the logs with the machine state that knew of them, but tracked commits still name them. A clone
+    that never had those logs looks the same, so the reflog must show that the commits were made here.
     """
     if memory.is_remote or memory.is_private or not git.is_repository(memory.root):
         return

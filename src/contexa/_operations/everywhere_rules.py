@@ -14,9 +14,10 @@ from contexa.errors import BadInput, NotFound
 
 
 def keep(memory: Memory | None, note: Note, replaces: str | None) -> tuple[Note, list[Note]]:
-    """Returns the rule that now stands, and the one that it replaced, whose ref it takes over.
+    """Keep a rule for every project.
 
-    So a project that has switched a rule off keeps it off when it is reworded.
+    Returns the rule that now stands, and the one that it replaced, whose ref it takes over. So a project that has
+    switched a rule off keeps it off when it is reworded.
     """
     if note.kind != "rule":
         raise BadInput(f"Only a rule can hold in every project. Keep this {note.kind} in the project that it is about.")

@@ -54,7 +54,10 @@ class Reader(_Worker):
         self._asked = self._finished = 0
 
     def next_transcript(self) -> "Iterator[Reading]":
-        """Its readings raise `Interrupted` if the worker fails. Reading the file again then gives the real error."""
+        """The readings of the next file.
+
+        Its readings raise `Interrupted` if the worker fails. Reading the file again then gives the real error.
+        """
         self._asked += 1
         return self._readings(self._asked)
 

@@ -24,7 +24,7 @@ _SECONDS_WITHOUT_A_MODEL = 60  # since each try may ask the hub
 
 
 def keep_indexes_up(memory: Memory, stop: threading.Event | None = None) -> None:
-    """For a server's thread. It covers the workspace's scopes, and outlasts a database's restart."""
+    """Index a workspace and its scopes until `stop`, in a server's thread. It outlasts a database's restart."""
     keeper, stop = _Keeper(replace(memory)), stop or threading.Event()
     while not stop.wait(keeper.run_round()):
         pass

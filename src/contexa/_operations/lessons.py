@@ -15,7 +15,7 @@ def current(memory: Memory) -> list[Lesson]:
 
 
 def with_ref(memory: Memory, ref: str) -> Learned | None:
-    """It finds one that has lapsed too, since an agent may have been told it."""
+    """The lesson with this ref, even one that has lapsed, since an agent may have been told it."""
     ref = ref.strip().strip("`").removeprefix("lesson ").lower()
     if not re.fullmatch("[0-9a-f]{8}", ref):
         return None

@@ -40,12 +40,12 @@ def _look(memory: Memory) -> None:
 
 
 def mark_seen(memory: Memory, items: list[Item]) -> None:
-    """The user has these before them, so they are no news."""
+    """Note that the user has these before them, so that they are no news."""
     keys = [key for item in items for key in (_keys(item.suggestion) if item.suggestion else [item.ref])]
     with contextlib.suppress(OSError, ContexaError):  # a memory that cannot be written can still be read
         NewsState(memory.gcc_dir).mark_seen(keys)
 
 
 def _keys(suggestion: Suggestion) -> list[str]:
-    """Its ref depends on how far back one looks, and its evidence does not."""
+    """The keys by which a suggestion counts as seen: its evidence, since its ref depends on how far back one looks."""
     return [each.step for each in suggestion.evidence]

@@ -19,7 +19,7 @@ _HASH = re.compile(r"(?i)\^?([0-9a-f]{6,64})")  # `git blame` marks a first comm
 
 
 def if_asked(memory: Memory, text: str, start: Path | None = None) -> Origin | None:
-    """`why`, if something that is no ref is meant as a line or is a git commit. A scope has no code."""
+    """Answer as `why` does, if a text that is no ref means a line or a git commit. A scope has no code."""
     if memory.parent:
         return None
     if place := _PLACE.fullmatch(_bare(text)):

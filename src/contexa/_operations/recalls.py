@@ -37,7 +37,7 @@ def recall(memory: Memory, request: str, budget: int = request_recall.BUDGET) ->
 
 
 def within(memory: Memory, budget: int, write: Callable[[int], Telling]) -> Telling:
-    """The index has counted tokens in its own way, and the caller may count more."""
+    """Write a telling that fits the budget by the caller's count of tokens, which may be above the catalogue's."""
     room = budget
     while room > 0:
         telling = write(room)

@@ -65,7 +65,7 @@ def key_of(name: str) -> str:
 
 
 def at_key(parent: Memory, key: str) -> Memory:
-    """Its project is its own empty folder, so nothing that a model writes makes us look at a file outside it."""
+    """A scope's memory. Its project is its own empty folder, so no model's text makes us look at a file outside it."""
     root = Path(Folder(parent.gcc_dir).full(f"{SCOPES}/{key}/{GCC_DIR}")).parent
     gcc_dir = str(root / GCC_DIR)
     store: Store

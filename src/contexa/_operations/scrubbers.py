@@ -6,7 +6,7 @@ from contexa._secrets.scrubber import Scrubber
 
 
 def scrubber_of(memory: Memory, *, even_if_off: bool = False) -> Scrubber:
-    """It follows the memory's settings, and knows the secrets that the caller's session has shown."""
+    """A scrubber that follows the memory's settings, and knows the secrets that the caller's session has shown."""
     session = memory.author_session or memory.session
     chosen = settings.load(memory.gcc_dir)
     chosen.scrub |= even_if_off

@@ -152,7 +152,7 @@ def _known(memory: Memory, shared: SharedCopy, state: SyncState) -> tuple[Baseli
 
 
 def _take_in(memory: Memory, shared: SharedCopy, state: SyncState, result: Synced) -> tuple[Baseline, Seals]:
-    """Returns the baseline of the shared copy as it was fetched, and its seals."""
+    """Take in the shared copy. Returns its baseline as it was fetched, and its seals."""
     offers, fetched = _checked(shared)
     known, seals = _known(memory, shared, state)
     own = FileStore(memory.gcc_dir)

@@ -76,7 +76,7 @@ def _clean_text(text: str, path: str, clean: Clean) -> str:
 
 
 def _clean_nothing(text: str, path: str, clean: Clean) -> str:
-    """For a document of ids or branch names, which records depend on."""
+    """Leave a document as it is, since it holds ids or branch names, which records depend on."""
     return text
 
 

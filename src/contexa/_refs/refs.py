@@ -84,7 +84,7 @@ def with_id(tx: Transaction, prefix: str, branches: list[str]) -> list[One]:
 
 
 def positions_between(tx: Transaction, stream: Stream, after: str | None, before: str | None) -> range:
-    """For scrolling: the records of a stream that lie strictly between two refs."""
+    """The positions in a stream that lie strictly between two refs, for scrolling."""
 
     def position(ref: str) -> int:
         found = look_up(tx, ref, stream.branch)

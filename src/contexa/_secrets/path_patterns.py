@@ -70,7 +70,7 @@ def _tidy(path: str) -> str:
 
 
 def _without_braces(glob: str) -> list[str]:
-    """`*.{csv,tsv}` as two globs."""
+    """Spell out braces, so that `*.{csv,tsv}` gives two globs."""
     globs, done = [glob], list[str]()
     while globs:
         if len(globs) + len(done) > _MOST_GLOBS:

@@ -55,7 +55,7 @@ def grouped(session: Session, records: Iterable[Record]) -> list[Exchange]:
 
 
 def within(exchanges: Iterable[Exchange], since: datetime, until: datetime) -> list[Exchange]:
-    """Those that were asked or worked on in a period, each with only what happened then."""
+    """The exchanges that were asked or worked on in a period, each with only what happened then."""
 
     def of_the_period(records: Iterable[Record | None]) -> list[Record]:
         return [record for record in records if record and since <= reads.moment(record.time) <= until]

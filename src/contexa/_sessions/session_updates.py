@@ -54,7 +54,7 @@ def keep_positions(
     is_open: bool | None = None,
     calls: Mapping[str, ToolCall] | None = None,
 ) -> Session:
-    """`keep`, for a caller that knows the ascending positions of the records."""
+    """Do as `keep` does, for a caller that knows the ascending positions of the records."""
     tx.lock(SHARED)
     stored = stored_sessions.with_id(tx, facts.id)
     session = _with_positions(tx, _with_facts(stored or Session(id=facts.id), facts), positions, calls)
@@ -66,7 +66,10 @@ def keep_positions(
 
 
 def _with_facts(session: Session, facts: Session) -> Session:
-    """`facts.ended` says when the facts held, so that an old transcript does not undo a newer git branch."""
+    """The session with what the caller knows of it.
+
+    `facts.ended` says when the facts held, so that an old transcript does not undo a newer git branch.
+    """
     is_news = not facts.ended or session_digest.utc(facts.ended) >= session.ended
     newer, older = (facts, session) if is_news else (session, facts)
     return replace(

@@ -76,7 +76,7 @@ def _stored(tx: Transaction, ref: str) -> Session | None:
 
 
 def _parsed(name: str, text: str | None) -> Session | None:
-    """One damaged document must not hide the others, or stop capture."""
+    """Parse a session, or warn. One damaged document must not hide the others, or stop capture."""
     try:
         return session_document.parse(text, f".GCC/{name}") if text else None
     except BrokenFile as error:

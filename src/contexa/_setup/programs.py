@@ -33,7 +33,7 @@ def _quickest(launcher: str) -> str:
 
 
 def refuse_temporary_install() -> None:
-    """`uvx` and `pipx run` keep their environments in a cache, which they clear without notice."""
+    """Raise BadInput if Contexa runs from a cache, which `uvx` and `pipx run` clear without notice."""
     if any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents):
         raise BadInput(
             f"This copy of Contexa lies in a cache ({sys.prefix}), so its hooks would stop working one day. "

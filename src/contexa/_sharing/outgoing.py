@@ -61,7 +61,7 @@ def _forgotten_elsewhere(tx: Transaction, shared: FileStore) -> set[str]:
 
 
 def _as_shared(records: Iterable[Record], known: Baseline) -> Iterator[Record]:
-    """`prune` frees this clone's disk, and must not take an output from the others."""
+    """The records as they are sent. `prune` frees this clone's disk, and must not take an output from the others."""
     for record in records:
         is_pruned = isinstance(record, Step) and record.observation == PRUNED and not record.revision
         if not (is_pruned and record.id in known.records):

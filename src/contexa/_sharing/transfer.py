@@ -54,7 +54,7 @@ class Transfer:
     labelled: Callable[[Document, str | None, str], str] = lambda document, held, text: text
 
     def branches(self) -> None:
-        """Call this first, since documents and records need their branches."""
+        """Give the destination the source's branches. Call this first, since documents and records need them."""
         with self.destination.transaction(durable=True) as tx:
             for branch in self.source.branches():
                 if not tx.has_branch(branch):

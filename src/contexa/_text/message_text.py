@@ -48,7 +48,7 @@ def _only_recalls(line: str) -> bool:
 
 
 def action_text(tool: str, arguments: object) -> str:
-    """`tool key: value`, with each further argument on its own line, and text not hidden in JSON escapes."""
+    """A call as `tool key: value`, with each further argument on its own line, and no text hidden in JSON escapes."""
     if isinstance(arguments, str):
         try:
             parsed = json.loads(arguments)

@@ -90,7 +90,7 @@ def _is_placeholder(value: str) -> bool:
 
 
 def _looks_generated(value: str) -> bool:
-    """Unlike a word or a name from code: it mixes letters with digits, or changes case too often."""
+    """Whether a value is unlike a word or a name from code: it mixes letters with digits, or changes case too often."""
     mixed = re.search(r"\d", value) and re.search("[A-Za-z]", value)
     jumbled = len(re.findall("[a-z][A-Z]", value)) * 5 > len(value) or value.endswith("=")
     return len(value) >= 8 and " " not in value and bool(mixed or jumbled) and not _is_placeholder(value)

@@ -36,7 +36,7 @@ def hook_key(kind: str, text: str, action: str, failed: bool) -> str:
 
 
 def event_key(kind: str, session: str, host_id: str) -> str:
-    """With its count among events of the same key, this gives an event's id."""
+    """An event's key. With its count among events of the same key, that gives its id."""
     # Long ids are random, and stay the same when a host copies history into a new session.
     return derived_id(kind, "" if len(host_id) >= 20 else session, host_id)
 

@@ -79,7 +79,10 @@ def is_swe_agent(source: Source) -> bool:
 
 
 def read_swe_agent(source: Source) -> Run:
-    """`history` has the results as the model received them; `trajectory` has them without their wrapping."""
+    """Read a run of SWE-agent.
+
+    `history` has the results as the model received them; `trajectory` has them without their wrapping.
+    """
     recorder, document = Recorder(), source.document
 
     def read_one(message: Json) -> None:

@@ -144,7 +144,10 @@ class Recorder:
                     event.time = event.time or self.time
 
     def in_folder(self, folder: Json) -> None:
-        """The first folder is the session's own. Later ones only say where relative paths start."""
+        """Note where the agent's shell is.
+
+        The first folder is the session's own. Later ones only say where relative paths start.
+        """
         if folder and isinstance(folder, str):
             self._shell_folder = folder
             if not self.run.folder:
@@ -224,7 +227,7 @@ class Recorder:
         return self._written and bool(self._latest_calls) and not self._words
 
     def result(self, host_id: Json, text: str, *, is_error: bool = False, refused: bool = False) -> None:
-        """Without an id, it answers the first open call of the latest message."""
+        """Record a call's result. Without an id, it answers the first open call of the latest message."""
         if str(host_id) in self._recalls:
             return
         waiting = self._waiting.get(str(host_id)) if host_id else self._latest_calls
@@ -258,7 +261,10 @@ class Recorder:
             self.run.events.append(Event("step", self._id("notice", "", text), self.time, text, mid_turn=mid_turn))
 
     def summary(self, text: str, host_id: str = "") -> None:
-        """A host may log the model's summary as a message first. It is no reply to the user."""
+        """Record a compaction's summary.
+
+        A host may log the model's summary as a message first. It is no reply to the user.
+        """
         if not self._unfinished:
             text = "\n\n".join([text, *(words for _, words in self._words if words not in text)])
             self._words = []

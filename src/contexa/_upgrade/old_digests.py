@@ -24,7 +24,10 @@ def _first_outdated(tx: Transaction) -> Session | None:
 
 
 def renew(store: Store, until: float | None) -> bool:
-    """Returns False if it left some for the next call, as it does at `until`, on the monotonic clock."""
+    """Digest the outdated sessions again.
+
+    Returns False if it left some for the next call, as it does at `until`, on the monotonic clock.
+    """
     with store.transaction() as tx:
         if not (first := _first_outdated(tx)):
             return True

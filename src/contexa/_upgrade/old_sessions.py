@@ -100,7 +100,7 @@ def _was_captured(step: Step) -> bool:
 
 
 def _find_parent(tx: Transaction, branch: str, found: dict[str, _Found]) -> None:
-    """A subagent's parent can be told if only one session was going on when it began."""
+    """Give a subagent's branch to its parent, which can be told if only one session was going on when it began."""
     first = next(reads.steps(tx, branch, range(1)), None)
     if not first or first.session:
         return

@@ -56,7 +56,7 @@ def _lead(scene: Scene, logged: LoggedStep, repeats: int) -> str:
 
 
 def _call(scene: Scene, logged: LoggedStep, lead: str, back: int) -> Iterator[Fact]:
-    """`back` is how many other calls came after it."""
+    """What may be told of one call, after which `back` others came."""
     step, call = logged.step, logged.call
     is_in_hand = logged.position > scene.last_told_at and not scene.turns_back(logged.position)
     recency = (1 if is_in_hand else 0.35) * scene.nearness(logged.position) / (1 + back / 1.5)
@@ -142,7 +142,7 @@ def _described(scene: Scene, logged: LoggedStep) -> str:
 
 
 def _on_one_line(command: str) -> str:
-    """Without a mark between them, the second line would read as more arguments of the first."""
+    """A command's lines, joined by `;` so that the second does not read as more arguments of the first."""
     return re.sub(r"(?<![&|;\s])[ \t]*\n\s*", "; ", command.strip().replace("\\\n", " "))
 
 

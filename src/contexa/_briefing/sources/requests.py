@@ -55,7 +55,7 @@ def _teammates(scene: Scene, requests: list[LoggedStep]) -> Iterator[Fact]:
 
 
 def _title_of_task(scene: Scene, task: LoggedStep) -> str:
-    """It is called a task only while it is open. Once the agent has replied, it may well be done."""
+    """The heading over the task. It says "task" only while that is open: after a reply, it may well be done."""
     latest = scene.work.requests[-1]
     replies = [position for position in scene.replied_at if task.position < position < latest.position]
     if not replies or asks_to_go_on(latest.step.observation):
@@ -110,7 +110,7 @@ def _leading(scene: Scene, request: LoggedStep, section: Section, title: str, sh
 
 
 def _start_of(text: str, length: int) -> str:
-    """Only a request that is all one word is cut inside it."""
+    """The start of a request, cut between words unless it is all one word."""
     start = sentences.clipped(text, length)
     return text[:length] + CUT if start == CUT else start
 

@@ -88,7 +88,7 @@ def _verdicts_of(steps: list[LoggedStep]) -> list[tuple[LoggedStep, Verdict]]:
 
 
 def _both_ends(text: str, length: int) -> str:
-    """A very long sentence is often an error, which names its cause last. Both cuts fall between words."""
+    """The first and last words of a very long sentence. It is often an error, which names its cause last."""
     return f"{sentences.clipped(text, length * 2 // 3)} {text[-(length // 3) :].partition(' ')[2]}".rstrip()
 
 

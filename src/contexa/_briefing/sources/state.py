@@ -171,7 +171,10 @@ def _git(scene: Scene, events: list[tuple[LoggedStep, GitEvent]]) -> Iterator[Fa
 
 
 def _git_branch(scene: Scene, events: list[tuple[LoggedStep, GitEvent]]) -> Iterator[Fact]:
-    """Some clients name only the branch on which a session began, and git may have been run in another folder."""
+    """Tell which git branch the work is on.
+
+    Some clients name only the branch on which a session began, and git may have been run in another folder.
+    """
     session = scene.work.session
     branch = session.git_branch if session else ""
     text = f"- Git branch: {_code(scene, branch, 200)}" if branch else ""

@@ -108,7 +108,7 @@ class _Session:
         self.recorder.run.turns.note(uuid, beside=None if is_message else row.get("parentUuid"))
 
     def _queued(self, row: Json) -> None:
-        """In some versions, what the user types while the agent works is in no other row."""
+        """Record what the user typed while the agent worked. In some versions, no other row has it."""
         if row.get("operation") == "enqueue":
             self._queue.append(content_text(row.get("content")))
         elif row.get("operation") == "popAll":
@@ -198,7 +198,7 @@ def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
 
 
 def _folder_of(rows: Iterator[Json]) -> str:
-    """A file may hold only titles or snapshots, and no conversation."""
+    """The folder in which the session started. Empty for a subagent, or a file of only titles or snapshots."""
     has_messages = False
     for row in rows:
         if row.get("cwd"):

@@ -79,7 +79,7 @@ def _command(arguments: dict[str, object]) -> str:
 
 
 def _use_of_script(script: str) -> ToolUse:
-    """In code mode, Codex calls its tools from JavaScript, so patches and commands are strings in a script."""
+    """What a script does. In code mode Codex calls its tools from JavaScript, with patches and commands as strings."""
     patched: list[str] = []
     commands, folder = [], ""
     for match in re.finditer(rf"""(?:\b(cmd|command|workdir)["']?: *)?({_JS_STRING})""", script, re.DOTALL):

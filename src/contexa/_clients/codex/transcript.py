@@ -116,7 +116,7 @@ class _Rollout:
                 recorder.run.events.append(Run(agent=agent))  # it holds the place of that subagent's work
 
     def _from_another_agent(self, item: Json) -> None:
-        """No hook reports such a message, not even one with a subagent's task."""
+        """Record a message from another agent. No hook reports one, not even one with a subagent's task."""
         text = "".join(map(_readable, parts_of(item.get("content"))))
         envelope, _, payload = text.partition("Payload:\n")
         if envelope.startswith("Message Type: NEW_TASK") and self.recorder.run.agent:
@@ -170,7 +170,7 @@ def _typed_parts(item: Json) -> list[Json]:
 
 
 def _rollout_of(agent: str, parent: Path) -> Path | None:
-    """A subagent may start on a later day than its parent, and either may have been archived without the other."""
+    """Find a subagent's file. It may start on a later day than its parent, and either may have been archived alone."""
     folders = parent.absolute().parents
     is_filed = len(folders) > 4 and all(folders[level].name.isdigit() for level in range(3))
     name = f"rollout-*{agent}.jsonl*"

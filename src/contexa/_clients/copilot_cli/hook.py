@@ -86,7 +86,7 @@ def result_of(payload: Payload) -> str:
 
 
 def _wait_until_saved(transcript: str, moment: str) -> None:
-    """Only the transcript has a turn's reply, and it is written a moment after the turn has ended."""
+    """Wait for a turn's reply. Only the transcript has it, a moment after the turn has ended."""
     deadline = time.monotonic() + _SAVING_SECONDS
     while os.path.isfile(transcript) and time.monotonic() < deadline:
         with open(transcript, "rb") as file:

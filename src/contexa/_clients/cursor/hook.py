@@ -44,7 +44,7 @@ def name_for(folder: str) -> str:
 
 
 def _usual_transcript(folder: str, session: str) -> str:
-    """Its command-line agent does not always say where the transcript is."""
+    """Where a session's transcript usually lies, since the command-line agent does not always say."""
     start = os.path.join(home_folder(), "projects", name_for(folder), "agent-transcripts", session)
     return os.path.join(start, f"{session}.jsonl") if os.path.isdir(start) else f"{start}.jsonl"
 

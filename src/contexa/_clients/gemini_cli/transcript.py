@@ -103,14 +103,17 @@ def _is_preamble(first: Json) -> bool:
 
 
 def _is_hooks_reason(message: Json, asked: list[str]) -> bool:
-    """A stop hook's reason may be shown as the request before it. A slash command also hides what it sends."""
+    """Whether a message is a stop hook's reason, and not the user's.
+
+    A stop hook's reason may be shown as the request before it. A slash command also hides what it sends.
+    """
     shown = text_for_id(content_text(message.get("displayContent")))
     is_sent = shown.partition("@")[0].strip() in content_text(message.get("content"))
     return shown in asked and not is_sent and not shown.startswith("/")
 
 
 def _read_message(recorder: Recorder, message: Json, asked: list[str]) -> None:
-    """`asked` holds the user's latest request, once there is one."""
+    """Record one message. `asked` holds the user's latest request, once there is one."""
     if "$rewindTo" in message:  # that message goes too
         recorder.run.turns.go_to(message["$rewindTo"])
         return
@@ -131,7 +134,7 @@ def _read_message(recorder: Recorder, message: Json, asked: list[str]) -> None:
 
 
 def _marked_folder(path: Path) -> str:
-    """The project's folder is named in a file beside `chats`."""
+    """The project's folder, as a file beside `chats` names it."""
     markers = (folder / ".project_root" for folder in path.absolute().parents[:3])
     return next((os.fsdecode(marker.read_bytes().strip()) for marker in markers if marker.is_file()), "")
 

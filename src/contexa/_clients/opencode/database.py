@@ -94,7 +94,7 @@ def messages(path: Path, session: str) -> Iterator[Json]:
 
 
 def _message_of_version_2(connection: sqlite3.Connection, id: str, kind: str, message: Json) -> Json:
-    """If an answer has parts in a table of their own, those are its content."""
+    """A message of OpenCode 2. If an answer has parts in a table of their own, those are its content."""
     if not isinstance(message, dict):
         return None
     if kind == "assistant" and _has(connection, "session_part"):

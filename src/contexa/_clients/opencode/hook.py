@@ -39,7 +39,7 @@ def never_ran(state: Payload) -> bool:
 
 
 def _error_text(error: object) -> str:
-    """In OpenCode 2, only an error's type tells of a refusal if the user gave a reason for it."""
+    """An error as text. In OpenCode 2, only an error's type tells of a refusal if the user gave a reason for it."""
     if not isinstance(error, dict):
         return content_text(error)
     text = field(error, "message")
@@ -48,7 +48,7 @@ def _error_text(error: object) -> str:
 
 
 def as_typed(prompt: str) -> str:
-    """`opencode run` puts quotes around an argument that has spaces, and OpenCode 2 a line before a task."""
+    """A prompt without the quotes that `opencode run` adds, or the line that OpenCode 2 puts before a task."""
     prompt = prompt.removeprefix(_BEFORE_A_TASK)
     inner = prompt[1:-1]
     is_quoted = prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', "")

@@ -45,7 +45,7 @@ def read(source: Source) -> Run:
 
 
 def _read_entry(recorder: Recorder, entry: Json) -> None:
-    """A `custom_message` is from an extension, such as ours, and is left out."""
+    """Record one entry. A `custom_message` is from an extension, such as ours, and is left out."""
     recorder.at(entry.get("timestamp"))
     if "parentId" in entry:
         recorder.run.turns.go_to(entry["parentId"])

@@ -39,7 +39,7 @@ class Attempt(NamedTuple):
 
 
 def of(step: Step, roots: Sequence[str]) -> Attempt:
-    """`roots` are the project's folders."""
+    """What a step tried. `roots` are the project's folders."""
     call = tool_calls.of(step)
     if not call.command:
         path = stages.relative(call.paths[0], roots) if len(call.paths) == 1 and call.kind != "other" else ""
