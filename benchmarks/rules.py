@@ -1,8 +1,8 @@
 """How many of real sessions' calls would ten ordinary rules stop?
 
 DATA/histories/*.jsonl.xz have one session a line, with its `cwd` and the rows of its `transcript`. The rules are given
-as words alone, so their triggers are derived. A rule that has stopped a call lets the agent's next 20 calls through,
-unless its context is compacted first.
+as words alone, so their triggers are derived. A rule that has stopped a call lets the agent's next calls through,
+as the hook does, unless its context is compacted first.
 """
 
 import argparse
@@ -17,10 +17,10 @@ from contexa import Note
 from contexa._clients import formats
 from contexa._rules import triggers
 from contexa._rules.matches import matches
+from contexa._rules.stops import CALLS_IN_MIND
 from contexa._text import actions
 from contexa._transcripts.run import Run
 
-CALLS_IN_MIND = 20
 RULES = (
     "Never push to main.",
     "Never force-push.",

@@ -1,5 +1,7 @@
 """Rules hold in every real client, in the mode that asks the user for nothing."""
 
+import os
+import sys
 from itertools import pairwise
 
 import pytest
@@ -45,3 +47,30 @@ def test_a_real_client_is_stopped_once_blocked_and_sent_back(client, tmp_path):
             *[("mkdir", True, ())] * 2,
         ]
         assert [step.observation for step in steps if step.kind == "request"] == ["Tidy up"]
+
+
+@pytest.mark.parametrize("client", each("claude-code"))
+@pytest.mark.parametrize("mode", ["acceptEdits", "bypassPermissions"])
+def test_a_real_subagent_is_stopped_for_itself_and_its_parent_cannot_lift_a_rule(client, mode, tmp_path):
+    if mode == "bypassPermissions" and os.geteuid() == 0:
+        pytest.skip("Claude Code refuses this mode to root")
+    user = User(tmp_path / "home")
+    shop = user.repository("shop")
+    contexa(user.home, shop, "install", client, "--yes")
+    user.run("on", at=shop)
+    ws = GCCWorkspace(shop)
+    ws.remember("Count the pelicans first.", before=["mktemp"])
+    rule = ws.remember("Leave the walrus alone.", paths=["walrus/"], block=True)
+    task = {"description": "Tidy", "prompt": "Sweep", "subagent_type": "general-purpose", "run_in_background": False}
+    with running(client, user.home, shop) as agent:
+        agent.launch.command[agent.launch.command.index("default")] = mode
+        lift = agent.shell(f"{sys.executable} -m contexa forget {rule.ref}")
+        parents, its_own = agent.shell("mktemp parent.XXXX"), agent.shell("mktemp child.XXXX")
+        blocked = Reply("", "Write", {"file_path": str(shop / "walrus/a.txt"), "content": "a"})
+        subagent = Reply("", "Agent", task), its_own, its_own, blocked, blocked, Reply("It is swept.")
+        requests = agent.converse("Tidy up", parents, parents, *subagent, lift, blocked, Reply("That is all."))
+    assert sorted(path.stem for path in shop.glob("*.????")) == ["child", "parent"]
+    assert not (shop / "walrus").exists()
+    assert "Tidy up" not in requests[3]
+    assert [request.count(STOPPED) for request in requests] == [0, 1, 1, 0, 1, 1, 2, 3, 1, 1, 2]
+    assert "Only the user can" in requests[-2]

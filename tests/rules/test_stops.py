@@ -78,7 +78,10 @@ def test_it_stops_again_once_it_is_out_of_mind_and_a_subagent_for_itself(files):
     agent = Agent(files)
     assert [bool(agent.run("git commit")) for _ in range(3)] == [True, False, False]
     assert Agent(files, agent_id="a1", agent_type="general").run("git commit")
-    for _ in range(20):
+    for _ in range(30):
+        agent.run("ls")
+    assert agent.run("git commit") == ""
+    for _ in range(10):
         agent.run("ls")
     assert [bool(agent.run("git commit")) for _ in range(2)] == [True, False]
     agent.fire("SessionStart", source="compact")

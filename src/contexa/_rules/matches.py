@@ -25,22 +25,30 @@ class Match:
 
 
 def matches(
-    rules: Iterable[Rule], project: str, *, command: str = "", folder: str = "", edited: Iterable[str] = ()
+    rules: Iterable[Rule],
+    project: str,
+    *,
+    command: str = "",
+    folder: str = "",
+    edited: Iterable[str] = (),
+    worktrees: Iterable[str] = (),
 ) -> list[Match]:
     """One match for each rule that a call meets, blocks first.
 
     The call runs a shell `command` or writes the `edited` paths, in `folder`. That is absolute, or starts from
-    `project`, the root of the worktree. The parser is loaded only if the command has some rule's words.
+    `project`, the root of the worktree. A rule's paths hold in the project's other `worktrees` too. The parser is
+    loaded only if the command has some rule's words.
     """
     rules, project = list(rules), joined("", project)
     folder = joined(project, folder)
-    found = [match for path in edited for match in _on_path(rules, project, joined(folder, path))]
+    roots = sorted((joined("", each).rstrip("/").lower() + "/" for each in (project, *worktrees)), key=len)
+    found = [match for path in edited for match in _on_path(rules, roots, joined(folder, path))]
     text = f"{command}\n{folder}".lower()
     if command and (named := [rule for rule in rules if any(all(w in text for w in g) for g in rule.words())]):
         from contexa._rules import wrappers
 
         with_paths = [rule for rule in named if rule.guarded_paths]
-        for each in wrappers.commands(command, folder):
+        for each in wrappers.commands(command.replace("$(git rev-parse --show-toplevel)", project), folder):
             for rule in named:
                 fitting = (pattern for pattern in rule.before if patterns.fits(pattern, each))
                 found += [Match(rule, pattern, " ".join(each.words)) for pattern in fitting]
@@ -48,7 +56,7 @@ def matches(
                 from contexa._rules import writes
 
                 for path in writes.written(each):
-                    found += _on_path(with_paths, project, path, writes.is_removal(each))
+                    found += _on_path(with_paths, roots, path, writes.is_removal(each))
     first = {match.rule.ref: match for match in reversed(found)}
     return sorted((first[rule.ref] for rule in rules if rule.ref in first), key=lambda match: not match.rule.block)
 
@@ -76,10 +84,10 @@ def covers(trigger: str, path: str) -> bool:
     return any(fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*") for glob in globs)
 
 
-def _on_path(rules: list[Rule], project: str, path: str, is_removed: bool = False) -> list[Match]:
+def _on_path(rules: list[Rule], roots: list[str], path: str, is_removed: bool = False) -> list[Match]:
     path = joined("", os.path.expanduser("~")) + path[1:] if path.startswith("~/") else path
-    root = project.rstrip("/").lower() + "/"
-    if not path.lower().startswith(root):
+    root = next((each for each in reversed(roots) if path.lower().startswith(each)), "")  # one may lie in another
+    if not root:
         return []
     path = path[len(root) :]
     above = path.lower().removesuffix("/*") + "/"

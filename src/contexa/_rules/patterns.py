@@ -13,8 +13,9 @@ _SPELLINGS = {
     "git add": {"-A": "--all", "-f": "--force"},
     "git clean": {"-f": "--force"},
     "rm": {"-r": "--recursive", "-R": "--recursive", "-f": "--force"},
-    "npm": {"i": "install", "add": "install", "t": "test", "-g": "--global"},
-    "pnpm": {"i": "install"},
+    "npm": {"i": "install", "add": "install", "t": "test", "-g": "--global", "run-script": "run"},
+    "pnpm": {"i": "install", "-g": "--global"},
+    "yarn": {"-D": "--dev"},
     "bun": {"i": "install"},
 }
 
@@ -52,17 +53,26 @@ def _is_regex(word: str) -> bool:
 
 def fits(pattern: str, command: Command) -> bool:
     """Whether the command is one that the pattern names."""
-    program, *wanted = pattern.split()
+    program, *wanted = _words_of(pattern)
     if _name(program) != _name(command.program) or "--help" in command.words:
         return False
     program, given = _name(program), command.words[1:]
+    if program == "git" and "-h" in given:
+        return False
     spellings = _SPELLINGS.get(program) or _SPELLINGS.get(" ".join([program, *wanted[:1]]), {})
     if program == "git":
         given = _without_gits_options(given)
     given = [word for before, word in zip(["", *given], given, strict=False) if not _is_message(program, before)]
     wanted, given = ([spellings.get(word, word) for word in words] for words in (wanted, given))
-    if program == "git" and given[:1] == ["push"] and _pushes_the_current_branch(given):
-        given.append("HEAD")
+    if program in ("npm", "pnpm", "yarn", "bun") and wanted != ["run"]:
+        wanted, given = (_without_run(program, words) for words in (wanted, given))
+    elif program == "make" and wanted:  # targets and variables come in any order
+        given.sort(key=lambda word: wanted.index(word) if word in wanted else len(wanted))
+    elif program == "git" and given[:1] == ["push"]:
+        if {"--all", "--mirror", "--branches"}.intersection(given):
+            given += [word for word in wanted[2:] if not word.startswith("-")]
+        elif _pushes_the_current_branch(given):
+            given.append("HEAD")
     first_option = next((at for at, word in enumerate(wanted) if word.startswith("-")), len(wanted))
     if not _begins_with(wanted[:first_option], given):
         return False
@@ -79,14 +89,29 @@ def fits(pattern: str, command: Command) -> bool:
 
 def plain_words(pattern: str) -> list[str]:
     """The words that every command which fits the pattern holds."""
-    program, *rest = pattern.split()
+    program, *rest = _words_of(pattern)
     has_one_spelling = rest and _name(program) not in _SPELLINGS and rest[0].isalpha()
     return [_name(program), *(rest[:1] if has_one_spelling else [])]
 
 
+def _words_of(pattern: str) -> list[str]:
+    """`python manage.py migrate` names the script, however that is started."""
+    words = pattern.split()
+    is_interpreter = _name(words[0]) in ("python", "bash", "sh", "node", "ruby")
+    is_script = is_interpreter and words[1:] and words[1].endswith((".py", ".sh", ".js", ".mjs", ".rb"))
+    return words[1:] if is_script and "*" not in words[1] else words
+
+
+def _without_run(program: str, words: list[str]) -> list[str]:
+    """`pnpm run build` is `pnpm build`, and `npm run test` is `npm test`."""
+    script = "".join(words[words.index("run") + 1 :][:1]) if "run" in words else ""
+    is_optional = script in ("test", "start") if program == "npm" else script not in ("", "*", "install", "publish")
+    return [word for word in words if word != "run"] if is_optional else words
+
+
 def _name(program: str) -> str:
     name = program.rpartition("/")[2].lower().removesuffix(".exe").removesuffix(".cmd").partition("@")[0]
-    return "pip" if name.rstrip("0123456789.") == "pip" else name
+    return bare if (bare := name.rstrip("0123456789.")) in ("pip", "python") else name
 
 
 def _is_message(program: str, option: str) -> bool:

@@ -15,7 +15,10 @@ from contexa.errors import Damaged
 _LOGS, _FAILURE = f"{LOCAL}/stops", "guard-failure"
 _KEPT_SECONDS = 90 * 86400
 _TAIL_BYTES = 1 << 18
-_CALLS_IN_MIND = 20  # after so many calls, an agent needs to hear a rule again
+# After so many calls, an agent needs to hear a rule again. One that stopped it is in its own conversation and was acted
+# on, so it lasts through a piece of work, with its edits, tests and retries; by 80 calls it cannot be counted on.
+# This is half of that, since a needless stop costs one retry and a missing one may cost the rule.
+CALLS_IN_MIND = 40
 # No client says which calls the model made in one go. An edit may come long after its neighbour, as it is streamed.
 _SECONDS_OF_A_BATCH = {"edit": 60}
 _SECONDS_OF_OTHER_BATCHES = 2
@@ -77,7 +80,7 @@ def has_read(entries: list[Entry], ref: str, target: str, kind_of_call: str) -> 
     calls, has_gone_on = 0, False
     for entry in reversed(entries):
         calls += entry.kind == RAN
-        if entry.kind == CONTEXT_LOST or calls > _CALLS_IN_MIND:
+        if entry.kind == CONTEXT_LOST or calls > CALLS_IN_MIND:
             return False
         is_of_same_go = not has_gone_on and entry.target != target and time.time() - entry.at <= seconds
         if ref in entry.refs and (entry.kind == TOLD or (entry.kind == STOPPED and not is_of_same_go)):

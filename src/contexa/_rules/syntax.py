@@ -70,7 +70,8 @@ class _Reader:
     def __init__(self, source: bytes, folder: str) -> None:
         self.found: list[Simple] = []
         self._pushed: list[str] = []  # the folders that `popd` goes back to
-        self._source, self._variables = source, {"HOME": "~", "PWD": "."}
+        self._last_folder = UNKNOWN_FOLDER  # where `cd -` leads
+        self._source, self._variables = source, {"HOME": "~"}
         self._current, self._position = Simple([], folder), 0
 
     def read(self, nodes: list[Node]) -> None:
@@ -122,7 +123,9 @@ class _Reader:
         if done.words or done.outputs:
             self.found.append(done)
         if done.program in ("cd", "pushd"):
-            folder = joined(folder, next(iter(done.operands), UNKNOWN_FOLDER))
+            is_back = done.words[1:] == ["-"]
+            folder = self._last_folder if is_back else joined(folder, next(iter(done.operands), UNKNOWN_FOLDER))
+            self._last_folder = done.folder
             folder = folder if len(folder) <= _LONGEST_VALUE else UNKNOWN_FOLDER
             self._pushed += [done.folder] * (done.program == "pushd")
         elif done.program == "popd" and self._pushed:
@@ -156,6 +159,8 @@ class _Reader:
     def _word(self, node: Node) -> str:
         """Its text without quotes. The commands that it substitutes are read on the way."""
         kind, raw = node.type, self._raw(node)
+        if raw in ("$PWD", "${PWD}", "$(pwd)", "`pwd`") and kind != "string_content":
+            return self._current.folder or "."
         if kind in ("command_substitution", "process_substitution"):
             self._apart(node.children)
             return "$(…)"

@@ -6,6 +6,7 @@ A rule is set off by what it forbids, or by the occasion that it names. What it 
 
 import os
 import re
+from collections.abc import Collection
 
 from contexa._rules import patterns
 
@@ -20,15 +21,32 @@ _CHANGING = r"(?i)\b(?:edit|touch|chang|modif|writ|delet|remov|renam|mov|overwri
 _OFF_LIMITS = r"(?i)\b(?:read-only|off[- ]limits|generated|frozen|forbidden|banned|not allowed|alone)\b"
 _PROGRAMS = (
     "git|gh|npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|conda|cargo|docker|kubectl|helm|terraform|pytest|mypy|ruff|eslint"
+    "|prisma|vercel|wrangler|flyctl|heroku|supabase|pulumi|docker-compose|rsync|pkill|killall|chmod|dotnet"
     "|prettier|jest|vitest|tsc|sudo|rm|curl|wget|brew|apt|apt-get|sed|grep|rg|psql|ssh|aws|gcloud|gradle|mvn|alembic"
 )
 _SUBCOMMANDS = (
     "push|pull|commit|add|reset|rebase|merge|stash|checkout|switch|restore|clean|tag|install|uninstall|publish|update"
     "|upgrade|apply|destroy|delete|deploy|build|test|prune|compose|up|down|pr|create|release|downgrade|system"
+    "|branch|cherry-pick|revert|worktree|remove|migrate|db|issue|comment|ci|sync"
 )
+# Programs whose names are everyday words. Such a name counts only right after "run", as in "never run make deploy".
+_ALSO_WORDS = "make|just|go|python3?|node|cd|cat|find|kill|rails|rake"
+# The first word after a command that is no part of it.
+_PROSE = (
+    r"(?:and|or|but|if|in|on|at|to|for|with|from|while|until|unless|as|by|so|that|which|is|are|here|again|first|too|the"
+    r"|an?|yourself|ever|against|during|inside|outside|because|since|anywhere|commands?|scripts?|tests|\w+ly)(?![\w:-])"
+)
+_OPTION = r"--?[a-zA-Z][\w-]*"
+_ARGUMENT = rf"(?!{_PROSE})[a-z](?:[\w:/.-]*\w)?"
+# What is allowed outright sets nothing off.
+_ALLOWED = (
+    r"(?i)\b(?:you (?:may|can)(?!['’]t)|feel free to|no need to|(?:don['’]?t|do not|never) ask)\b"
+    r"(?:(?!\b(?:not|never|only|if|when|after|once|unless|but)\b)[^,;])*(?:[,;]|\bbut\b|$)"
+)
+_PULL_REQUEST = r"(?:prs?|pull requests?)"
 _BRANCH = "main|master|trunk|develop|production"
 _PUSH_TO_A_BRANCH = (
-    rf"(?i)(?<!force.)\bpush(?:ing)?(?: directly| straight)? to (?:the )?((?:{_BRANCH})(?: or (?:{_BRANCH}))?)"
+    rf"(?i)(?<!force.)\bpush(?:ing|es)?(?: directly| straight)? to (?:the )?((?:{_BRANCH})(?: or (?:{_BRANCH}))?)"
     r"(?: branch| directly)?\W*$"
 )
 # Everyday words, the more particular first, and the commands that they mean. Each use of a word counts once.
@@ -38,13 +56,20 @@ _ACTS = (
     (r"\bamend\w*(?: \w+){0,2} commits?|\bamend\w*", ["git commit --amend"]),
     (r"\bhard[- ]reset\w*", ["git reset --hard"]),
     (r"\bmerg\w+(?: \w+){0,2} (?:prs?|pull requests?)\b", ["gh pr merge"]),
+    (rf"\b{_PULL_REQUEST} (?:comment|review|feedback)|\b(?:comment|review)\w*(?: \w+){{0,2}} {_PULL_REQUEST}\b", []),
     (r"\b(?:prs?|pull requests?)\b", ["gh pr create"]),
-    (r"\bpush(?:es|ing)?\b(?! (?:back|notif|event|messag))", ["git push"]),
-    (r"(?<![\w-])commit(?:s|ting)?\b(?! to (?:a|an|memory)\b)", ["git commit"]),
+    (r"(?<!\.)(?<!db )\bpush(?:es|ing)?\b(?!\(| (?:back|notif|event|messag))", ["git push"]),
+    (r"(?<![\w.-])commit(?:s|ting)?\b(?!\(| to (?:a|an|memory)\b)", ["git commit"]),
     (r"\brebas(?:e|ing)\b", ["git rebase"]),
     (r"\bstash(?:ing)?\b", ["git stash"]),
     (r"\bmerg(?:e|ing)\b(?=\W*$| (?:in)?to | without| main| master| branch)", ["git merge", "gh pr merge"]),
-    (r"\bpublish(?:ing)?\b", ["npm publish", "cargo publish", "uv publish", "twine upload"]),
+    (r"\btag(?:ging)?(?: \w+)? (?:releases?|versions?)\b", ["git tag"]),
+    (r"\bcreat\w+(?: a)?(?: new)? branch(?:es)?\b", ["git checkout -b", "git switch -c"]),
+    (
+        r"(?<!\.)\bpublish(?:ing)?\b(?!\(|(?: \w+)? (?:event|messag))",
+        ["npm publish", "cargo publish", "uv publish", "twine upload"],
+    ),
+    (r"\binstall\w*(?: \w+){0,2} globally\b", ["npm install -g", "pnpm add -g", "yarn global add", "bun add -g"]),
     (
         r"\b(?:add|install)\w*(?: \w+){0,2} (?:dependenc\w+|packages?)\b|\bnew dependenc\w+",
         ["npm install", "pnpm add", "yarn add", "bun add", "pip install", "uv add", "poetry add", "cargo add"],
@@ -52,15 +77,16 @@ _ACTS = (
 )
 
 
-def triggers(text: str, worktree: str) -> tuple[list[str], list[str]]:
-    """Patterns of commands, and paths."""
+def triggers(text: str, worktree: str, programs: Collection[str] = ()) -> tuple[list[str], list[str]]:
+    """Patterns of commands, and paths. `programs` are names that are known to be run here, beside the common ones."""
     before, paths = list[str](), list[str]()
     for sentence in re.split(r"(?<=[.!?;])\s+|\n", text[:2000]):
+        sentence = re.sub(r"(?i)(\bprefer .*?) over ", r"\1 rather than ", re.sub(_ALLOWED, "", sentence))
         is_about_changes = re.search(_CHANGING, sentence) or re.search(_OFF_LIMITS, sentence)
         asked = []
         for is_trigger, clause in _clauses(sentence):
             named = _paths(clause, worktree)
-            commands, rest = _commands(clause, named)
+            commands, rest = _commands(clause, named, programs)
             if is_trigger:
                 before += commands + _acts(rest)
                 paths += named if is_about_changes else []
@@ -81,7 +107,7 @@ def commands_named(text: str) -> list[str]:
 def _clauses(sentence: str) -> list[tuple[bool, str]]:
     """Its stretches, each with whether it tells what is forbidden or when the rule applies."""
     found, start, is_trigger, is_list = [], 0, bool(re.search(_OFF_LIMITS, sentence)), False
-    turns = rf"(?i)`[^`]*`|(?P<on>{_FORBIDS}|{_OCCASION})|(?P<off>{_ASKS})|(?P<pause>[,:](?= )| [-–—] |\()"
+    turns = rf"(?i)`[^`]*`|\b(?:{_PROGRAMS}|go) run\b|(?P<on>{_FORBIDS}|{_OCCASION})|(?P<off>{_ASKS})|(?P<pause>[,:](?= )| [-–—] |\()"
     for turn in re.finditer(turns, sentence):
         clause = sentence[start : turn.start()]
         word = turn[0].lower()
@@ -99,33 +125,37 @@ def _is_list(rest: str) -> bool:
     return bool(re.match(r" (?:or |and `|`|\S+(?:,| or ))", rest))
 
 
-def _commands(clause: str, paths: list[str]) -> tuple[list[str], str]:
+def _commands(clause: str, paths: list[str], programs: Collection[str] = ()) -> tuple[list[str], str]:
     """The commands that it spells out, and the clause without them."""
     found = []
 
     def take(match: re.Match[str]) -> str:
-        code = match[1] or match[0]
+        code = match[1] or re.sub(r"^\S+", lambda name: name[0].lower(), match[0])
         if code.startswith("-"):
             return code
         for part in re.split(r"&&|;", code):
             pattern = " ".join(re.sub(r"<[^>]*>|\.\.\.|…", "*", part).split()).removesuffix(" *")
-            if not patterns.problem_with(pattern) and pattern not in paths and _is_command(pattern, clause):
+            if not patterns.problem_with(pattern) and pattern not in paths and _is_command(pattern, clause, programs):
                 found.append(pattern)
         return " "
 
-    plain = rf"(?<![\w./-])(?:{_PROGRAMS})(?: (?:{_SUBCOMMANDS}))*(?: --?[a-zA-Z][\w-]*)*(?![\w/-]|\.\w)"
-    rest = re.sub(rf"`([^`]+)`|{plain}", take, clause)
+    others = "".join(f"|{re.escape(name)}" for name in programs)
+    options, end = rf"(?: {_OPTION})*(?: \.(?!\S))?", r"(?![\w/-]|\.\w)"
+    after_run = r"(?:(?<=\b[Rr]un )|(?<=\brunning ))"
+    run = rf"{after_run}(?:{_PROGRAMS}|{_ALSO_WORDS}{others})(?: {_ARGUMENT}){{0,3}}"
+    program = rf"(?<![\w./-])(?:(?i:{_PROGRAMS})|(?:(?<=\b[Uu]se )|(?<=\busing )|(?<=^ ))(?:(?!){others}))"
+    named = rf"{program}(?: run {_ARGUMENT}|(?: (?:{_SUBCOMMANDS}))*)"
+    rest = re.sub(rf"`([^`]+)`|(?:{run}|{named}){options}{end}", take, clause)
     return [each for each in found if each not in ("git", "gh") or re.search(r"\b(?:use|run) `?g", clause)], rest
 
 
-def _is_command(code: str, clause: str) -> bool:
+def _is_command(code: str, clause: str, programs: Collection[str]) -> bool:
     """As opposed to a name in the source, such as `any` or `import type`."""
     program = code.partition(" ")[0]
-    if re.fullmatch(rf"{_PROGRAMS}|make|just|go|python3?|node|cd|cat|find|kill|pkill|chmod|\./\S+", program):
+    if program in programs or re.fullmatch(rf"{_PROGRAMS}|{_ALSO_WORDS}|\./\S+", program):
         return True
-    return bool(
-        re.fullmatch(r"[a-z][\w/.-]*", program) and (" -" in code or re.search(r"(?i)\brun(?:ning)? `", clause))
-    )
+    has_arguments = re.search(rf" -| (?:{_SUBCOMMANDS})(?!\S)", code)
+    return bool(re.fullmatch(r"[a-z][\w/.-]*", program) and (has_arguments or re.search(r"(?i)\brun(?:ning)? `", clause)))
 
 
 def _acts(clause: str) -> list[str]:
@@ -145,8 +175,11 @@ def _paths(clause: str, worktree: str) -> list[str]:
     for match in re.finditer(r"(?<![\w:/.~*-])(?:\./)?([\w.*@-]+(?:/[\w.*@-]+)*/?)( (?:folder|directory))?", clause):
         path = match[1].rstrip(".")
         is_marked = match[2] or "/" in path or "." in path or clause[: match.start()].endswith("`")
+        is_what_changes = re.search(rf"{_CHANGING}\w* (?:the |any |existing )*$", clause[: match.start()]) and re.match(
+            rf"\W*$| files\b| {_PROSE}", clause[match.end() :]
+        )
         if (
-            not is_marked
+            not (is_marked or is_what_changes)
             or ".." in path
             or not path.strip("*./")
             or re.search(r"(?i)\brun `?$", clause[: match.start()])

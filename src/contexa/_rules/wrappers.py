@@ -6,17 +6,31 @@ LONGEST_SCRIPT = 200_000
 _DEEPEST = 8
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su", "pwsh", "powershell", "cmd")
 _CONTAINER = "-e -u -w -v -p --env --user --workdir --volume --name --env-file"
+_INTERPRETERS = ("source", ".", "node", "ruby", "perl", "php", "tsx", "ts-node")
+# Options with a value, which may stand before the subcommand that makes a wrapper of a program.
+_EARLY_OPTIONS = ("-f", "-p", "-n", "-w", "-C", "-F", "--file", "--filter", "--prefix", "--cwd", "--dir", "--directory", "--project", "--profile", "--context", "--namespace", "--env-file")
+# These run any installed program by its name, unless it is a subcommand of their own.
+_PACKAGE_RUNNERS = ("pnpm", "yarn", "bun")
+_OWN_SUBCOMMANDS = ("install", "rm", "unlink", "patch", "env", "ln")
+# For each wrapper whose own words are many and free: the words after which the command comes.
+_AFTER_A_MARK = {
+    **dict.fromkeys(("kubectl exec", "op run", "doppler run", "aws-vault exec", "mise exec", "mise x"), ("--",)),
+    **dict.fromkeys(("nix develop", "nix shell"), ("-c", "--command")),
+    "nix-shell": ("--run",),
+}
 _UV = "-p --python --with --from --extra --group --package --project --directory --env-file"
 # For each wrapper: its options that take a value, and how many operands of its own come before the command.
 _WRAPPERS = {
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "chronic", "unbuffer", "caffeinate"), ("", 0)),
     **dict.fromkeys(("then", "do", "else", "if", "while", "until", "!", "{"), ("", 0)),  # if lines ran together
     **dict.fromkeys(("bundle exec", "poetry run", "pipenv run", "pdm run", "hatch run", "pipx run"), ("", 0)),
-    **dict.fromkeys(("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn dlx"), ("-p --package", 0)),
+    **dict.fromkeys(("npx", "bunx", "bun x", "npm exec", "pnpm exec", "pnpm dlx", "yarn dlx"), ("-p --package", 0)),
     **dict.fromkeys(("docker exec", "docker run", "podman exec", "podman run"), (_CONTAINER, 1)),
     **dict.fromkeys(("docker compose exec", "docker compose run"), (_CONTAINER, 1)),
+    **dict.fromkeys(("docker-compose exec", "docker-compose run"), (_CONTAINER, 1)),
+    **dict.fromkeys(("yarn exec", "yarn run", "bun run", "git submodule foreach", "git bisect run"), ("", 0)),
     **dict.fromkeys(("uv run", "uvx"), (_UV, 0)),
-    **dict.fromkeys(("sudo", "doas"), ("-u -g -h -p -C -D --user --group", 0)),
+    **dict.fromkeys(("sudo", "doas"), ("-u -iu -Eu -Hu -g -h -p -C -D --user --group", 0)),
     **dict.fromkeys(("timeout", "gtimeout"), ("-s -k --signal --kill-after", 1)),
     **dict.fromkeys(("mise exec", "mise x", "rtk", "cross-env", "dotenv"), ("-e", 0)),
     "env": ("-u -C --unset --chdir", 0),
@@ -28,6 +42,7 @@ _WRAPPERS = {
     "watch": ("-n --interval", 0),
     "flock": ("-w -E", 1),
     "xargs": ("-I -n -P -L -d -a -s -E", 0),
+    "parallel": ("-j -n", 0),
     "conda run": ("-n -p --name", 0),
     "direnv exec": ("", 1),
     "ssh": ("-i -p -o -l -F -J -L -R", 1),
@@ -51,22 +66,62 @@ def commands(script: str, folder: str) -> list[Simple]:
 
 def _started_by(command: Simple) -> list[Simple]:
     program, words = command.program, command.words[1:]
+    if command.words and " " in command.words[0] and command.words[0].partition(" ")[0].isalpha():
+        return simple_commands(" ".join(command.words)[:LONGEST_SCRIPT], command.folder)  # a command given as one word
     if program in _SHELLS or program == "eval":
-        return simple_commands(script[:LONGEST_SCRIPT], command.folder) if (script := _script_of(command)) else []
+        if script := _script_of(command):
+            return simple_commands(script[:LONGEST_SCRIPT], command.folder)
+        return [] if "-n" in words else _script_file(command)
     if program == "find":
         return _run_by_find(command)
     if program.startswith("python") and "-m" in words[:3]:
         return [Simple(words[words.index("-m") + 1 :], command.folder)]
+    if program.startswith("python") or program in _INTERPRETERS:
+        return _script_file(command)
+    if program == "git" and (meant := _without_alias(words)):
+        return [Simple(["git", *meant], command.folder)]
     if program == "command" and words[:1] in (["-v"], ["-V"]):
         return []
-    for length in 2, 1, 0:
-        if wrapper := _WRAPPERS.get(" ".join([program, *words[:length]])):
-            return _wrapped(command, words[length:], wrapper[0].split(), wrapper[1])
+    return _through_a_wrapper(command)
+
+
+def _through_a_wrapper(command: Simple) -> list[Simple]:
+    name, words, folder = command.program, command.words[1:], command.folder
+    for depth in range(3):
+        if mark := next((word for word in words if word in _AFTER_A_MARK.get(name, ())), None):
+            return [Simple(words[words.index(mark) + 1 :], UNKNOWN_FOLDER if name == "kubectl exec" else folder)]
+        if wrapper := _WRAPPERS.get(name):
+            return _wrapped(command, folder, words, wrapper[0].split(), wrapper[1])
+        at = 0
+        while at < len(words) and words[at].startswith("-"):
+            if words[at] in ("-C", "--directory", "--dir", "--cwd"):
+                folder = joined(folder, "".join(words[at + 1 : at + 2]))
+            at += 2 if words[at] in _EARLY_OPTIONS else 1
+        if at >= len(words):
+            break
+        name = f"{name} {words[at]}"
+        if not depth and command.program in _PACKAGE_RUNNERS and name not in _WRAPPERS:
+            return [] if words[at] in _OWN_SUBCOMMANDS else [Simple(words[at:], folder)]
+        words = words[at + 1 :]
     return []
 
 
-def _wrapped(outer: Simple, words: list[str], with_values: list[str], operands: int) -> list[Simple]:
-    at, folder = 0, UNKNOWN_FOLDER if outer.program in ("ssh", "docker", "podman") else outer.folder
+def _script_file(interpreter: Simple) -> list[Simple]:
+    """`bash deploy.sh prod` runs what `./deploy.sh prod` does."""
+    words, script = interpreter.words, "".join(interpreter.operands[:1])
+    is_a_file = "." in script and " " not in script and not {"-c", "-e", "--check"}.intersection(words[1:2])
+    return [Simple(words[words.index(script, 1) :], interpreter.folder)] if is_a_file else []
+
+
+def _without_alias(words: list[str]) -> list[str]:
+    """Git's words, if they use an alias that they define: `-c alias.p=push p`."""
+    if len(words) > 2 and words[0] == "-c" and words[1].startswith(f"alias.{words[2]}="):
+        return [*words[1].partition("=")[2].split(), *words[3:]]
+    return []
+
+
+def _wrapped(outer: Simple, folder: str, words: list[str], with_values: list[str], operands: int) -> list[Simple]:
+    at, folder = 0, UNKNOWN_FOLDER if outer.program in ("ssh", "docker", "docker-compose", "podman") else folder
     while at < len(words):
         if words[at] in with_values:
             if words[at] in ("-C", "--chdir", "--directory"):
@@ -119,6 +174,6 @@ def _listed_by(command: Simple) -> list[str]:
         folders = words[1 : next((at for at, word in enumerate(words) if word.startswith(("-", "(", "!"))), None)]
         name = "".join(words[words.index("-name") + 1 :][:1]) if "-name" in words else "*"
         return [f"{folder}/{name}" for folder in folders]
-    if command.program in ("grep", "rg"):
+    if command.program in ("grep", "rg") or words[:2] == ["git", "ls-files"]:
         return [f"{folder}/*" for folder in command.operands[1:]]
     return command.operands if command.program in ("ls", "echo") else []
