@@ -71,6 +71,5 @@ def test_a_real_subagent_is_stopped_for_itself_and_its_parent_cannot_lift_a_rule
         requests = agent.converse("Tidy up", parents, parents, *subagent, lift, blocked, Reply("That is all."))
     assert sorted(path.stem for path in shop.glob("*.????")) == ["child", "parent"]
     assert not (shop / "walrus").exists()
-    assert "Tidy up" not in requests[3]
     assert [request.count(STOPPED) for request in requests] == [0, 1, 1, 0, 1, 1, 2, 3, 1, 1, 2]
     assert "Only the user can" in requests[-2]

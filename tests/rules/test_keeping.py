@@ -1,6 +1,7 @@
 """Keeping, listing and changing rules, and what an agent may not do to them."""
 
 import json
+import subprocess
 
 import pytest
 from repositories import clones_of_a_hub, contexa, event, repository, shared_text, turn
@@ -98,6 +99,33 @@ def test_a_rule_for_every_project_holds_on_each_store_but_in_no_scope(ws):
     assert (len(ws.rules_for("git push")), ws.scope("ada").notes()) == (1, [])
     ws.redact("Zebraquartz")
     assert [note.text for note in ws.notes()] == ["Never push to [REDACTED]."]
+
+
+def test_search_finds_a_rule_for_every_project(ws):
+    ref = kept(ws.root, "Never force-push.", "--everywhere")["ref"]
+    own = ws.remember("A force-push lost a day's work.", kind="fact")
+    pages = [ws.search("force pushing", limit=1, skip=skip) for skip in range(2)]
+    assert [([hit.ref for hit in page], page.total) for page in pages] == [([ref], 2), ([own.ref], 2)]
+    assert ws.search("force", kind="step") == ws.search("force", until="2020-01-01") == ws.scope("a").search("force") == []
+    assert contexa(ws.root, "search", "force-push", "--everywhere").count("Never force-push") == 1
+
+
+def test_a_program_that_sessions_have_run_is_a_trigger(files):
+    files.log_ota("done", "", "$ touch a && uv run black .")
+    black, _ = files.remember("Use ruff, not black."), files.remember("Never touch what is not yours; don't use tabs.")
+    assert (files.rules_for("black src"), files.rules_for("touch a; tabs")) == ([black], [])
+
+
+def test_a_path_is_guarded_in_the_projects_other_worktrees(project):
+    ref = kept(project, "Ask first.", "--path", "db/", "--block")["ref"]
+    git = "git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com"
+    subprocess.run([*git, "commit", "-qm", "Start", "--allow-empty"], cwd=project, check=True)
+    for place in "../beside", ".worktrees/within":
+        subprocess.run([*git, "worktree", "add", "-q", place], cwd=project, check=True)
+        assert refs(project, "--for", f"cd {place} && touch db/a") == [ref]
+        call = {"tool_name": "Write", "tool_input": {"file_path": str(project / place / "db/a"), "content": ""}}
+        assert "Ask first." in event(project, "PreToolUse", "one", **call)
+    assert refs(project, "--for", "touch ../other/db/a") == []
 
 
 def test_sync_never_sends_a_rule_for_every_project(tmp_path):

@@ -91,6 +91,11 @@ def in_main_worktree(folder: str) -> str:
     return repository.main_roots()[0] if repository else folder
 
 
+def in_every_worktree(folder: str) -> list[str]:
+    repository = project_repository(folder)
+    return repository.in_every_worktree() if repository else [folder]
+
+
 def read_small(path: str) -> str:
     """A small file's text, or nothing if it is absent or a folder."""
     try:

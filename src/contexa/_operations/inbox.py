@@ -13,6 +13,7 @@ from contexa._notes import notebook as stored_notes
 from contexa._notes.note import LONGEST_TEXT, Note
 from contexa._operations import lessons, notes, recalls, removals, rules, suggestions
 from contexa._operations.memory import Memory
+from contexa._operations.past_calls import past_calls
 from contexa._rules import patterns, triggers
 from contexa._sessions import stored_sessions
 from contexa._sharing import proposals, shared_notes
@@ -56,7 +57,7 @@ def effects(memory: Memory, items: list[Item]) -> dict[str, list[str]]:
     worktree = os.path.realpath(memory.worktree)
     found = {item.ref: triggers.rule_of(item.note, worktree) for item in items if item.note}
     stopping = {ref: rule for ref, rule in found.items() if rule and (rule.before or rule.guarded_paths)}
-    calls = rules.past_calls(memory) if stopping else []
+    calls = past_calls(memory) if stopping else []
     lines = {ref: [str(rule or "It would be briefed, and stop no call.")] for ref, rule in found.items()}
     for ref, rule in stopping.items() if calls else ():
         lines[ref].append(str(rules.past_stops(rule, calls, worktree)))

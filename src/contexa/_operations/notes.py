@@ -16,7 +16,7 @@ from contexa._learning import decisions
 from contexa._notes import notebook, quotations, user_wide
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
-from contexa._operations import everywhere_rules, new_notes, recalls
+from contexa._operations import everywhere_rules, new_notes, past_calls, recalls
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
 from contexa._rules import triggers
@@ -70,6 +70,8 @@ def _keep(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[
     everyones = _read(memory).current
     own = {each.ref for each in for_user(memory, everyones) if not each.is_teammates}
     teammates = {each.ref for each in everyones} - own
+    if not any(each.is_same_as(note) for each in everyones if each.ref in own):  # which keeps the triggers that it has
+        note = past_calls.with_programs_run(memory, note)
     if (named := (replaces or "").strip().removeprefix("note ")) in teammates:
         if not note.is_persons:
             raise BadInput(f"Note {named} is a teammate's, and only the user can dismiss it. Keep yours beside it.")

@@ -4,30 +4,20 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from contexa._calls import tool_calls
-from contexa._format.records import Step
 from contexa._git import checksums
-from contexa._history import reads, validation
+from contexa._history import validation
+from contexa._home import repositories
 from contexa._notes import notebook, user_wide
 from contexa._notes.note import Note
 from contexa._operations import everywhere_rules, new_notes, notes, recalls
 from contexa._operations.memory import Memory
+from contexa._operations.past_calls import PastCall, past_calls
 from contexa._rules import triggers
 from contexa._rules.matches import Match, matches
 from contexa._rules.rule import BLOCK, TOLD_ONLY, WHEN_DONE, Rule
-from contexa._store import MAIN, SHARED
-from contexa._store.retries import retried
-from contexa._text import actions
+from contexa._store import SHARED
 from contexa._text.excerpts import counted
 from contexa.errors import BadInput, NotFound
-
-_STEPS_READ = 5000
-
-
-class PastCall(NamedTuple):
-    session: str
-    command: str
-    edited: tuple[str, ...]
 
 
 class PastStops(NamedTuple):
@@ -48,26 +38,8 @@ def met_by(memory: Memory | None, command: str, folder: str = "") -> list[tuple[
     by_ref = {note.ref: note for note in (notes.current(memory) if memory else notes.user_wide_rules())}
     project = os.path.realpath(memory.worktree if memory else folder)
     rules = triggers.rules_of(list(by_ref.values()), project)
-    return [(by_ref[match.rule.ref], match) for match in matches(rules, project, command=command, folder=folder)]
-
-
-@retried
-def past_calls(memory: Memory) -> list[PastCall]:
-    """The project's latest tool calls. Read them once, to count for several rules."""
-    steps: dict[str, Step] = {}  # a merged step lies on two branches
-    with memory.transaction() as tx:
-        others = [each.name for each in reversed(reads.branches_by_age(tx)) if each.name != MAIN]
-        for branch in MAIN, *others:
-            if (room := _STEPS_READ - len(steps)) > 0:
-                steps |= {step.id: step for step in reads.last_steps(tx, branch, room) if step.action}
-    return [_past_call(step) for step in steps.values() if not step.is_forgotten]
-
-
-def _past_call(step: Step) -> PastCall:
-    call = tool_calls.of(step)
-    is_cut = len(call.command) >= tool_calls.LONGEST_COMMAND
-    command = actions.parse(step.action).command or step.action.removeprefix("$ ") if is_cut else call.command
-    return PastCall(step.session, command, call.changed)
+    found = matches(rules, project, command=command, folder=folder, worktrees=repositories.in_every_worktree(project))
+    return [(by_ref[match.rule.ref], match) for match in found]
 
 
 def past_stops(rule: Rule, calls: list[PastCall], worktree: str) -> PastStops:

@@ -18,6 +18,7 @@ _FORBIDS = (
 _OCCASION = r"\b(?:before|when|whenever|after|if|with (?:each|every)|(?:on|for|in) (?:each|every)|prior to)\b"
 _ASKS = r"\b(?:use|run|prefer|always|but|instead|forget to|skip(?:ping)?|until|unless)\b"
 _CHANGING = r"(?i)\b(?:edit|touch|chang|modif|writ|delet|remov|renam|mov|overwrit|updat|add|creat|put|alter|rewrit)"
+_BEFORE_WHAT_CHANGES = r"(?i)\b(?:edit|touch|chang|modif|delet|alter|rewrit)\w* (?:the |any |existing )*$"
 _OFF_LIMITS = r"(?i)\b(?:read-only|off[- ]limits|generated|frozen|forbidden|banned|not allowed|alone)\b"
 _PROGRAMS = (
     "git|gh|npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|conda|cargo|docker|kubectl|helm|terraform|pytest|mypy|ruff|eslint"
@@ -31,13 +32,17 @@ _SUBCOMMANDS = (
 )
 # Programs whose names are everyday words. Such a name counts only right after "run", as in "never run make deploy".
 _ALSO_WORDS = "make|just|go|python3?|node|cd|cat|find|kill|rails|rake"
+# Programs that are followed by the name of a task or a script, which no list could hold.
+_WITH_TASKS = "git|gh|npx|make|just|go|python3?|node|rails|rake"
+_WITH_RUN = "npm|pnpm|yarn|bun|uv|poetry|cargo|docker|go"
 # The first word after a command that is no part of it.
 _PROSE = (
     r"(?:and|or|but|if|in|on|at|to|for|with|from|while|until|unless|as|by|so|that|which|is|are|here|again|first|too|the"
+    r"|over|under|via|through|then|once|now|each|every|afterwards?|alone|myself"
     r"|an?|yourself|ever|against|during|inside|outside|because|since|anywhere|commands?|scripts?|tests|\w+ly)(?![\w:-])"
 )
 _OPTION = r"--?[a-zA-Z][\w-]*"
-_ARGUMENT = rf"(?!{_PROSE})[a-z](?:[\w:/.-]*\w)?"
+_ARGUMENT = rf"(?!(?!apply){_PROSE})[a-z](?:[\w:/.-]*\w)?"
 # What is allowed outright sets nothing off.
 _ALLOWED = (
     r"(?i)\b(?:you (?:may|can)(?!['’]t)|feel free to|no need to|(?:don['’]?t|do not|never) ask)\b"
@@ -50,7 +55,7 @@ _PUSH_TO_A_BRANCH = (
     r"(?: branch| directly)?\W*$"
 )
 # Everyday words, the more particular first, and the commands that they mean. Each use of a word counts once.
-_ACTS = (
+_ACTS: tuple[tuple[str, list[str]], ...] = (
     (r"force[- ]?push\w*|push\w* (?:with )?(?:--force|-f)\b(?!-)", ["git push --force"]),
     (r"--no-verify", ["git commit --no-verify", "git push --no-verify"]),
     (r"\bamend\w*(?: \w+){0,2} commits?|\bamend\w*", ["git commit --amend"]),
@@ -107,7 +112,8 @@ def commands_named(text: str) -> list[str]:
 def _clauses(sentence: str) -> list[tuple[bool, str]]:
     """Its stretches, each with whether it tells what is forbidden or when the rule applies."""
     found, start, is_trigger, is_list = [], 0, bool(re.search(_OFF_LIMITS, sentence)), False
-    turns = rf"(?i)`[^`]*`|\b(?:{_PROGRAMS}|go) run\b|(?P<on>{_FORBIDS}|{_OCCASION})|(?P<off>{_ASKS})|(?P<pause>[,:](?= )| [-–—] |\()"
+    code = rf"`[^`]*`|\b(?:{_WITH_RUN}) run\b"
+    turns = rf"(?i){code}|(?P<on>{_FORBIDS}|{_OCCASION})|(?P<off>{_ASKS})|(?P<pause>[,:](?= )| [-–—] |\()"
     for turn in re.finditer(turns, sentence):
         clause = sentence[start : turn.start()]
         word = turn[0].lower()
@@ -142,9 +148,11 @@ def _commands(clause: str, paths: list[str], programs: Collection[str] = ()) -> 
     others = "".join(f"|{re.escape(name)}" for name in programs)
     options, end = rf"(?: {_OPTION})*(?: \.(?!\S))?", r"(?![\w/-]|\.\w)"
     after_run = r"(?:(?<=\b[Rr]un )|(?<=\brunning ))"
-    run = rf"{after_run}(?:{_PROGRAMS}|{_ALSO_WORDS}{others})(?: {_ARGUMENT}){{0,3}}"
-    program = rf"(?<![\w./-])(?:(?i:{_PROGRAMS})|(?:(?<=\b[Uu]se )|(?<=\busing )|(?<=^ ))(?:(?!){others}))"
-    named = rf"{program}(?: run {_ARGUMENT}|(?: (?:{_SUBCOMMANDS}))*)"
+    run = rf"{after_run}(?:(?:{_WITH_TASKS}{others})(?: {_ARGUMENT}){{0,3}}|{_ALSO_WORDS})"
+    # Another program's name may be a word too, so it counts only where nothing else could stand: "use x", "not x".
+    alone = rf"(?:(?<=\b[Uu]se )|(?<=\busing ))(?:(?!){others})(?=\W*$| -| {_PROSE})|(?<=^ )(?:(?!){others})(?=\W*$)"
+    program = rf"(?<![\w./-])(?:(?i:{_PROGRAMS})|{alone})"
+    named = rf"\b(?:{_WITH_RUN}) run(?: {_ARGUMENT})?|{program}(?: (?:{_SUBCOMMANDS}))*"
     rest = re.sub(rf"`([^`]+)`|(?:{run}|{named}){options}{end}", take, clause)
     return [each for each in found if each not in ("git", "gh") or re.search(r"\b(?:use|run) `?g", clause)], rest
 
@@ -155,7 +163,9 @@ def _is_command(code: str, clause: str, programs: Collection[str]) -> bool:
     if program in programs or re.fullmatch(rf"{_PROGRAMS}|{_ALSO_WORDS}|\./\S+", program):
         return True
     has_arguments = re.search(rf" -| (?:{_SUBCOMMANDS})(?!\S)", code)
-    return bool(re.fullmatch(r"[a-z][\w/.-]*", program) and (has_arguments or re.search(r"(?i)\brun(?:ning)? `", clause)))
+    return bool(
+        re.fullmatch(r"[a-z][\w/.-]*", program) and (has_arguments or re.search(r"(?i)\brun(?:ning)? `", clause))
+    )
 
 
 def _acts(clause: str) -> list[str]:
@@ -175,7 +185,7 @@ def _paths(clause: str, worktree: str) -> list[str]:
     for match in re.finditer(r"(?<![\w:/.~*-])(?:\./)?([\w.*@-]+(?:/[\w.*@-]+)*/?)( (?:folder|directory))?", clause):
         path = match[1].rstrip(".")
         is_marked = match[2] or "/" in path or "." in path or clause[: match.start()].endswith("`")
-        is_what_changes = re.search(rf"{_CHANGING}\w* (?:the |any |existing )*$", clause[: match.start()]) and re.match(
+        is_what_changes = re.search(_BEFORE_WHAT_CHANGES, clause[: match.start()]) and re.match(
             rf"\W*$| files\b| {_PROSE}", clause[match.end() :]
         )
         if (

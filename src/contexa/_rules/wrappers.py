@@ -8,7 +8,10 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su", "pwsh", "powershell
 _CONTAINER = "-e -u -w -v -p --env --user --workdir --volume --name --env-file"
 _INTERPRETERS = ("source", ".", "node", "ruby", "perl", "php", "tsx", "ts-node")
 # Options with a value, which may stand before the subcommand that makes a wrapper of a program.
-_EARLY_OPTIONS = ("-f", "-p", "-n", "-w", "-C", "-F", "--file", "--filter", "--prefix", "--cwd", "--dir", "--directory", "--project", "--profile", "--context", "--namespace", "--env-file")
+_EARLY_OPTIONS = (
+    *("-f", "-p", "-n", "-w", "-C", "-F", "--file", "--filter", "--prefix", "--cwd", "--dir", "--directory"),
+    *("--project", "--profile", "--context", "--namespace", "--env-file"),
+)
 # These run any installed program by its name, unless it is a subcommand of their own.
 _PACKAGE_RUNNERS = ("pnpm", "yarn", "bun")
 _OWN_SUBCOMMANDS = ("install", "rm", "unlink", "patch", "env", "ln")
