@@ -58,6 +58,9 @@ def test_hooks_in_the_older_form_are_named_and_mended(user, shop, client, way):
         path.write_text(re.sub("trap .*? TERM; |( <&0 & wait)? ; exit 0(; })?", "", text).replace('"{ ', '"'))
     connected, findings = examined(client, shop, shop)
     assert (connected, {"can stop the client" in finding for finding in findings}) == ([way], {True})
+    for path in current:  # as 2.1.0 wrote them
+        path.write_text(re.sub(f" ?{_clients.BEFORE_CALL}", "", path.read_text()))
+    assert any("enforce none of your rules" in finding for finding in examined(client, shop, shop)[1])
     connect()
     assert {path: path.read_text() for path in current} == current
 

@@ -106,7 +106,9 @@ def test_search_finds_a_rule_for_every_project(ws):
     own = ws.remember("A force-push lost a day's work.", kind="fact")
     pages = [ws.search("force pushing", limit=1, skip=skip) for skip in range(2)]
     assert [([hit.ref for hit in page], page.total) for page in pages] == [([ref], 2), ([own.ref], 2)]
-    assert ws.search("force", kind="step") == ws.search("force", until="2020-01-01") == ws.scope("a").search("force") == []
+    assert (
+        ws.search("force", kind="step") == ws.search("force", until="2020-01-01") == ws.scope("a").search("force") == []
+    )
     assert contexa(ws.root, "search", "force-push", "--everywhere").count("Never force-push") == 1
 
 
@@ -141,7 +143,7 @@ def test_an_agents_tool_gives_triggers_and_cannot_weaken_a_rule(files):
     rule = files.remember("Never push to main.", block=True)
     files.log_request("Never push to main. Fix the typo. Push to main.")
     as_agent(files, "Never push to main.", before=["git push --tags"])
-    for quoted in "Never push to main.", "Fix the typo.", "Push to main.":
+    for quoted in "Never push to main.", "Fix the typo.", "Push to main.", "Words that the user never said.":
         assert "only they can lift it" in as_agent(files, quoted, replaces=rule.ref)
     assert files.notes() == [rule]
     assert "Stops once before: `make`" in as_agent(files, "Start the database first.", before=["make"])

@@ -110,6 +110,7 @@ def test_a_block_holds_each_time_until_memory_is_off(ws, cli):
     assert all("refused every time" in agent.run("npm test && npm publish") for _ in range(3))
     cli("off")
     assert agent.run("npm publish") == ""
+    assert "nothing is stopped" in cli("notes", "--for", "npm publish").out
 
 
 def test_only_the_users_word_blocks(files):

@@ -72,6 +72,8 @@ def test_given_triggers_take_the_place_of_those_in_the_words(root):
 def test_a_when_done_rule_knows_the_commands_that_it_asks_for(root):
     rule = rule_of(Note("a", "Run `make lint` and `pytest -q` before you commit.", when_done=True), root)
     assert (rule.before, rule.checks) == ([], ["make lint", "pytest -q"])
+    plain = Note("a", "Run npm test and make lint when you are done, and make sure that they pass.", when_done=True)
+    assert rule_of(plain, root).checks == ["npm test", "make lint"]
 
 
 def test_only_the_users_word_binds_whatever_a_file_says(root):

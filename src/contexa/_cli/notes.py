@@ -8,6 +8,7 @@ from contexa import _clients, _opener
 from contexa._briefing import note_lines
 from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, say
 from contexa._cli.users_only import require_user
+from contexa._home import locations
 from contexa._notes import user_wide
 from contexa._notes.note import Note
 from contexa._notes.note_files import KINDS
@@ -127,6 +128,8 @@ def _explain(shell_command: str) -> None:
     met = rules.met_by(memory, shell_command, os.getcwd())
     rows = [f"- {note}\n  {'Blocked' if match.rule.block else 'Stopped once'}: {match}." for note, match in met]
     data = [_as_data(memory, note) | {"reason": str(match)} for note, match in met]
+    if met and locations.locate_exactly(str(memory.worktree) if memory else os.getcwd()).is_off:
+        rows.append("Memory is off here, so nothing is stopped until `contexa on`.")
     say(clean("\n".join(rows)) or "That command meets no rule.", data)
 
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 
 from contexa._calls.tool_use import STOPPED
-from contexa._home import cache
+from contexa._home import cache, repositories
 from contexa._hooks.stop_log import keys_of, log_of
 from contexa._hooks.visit import Visit
 from contexa._rules import in_force, stops
@@ -89,7 +89,9 @@ def _rules_met(visit: Visit, *, anew: bool = False) -> list[Rule]:
         return []
     from contexa._rules.matches import matches
 
-    found = matches(in_force.parsed(lines), visit.worktree, command=use.command, folder=folder, edited=edited)
+    rules = in_force.parsed(lines)
+    worktrees = repositories.in_every_worktree(visit.worktree) if any(rule.paths for rule in rules) else []
+    found = matches(rules, visit.worktree, command=use.command, folder=folder, edited=edited, worktrees=worktrees)
     return [match.rule for match in found]
 
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from contexa._home import locations, settings
 from contexa._home.locations import Location
+from contexa._notes import user_wide
 from contexa._operations import projects, searches, sessions
 from contexa._operations.memory import Memory, open_memory
 from contexa._refs import refs
@@ -88,7 +89,15 @@ class Everywhere:
 
         The indexes alone say which places go to which project, so only the projects on the page are searched in full.
         """
-        surveyed = self._in_each(lambda memory: searches.survey(memory, query, limit=skip + limit, **options))
+
+        def options_for(memory: Memory) -> dict[str, Any]:
+            """A rule for every project opens in any, so only the first gives it."""
+            is_first = memory is next(iter(self._by_name.values())).memory
+            return options | {"rules": user_wide.read_all()[0] if is_first else []}
+
+        surveyed = self._in_each(
+            lambda memory: searches.survey(memory, query, limit=skip + limit, **options_for(memory))
+        )
         places = [(strength, at) for at, (_, each) in enumerate(surveyed.found) for strength in each.strengths]
         order = [at for _, at in sorted(places, key=lambda place: place[0], reverse=True)[: skip + limit]]
         results = Results[Hit]([], sum(each.total for _, each in surveyed.found), surveyed.left_out)
@@ -96,7 +105,8 @@ class Everywhere:
         for at, count in Counter(order[skip:]).items():
             project = surveyed.found[at][0]
             try:
-                pages[at] = searches.search(project.memory, query, skip=order[:skip].count(at), limit=count, **options)
+                chosen = options_for(project.memory)
+                pages[at] = searches.search(project.memory, query, skip=order[:skip].count(at), limit=count, **chosen)
             except (ContexaError, OSError) as error:
                 results.left_out[project.name] = str(error)
         results.found = [(surveyed.found[at][0], pages[at].pop(0)) for at in order[skip:] if pages.get(at)]

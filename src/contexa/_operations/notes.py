@@ -156,7 +156,7 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
             tx.lock(SHARED)
             rules = [old for old in notebook.read_all(tx).current if old.is_users_rule and old.ref not in teammates]
             for old in rules:
-                if old.ref == (replaces or "").strip().removeprefix("note ") and note.is_users:
+                if old.ref == (replaces or "").strip().removeprefix("note "):
                     _check_replacement(old, note, asked_at, str(memory.worktree))
             if same := next((old for old in rules if old.is_same_as(note)), None):
                 if not replaces:
@@ -167,9 +167,12 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
 
 def _check_replacement(old: Note, quoted: Note, asked_at: str, worktree: str) -> None:
     """An agent may quote any request, so a quotation displaces only a rule that it is about and that stops nothing."""
-    is_later = not old.time or reads.moment(asked_at) >= reads.moment(old.time)
+    has_triggers = triggers.rule_of(old, worktree)
+    if not (quoted.is_users or has_triggers):
+        return  # the notebook refuses it, and asks for the user's words
+    is_later = quoted.is_users and (not old.time or reads.moment(asked_at) >= reads.moment(old.time))
     is_about_it = quoted.kind == "rule" and quoted.paths == old.paths and notebook.is_related(old, quoted)
-    if triggers.rule_of(old, worktree) or not (is_later and is_about_it):
+    if has_triggers or not (is_later and is_about_it):
         raise BadInput(
             f"Note {old.ref} is the user's rule, and only they can lift it. Keep this beside it, without `replaces`, "
             f"and ask them to run `contexa forget {old.ref}` in a terminal of their own."

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 from contexa._history import validation
 from contexa._home import settings
+from contexa._notes import user_wide
+from contexa._notes.note import Note
 from contexa._operations.memory import Memory
-from contexa._search import hits, index_updates, named, queries, request, stores, words
+from contexa._search import hits, index_updates, named, queries, request, stores, user_wide_hits, words
 from contexa._search.hits import Hits
 from contexa._search.index import Filter, Index
 from contexa._search.index_updates import Progress
@@ -38,8 +40,12 @@ def search(
     by_session: bool = False,
     progress: Progress | None = None,
     waits_for_vectors: bool = False,
+    rules: list[Note] | None = None,
 ) -> Hits:
-    """A page of hits. Unless it waits for all vectors, it makes a few and uses those that exist."""
+    """A page of hits. Unless it waits for all vectors, it makes a few and uses those that exist.
+
+    Rules for every project come first. Those searched are the `rules`, or else the ones that hold in this memory.
+    """
     validation.at_least(limit, 1, "limit")
     validation.at_least(skip, 0, "skip")
     validation.text(query, "A query", words.LONGEST_QUERY)
@@ -62,8 +68,11 @@ def search(
         return queries.find(index, wanted, functools.partial(meaning.scores, index, model, query))
 
     matches = stores.with_index(memory.store, memory.gcc_dir, find)
+    first = user_wide_hits.among(user_wide.in_force(memory.gcc_dir) if rules is None else rules, wanted)
+    shown = first[skip : skip + limit]
     with memory.store.transaction() as tx:
-        return hits.page(tx, wanted, matches)
+        page = hits.page(tx, wanted._replace(skip=max(0, skip - len(first)), limit=limit - len(shown)), matches)
+    return Hits([*shown, *page], len(first) + page.total)
 
 
 @retried
@@ -72,6 +81,7 @@ def survey(
     query: str,
     *,
     limit: int,
+    rules: list[Note],
     kind: str | None = None,
     since: request.Moment = None,
     until: request.Moment = None,
@@ -84,13 +94,15 @@ def survey(
     with memory.transaction() as tx:
         only = request.checked_filter(tx, None, kind, since, until, None, git_branch)
         is_ref = only == Filter() and bool(named.entries(tx, query))
+    wanted = queries.Request(words.parse(query), only, limit, by_session=by_session)
 
     def look(index: Index) -> queries.Survey:
         index_updates.catch_up(memory.store, index, progress)
-        return queries.survey(index, queries.Request(words.parse(query), only, limit, by_session=by_session))
+        return queries.survey(index, wanted)
 
     total, best = stores.with_index(memory.store, memory.gcc_dir, look)
-    return queries.Survey(total + is_ref, [(math.inf, 0.0)] * is_ref + best)
+    first = is_ref + len(user_wide_hits.among(rules, wanted))
+    return queries.Survey(total + first, [(math.inf, 0.0)] * first + best)
 
 
 def model_of(memory: Memory) -> "Model | None":

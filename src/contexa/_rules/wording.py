@@ -34,6 +34,7 @@ _SUBCOMMANDS = (
 _ALSO_WORDS = "make|just|go|python3?|node|cd|cat|find|kill|rails|rake"
 # Programs that are followed by the name of a task or a script, which no list could hold.
 _WITH_TASKS = "git|gh|npx|make|just|go|python3?|node|rails|rake"
+_TARGETS = "test|lint|check|build|fmt|format|vet|deploy|clean|install|release"
 _WITH_RUN = "npm|pnpm|yarn|bun|uv|poetry|cargo|docker|go"
 # The first word after a command that is no part of it.
 _PROSE = (
@@ -153,7 +154,8 @@ def _commands(clause: str, paths: list[str], programs: Collection[str] = ()) -> 
     alone = rf"(?:(?<=\b[Uu]se )|(?<=\busing ))(?:(?!){others})(?=\W*$| -| {_PROSE})|(?<=^ )(?:(?!){others})(?=\W*$)"
     program = rf"(?<![\w./-])(?:(?i:{_PROGRAMS})|{alone})"
     named = rf"\b(?:{_WITH_RUN}) run(?: {_ARGUMENT})?|{program}(?: (?:{_SUBCOMMANDS}))*"
-    rest = re.sub(rf"`([^`]+)`|(?:{run}|{named}){options}{end}", take, clause)
+    target = rf"\b(?:make|go) (?:{_TARGETS})(?=\W*$| -|,| {_PROSE})"
+    rest = re.sub(rf"`([^`]+)`|(?:{run}|{target}|{named}){options}{end}", take, clause)
     return [each for each in found if each not in ("git", "gh") or re.search(r"\b(?:use|run) `?g", clause)], rest
 
 

@@ -132,7 +132,8 @@ def _gap_in(entry: Entry) -> str:
         edits.add_defaults(server, entry.defaults)
         return "" if server == _server_in(entry) else f"{entry.path} lacks settings that the contexa server needs"
     if _may_stop_its_client(entry):
-        return f"{entry.path} has hooks in an older form, which can stop the client if Contexa is missing or broken"
+        harm = ("enforce none of your rules, and " if _lacks_guard(entry) else "") + "can stop the client"
+        return f"{entry.path} has hooks in an older form, which {harm} if Contexa is missing or broken"
     if _lacks_guard(entry):
         return f"{entry.path} has no hook before a call, so your rules cannot stop one"
     if isinstance(entry, OwnFile):
