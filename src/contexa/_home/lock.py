@@ -46,9 +46,27 @@ class Lock:
 
     def release(self) -> None:
         while self._held:
-            descriptor = self._held.pop()
-            _unlock(descriptor)
-            os.close(descriptor)
+            release(self._held.pop())
+
+
+def take_if_free(root: str) -> int | None:
+    """Take a workspace's lock if that needs no waiting, no new file and no other port's lock. It is for `release`."""
+    try:
+        descriptor = os.open(f"{root}/{_OURS}", os.O_RDWR | os.O_NOFOLLOW)
+    except OSError:
+        return None
+    is_taken = False
+    try:
+        is_taken = _lock(descriptor, 0) and not os.access(f"{root}/{_OTHER_PORTS}", os.F_OK)
+    finally:
+        if not is_taken:
+            release(descriptor)
+    return descriptor if is_taken else None
+
+
+def release(descriptor: int) -> None:
+    _unlock(descriptor)
+    os.close(descriptor)
 
 
 def _open_ours(folder: Folder, path: str) -> int | None:
@@ -103,7 +121,7 @@ else:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            return _wait_for(descriptor, seconds)
+            return seconds > 0 and _wait_for(descriptor, seconds)
         return True
 
     def _unlock(descriptor: int) -> None:

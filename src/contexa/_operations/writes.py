@@ -8,9 +8,10 @@ from typing import NamedTuple
 from contexa._format.records import Commit, Record, Step
 from contexa._git import in_repo
 from contexa._history import branches, reads, roadmap, segments, summaries, validation
-from contexa._history.draft import Draft
+from contexa._history.draft import Draft, new_id
 from contexa._operations.memory import Memory
 from contexa._store import MAIN, SHARED
+from contexa._store.files.store import FileStore
 from contexa._store.retries import retried
 from contexa.errors import NotFound
 from contexa.models import CommitRecord, OTARecord, public_commit, public_step
@@ -51,7 +52,13 @@ def log_request(memory: Memory, text: str, *, by_agent: bool = False) -> OTAReco
 
 def _log(memory: Memory, make: Callable[..., Step]) -> OTARecord:
     """The step is built once, when its place is known: copying a frozen one would be a tenth of the whole call."""
-    step = _write_step(memory, make)
+    store, branch = memory.store, memory.branch
+
+    def build(number: int, previous: str) -> Step:
+        return make(id=new_id(), time=reads.now(), branch=branch, previous=previous, number=number)
+
+    step = store.append_at_known_end(branch, build, memory.durable) if isinstance(store, FileStore) else None
+    step = step or _write_step(memory, make)
     tell_session(memory, step)
     return public_step(step)
 

@@ -73,13 +73,13 @@ class Journal:
                     source = files.enter_context(self._folder.open(staged))
                     size, length = target.seek(0, os.SEEK_END), source.seek(0, os.SEEK_END)
                     appended.append((target, size, size + len(gap) + length))
-                    append_or_undo(target, size, _after(gap, chunks(source, 0, length)), flush=True)
+                    append_or_undo(target.fileno(), size, _after(gap, chunks(source, 0, length)), flush=True)
                 for _, write in self._writes("move"):
                     self._folder.make_directory(write["path"].rpartition("/")[0])
             except BaseException:
                 self._plan = []  # should the undoing fail, the journal stays and the change is finished later
                 for target, size, end in appended:
-                    cut_back(target, size, end)
+                    cut_back(target.fileno(), size, end)
                 os.unlink(self._folder.full(_PLAN))
                 raise
         committed, self._plan = self._plan, []
@@ -126,7 +126,7 @@ class Journal:
                         yield from chunks(source, start, end)
                     start = end
 
-        append_or_undo(target.file, target.stamp.size, _gathered(_after(gap, missing())), flush=True)
+        append_or_undo(target.file.fileno(), target.stamp.size, _gathered(_after(gap, missing())), flush=True)
 
     def _replay_text(self, data: bytes, write: PlannedWrite) -> None:
         with self._folder.open(write["path"], APPEND) as target:
@@ -134,7 +134,7 @@ class Journal:
             since = whole[write["size"] :]
             if data not in since:
                 rest = data[len(since) :] if data.startswith(since) else data
-                append_or_undo(target, len(whole), [rest], flush=True)
+                append_or_undo(target.fileno(), len(whole), [rest], flush=True)
 
     def _finish(self, plan: list[PlannedWrite], *, after_crash: bool) -> None:
         for index, write in enumerate(plan):

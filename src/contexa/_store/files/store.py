@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Self
 from contexa._format.damage import UTF_16_MARKS
 from contexa._format.document_text import encode_document
 from contexa._format.record_text import encode, merge_heading
-from contexa._format.records import Record
+from contexa._format.records import Record, Step
 from contexa._home.folder import LOCAL, Folder, sync_directory
 from contexa._home.lock import CANNOT_WRITE, Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.entries import to_entry
+from contexa._store.files.known_end import Build, KnownEnd
 from contexa._store.files.paths import document_path, stream_path, title_of
 from contexa._store.files.reader import FileReader
-from contexa._store.files.stream import chunks
+from contexa._store.files.stream import chunks, explain
 from contexa.errors import AlreadyExists, Damaged, NotFound, warn
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class FileStore:
     def __init__(self, root: str) -> None:
         self.root = self.name = root
         self._tables_in_memory: dict[Stream, BytesIO] = {}  # of streams whose table cannot be written
+        self._known_ends: dict[str, KnownEnd] = {}  # of each branch's log that was given a step
 
     def exists(self) -> bool:
         return os.path.lexists(self.root)
@@ -69,7 +71,12 @@ class FileStore:
         return examine(self.root, lambda: self.transaction(durable=True), fix)
 
     def transaction(self, *, durable: bool = False) -> "FileTransaction":
-        return FileTransaction(Folder(self.root), self._tables_in_memory, durable)
+        return FileTransaction(Folder(self.root), self._tables_in_memory, self._known_ends, durable)
+
+    def append_at_known_end(self, branch: str, build: Build, durable: bool) -> Step | None:
+        """Store a step without a transaction. None means that it needs one."""
+        end = self._known_ends.get(branch)
+        return end.append(build, durable) if end else None
 
 
 def _empty_streams(branch: str) -> dict[str, bytes]:
@@ -80,9 +87,9 @@ def _empty_streams(branch: str) -> dict[str, bytes]:
 class FileTransaction(FileReader):
     """Holds the workspace's lock, queues changes, and writes them when its block ends."""
 
-    def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO], durable: bool) -> None:
+    def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO], known_ends: dict[str, KnownEnd], durable: bool) -> None:
         super().__init__(folder, in_memory)
-        self._durable = durable
+        self._known_ends, self._durable = known_ends, durable
         self._changes: list[Callable[[Journal], None]] = []
         self._lone_record: tuple[Stream, Record] | None = None
 
@@ -105,8 +112,7 @@ class FileTransaction(FileReader):
             if error is None and self._changes:
                 self._write()
         except OSError as failure:
-            if failure.errno in CANNOT_WRITE:
-                failure.add_note(f"Nothing was saved. Make sure {self.folder.root} can be written, and retry.")
+            explain(failure, self.folder.root)
             raise
         finally:
             self._close()
@@ -141,6 +147,9 @@ class FileTransaction(FileReader):
                     os.fsync(file.file.fileno())
         if lone and (opened := self._streams.get(lone[0])) and opened.stamp.size:
             opened.append_one(to_entry(lone[1]), flush=self._durable)
+            stamp, stream = opened.stamp, lone[0]
+            if stream.kind == "steps" and os.name == "posix" and stamp.ends_in_newline and opened.table.length:
+                self._known_ends[stream.branch] = KnownEnd(opened)
             return
         journal = self._journal()
         try:

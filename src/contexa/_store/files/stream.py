@@ -28,24 +28,29 @@ def line_of(file: BinaryIO, offset: int) -> int:
     return 1 + sum(chunk.count(b"\n") for chunk in chunks(file, 0, offset))
 
 
-def append_or_undo(file: FileIO, size: int, pieces: Iterable[bytes], *, flush: bool) -> None:
+def append_or_undo(descriptor: int, size: int, pieces: Iterable[bytes], *, flush: bool) -> None:
     """Append to a file of `size` bytes. On failure, take back what was written, and only that."""
     attempted = 0
     try:
         for piece in pieces:
             attempted += len(piece)
-            write_all(file.fileno(), piece)
+            write_all(descriptor, piece)
         if flush:
-            os.fsync(file.fileno())
+            os.fsync(descriptor)
     except BaseException:
-        cut_back(file, size, size + attempted)
+        cut_back(descriptor, size, size + attempted)
         raise
 
 
-def cut_back(file: FileIO, size: int, our_end: int) -> None:
+def cut_back(descriptor: int, size: int, our_end: int) -> None:
     # Three ports do not share our lock. If one has appended meanwhile, its record must stay.
-    if os.fstat(file.fileno()).st_size <= our_end:
-        os.ftruncate(file.fileno(), size)
+    if os.fstat(descriptor).st_size <= our_end:
+        os.ftruncate(descriptor, size)
+
+
+def explain(failure: OSError, root: str) -> None:
+    if failure.errno in CANNOT_WRITE:
+        failure.add_note(f"Nothing was saved. Make sure {root} can be written, and retry.")
 
 
 @functools.lru_cache(maxsize=256)
@@ -197,7 +202,7 @@ class StreamFile:
         stamp = self.stamp
         if stamp.torn_at < stamp.size:
             kept = self.folder.set_aside(self.path, chunks(self.file, stamp.torn_at, stamp.size))
-            cut_back(self.file, stamp.torn_at, stamp.size)
+            cut_back(self.file.fileno(), stamp.torn_at, stamp.size)
             self.refresh()
             warn(f"{self.folder.full(self.path)} ended in an unfinished record, now kept in {kept}.")
             return self.prepare_to_append()
@@ -207,7 +212,7 @@ class StreamFile:
         """A single record needs no journal: cut short, it is a torn tail."""
         gap, record = self.prepare_to_append(), encode(self.layout, entry)
         old, data = self.stamp, gap + record
-        append_or_undo(self.file, old.size, [data], flush=flush)
+        append_or_undo(self.file.fileno(), old.size, [data], flush=flush)
         # The record is safe. If the table cannot follow, the next call catches it up.
         try:
             status = os.fstat(self.file.fileno())

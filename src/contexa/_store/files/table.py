@@ -54,6 +54,32 @@ class Stale(Exception):
 _NO_ROW = Row(0, 0, bytes(8), 0, 0, 0, 0)  # leads every table, so that there is always a last row
 
 
+def _sealed(last: bytes, stamp: Stamp, checksum: int) -> bytes:
+    """What follows a table's last row."""
+    packed = _STAMP.pack(*stamp, checksum)
+    return packed + crc32(last + packed, _VERSION).to_bytes(4)
+
+
+class TableEnd(NamedTuple):
+    """All that it takes to add a row to a table, and to tell whether the table is still the same."""
+
+    length: int
+    last: Row
+    stamp: Stamp
+    checksum: int
+    seal: bytes
+
+    def is_in(self, descriptor: int) -> bool:
+        return os.pread(descriptor, _END, (self.length + 1) * _ROW.size) == self.seal
+
+    def add(self, descriptor: int, row: Row, stamp: Stamp) -> "TableEnd":
+        data = _ROW.pack(*row)
+        checksum = crc32(data, self.checksum)
+        seal = _sealed(data, stamp, checksum)
+        os.pwrite(descriptor, data + seal, (self.length + 1) * _ROW.size)
+        return TableEnd(self.length + 1, row, stamp, checksum, seal)
+
+
 class Table:
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
@@ -68,6 +94,11 @@ class Table:
                 fields = _STAMP.unpack_from(end, _ROW.size)
                 self.stamp, self._checksum = Stamp._make(fields[:-1]), fields[-1]
 
+    def end(self) -> TableEnd:
+        assert self.stamp
+        seal = _sealed(_ROW.pack(*self.last), self.stamp, self._checksum)
+        return TableEnd(self.length, self.last, self.stamp, self._checksum, seal)
+
     def clear(self) -> None:
         self.stamp, self.length, self.last, self._checksum = None, 0, _NO_ROW, 0
         self.file.truncate(0)
@@ -78,8 +109,7 @@ class Table:
         data = b"".join([_ROW.pack(*row) for row in rows])
         last, checksum = rows[-1] if rows else self.last, crc32(data, self._checksum)
         if stamp:
-            packed = _STAMP.pack(*stamp, checksum)
-            data += packed + crc32(_ROW.pack(*last) + packed, _VERSION).to_bytes(4)
+            data += _sealed(_ROW.pack(*last), stamp, checksum)
         self._write((self.length + 1) * _ROW.size, data)
         self.length, self.last, self.stamp, self._checksum = self.length + len(rows), last, stamp, checksum
 
