@@ -115,8 +115,10 @@ def caught_up(memory: Memory, until: float | None = None, *, reads: bool = True)
 
     A caller with a deadline gives `until`, on the monotonic clock. One that only appends need not pay for `reads`.
     """
-    if reads or os.access(spool.folder(memory.gcc_dir), os.F_OK):
-        _upgrade.run(memory, until)
+    if not (reads or os.access(spool.folder(memory.gcc_dir), os.F_OK)):
+        memory.backlog_reason = ""
+        return memory
+    _upgrade.run(memory, until)
     known = memory.backlog_reason
     memory.take_in(until, reads=reads)
     if until is None and memory.backlog_reason not in ("", known):
