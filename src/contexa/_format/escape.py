@@ -30,7 +30,7 @@ NOTHING = r"\u{}"
 
 def escape(text: str) -> str | None:
     """The escaped form of the text, or None if it is safe as it stands."""
-    if not _SUSPECT.search(text.encode(errors="surrogatepass").translate(None, _HARMLESS)):
+    if not text or not _SUSPECT.search(text.encode(errors="surrogatepass").translate(None, _HARMLESS)):
         return None
     protected = _protect(text)
     if protected == text:
@@ -43,7 +43,8 @@ def unescape(text: str) -> str:
 
 
 def _protect(text: str) -> str:
-    if not text.isascii() or text.encode().translate(None, _VISIBLE_ASCII):
+    rare = text.encode(errors="surrogatepass").translate(None, _VISIBLE_ASCII)
+    if rare and re.search(_INVISIBLE, rare.decode(errors="surrogatepass")):
         text = re.sub(_INVISIBLE, lambda match: f"\\u{{{ord(match[0]):x}}}", text)
     if "---" in text:
         text = re.sub(_RULE_AT_LINE_END, r"\\---", text)

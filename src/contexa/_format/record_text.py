@@ -80,8 +80,17 @@ def encode(layout: Layout, entry: Entry) -> bytes:
     if any(escapes):
         fields = tuple(safe or text for safe, text in zip(escapes, fields, strict=True))
         marked = {**marked, "escaped": [index for index, safe in enumerate(escapes) if safe]}
-    attrs = _UNSAFE_IN_COMMENT.sub(_as_json_escape, _to_json(marked))
-    return markdown(layout, entry.label, entry.time, fields, f"<!-- gcc {attrs} -->\n").encode()
+    return markdown(layout, entry.label, entry.time, fields, f"<!-- gcc {_in_a_comment(marked)} -->\n").encode()
+
+
+def _in_a_comment(attrs: dict[str, Any]) -> str:
+    """The attributes as JSON. A logged step's are only letters and digits, which need no encoder."""
+    if (
+        set(map(type, attrs.values())) == {str}
+        and "".join([*attrs, *attrs.values()]).encode(errors="replace").isalnum()
+    ):
+        return '{"' + '","'.join(map('":"'.join, attrs.items())) + '"}'
+    return _UNSAFE_IN_COMMENT.sub(_as_json_escape, _to_json(attrs))
 
 
 def _as_json_escape(match: re.Match[str]) -> str:

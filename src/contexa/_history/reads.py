@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
+from time import time_ns
 from typing import cast
 
 from contexa._format.document_text import load_metadata
@@ -17,7 +19,14 @@ _OWN_REQUESTS_COMPARED, _MOST_REQUESTS_COMPARED = 20, 500
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
+    seconds, microseconds = divmod(time_ns() // 1000, 1_000_000)
+    return f"{_to_the_second(seconds)}.{microseconds:06}+00:00"
+
+
+@lru_cache(maxsize=1)
+def _to_the_second(seconds: int) -> str:
+    """Kept, since formatting a date would be a tenth of logging a step."""
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def steps_of(branch: str) -> Stream:

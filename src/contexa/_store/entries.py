@@ -1,6 +1,8 @@
 """Converts between typed records and the format's entries. `docs/format.md` lists the attributes."""
 
 from dataclasses import fields
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 from contexa._format.record_text import Entry
@@ -37,6 +39,7 @@ _OF_COMMITS = _SHARED | {
     "files": "files",
     "unshared": "unshared_steps",
 }
+_TO_STORE = {kind: (names, attrgetter(*names.values())) for kind, names in ((Step, _OF_STEPS), (Commit, _OF_COMMITS))}
 _CALL_KEYS = [field.name for field in fields(ToolCall)]
 
 
@@ -78,9 +81,9 @@ def to_entry(record: Record) -> Entry:
         attrs["on"] = record.branch
     if record.previous is not None:
         attrs["prev"] = record.previous or None
-    for key, name in (_OF_STEPS if isinstance(record, Step) else _OF_COMMITS).items():
-        if value := getattr(record, name):
-            attrs[key] = value
+    keys, values_of = _TO_STORE[type(record)]
+    if any(values := values_of(record)):
+        attrs.update(compress(zip(keys, values, strict=True), values))
     if isinstance(record, Step):
         label = str(record.number)
         if record.kind != "step":

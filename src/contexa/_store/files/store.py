@@ -12,7 +12,7 @@ from contexa._format.document_text import encode_document
 from contexa._format.record_text import encode, merge_heading
 from contexa._format.records import Record, Step
 from contexa._home.folder import LOCAL, Folder, sync_directory
-from contexa._home.lock import CANNOT_WRITE, Lock
+from contexa._home.lock import Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.entries import to_entry
 from contexa._store.files.known_end import Build, KnownEnd
@@ -87,7 +87,9 @@ def _empty_streams(branch: str) -> dict[str, bytes]:
 class FileTransaction(FileReader):
     """Holds the workspace's lock, queues changes, and writes them when its block ends."""
 
-    def __init__(self, folder: Folder, in_memory: dict[Stream, BytesIO], known_ends: dict[str, KnownEnd], durable: bool) -> None:
+    def __init__(
+        self, folder: Folder, in_memory: dict[Stream, BytesIO], known_ends: dict[str, KnownEnd], durable: bool
+    ) -> None:
         super().__init__(folder, in_memory)
         self._known_ends, self._durable = known_ends, durable
         self._changes: list[Callable[[Journal], None]] = []

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from io import BytesIO, FileIO
+from io import BytesIO
 from typing import Any, BinaryIO
 from zlib import crc32
 
