@@ -47,7 +47,7 @@ def transcript(folder, number, turns):
         add("assistant", [{"type": "text", "text": thought}, use])
         add("user", [{"type": "tool_result", "tool_use_id": use["id"], "content": result}])
 
-    for turn in range(turns):  # noqa: B007
+    for turn in range(turns):
         code, thought, action = CHANCE.choice(STEPS)
         path = "lib/" + action.rpartition("/")[2]
         add("user", f"This goes wrong in {path}:\n{code[:300]}")
