@@ -1,4 +1,4 @@
-"""Prints a table of docs/figures.md: `make benchmark`. Needs about 6 GB in the temporary folder.
+"""Prints a table of docs/figures.md: `make benchmark`. With --large, it needs about 6 GB in the temporary folder.
 
 Each ratio is of medians, taken in turns in this one run.
 """
@@ -18,6 +18,7 @@ import venv
 from pathlib import Path
 from statistics import median
 
+import bulk
 from measuring import Table, bare_append, steps_like_code
 
 from contexa import GCCWorkspace
@@ -83,8 +84,8 @@ def writes(table, folder, small, large):
         return lambda: bare_append(bare, "".join(next(steps)), flush)
 
     table.ratio("`log_ota` at 100,000 steps against 2,000", logging(large), logging(small), 501, "≤ 1.3")
-    table.ratio("`log_ota` against open, append, close", logging(large), appending(False), 2001, "≤ 8")
-    table.ratio("`durable=True` against append and fsync", logging(durable), appending(True), 501, "≤ 2.5")
+    table.ratio("`log_ota` against open, append, close", logging(large), appending(False), 2001, "≤ 9")
+    table.ratio("`durable=True` against append and fsync", logging(durable), appending(True), 501, "≤ 1.7")
 
     from agents import SQLiteSession
     from langgraph.checkpoint.base import empty_checkpoint
@@ -123,7 +124,7 @@ def against_1_1_2(table, folder):
         table.times(f"contexa 1.1.2's {name} against ours, at 10,000 steps", before, median(times), target)
 
 
-def reads(table, folder, small, large):
+def reads(table, small, large):
     for name, call, target in (
         ("`context().summary()`", lambda ws: ws.context().summary(), "≤ 1.5"),
         ("a briefing", GCCWorkspace.brief, "≤ 2"),
@@ -140,6 +141,8 @@ def reads(table, folder, small, large):
     )
     table.ratio("`contexa context` against `python -c pass`", contexa, python, 31, "≤ 6")
 
+
+def many_merges(table, folder):
     few, many = grown(folder / "few", 200), grown(folder / "many", 200)
     for ws, count in (few, 20), (many, 2000):
         for number in range(count):
@@ -198,17 +201,19 @@ def large_logs(table, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out contexa 1.1.2 and the million-step log")
-    quick, table = parser.parse_args().quick, Table()
+    parser.add_argument("--large", action="store_true", help="add contexa 1.1.2, 2,000 merges and a million steps")
+    wants_large, table = parser.parse_args().large, Table()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         small, large = grown(folder / "small", 2000), grown(folder / "large", 100_000)
         os.sync()
-        reads(table, folder, small, large)
+        reads(table, small, large)
         os.sync()
         writes(table, folder, small, large)
         capturing(table, large)
-        if not quick:
+        bulk.measure(table)
+        if wants_large:
+            many_merges(table, folder)
             against_1_1_2(table, folder)
             large_logs(table, folder)
 

@@ -82,7 +82,7 @@ def _reading(main: _Track, batch: list[tuple[_Track, Event]], scrubber: Scrubber
 
     def agent_of(track: _Track) -> Agent:
         if track not in agents:
-            parent, purpose = track.parent and agent_of(track.parent), scrubber.text(track.run.purpose)
+            parent, purpose = agent_of(track.parent) if track.parent else None, scrubber.text(track.run.purpose)
             agents[track] = Agent(track.number, track.run.agent, track.run.session, track.branch, purpose, parent)
         return agents[track]
 
