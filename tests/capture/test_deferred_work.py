@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+import time
+from unittest import mock
 
 import pytest
-from helpers import observations
+from helpers import PROGRAMS, observations
 from hooks import HOOK
 from users import User
 
@@ -13,6 +15,7 @@ from contexa._capture import spool
 from contexa._home.folder import Folder
 from contexa._home.lock import Lock
 from contexa._operations import privacy
+from contexa._sessions.stored_sessions import ref_of
 
 pytestmark = pytest.mark.posix("only there can a hook fork")
 FLAGS = "--all-projects", "--defer"
@@ -59,3 +62,61 @@ def test_a_when_done_rule_still_sends_the_agent_back(user, shop):
     user.hook(shop.root, "UserPromptSubmit", prompt="Mend the parser")
     edit(user, shop, "parser.py")
     assert json.loads(in_own_process(user, shop, "Stop", last_assistant_message="Done."))["decision"] == "block"
+
+
+def finished(user, ws, session, task):
+    user.hook(ws.root, "UserPromptSubmit", session=session, prompt=task)
+    edit(user, ws, f"{session}.py", session=session)
+    user.hook(ws.root, "Stop", session=session, last_assistant_message=f"I changed {session}.py, and it works now.")
+
+
+def started(user, ws):
+    return user.hook(ws.root, "SessionStart", flags=FLAGS, session="new", source="startup")
+
+
+def test_a_start_tells_of_a_running_session_without_storing_it(user, shop):
+    finished(user, shop, "old", "Mend the parser of dates")
+    user.hook(shop.root, "UserPromptSubmit", prompt="<system-reminder>Hush</system-reminder>Tidy the imports")
+    edit(user, shop, "cart.py")
+    sketch = started(user, shop)
+    assert len(spool.events(str(shop.gcc_dir))) == 3
+    whole = user.hook(shop.root, "SessionStart", session="new", source="startup")
+    differing = set(sketch.split("\n")) ^ set(whole.split("\n"))
+    pointer = f"It is in the middle of a turn, and `show {ref_of('one')}` has its latest steps."
+    assert (differing, "Asked: Tidy the imports" in sketch) == ({pointer, "It has no reply."}, True)
+
+
+def test_a_later_turn_adds_its_request_and_files_to_what_is_stored(user, shop):
+    finished(user, shop, "one", "Mend the parser of dates")
+    user.hook(shop.root, "UserPromptSubmit", prompt="Now speed up the cart")
+    edit(user, shop, "cart.py")
+    told = started(user, shop)
+    for part in "Asked: Mend the parser", "no reply: Now speed up the cart", "cart.py, one.py", "middle of a turn":
+        assert told.count(part) == 1
+
+
+@pytest.mark.parametrize("how", ["ended", "fell still"])
+def test_a_session_that_broke_off_is_told_in_full(user, shop, how):
+    finished(user, shop, "old", "Mend the parser of dates")
+    test = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_response": "=== 2 failed in 1s ==="}
+    user.hook(shop.root, "UserPromptSubmit", prompt="Tidy the imports")
+    user.hook(shop.root, "PostToolUse", **test)
+    if how == "ended":
+        user.hook(shop.root, "SessionEnd")
+    with mock.patch("time.time", return_value=time.time() + (61 if how == "fell still" else 1)):
+        assert "`pytest` failed" in started(user, shop)
+
+
+def test_a_plain_context_is_that_of_the_full_command(user, shop):
+    def plain():
+        command = [PROGRAMS / "contexa", "context"]
+        environment = user.environment | {"PYTHONPROFILEIMPORTTIME": "1"}
+        done = subprocess.run(command, cwd=shop.root, env=environment, capture_output=True, encoding="utf-8")
+        assert done.stdout == user.run("context", at=shop.root)
+        return "click" not in done.stderr
+
+    finished(user, shop, "old", "Mend the parser of dates")
+    finished(user, shop, "one", "Speed up the cart")
+    assert plain()
+    user.run("branch", "side", "Try another way", at=shop.root)
+    assert not plain()

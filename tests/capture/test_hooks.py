@@ -104,7 +104,8 @@ def test_the_hooks_that_an_agent_waits_for_load_only_light_modules(files):
     for session in "one", "two":
         hook(files.root, "UserPromptSubmit", session_id=session, prompt=f"Mend parser {session}")
         hook(files.root, "Stop", session_id=session, last_assistant_message="Done.")
-    script = "import sys; from contexa._hooks import main; main(); print(*sys.modules, file=sys.stderr)"
+    script = "import sys; had = {*sys.modules}; from contexa._hooks import main; main()"
+    script += "; print(*{*sys.modules} - had, file=sys.stderr)"
     read = {"tool_name": "Read", "tool_input": {"file_path": "a.py"}, "tool_response": "token: x"}
     for name, fields, told in [
         ("SessionStart", {"source": "startup"}, "Give times in UTC."),
@@ -115,7 +116,8 @@ def test_the_hooks_that_an_agent_waits_for_load_only_light_modules(files):
         command = [sys.executable, "-c", script, "claude-code"]
         done = subprocess.run(command, input=payload, cwd=files.root, capture_output=True, text=True)
         assert told in done.stdout
-        assert not {"dataclasses", "pathlib", "yaml", "click", "contexa._store"} & {*done.stderr.split()}, name
+        heavy = {"dataclasses", "typing", "pathlib", "hashlib", "yaml", "click", "contexa._store"}
+        assert not heavy & {*done.stderr.split()}, name
     assert observations(files)[-2:] == ["Mend the parser again", "token: x"]
 
 

@@ -1,10 +1,10 @@
 """Which briefing an agent gets. Hooks, the library, the command line, the tools and the viewer all ask here."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from contexa._briefing import told
 from contexa._briefing.project_briefing import HOOK_BUDGET
+from contexa._tuples import NamedTuple
 
 PROJECT, RUN, NEW_RULES = "project", "run", "new rules"
 

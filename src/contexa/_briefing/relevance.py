@@ -11,12 +11,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import islice
-from typing import NamedTuple
 
 from contexa._catalogue.entries import Digest, Vocabulary
 from contexa._catalogue.tables import Index
 from contexa._notes.note import Note
 from contexa._text import links, topics
+from contexa._tuples import NamedTuple
 
 FLOOR = 0.245
 FEWEST_SHARED_WORDS = 3

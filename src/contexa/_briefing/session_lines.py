@@ -4,13 +4,13 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
-from typing import NamedTuple
 
 from contexa._catalogue.entries import ChangedFile, Digest, Text, joined, plain
 from contexa._catalogue.tables import Index
 from contexa._git import checksums
 from contexa._home import repositories
 from contexa._sessions import RUNNING_SECONDS
+from contexa._tuples import NamedTuple
 
 _FIRST_FILES, _MOST_FILES, _WHOLE_PATHS = 3, 12, 3
 _CLOCK_SLACK = 5  # seconds

@@ -1,9 +1,9 @@
 """What the catalogue holds: sessions, notes and the state of the project, already put into words."""
 
 import json
-from typing import Any, NamedTuple
 
 from contexa._notes.note import Note
+from contexa._tuples import Any, NamedTuple
 
 
 class Text(NamedTuple):

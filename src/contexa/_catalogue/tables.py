@@ -101,7 +101,7 @@ class Index:
     """The queries that a reader can make."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._run = database.execute
+        self.database, self._run = database, database.execute
 
     def _state(self, name: str) -> str:
         if row := self._run("SELECT value FROM state WHERE name = ?", [name]).fetchone():

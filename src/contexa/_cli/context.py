@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from contexa._briefing import CALLERS_BUDGET
 from contexa._cli.common import TEXT, as_data, command, current_memory, say, wants_json
 from contexa._cli.progress_line import progress
 from contexa._format.records import Step
@@ -17,7 +18,7 @@ from contexa._text.tokens import estimate_tokens
 from contexa.errors import NotFound
 from contexa.models import public_commit, public_step
 
-_BUDGET = click.option("--budget", default=2000, show_default=True, help="The most tokens to print.")
+_BUDGET = click.option("--budget", default=CALLERS_BUDGET, show_default=True, help="The most tokens to print.")
 
 
 @command("context")

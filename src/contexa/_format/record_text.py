@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from contexa._format.attributes import checked
 from contexa._format.escape import NOTHING, escape, unescape
+from contexa._text.short_keys import derived_id as derived_id
 
 
 class Entry(NamedTuple):
@@ -150,13 +151,6 @@ def moment(time: str) -> datetime:
     except ValueError:
         return datetime.min.replace(tzinfo=UTC)
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
-def derived_id(*parts: str | bytes) -> str:
-    from hashlib import blake2b  # slow to import, and most calls never derive an id
-
-    encoded = (part if isinstance(part, bytes) else part.encode(errors="surrogatepass") for part in parts)
-    return blake2b(b"\0".join(encoded), digest_size=8).hexdigest()
 
 
 def is_bookmarked(attrs: dict[str, Any]) -> bool:

@@ -1,17 +1,14 @@
 """What a hook tells its agent. It answers from the local index where it can, since opening the store is slow."""
 
 import contextlib
-import json
-import os
 
 from contexa._briefing import told
 from contexa._briefing.told import Telling
-from contexa._capture import spool
 from contexa._hooks.listener import Listener
 from contexa._hooks.visit import Visit
 from contexa.errors import ContexaError
 
-_MOST_SPOOLED = 30  # events that a session's start reads for itself
+_SECONDS_FOR_A_TURN = 1  # that has just ended, and is being stored
 _REBUILDING_SECONDS = 1
 
 
@@ -36,45 +33,15 @@ def at_start(visit: Visit, source: str) -> str:
 
 
 def _from_the_index(listener: Listener) -> Telling | None:
-    """The project's briefing, if the index is known to lack nothing."""
-    from contexa._briefing import choice, project_briefing
-    from contexa._catalogue import tables
+    """The project's briefing, if the store need not be opened for it."""
+    from contexa._briefing import ready_briefing
 
-    if listener.store_url or os.environ.get("CONTEXA_BRANCH") or spool.failures(listener.gcc_dir):
-        return None
-    try:
-        if (ended := _ended_sessions(listener.gcc_dir)) is None:
-            return None
-        with tables.reading(listener.cache) as found:
-            is_current = found.progress().file_stamp == tables.file_stamp(listener.gcc_dir)
-            # With an open memory branch, only the store can tell which one the session starts on.
-            if is_current and not found.project().has_open_branches:
-                is_subagent, is_one_run = bool(listener.agent), project_briefing.is_one_run(found)
-                chosen = choice.choose(choice.Situation(is_subagent=is_subagent, is_one_run=is_one_run))
-                if chosen.briefing == choice.PROJECT:
-                    reader = listener.reader(ended)
-                    return project_briefing.write(found, reader, chosen.budget, for_subagent=is_subagent)
-    except (tables.Unavailable, OSError, ValueError, KeyError, TypeError):
-        pass
-    return None
+    is_subagent, may_defer = bool(listener.agent), listener.visit.may_defer
+    if may_defer:
+        from contexa._hooks import background
 
-
-def _ended_sessions(gcc_dir: str) -> frozenset[str] | None:
-    """The sessions whose end waits in the spool. None if any work waits there too."""
-    folder, ended = spool.folder(gcc_dir), set()
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    if len(names) > _MOST_SPOOLED:
-        return None
-    for name in sorted(names):
-        with open(f"{folder}/{name}", "rb") as file:
-            event = json.loads(file.read(1 << 16))
-        if event["kind"] == "end":
-            ended.add(event["session"])
-        elif event["kind"] == "start":
-            ended.discard(event["session"])
-        else:
-            return None
-    return frozenset(ended)
+        background.wait(listener.gcc_dir, _SECONDS_FOR_A_TURN)
+    return ready_briefing.write(listener.gcc_dir, listener.reader(), is_subagent=is_subagent, may_sketch=may_defer)
 
 
 def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> str:

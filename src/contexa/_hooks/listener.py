@@ -23,13 +23,11 @@ class Listener:
     def cache(self) -> cache.Cache:
         return cache.for_url(self.gcc_dir, self.store_url)
 
-    def reader(self, ended_sessions: frozenset[str] = frozenset()) -> "Reader":
+    def reader(self) -> "Reader":
         from contexa._briefing.session_lines import Reader
 
         git_branch = repositories.git_branch(self.worktree)
-        return Reader(
-            worktree=self.worktree, git_branch=git_branch, session=self.session, ended_sessions=ended_sessions
-        )
+        return Reader(worktree=self.worktree, git_branch=git_branch, session=self.session)
 
     def tell(self, *tellings: Telling | None) -> str:
         for telling in filter(None, tellings):

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 from contexa._git import checksums
 from contexa._text.excerpts import shortened
 from contexa._text.safe_text import flat
+from contexa._tuples import Any, NamedTuple
 
 LONGEST_TEXT = 1000
 

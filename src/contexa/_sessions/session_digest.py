@@ -13,7 +13,7 @@ from contexa._calls import git_events, tool_calls, verdicts
 from contexa._calls.verdicts import Job, Verdict
 from contexa._format.records import PRUNED, Commit, Record, Step
 from contexa._history import reads, speakers
-from contexa._sessions import worktrees
+from contexa._sessions import STEPS_OF_A_START, worktrees
 from contexa._sessions.loose_ends import LooseEnds
 from contexa._sessions.session_document import GitCommit, Session
 from contexa._text import requests, sentences
@@ -32,7 +32,6 @@ _WRAP_UP_WORDS = (
     "implemented implementation test tests lint typecheck checks pass passes passed passing clean green now "
     "committed pushed updated fixed succeeded succeeds task tasks"
 )
-_STEPS_OF_A_START = 8  # a session that was cancelled within these has found nothing yet
 _ASKS_FOR_A_REVIEW = r"(?i)(?:(?:please|can you|could you|do an?|code)[ ,]+)*(?:[/$][\w:-]*)?(?:review|audit)\b"
 _OWN_WORKTREE = r"^\.claude/worktrees/[^/]+/"
 _CHANGED_SINCE = "; files changed since"
@@ -135,7 +134,7 @@ def is_work(session: Session) -> bool:
         return False
     if session.outcome or session.last_test or LooseEnds(session).to_do:
         return True
-    return session.step_count - session.request_count > _STEPS_OF_A_START
+    return session.step_count - session.request_count > STEPS_OF_A_START
 
 
 def with_records(session: Session, records: Iterable[Record], before: Session | None = None) -> Session:

@@ -108,7 +108,8 @@ def request_in(message: str) -> str:
     text = re.sub(_HOSTS_ASIDE, "", text).strip() or text
     if text.endswith(">") and (tag := re.search(r"</([\w:-]+)>\Z", text[-100:])) and re.search(_HOSTS_TAG, tag[1]):
         text = text.rpartition(f"\n<{tag[1]}")[0].strip() or text
-    if re.match(_ROLE, text[:300]) and (marks := list(re.finditer(_REQUEST_FOLLOWS, text))):
+    has_role = "you" in text[:300].lower() and re.match(_ROLE, text[:300])  # which is slow to compile
+    if has_role and (marks := list(re.finditer(_REQUEST_FOLLOWS, text))):
         return text[marks[-1].end() :].strip() or text
     return text
 

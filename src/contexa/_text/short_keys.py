@@ -7,3 +7,13 @@ def short_key(text: str) -> str:
     """Sixteen hex digits, which are safe in a file's name. Files under `.GCC/.local/` are found by them."""
     data = text.encode(errors="replace")
     return f"{crc32(data):08x}{adler32(data):08x}"
+
+
+def derived_id(*parts: str | bytes) -> str:
+    try:
+        from _blake2 import blake2b  # which `hashlib` gives too, once it has loaded OpenSSL
+    except ImportError:
+        from hashlib import blake2b
+
+    encoded = (part if isinstance(part, bytes) else part.encode(errors="surrogatepass") for part in parts)
+    return blake2b(b"\0".join(encoded), digest_size=8).hexdigest()

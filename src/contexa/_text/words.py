@@ -7,10 +7,10 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from Stemmer import Stemmer
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     import regex
 

@@ -1,6 +1,6 @@
 """A lesson, as callers get it and as the catalogue keeps it."""
 
-from typing import NamedTuple
+from contexa._tuples import NamedTuple
 
 
 class Lesson(NamedTuple):

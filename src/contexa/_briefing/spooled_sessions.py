@@ -1,0 +1,161 @@
+"""What the spool adds to the catalogue: which sessions have ended, and what the running ones are doing.
+
+To store their events first would make a new session wait four times as long. So a session that is at work this very
+minute is told by its request and its files, and not by what it has said or tested in this turn.
+"""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+
+from contexa._calls.tool_use import ToolUse
+from contexa._capture import spool
+from contexa._catalogue.entries import ChangedFile, Digest, Progress, Text
+from contexa._catalogue.tables import Index
+from contexa._sessions import STEPS_OF_A_START
+from contexa._text.excerpts import CUT, shortened
+from contexa._text.safe_text import flat
+from contexa._text.short_keys import derived_id
+from contexa._tuples import Any
+
+Event = dict[str, Any]
+_MOST_EVENTS, _MOST_BYTES = 400, 3_000_000  # more are quicker to store than to read at each start
+_ACTIVE_SECONDS = 60  # one that has been still for longer may have been killed, and is to be told in full
+_MOST_FILES = 30
+
+
+class Spooled:
+    """The spool's events, by session."""
+
+    def __init__(self) -> None:
+        self.ended: set[str] = set()
+        self.turns: dict[str, list[Event]] = {}  # the requests and calls of each
+
+    def are_all_active(self) -> bool:
+        is_recent = all(0 <= time.time() - turn[-1]["time"] < _ACTIVE_SECONDS for turn in self.turns.values())
+        return is_recent and self.ended.isdisjoint(self.turns)
+
+
+def read(gcc_dir: str) -> Spooled | None:
+    """None if the spool holds something that only the store can make sense of."""
+    folder, found, room = spool.folder(gcc_dir), Spooled(), _MOST_BYTES
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    if len(names) > _MOST_EVENTS:
+        return None
+    for name in sorted(names):
+        with open(f"{folder}/{name}", "rb") as file:
+            if (room := room - os.fstat(file.fileno()).st_size) < 0:
+                return None
+            event = json.load(file)
+        if event["kind"] == "end":
+            found.ended.add(event["session"])
+        elif event["kind"] == "start":
+            found.ended.discard(event["session"])
+        elif event["kind"] in ("request", "call") and not event["branch"]:
+            found.turns.setdefault(event["session"], []).append(event)
+        else:
+            return None
+    return found
+
+
+class WithTurns(Index):
+    """The catalogue, with the unfinished turns of running sessions in their digests."""
+
+    def __init__(self, database: sqlite3.Connection, turns: dict[str, list[Event]]) -> None:
+        super().__init__(database)
+        stored = {id: Index.with_id(self, id) for id in turns}
+        digests = (_with_turn(stored[id], turn) for id, turn in turns.items())
+        self._running = {digest.id: digest for digest in digests if digest}
+        self._new_count = sum(not stored[id] for id in self._running)
+
+    def size(self) -> int:
+        return super().size() + self._new_count
+
+    def progress(self) -> Progress:
+        stored = super().progress()
+        return stored._replace(session_count=stored.session_count + self._new_count)
+
+    def with_id(self, id: str) -> Digest | None:
+        return self._running.get(id) or super().with_id(id)
+
+    def latest(self, git_branch: str | None = None) -> Iterator[Digest]:
+        running = [each for each in self._running.values() if git_branch in (None, each.git_branch)]
+        return self._merged(running, super().latest(git_branch))
+
+    def open_since(self, time: float) -> Iterator[Digest]:
+        return self._merged(list(self._running.values()), super().open_since(time))
+
+    def _merged(self, running: list[Digest], stored: Iterator[Digest]) -> Iterator[Digest]:
+        running.sort(key=lambda each: each.ended)
+        for digest in stored:
+            while running and running[-1].ended >= digest.ended:
+                yield running.pop()
+            if digest.id not in self._running:
+                yield digest
+        yield from reversed(running)
+
+
+def _with_turn(stored: Digest | None, turn: list[Event]) -> Digest | None:
+    """None for a new session that has done nothing worth telling."""
+    own = [event for event in turn if not event["agent"]]
+    last, calls = (own or turn)[-1], [event for event in turn if event["kind"] == "call"]
+    requests = [words for event in own if event["kind"] == "request" and (words := _words_of(event["text"]))]
+    paths = _changed_by(calls)
+    if not (stored or requests or paths):
+        return None
+    ref = stored.ref if stored else derived_id("session", last["session"])[:8]
+    git_branch = f"`{shortened(last['git_branch'], 80)}`" if last["git_branch"] else ""
+    day = time.strftime("%Y-%m-%d", time.gmtime(turn[-1]["time"]))
+    details = [_counted(f"It is in the middle of a turn, and `show {ref}` has its latest steps.")]
+    if stored and stored.asked:
+        gist, asked = stored.gist, stored.asked
+    else:
+        task = requests.pop(0) if requests else ""
+        title = shortened(task, 120)
+        gist = _counted(title if title.endswith((".", "?", "!", CUT)) else f"{title}.")
+        asked = [_counted(f"Asked: {shortened(task, length)}") for length in (140, 300) if task]
+    if requests:
+        details.insert(0, _counted(f"Asked last, with no reply: {shortened(requests[-1], 180)}"))
+    earlier = [file for file in stored.files if file.path.text not in paths] if stored else []
+    files = [ChangedFile(_counted(path), _counted("/".join(path.split("/")[-2:])), "") for path in paths] + earlier
+    return Digest(
+        ref=ref,
+        id=last["session"],
+        ended=turn[-1]["time"],
+        is_open=True,
+        git_branch=last["git_branch"],
+        worktree=last["worktree"],
+        source=_counted(f"{', '.join(filter(None, [day, git_branch, last['client']]))} (ref {ref})"),
+        gist=gist,
+        asked=asked,
+        answered=stored.answered if stored else [],
+        handoff=[],  # what is stored of this and of its details, such as its last test, may no longer hold
+        details=details,
+        files=files[:_MOST_FILES],
+        file_count=len(files) + (stored.file_count - len(stored.files) if stored else 0),
+        is_work=bool(paths or len(calls) > STEPS_OF_A_START or (stored and stored.is_work)),
+    )
+
+
+def _words_of(prompt: str) -> str:
+    from contexa._text import host_text
+
+    return flat(host_text.request_in(host_text.users_words(prompt))[:2000])
+
+
+def _changed_by(calls: list[Event]) -> list[str]:
+    """The files of the project that these calls changed, the latest first."""
+    paths = []
+    for call in reversed(calls):
+        if not (call["failed"] or call["refused"]):
+            paths += ToolUse(**call["use"]).files(call["cwd"] or call["worktree"], call["worktree"])[1]
+    outside = "/", "~", ".git/", ".claude/worktrees/"
+    return [path for path in dict.fromkeys(paths) if len(path) <= 200 and not path.startswith(outside)]
+
+
+def _counted(text: str) -> Text:
+    """With a generous guess at its tokens, since the tokenizer is slow to load."""
+    text = flat(text)
+    return Text(text=text, tokens=len(text) // 3 + 1 if text.isascii() else len(text.encode(errors="replace")))

@@ -1,0 +1,25 @@
+"""Answers a plain `contexa context` from the catalogue. Loading the command line and the store takes thrice as long."""
+
+import os
+import sys
+
+from contexa._briefing import CALLERS_BUDGET, ready_briefing
+from contexa._briefing.session_lines import Reader
+from contexa._home import locations, repositories
+from contexa._text.short_keys import short_key
+
+
+def is_answered() -> bool:
+    """Print the briefing, unless the full command might say anything else."""
+    found = locations.locate(os.getcwd())
+    if not found or found.kind != locations.PRIVATE or not found.is_trusted or found.problem():
+        return False
+    worktree = found.worktree
+    terminal = repositories.read_small(f"{found.gcc_dir}/.local/sessions/{short_key(f'terminal {worktree}')}.json")
+    if terminal and '"branch": "main"' not in terminal:
+        return False
+    reader = Reader(worktree=worktree, git_branch=repositories.git_branch(worktree))
+    if not (briefing := ready_briefing.write(found.gcc_dir, reader, budget=CALLERS_BUDGET)):
+        return False
+    sys.stdout.buffer.write(f"{briefing.text}\n".encode(errors="backslashreplace"))
+    return True
