@@ -59,6 +59,11 @@ def tab(browser, ws):
         yield Tab(browser, site)
 
 
+@pytest.fixture
+def in_git(tmp_path):
+    git(tmp_path, "init")
+
+
 @contextlib.contextmanager
 def narrow_and_dark(tab):
     def emulate(what, **how):
@@ -288,7 +293,7 @@ def test_the_page_follows_a_real_client_to_its_new_branch(browser, ws, tmp_path_
 def test_the_inbox_is_worked_through_by_keyboard_and_a_kept_rule_leads_to_its_stop(tab, ws):
     say_three_times(ws)
     for day, task in enumerate(("The basket is slow.", "Our export breaks.", "Tax looks wrong."), 4):
-        say(ws, f"pip{day}", f"{task} Never use pip, always use uv", day=f"2026-03-0{day}")
+        say(ws, f"english{day}", f"{task} Always write British English", day=f"2026-03-0{day}")
         say(ws, f"emoji{day}", f"Page {day} is odd. Never put emojis in the docs", day=f"2026-03-1{day}")
     tab.open("inbox")
     tab.click("then update changelog")
@@ -302,10 +307,10 @@ def test_the_inbox_is_worked_through_by_keyboard_and_a_kept_rule_leads_to_its_st
         if "changelog" in text.lower():
             press(tab, "r", "Note each commit in the changelog.", Keys.ENTER)
         else:
-            press(tab, "e" if "pip" in text else "d")
+            press(tab, "e" if "British" in text else "d")
     tab.shows("Nothing waits")
     kept = {note.is_everywhere: note for note in ws.notes()}
-    assert (len(ws.notes()), kept[False].text, "pip" in kept[True].text) == (
+    assert (len(ws.notes()), kept[False].text, "British" in kept[True].text) == (
         2,
         "Note each commit in the changelog.",
         True,
@@ -326,8 +331,7 @@ def test_the_inbox_is_worked_through_by_keyboard_and_a_kept_rule_leads_to_its_st
 
 
 @on_both_stores
-def test_a_lesson_leads_to_its_evidence_and_a_line_to_its_request(tab, ws):
-    git(ws.root, "init")
+def test_a_lesson_leads_to_its_evidence_and_a_line_to_its_request(in_git, tab, ws):
     for id in "abc":
         stumble(ws, id)
     tab.open("lessons")
@@ -433,9 +437,8 @@ def test_forgetting_warns_of_a_note_that_quotes_it_and_recall_takes_a_long_text(
 
 
 @on_both_stores
-def test_stored_text_stays_text_on_every_page_and_fits_a_narrow_dark_window(tab, ws):
+def test_stored_text_stays_text_on_every_page_and_fits_a_narrow_dark_window(in_git, tab, ws):
     text, name = HOSTILE + "w" * 300, "<img src=x>" + "w" * 100
-    git(ws.root, "init")
     ws.set_roadmap(text)
     ws.set_metadata("notes", text)
     ws.remember(text, before=["git push"])
@@ -452,8 +455,13 @@ def test_stored_text_stays_text_on_every_page_and_fits_a_narrow_dark_window(tab,
     ws.abandon("a&b #1%", text)
     session = ws.sessions()[-1].ref
     refs = step.ref, commit.ref, session, f"{session}?view=told", "metadata/notes", "a%26b%20%231%25/commits", "roadmap"
-    pages = "sessions notes briefing inbox rules?command=git+push stops lessons stats projects".split()
-    pages += "search?q=script+onerror", "projects/search?q=script+onerror", "recall?request=script+onerror+img"
+    pages = ["sessions", "notes", "briefing", "inbox", "rules?command=git+push", "stops", "lessons", "stats"]
+    pages += (
+        "projects",
+        "search?q=script+onerror",
+        "projects/search?q=script+onerror",
+        "recall?request=script+onerror+img",
+    )
     with narrow_and_dark(tab):
         for page in *pages, f"file?path={name}", f"why?place={name}:1", *(f"ref/{ref}" for ref in refs), "ref/branches":
             tab.open(page)

@@ -54,13 +54,14 @@ def search(query: Query, projects: Projects) -> Page:
         with contextlib.suppress(ContexaError, OSError):  # the search names it
             if unfinished := choice.project.indexing.unfinished(choice.project.current()):
                 return "search_everywhere", {"kinds": KINDS, "unfinished": unfinished, "indexed": choice.label}
-    everywhere = Everywhere(_opener.caught_up, projects.home and replace(projects.home.memory), for_agent=False)
+    here = replace(projects.home.memory) if projects.home else None
+    everywhere = Everywhere(_opener.caught_up, here, for_agent=False)
     results = everywhere.search(text, limit=_HITS, skip=skip, kind=query.text("kind"), since=since, until=until)
     by_folder = {each.project.memory.gcc_dir: each for each in choices}
     return "search_everywhere", {
         "kinds": KINDS,
         "unfinished": None,
-        "hits": [(choice, hit) for each, hit in results.found if (choice := by_folder.get(each.memory.gcc_dir))],
+        "hits": [(where, hit) for each, hit in results.found if (where := by_folder.get(each.memory.gcc_dir))],
         "pager": Pager(min(skip, results.total), min(skip + _HITS, results.total), results.total, _HITS),
         "left_out": results.left_out,
     }
