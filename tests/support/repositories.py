@@ -13,7 +13,7 @@ from helpers import away_from_home, git
 from contexa import GCCWorkspace, _hooks
 from contexa._cli import cli
 from contexa._home import locations
-from contexa._operations import projects as known
+from contexa._operations import project_moves
 
 
 def repository(folder, *options):
@@ -34,7 +34,7 @@ def commit_file(folder, name, text):
 def teammates_clone(folder, source, name):
     """A clone that does not share its private memory with the others, as if it were on another machine."""
     git(folder, "clone", source, name)
-    known.detach(locations.locate(str(folder / name)))
+    project_moves.detach(locations.locate(str(folder / name)))
     return folder / name
 
 

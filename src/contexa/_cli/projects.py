@@ -8,8 +8,7 @@ import click
 from contexa import _opener
 from contexa._cli.common import command, say, wants_json
 from contexa._home import data_folder, locations
-from contexa._operations import privacy, recalls
-from contexa._operations import projects as known
+from contexa._operations import privacy, project_moves, projects, recalls
 from contexa._operations.projects import Project
 from contexa._text.excerpts import in_bytes
 from contexa._text.safe_text import clean
@@ -29,21 +28,21 @@ def list_projects(relink: str | None, join: str | None, detach: bool, remove: st
     found = locations.locate(os.getcwd(), all_projects=True) or locations.locate_exactly(os.getcwd())
     here = _opener.settled(found)
     if relink:
-        project = known.named(relink)
-        known.relink(project, here)
+        project = projects.named(relink)
+        project_moves.relink(project, here)
         left = f" It used {here.name} before; --join takes that in." if here.name not in ("", project.name) else ""
         say(f"{here.worktree} now uses the memory of {project.name}.{left}", {"project": project.name})
     elif join:
-        project = known.named(join)
-        known.join(project, here)
+        project = projects.named(join)
+        project_moves.join(project, here)
         recalls.refresh(_opener.caught_up(_opener.memory_at(here.worktree)))
         say(f"All of {project.name} is now in {here.name}.", {"project": here.name, "joined": project.name})
     elif detach:
-        known.detach(here)
+        project_moves.detach(here)
         name = privacy.create_private(here.worktree).name
         say(f"{here.worktree} now has an empty memory of its own, {name}.", {"project": name})
     elif remove:
-        _remove(known.named(remove), yes)
+        _remove(projects.named(remove), yes)
     else:
         _list(here.name)
 
@@ -53,12 +52,12 @@ def _remove(project: Project, yes: bool) -> None:
     if not yes and (wants_json() or not sys.stdin.isatty()):
         raise BadInput(f"This deletes {what}, for good. Add --yes to do so.")
     if yes or click.confirm(f"Delete {what}, for good?", err=True):
-        known.remove(project)
+        project_moves.remove(project)
         say(f"Deleted the memory of {project.name}.", {"removed": project.name})
 
 
 def _list(current: str) -> None:
-    listed = [(project, project.size()) for project in known.listing()]
+    listed = [(project, project.size()) for project in projects.listing()]
     rows = [f"Private memories, in {data_folder.of_projects()}:" if listed else "No project has a private memory yet."]
     for project, size in listed:
         marks = {"this one": project.name == current, "off": project.is_off, "project is gone": project.is_gone}

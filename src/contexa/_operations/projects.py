@@ -1,14 +1,12 @@
-"""The user's private memories, as `contexa projects` lists and changes them."""
+"""The user's private memories, and the clones and remotes that lead to each."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from contexa._home import data_folder, locations, registry, repositories
 from contexa._home.data_folder import CLONE, FOLDER, REMOTE
 from contexa._home.locations import GCC_DIR, Location
-from contexa._operations import joins
 from contexa.errors import BadInput, NotFound
 
 
@@ -52,21 +50,6 @@ def named(word: str) -> Project:
     return found[0]
 
 
-def relink(project: Project, here: Location) -> None:
-    """Make a folder use a project's memory. The one that it used so far stays on the list."""
-    _refuse_memory_in_project(here)
-    with registry.locked():
-        registry.link(project.name, here.worktree, takes_remote=True)
-        registry.drop_choice(here)
-
-
-def detach(here: Location) -> None:
-    """Make a clone a project of its own, which has no memory yet."""
-    _refuse_memory_in_project(here)
-    with registry.locked():
-        registry.link(registry.new_name(here.worktree), here.worktree, takes_remote=not _is_shared_remote(here))
-
-
 def _remotes_of_clones(here: Location) -> dict[str, str]:
     """By folder, the address of each clone that uses a project's memory, this one first."""
     from contexa._home import remotes
@@ -79,7 +62,7 @@ def _remotes_of_clones(here: Location) -> dict[str, str]:
     return {folder: remotes.of_project(repository) if repository else "" for folder, repository in clones.items()}
 
 
-def _is_shared_remote(here: Location) -> bool:
+def is_shared_remote(here: Location) -> bool:
     """Whether another clone of the project has this one's remote, so that fresh clones should stay with that one."""
     own, *others = _remotes_of_clones(here).values()
     return own in others
@@ -97,40 +80,3 @@ def divergence(here: Location) -> str:
         f"This memory also serves {apart[0]}, which now has another remote. If it is the same project, give both "
         "clones one `origin`. If not, run `contexa projects --detach` in one of them."
     )
-
-
-def _refuse_memory_in_project(here: Location) -> None:
-    if here.kind == locations.OLD or (here.kind == locations.PRIVATE and not here.name):
-        raise BadInput(f"This project's memory is in {here.gcc_dir}. Run `contexa doctor` to see why.")
-
-
-def join(project: Project, into: Location) -> None:
-    """Move all of a project's memory into another's, and lead its clones there."""
-    if into.kind != locations.PRIVATE or not into.name:
-        raise BadInput("This folder has no memory in the data folder to join it to. Use --relink instead.")
-    if into.name == project.name:
-        raise BadInput(f"{project.name} is this project already.")
-    with registry.locked():
-        with joins.at_rest(project.gcc_dir):
-            joins.bring(joins.files_of(project.gcc_dir), into)
-            registry.hand_over(project.name, into.name)
-        _delete(data_folder.of_project(project.name))
-
-
-def remove(project: Project) -> None:
-    """Delete a project's memory for good. One that is switched off stays so."""
-    with registry.locked():
-        registry.mark_unmade(project.name)
-        _delete(project.gcc_dir)
-        if not project.is_off:
-            registry.strike(project.name)
-            _delete(data_folder.of_project(project.name))
-
-
-def _delete(folder: str) -> None:
-    """It leaves its place in one move, so that nobody finds half a memory. What a kill left is deleted too."""
-    doomed = os.path.join(data_folder.of_projects(), ".deleted")
-    shutil.rmtree(doomed, ignore_errors=True)
-    if os.path.isdir(folder):
-        os.rename(folder, doomed)
-        shutil.rmtree(doomed)
