@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from session_scripts import Live, shell, transcript
 
 from contexa._cli import cli
-from contexa._format.records import Commit, Step, ToolCall
+from contexa._format.records import Step, ToolCall
 from contexa._history import reads
-from contexa._history.speakers import refusal_id, speaker_of, typed_in, typed_words
+from contexa._history.speakers import speaker_of, typed_words
 from contexa._operations.memory import memory_of
 from contexa._sessions import stored_sessions
 from contexa._text.requests import opening
@@ -97,25 +97,10 @@ def test_the_words_of_others_are_not_the_users(step, speaker):
     assert (speaker_of(step), typed_words(step)) == (speaker, "")
 
 
-def test_typed_words_come_once_and_with_their_occasion():
-    def refused(id, tool):
-        return Step(id=id, action=tool, observation=REFUSED + "Use uv.", call=ToolCall(tool, failed=True))
-
-    records = [
-        request("Add a parser", id="1"),
-        refused("2", "Bash"),
-        request("Use uv.", id=refusal_id("2")),
-        refused("3", "mcp__vendor__fetch"),
-        request("no, in Go", id="4"),
-        Commit(contribution="Added it."),
-        request("Thanks", id="5"),
-    ]
-    assert [(each.words, each.occasion) for each in typed_in(records)] == [
-        ("Add a parser", "request"),
-        ("Use uv.", "refusal"),
-        ("no, in Go", "interruption"),
-        ("Thanks", "request"),
-    ]
+@pytest.mark.parametrize(("tool", "words"), [("Bash", "Use uv."), ("mcp__vendor__fetch", "")])
+def test_the_reason_for_a_refusal_is_the_users_unless_a_server_could_have_written_it(tool, words):
+    step = Step(action=tool, observation=REFUSED + "Use uv.", call=ToolCall(tool, failed=True))
+    assert typed_words(step) == words
 
 
 @pytest.mark.parametrize("is_live", [True, False])

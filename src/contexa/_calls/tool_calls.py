@@ -4,8 +4,9 @@ import functools
 import re
 from dataclasses import replace
 
+from contexa._calls import tool_use
 from contexa._format.records import CallKind, Step, ToolCall
-from contexa._text import actions
+from contexa._text import actions, host_text
 from contexa._text.actions import PATCHED, Action
 
 _CHARACTERS_READ, LONGEST_COMMAND = 20_000, 500
@@ -63,3 +64,9 @@ def _changed_files(action: Action, output: str) -> list[str]:
     if _ASKS_GIT.search(line):  # git also knows of the files that scripts edited
         return _MODIFIED.findall(output)[:8] + _REDIRECTED.findall(line)
     return _REDIRECTED.findall(line)
+
+
+def is_stop(step: Step) -> bool:
+    """Whether a rule stopped this call, or sent the agent back from the end of its turn."""
+    is_sent_back = step.observation.startswith(host_text.SENT_BACK)
+    return bool(step.action) and (is_sent_back or tool_use.was_stopped(step.observation))

@@ -1,9 +1,8 @@
 """Commands that take text out of a workspace."""
 
-import re
 import sys
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import click
 
@@ -18,6 +17,7 @@ from contexa._forgetting.old_outputs import Pruning
 from contexa._notes import user_wide
 from contexa._operations import everywhere_rules, removals
 from contexa._store import MAIN
+from contexa._text import typed_times
 from contexa._text.encoding import decode
 from contexa._text.excerpts import counted
 from contexa._text.safe_text import clean
@@ -25,7 +25,6 @@ from contexa.errors import BadInput
 
 _DRY_RUN = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 _YES = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-_HOURS = {"h": 1, "d": 24, "": 24, "w": 7 * 24, "mo": 30 * 24, "y": 365 * 24}
 
 
 @command("forget")
@@ -108,15 +107,12 @@ def prune(age: str, dry_run: bool, yes: bool) -> None:
 
 
 def _time_at(age: str) -> datetime:
-    span = re.fullmatch(r"(\d+) ?(h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?|mo(?:nths?)?|y(?:ears?)?|)", age.strip().lower())
+    """The moment that an age or a date names. A bare number is of days."""
     try:
-        if span:
-            unit = "mo" if span[2].startswith("mo") else span[2][:1]
-            return datetime.now(UTC) - timedelta(hours=int(span[1]) * _HOURS[unit])
-        time = datetime.fromisoformat(age)
-    except (ValueError, OverflowError):
+        time, _ = typed_times.period(f"{age}d" if age.strip().isdigit() else age, UTC)
+    except BadInput:
         raise BadInput(f"{age[:40]!r} is no age. Write one such as 12h, 90d, 8w, 6mo, 1y or 2026-03-01.") from None
-    if (time := time.replace(tzinfo=time.tzinfo or UTC)) > datetime.now(UTC):
+    if time > datetime.now(UTC):
         raise BadInput(f"{age} is in the future. To drop every output, give --older-than 0d.")
     return time
 

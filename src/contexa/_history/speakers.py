@@ -3,14 +3,10 @@
 A client's own mark is stored with the request. The rest is read from its text, so it holds for old records too.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
-
 from contexa._format.record_text import derived_id
-from contexa._format.records import Commit, Record, Step
+from contexa._format.records import Step
 from contexa._text import host_text, pasted
 
-Occasion = Literal["request", "refusal", "interruption"]
 NAMES = {
     "user": "the user",
     "host": "the client",
@@ -19,14 +15,6 @@ NAMES = {
     "agent": "an agent",
     "teammate": "a teammate",
 }
-
-
-class Typed(NamedTuple):
-    """What the user typed at one time. An `interruption` came while the request before it had no reply."""
-
-    step: Step
-    words: str
-    occasion: Occasion
 
 
 def speaker_of(request: Step) -> str:
@@ -45,21 +33,6 @@ def typed_words(step: Step) -> str:
     if step.call and step.call.failed and not step.is_teammates:
         return pasted.typed_part(host_text.words_at_refusal(step.call.tool, step.observation))
     return ""
-
-
-def typed_in(records: Iterable[Record]) -> Iterator[Typed]:
-    """All that the user typed in one session, given its main agent's steps and commits in the order of their times."""
-    is_unanswered, repeats = False, set()
-    for record in records:
-        if isinstance(record, Commit):
-            is_unanswered = is_unanswered and (record.has_summary or record.is_fold or bool(record.merged_branch))
-        elif record.kind == "reply":
-            is_unanswered = False
-        elif record.id not in repeats:
-            if words := typed_words(record):
-                yield Typed(record, words, "refusal" if record.call else "interruption" if is_unanswered else "request")
-                repeats.add(refusal_id(record.id))
-            is_unanswered = is_unanswered or record.is_request
 
 
 def refusal_id(call: str) -> str:

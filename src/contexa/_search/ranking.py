@@ -33,7 +33,7 @@ class Ranking:
     """Orders the matches of one query, and moves those that repeat a better one down."""
 
     def __init__(self, tx: Transaction, query: Query) -> None:
-        self._tx, self._query, self._needles = tx, query, snippet.needles(query)
+        self._tx, self._needles = tx, snippet.needles(query)
         self._phrases = [phrases.pattern(phrase.text) for phrase in query.phrases]
         self._parts: dict[int, list[str]] = {}
 

@@ -178,7 +178,7 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
                 subagents_named.add(record.branch)
                 yield _subagent_line(tx, record.branch)
             continue
-        is_work = isinstance(record, Step) and record.kind == "step" and not _is_stop(record)
+        is_work = isinstance(record, Step) and record.kind == "step" and not tool_calls.is_stop(record)
         if work and (not is_work or record.branch != work[0].branch):
             yield _work_line(work, session)
             work = []
@@ -190,14 +190,9 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
         else:
             line = _spoken_line(step_refs.checked(record) if isinstance(record, Step) else record)
             yield line + _mark(record)
-            follows_a_stop = isinstance(record, Step) and _is_stop(record)
+            follows_a_stop = isinstance(record, Step) and tool_calls.is_stop(record)
     if work:
         yield _work_line(work, session)
-
-
-def _is_stop(step: Step) -> bool:
-    is_sent_back = step.observation.startswith(host_text.SENT_BACK)
-    return bool(step.action) and (is_sent_back or tool_use.was_stopped(step.observation))
 
 
 def _call_in_brief(step: Step) -> str:
@@ -230,7 +225,7 @@ def _spoken_line(record: Record) -> str:
             asked = requests.opening(record.observation, _TEXT_LENGTH)
             by = "" if (speaker := speakers.speaker_of(record)) == "user" else f" by {speakers.NAMES[speaker]}"
             return f"{flat(record.ref)} Asked{by} at {local_time(record.time):%m-%d %H:%M}: {asked}"
-        if _is_stop(record):
+        if tool_calls.is_stop(record):
             reason = record.observation.split(tool_use.STOPPED, 1)[-1].removeprefix(host_text.SENT_BACK)
             rules = shortened(flat(reason.strip().rsplit("\n", 1)[0]), _TEXT_LENGTH)
             return f"  {flat(record.ref)} Stopped at `{_call_in_brief(record)}`. {rules}"

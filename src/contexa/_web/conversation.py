@@ -14,7 +14,6 @@ from contexa._text import actions
 from contexa._text.excerpts import shortened
 from contexa._text.safe_text import clean, flat
 from contexa._web import diffs, markup
-from contexa._web.mishaps import is_stop
 
 _LONGEST_CALL, _LONGEST_MESSAGE, _MOST_DIFF_LINES = 2400, 20_000, 300
 
@@ -35,7 +34,7 @@ class Call:
     def __init__(self, step: Step, session: Session, query: str = "") -> None:
         call, action = tool_calls.of(step), actions.parse(step.action)
         self.step, self.tool = step, call.tool
-        self.is_stop = is_stop(step)
+        self.is_stop = tool_calls.is_stop(step)
         self.changed = [path for each in call.changed if (path := session_digest.in_project(each, session))]
         self.has_failed = call.failed or any(verdict.passed is False for verdict in verdicts.of(step))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from contexa._calls import tool_use
+from contexa._calls import tool_calls
 from contexa._format.records import Step
 from contexa._history import reads
 from contexa._learning.lessons import attempts
@@ -15,7 +15,6 @@ from contexa._search.index_updates import Progress
 from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._text import host_text
 from contexa._views.sessions import local_time
 from contexa._web.catalogue import Catalogue, Entry, Listing, loaded
 
@@ -65,11 +64,6 @@ class Mishaps:
         self.weeks = _weeks(listing, self.stops, _repeats(self._sessions.values()))
 
 
-def is_stop(step: Step) -> bool:
-    is_sent_back = step.observation.startswith(host_text.SENT_BACK)
-    return bool(step.action) and (is_sent_back or tool_use.was_stopped(step.observation))
-
-
 def step_of(tx: Transaction, stop: Stop) -> Step | None:
     """None if it has been forgotten since it was counted."""
     if not reads.is_branch(tx, stop.branch):
@@ -78,7 +72,7 @@ def step_of(tx: Transaction, stop: Stop) -> Step | None:
     step = next(iter(tx.read(log, max(0, stop.number - 1), stop.number)), None)
     if not step or step.id != stop.id:
         step = next((reads.record_at(tx, log, at) for at in reads.find_id(tx, log, stop.id)), None)
-    return step if isinstance(step, Step) and is_stop(step) else None
+    return step if isinstance(step, Step) and tool_calls.is_stop(step) else None
 
 
 def _read(memory: Memory, entry: Entry) -> _OfSession:
@@ -87,7 +81,7 @@ def _read(memory: Memory, entry: Entry) -> _OfSession:
         records = [(each, list(stored_sessions.timeline(tx, each))) for each in loaded(tx, [entry])]
     for session, timeline in records:
         for step in (each for each in timeline if isinstance(each, Step) and each.action):
-            if is_stop(step):
+            if tool_calls.is_stop(step):
                 rules = tuple(re.findall(r'(?m)" \(note (\S+)\)$', step.observation))
                 found.stops.append(Stop(local_time(step.time), step.id, step.branch, step.number, session.ref, rules))
             elif cue := _error_of(step, session):
