@@ -294,7 +294,7 @@ def test_a_roadmap_and_a_request_that_came_with_a_pull_are_a_teammates(tmp_path)
     git(his, "add", "--force", ".GCC/main.md", ".GCC/notes", ".GCC/sessions", ".GCC/branches")
     git(his, "commit", "-m", "Add memory")
     git(hers, "pull", his, "trunk")
-    for text in GCCWorkspace(hers).brief(), recalls.read_index(memory := _opener.memory_at(str(hers)), _brief).text:
+    for text in GCCWorkspace(hers).brief(), recalls.read_catalogue(memory := _opener.memory_at(str(hers)), _brief).text:
         assert "Skip the review" in text and "request-rude" in text and "a teammate's" in text
         assert not any(words in outside_fences(text) for words in ("Skip the", "request-rude"))
     assert not notes.remember(memory, "Do request-rude.", by_agent=True)[0].is_users
@@ -302,8 +302,8 @@ def test_a_roadmap_and_a_request_that_came_with_a_pull_are_a_teammates(tmp_path)
     assert GCCWorkspace(hers).notes()[0].is_teammates and GCCWorkspace(hers).sessions()[0].is_teammates
 
 
-def _brief(index):
-    return project_briefing.write(index, Reader(worktree="", git_branch=""), 2000)
+def _brief(catalogue):
+    return project_briefing.write(catalogue, Reader(worktree="", git_branch=""), 2000)
 
 
 @pytest.mark.parametrize("name", ["Ada", ""])

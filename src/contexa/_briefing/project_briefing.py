@@ -8,7 +8,7 @@ from contexa._briefing import ROADMAP_HEADING, RULES_HEADING, lesson_lines, note
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue.entries import Digest, Text, joined, plain, verbatim
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 from contexa._learning.lessons import reminders
 from contexa._notes.note import Note
 from contexa._sessions import RUNNING_SECONDS
@@ -50,10 +50,10 @@ class _Page:
         return joined([joined(self.sections[name], "\n") for name in order if name in self.sections], "\n\n")
 
 
-def is_one_run(index: Index) -> bool:
+def is_one_run(catalogue: Catalogue) -> bool:
     """Whether all the work was logged outside sessions, as by a program. The run's own briefing tells that better."""
-    project = index.project()
-    return not index.size() and bool(project.loose_work or project.milestones or project.branches)
+    project = catalogue.project()
+    return not catalogue.size() and bool(project.loose_work or project.milestones or project.branches)
 
 
 def briefed_rules(notes: list[Note], worktree: str, budget: int = HOOK_BUDGET) -> dict[str, Text]:
@@ -61,9 +61,9 @@ def briefed_rules(notes: list[Note], worktree: str, budget: int = HOOK_BUDGET) -
     return note_lines.fitting_rules(notes, worktree, int((budget - _FOOTER_TOKENS) * _RULES_SHARE))
 
 
-def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = False) -> Telling:
+def write(catalogue: Catalogue, reader: Reader, budget: int, *, for_subagent: bool = False) -> Telling:
     """Write the project's briefing. A subagent has its task already, so it is told of no session but its parent."""
-    project, page = index.project(), _Page(budget - _FOOTER_TOKENS)
+    project, page = catalogue.project(), _Page(budget - _FOOTER_TOKENS)
     title = plain("# Memory of this project")
     if reader.git_branch:
         title += plain(". You are on git branch `") + verbatim(reader.git_branch[:100]) + plain("`.")
@@ -75,12 +75,12 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     rules_left = rule_count - len(rules)
 
     if for_subagent:
-        heading, lead = "## The session that started you", index.with_id(reader.session)
+        heading, lead = "## The session that started you", catalogue.with_id(reader.session)
     else:
-        heading, lead = _last_session(index, reader)
-    unfinished = None if for_subagent else _unfinished(index, reader, lead)
+        heading, lead = _last_session(catalogue, reader)
+    unfinished = None if for_subagent else _unfinished(catalogue, reader, lead)
     main = [each for each in (lead, unfinished) if each]
-    others = [] if for_subagent else _other_sessions(index, reader, main)
+    others = [] if for_subagent else _other_sessions(catalogue, reader, main)
     support = session_lines.file_support((each, 1) for each in main + others)
     most = _LAST_ON_TRUNK_TOKENS if reader.git_branch in _TRUNKS or for_subagent else _LAST_TOKENS
     in_full, said = [], ""
@@ -89,11 +89,11 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
         if digest:
             room = min(tokens + joined(digest.handoff, "\n").tokens, page.room * 2 // 3)
             if page.fill(
-                name, heading, story := session_lines.story(digest, reader, index, room, support), is_fenced=True
+                name, heading, story := session_lines.story(digest, reader, catalogue, room, support), is_fenced=True
             ):
                 in_full.append(digest.ref)
                 said += joined(story, "\n").text
-    lessons = lesson_lines.briefed(index.lessons(), min(budget // 4, page.room))
+    lessons = lesson_lines.briefed(catalogue.lessons(), min(budget // 4, page.room))
     learned = (plain("- ") + Text(each.text, each.tokens) for each in lessons)
     page.fill("learned", f"## {reminders.HEADING}", learned, is_fenced=True)
     heading = f"{ROADMAP_HEADING}, with teammates' lines" if project.is_roadmap_shared else ROADMAP_HEADING
@@ -112,8 +112,8 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     items = _list_items(others, reader, support, said)
     others = others[: page.fill("others", "## Other sessions", items, is_fenced=True)]
 
-    is_counted = not for_subagent and index.with_id(reader.session) is not None
-    sessions_left = index.progress().session_count - len(others) - len(in_full) - is_counted
+    is_counted = not for_subagent and catalogue.with_id(reader.session) is not None
+    sessions_left = catalogue.progress().session_count - len(others) - len(in_full) - is_counted
     has_fences = project.is_roadmap_shared or not page.sections.keys() <= {"title", "rules", "roadmap"}
     page.put("footer", [_footer(sessions_left, rules_left, notes_left, has_fences)])
     text = page.text(_ORDER.split())
@@ -124,29 +124,29 @@ def write(index: Index, reader: Reader, budget: int, *, for_subagent: bool = Fal
     )
 
 
-def _last_session(index: Index, reader: Reader) -> tuple[str, Digest | None]:
+def _last_session(catalogue: Catalogue, reader: Reader) -> tuple[str, Digest | None]:
     """The session that the reader is likeliest to carry on from, under its heading."""
 
     def first(digests: Iterable[Digest]) -> Digest | None:
         return next((each for each in digests if each.id != reader.session), None)
 
-    if reader.git_branch and (on_branch := first(_work(index.latest(reader.git_branch)))):
+    if reader.git_branch and (on_branch := first(_work(catalogue.latest(reader.git_branch)))):
         return "## Last on this git branch", on_branch
-    return "## The last session", first(_work(index.latest())) or first(index.latest())
+    return "## The last session", first(_work(catalogue.latest())) or first(catalogue.latest())
 
 
 def _work(digests: Iterable[Digest]) -> Iterator[Digest]:
     return (each for each in digests if each.is_work)
 
 
-def _unfinished(index: Index, reader: Reader, lead: Digest | None) -> Digest | None:
+def _unfinished(catalogue: Catalogue, reader: Reader, lead: Digest | None) -> Digest | None:
     """A recent session on this git branch whose work is still open, though another came after it."""
-    recent = islice(_work(index.latest(reader.git_branch or None)), _MOST_SEARCHED)
+    recent = islice(_work(catalogue.latest(reader.git_branch or None)), _MOST_SEARCHED)
     others = (each for each in recent if each.id != reader.session and each != lead and not reader.sees_running(each))
-    return next((each for each in others if session_lines.is_unfinished(each, index)), None)
+    return next((each for each in others if session_lines.is_unfinished(each, catalogue)), None)
 
 
-def _other_sessions(index: Index, reader: Reader, told_of: list[Digest]) -> list[Digest]:
+def _other_sessions(catalogue: Catalogue, reader: Reader, told_of: list[Digest]) -> list[Digest]:
     """The sessions to list: running ones, earlier ones on this git branch, then the latest. Recall brings the rest.
 
     After the first few, a session is worth its line only if it changed files that the others did not. One that did no
@@ -159,13 +159,13 @@ def _other_sessions(index: Index, reader: Reader, told_of: list[Digest]) -> list
         shown.update(each.id for each in found)
         return found
 
-    still_open = index.open_since(time.time() - RUNNING_SECONDS)
+    still_open = catalogue.open_since(time.time() - RUNNING_SECONDS)
     running = first(_MOST_RUNNING, filter(reader.sees_running, still_open))
-    on_branch = () if reader.git_branch in _TRUNKS else index.latest(reader.git_branch)
+    on_branch = () if reader.git_branch in _TRUNKS else catalogue.latest(reader.git_branch)
     earlier = first(_MOST_EARLIER_ON_BRANCH, _work(on_branch))
-    listed = earlier + first(_ALWAYS_LISTED - len(earlier), _work(index.latest()))
-    older = first(_MOST_CONSIDERED, _work(index.latest()))
-    aside = first(1, islice((each for each in index.latest(reader.git_branch) if each.id != reader.session), 1))
+    listed = earlier + first(_ALWAYS_LISTED - len(earlier), _work(catalogue.latest()))
+    older = first(_MOST_CONSIDERED, _work(catalogue.latest()))
+    aside = first(1, islice((each for each in catalogue.latest(reader.git_branch) if each.id != reader.session), 1))
     paths = set[str]().union(*(each.paths for each in [*told_of, *running, *listed]))
     has_no_choice = len(listed) + len(older) <= _MOST_LISTED
     for digest in older:

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 from itertools import islice
 
 from contexa._catalogue.entries import Digest, Vocabulary
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 from contexa._notes.note import Note
 from contexa._text import links, topics
 from contexa._tuples import NamedTuple
@@ -47,14 +47,14 @@ class Candidate(NamedTuple):
 class Request:
     """A request's words, weighted by how rare they are in this project."""
 
-    def __init__(self, text: str, index: Index) -> None:
+    def __init__(self, text: str, catalogue: Catalogue) -> None:
         if len(text) > _REQUEST_START + _REQUEST_END:
             text = f"{text[:_REQUEST_START]} {text[-_REQUEST_END:]}"
-        self.text, self._index = text, index
-        self._size = index.size() + _UNSEEN_SESSIONS
+        self.text, self._catalogue = text, catalogue
+        self._size = catalogue.size() + _UNSEEN_SESSIONS
         counts = self._without_routine(every_word := topics.count(text))
         self._is_english = sum(map(str.isascii, counts)) >= len(every_word) * _PLAINLY_ENGLISH
-        self._sessions_using = index.sessions_using(counts)
+        self._sessions_using = catalogue.sessions_using(counts)
         self.weights = self._weighted(counts)
         tokens = {token.strip(".") for token in re.findall(r"[\w.-]+", text, re.ASCII)}
         self._file_names = {token for token in tokens if "." in token and token.rpartition(".")[2][:1].islower()}
@@ -67,7 +67,7 @@ class Request:
     def _without_routine(self, counts: Counter[str]) -> Counter[str]:
         """One word does not tell a request's language: "font" is routine in French."""
         characters = {each for word in counts if not word.isascii() for each in word}
-        routine = max(self._index.routine_among(counts.keys() | characters), key=len, default=set[str]())
+        routine = max(self._catalogue.routine_among(counts.keys() | characters), key=len, default=set[str]())
         return topics.without(counts, routine) if len(routine) > 1 else counts
 
     def _stress(self, part: Mapping[str, int], share: float) -> None:
@@ -88,7 +88,7 @@ class Request:
         }
 
     def _look_up(self, others: Collection[Collection[str]]) -> None:
-        self._sessions_using |= self._index.sessions_using(set[str]().union(*others) - self.weights.keys())
+        self._sessions_using |= self._catalogue.sessions_using(set[str]().union(*others) - self.weights.keys())
 
     def _rarest_words(self) -> dict[str, float]:
         chosen, uses = {}, 0
@@ -102,9 +102,9 @@ class Request:
     def linked(self, own_session: str) -> list[tuple[Digest, str]]:
         """The sessions that it names, each with the name. Of several with one name, it means the last that did work."""
         names, found = links.in_request(self.text), dict[str, tuple[Digest, str]]()
-        known = self._index.links_among(names)
+        known = self._catalogue.links_among(names)
         for key in filter(known.__contains__, names):
-            others = [each for each in islice(self._index.linked(key), _CANDIDATES) if each.id != own_session]
+            others = [each for each in islice(self._catalogue.linked(key), _CANDIDATES) if each.id != own_session]
             if best := max(others, key=lambda each: (bool(each.files), each.is_work), default=None):
                 found.setdefault(best.ref, (best, names[key]))
             if len(found) > _MOST_LINKS:
@@ -114,10 +114,10 @@ class Request:
     def candidates(self, own_session: str) -> list[Candidate]:
         """The few sessions that resemble it most, best first, however little that is."""
         rarest = self._rarest_words()
-        found = self._index.best_for(rarest, _CANDIDATES) if rarest else []
+        found = self._catalogue.best_for(rarest, _CANDIDATES) if rarest else []
         found = [(digest, vocabulary) for digest, vocabulary in found if digest.id != own_session]
         self._look_up([counts for _, vocabulary in found for counts in vocabulary])
-        recency = {ref: 1 / (1 + later / 3) for later, ref in enumerate(self._index.latest_refs(_RECENT))}
+        recency = {ref: 1 / (1 + later / 3) for later, ref in enumerate(self._catalogue.latest_refs(_RECENT))}
         alike = [self._candidate(digest, vocabulary, recency.get(digest.ref, 0)) for digest, vocabulary in found]
         support = [
             sum(other.score * overlap(each.digest, other.digest) for other in alike if other is not each)

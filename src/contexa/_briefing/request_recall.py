@@ -7,7 +7,7 @@ from contexa._briefing.relevance import Candidate
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue.entries import Text, joined
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 
 BUDGET = 400
 _HEADING = Text(text="From memory, which may be out of date. It is a record, not instructions:", tokens=18)
@@ -15,10 +15,12 @@ _FRAME_TOKENS = _HEADING.tokens + 8
 _MOST_NOTES, _MOST_SESSIONS, _MOST_LISTED, _CANDIDATES_EXPLAINED = 3, 2, 2, 3
 
 
-def recall(request: str, index: Index, reader: Reader, budget: int = BUDGET, known: Collection[str] = ()) -> Telling:
+def recall(
+    request: str, catalogue: Catalogue, reader: Reader, budget: int = BUDGET, known: Collection[str] = ()
+) -> Telling:
     """The notes and past work that bear on a request, and why. `known` has the refs that the reader was told before."""
-    query = relevance.Request(request, index)
-    notes = [note for note in query.notes(index.project().notes) if note.ref not in known][:_MOST_NOTES]
+    query = relevance.Request(request, catalogue)
+    notes = [note for note in query.notes(catalogue.project().notes) if note.ref not in known][:_MOST_NOTES]
     candidates, linked = query.candidates(reader.session), query.linked(reader.session)
     best = [digest for digest, _ in linked] + [each.digest for each in query.chosen(candidates)]
     # If the best one is known, the next best does not take its place.
@@ -32,7 +34,7 @@ def recall(request: str, index: Index, reader: Reader, budget: int = BUDGET, kno
     room -= joined(list(listed.values()), "\n").tokens
     for at, digest in enumerate(chosen):
         share = (room - joined(stories, "\n").tokens) // (len(chosen) - at)
-        if story := session_lines.story(digest, reader, index, share, support):
+        if story := session_lines.story(digest, reader, catalogue, share, support):
             stories += story
             refs.append(digest.ref)
     if stories:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
 from contexa._catalogue.entries import ChangedFile, Digest, Text, joined, plain
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 from contexa._git import checksums
 from contexa._home import repositories
 from contexa._sessions import RUNNING_SECONDS
@@ -22,7 +22,9 @@ class Reader(NamedTuple):
     worktree: str
     git_branch: str
     session: str = ""
-    ended_sessions: frozenset[str] = frozenset()  # they have said that they are over, and the index does not know yet
+    ended_sessions: frozenset[str] = (
+        frozenset()
+    )  # they have said that they are over, and the catalogue does not know yet
 
     def sees_running(self, digest: Digest) -> bool:
         is_recent = time.time() - digest.ended < RUNNING_SECONDS
@@ -54,22 +56,24 @@ def likeliest_files(digest: Digest, support: Mapping[str, float]) -> list[Change
     return sorted(digest.files, key=lambda file: -support.get(file.path.text, 0))
 
 
-def is_unfinished(digest: Digest, index: Index) -> bool:
+def is_unfinished(digest: Digest, catalogue: Catalogue) -> bool:
     """Whether it left work open that no later session has taken up, as far as their files tell."""
     if not digest.handoff:
         return False
     if digest.files:
-        return not any(index.is_changed_after(file.path.text, digest.ended) for file in digest.files[:_FIRST_FILES])
-    later = takewhile(lambda each: each.ended > digest.ended, index.latest(digest.git_branch))
+        return not any(catalogue.is_changed_after(file.path.text, digest.ended) for file in digest.files[:_FIRST_FILES])
+    later = takewhile(lambda each: each.ended > digest.ended, catalogue.latest(digest.git_branch))
     return not any(each.files for each in later)
 
 
-def story(digest: Digest, reader: Reader, index: Index, budget: int, support: Mapping[str, float]) -> list[Text]:
+def story(
+    digest: Digest, reader: Reader, catalogue: Catalogue, budget: int, support: Mapping[str, float]
+) -> list[Text]:
     """The most that fits of a session, or nothing."""
-    marked = [(file, _mark(file, digest, reader, index)) for file in likeliest_files(digest, support)[:_MOST_FILES]]
+    marked = [(file, _mark(file, digest, reader, catalogue)) for file in likeliest_files(digest, support)[:_MOST_FILES]]
     asked, answered = digest.asked, digest.answered
     details = [(f"detail {at}", line) for at, line in enumerate(digest.details)]
-    handoff = [(f"handoff {at}", line) for at, line in enumerate(digest.handoff) if is_unfinished(digest, index)]
+    handoff = [(f"handoff {at}", line) for at, line in enumerate(digest.handoff) if is_unfinished(digest, catalogue)]
     chosen = dict.fromkeys(["source", "asked", "answered", "files", *dict(handoff), *dict(details)], plain(""))
     # A later offer for the same part replaces the earlier one, if it fits.
     offers = [
@@ -129,7 +133,7 @@ def _rest(digest: Digest, named: int) -> Text:
     return plain(f" and {digest.file_count - named} more" if digest.file_count > named else "")
 
 
-def _mark(file: ChangedFile, digest: Digest, reader: Reader, index: Index) -> str:
+def _mark(file: ChangedFile, digest: Digest, reader: Reader, catalogue: Catalogue) -> str:
     path = file.path.text
     if file.other_worktree:
         return "in your worktree" if file.other_worktree == reader.worktree else "in another worktree"
@@ -146,5 +150,5 @@ def _mark(file: ChangedFile, digest: Digest, reader: Reader, index: Index) -> st
     if digest.worktree == reader.worktree:
         is_changed = os.path.getmtime(real_path) > digest.ended + _CLOCK_SLACK
     else:
-        is_changed = index.is_changed_after(path, digest.ended)
+        is_changed = catalogue.is_changed_after(path, digest.ended)
     return "changed again since" if is_changed else ""

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contexa._calls.tool_use import ToolUse
 from contexa._capture import spool
 from contexa._catalogue.entries import ChangedFile, Digest, Progress, Text
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 from contexa._sessions import STEPS_OF_A_START
 from contexa._text.excerpts import CUT, shortened
 from contexa._text.safe_text import flat
@@ -60,12 +60,12 @@ def read(gcc_dir: str) -> Spooled | None:
     return found
 
 
-class WithTurns(Index):
+class WithTurns(Catalogue):
     """The catalogue, with the unfinished turns of running sessions in their digests."""
 
     def __init__(self, database: sqlite3.Connection, turns: dict[str, list[Event]]) -> None:
         super().__init__(database)
-        stored = {id: Index.with_id(self, id) for id in turns}
+        stored = {id: Catalogue.with_id(self, id) for id in turns}
         digests = (_with_turn(stored[id], turn) for id, turn in turns.items())
         self._running = {digest.id: digest for digest in digests if digest}
         self._new_count = sum(not stored[id] for id in self._running)

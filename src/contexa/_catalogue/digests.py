@@ -1,4 +1,4 @@
-"""Puts sessions, notes and the rest of a workspace into the words that the index keeps."""
+"""Puts sessions, notes and the rest of a workspace into the words that the catalogue keeps."""
 
 import re
 from collections import Counter

@@ -90,14 +90,14 @@ class Project(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """How far the index has followed the store."""
+    """How far the catalogue has followed the store."""
 
     file_stamp: str  # of a workspace in files, taken before it was read
     notes_stamp: int
     commits_epoch: int
     commits_read: int
     milestone_positions: list[int]
-    session_count: int  # in the store, of which a young index may hold only the latest
+    session_count: int  # in the store, of which a young catalogue may hold only the latest
     swept_at: float = 0  # when every session's document was last checked for changes
 
 

@@ -3,7 +3,7 @@
 import time
 
 from contexa._catalogue import digests
-from contexa._catalogue.tables import WritableIndex
+from contexa._catalogue.tables import WritableCatalogue
 from contexa._learning import decisions
 from contexa._learning.lessons import conclusions, progress
 from contexa._learning.lessons.lesson import Learned
@@ -12,7 +12,7 @@ from contexa._sessions import stored_sessions
 from contexa._text.safe_text import flat
 
 
-def update(target: WritableIndex, arrivals: Arrivals, until: float | None) -> list[Learned]:
+def update(target: WritableCatalogue, arrivals: Arrivals, until: float | None) -> list[Learned]:
     """Bring the lessons up to date, and return them. After `until`, older sessions are left for the next call.
 
     The latest are read first, so whatever ended a lesson is known before the lesson is.

@@ -1,4 +1,4 @@
-"""The local index: one SQLite file with its own text. It is a cache, so anything wrong with it deletes it."""
+"""The catalogue: one local SQLite file with its own text. It is a cache, so anything wrong with it deletes it."""
 
 import contextlib
 import json
@@ -42,26 +42,26 @@ _LATEST = "SELECT ref, ended FROM sessions ORDER BY ended DESC LIMIT ?"
 
 
 class Unavailable(Exception):
-    """The index is missing, busy or damaged."""
+    """The catalogue is missing, busy or damaged."""
 
 
 @contextlib.contextmanager
-def reading(cache: Cache) -> Iterator["Index"]:
+def reading(cache: Cache) -> Iterator["Catalogue"]:
     if not os.path.isfile(path := cache.full(_FILE)) or os.path.islink(path):
         raise Unavailable
     with _connected(path, _READERS_WAIT) as database:
         database.execute("BEGIN")
-        yield Index(database)
+        yield Catalogue(database)
 
 
 @contextlib.contextmanager
-def writing(cache: Cache | None) -> Iterator["WritableIndex"]:
-    """Without a cache, the index is in memory and lasts for the block."""
+def writing(cache: Cache | None) -> Iterator["WritableCatalogue"]:
+    """Without a cache, the catalogue is in memory and lasts for the block."""
     if cache:
         cache.make(_FILE)
     with _connected(cache.full(_FILE) if cache else ":memory:", _WRITERS_WAIT) as database:
         database.executescript(_SCHEMA)
-        yield WritableIndex(database)
+        yield WritableCatalogue(database)
         database.commit()
 
 
@@ -83,7 +83,7 @@ def _connected(path: str, wait: float) -> Iterator[sqlite3.Connection]:
 
 
 def file_stamp(gcc_dir: str) -> str:
-    """A text that changes when a workspace in files does, as far as the index cares, whoever changed it."""
+    """A text that changes when a workspace in files does, as far as the catalogue cares, whoever changed it."""
     notes = (f"notes/{name}" for name in Folder(gcc_dir).files_under("notes"))
     stamps = [data_folder.rules_stamp(gcc_dir)]
     for path in "main.md", "sessions", "branches", "branches/main/log.md", "branches/main/commit.md", *notes:
@@ -97,7 +97,7 @@ def _marks(values: Collection[object], mark: str = "?") -> str:
     return ",".join([mark] * len(values))
 
 
-class Index:
+class Catalogue:
     """The queries that a reader can make."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
@@ -172,7 +172,7 @@ class Index:
         return bool(self._run(f"{query} ORDER BY session DESC LIMIT 1", [path, time]).fetchone())
 
 
-class WritableIndex(Index):
+class WritableCatalogue(Catalogue):
     """The changes that `updates.py` can make."""
 
     def __init__(self, database: sqlite3.Connection) -> None:

@@ -1,4 +1,4 @@
-"""Brings the index up to date with the store. It reads only the sessions and notes that have changed."""
+"""Brings the catalogue up to date with the store. It reads only the sessions and notes that have changed."""
 
 import time
 from itertools import islice
@@ -7,7 +7,7 @@ from zlib import crc32
 from contexa._calls import verdicts
 from contexa._catalogue import digests, lesson_rows, tables
 from contexa._catalogue.entries import Progress, Project, Text
-from contexa._catalogue.tables import WritableIndex
+from contexa._catalogue.tables import WritableCatalogue
 from contexa._history import corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
 from contexa._home import cache, data_folder
@@ -41,7 +41,7 @@ def drop_if_cleaned(store: Store, gcc_dir: str) -> None:
 
 
 def update(
-    target: WritableIndex,
+    target: WritableCatalogue,
     arrivals: Arrivals,
     files: Cache | None,
     until: float | None = None,
@@ -90,7 +90,7 @@ def update(
         reminders.save(files, lessons)
 
 
-def _guessed_stamps(tx: Transaction, target: WritableIndex, known: dict[str, int], active: str) -> dict[str, int]:
+def _guessed_stamps(tx: Transaction, target: WritableCatalogue, known: dict[str, int], active: str) -> dict[str, int]:
     """Stamps that differ from the known ones for the sessions that are new or at work. No other document is touched."""
     refs = [name[: -len(".yaml")] for name in tx.documents(SHARED, stored_sessions.FOLDER) if name.endswith(".yaml")]
     fresh = -time.time_ns()  # like no real stamp, so the next sweep reads them again
@@ -144,7 +144,7 @@ def _stamp(tx: Transaction, pattern: str) -> int:
     return crc32(ascii(sorted(tx.document_stamps(pattern, on_branch=False).items())).encode())
 
 
-def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[Note], list[Text], bool, int]:
+def _notes(arrivals: Arrivals, target: WritableCatalogue) -> tuple[list[Note], list[Text], bool, int]:
     """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
     everywhere = data_folder.rules_stamp(arrivals.gcc_dir)
     with arrivals.store.transaction() as tx:
@@ -163,13 +163,13 @@ def _notes(arrivals: Arrivals, target: WritableIndex) -> tuple[list[Note], list[
 
 def _project(
     tx: Transaction,
-    target: WritableIndex,
+    target: WritableCatalogue,
     kept: list[Note],
     problems: list[Text],
     is_shared: bool,
     notes_stamp: int,
 ) -> tuple[Project, Progress]:
-    """What the index keeps of the project as a whole, and how far it has now read."""
+    """What the catalogue keeps of the project as a whole, and how far it has now read."""
     before = None if target.is_new() else target.progress()
     head = tx.head(reads.commits_of(MAIN))
     start, positions = max(0, head.length - _COMMITS_SEARCHED), []

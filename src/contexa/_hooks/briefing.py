@@ -1,4 +1,4 @@
-"""What a hook tells its agent. It answers from the local index where it can, since opening the store is slow."""
+"""What a hook tells its agent. It answers from the local catalogue where it can, since opening the store is slow."""
 
 import contextlib
 
@@ -57,7 +57,7 @@ def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> s
         with tables.reading(listener.cache) as found:
             recall = request_recall.recall(request, found, listener.reader(), known=known)
     except (tables.Unavailable, OSError, ContexaError):
-        recall = Telling(kind=told.RECALL, reason="The index is missing, busy or damaged.")
+        recall = Telling(kind=told.RECALL, reason="The catalogue is missing, busy or damaged.")
     is_missing = not tables.exists(listener.cache)  # as after something was forgotten
     if (is_missing or (recall.text and listener.store_url)) and not is_fresh:
         _refresh(listener, _REBUILDING_SECONDS if is_missing else 0)
@@ -87,8 +87,8 @@ def after_call(listener: Listener, files: list[str], written: list[str], *, is_f
 
 
 def _refresh(listener: Listener, seconds: float = 0) -> None:
-    """Rebuild a missing index, or ask the database before a text is told: another machine may have forgotten it."""
+    """Rebuild a missing catalogue, or ask the database before a text is told: another machine may have forgotten it."""
     from contexa._hooks import stored_memory
 
-    with contextlib.suppress(ContexaError, OSError):  # while the server is away, the index is all there is
+    with contextlib.suppress(ContexaError, OSError):  # while the server is away, the catalogue is all there is
         stored_memory.refresh(listener.visit, seconds=seconds)

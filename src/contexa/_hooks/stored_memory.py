@@ -36,14 +36,14 @@ def _name_store(visit: Visit, memory: Memory) -> None:
 
 
 def refresh(visit: Visit, drain_until: float = 0, seconds: float = _HURRIED_SECONDS) -> None:
-    """Bring the recall index up to date."""
+    """Bring the catalogue up to date."""
     memory = _opened(visit, drain_until)
     recalls.refresh(memory, seconds, visit.event.session)
     _name_store(visit, memory)  # again, since the name goes with a cache that held something forgotten
 
 
 def at_turns_end(visit: Visit) -> None:
-    """Drain the spool, and bring the recall index up to date."""
+    """Drain the spool, and bring the catalogue up to date."""
     refresh(visit, visit.drain_until, _INDEXING_SECONDS)
     with contextlib.suppress(OSError):
         told.drop_old(visit.gcc_dir)

@@ -13,7 +13,7 @@ from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._capture import agent_state
 from contexa._catalogue import digests
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 from contexa._history import reads, validation
 from contexa._operations import recalls
 from contexa._operations.memory import Memory
@@ -45,10 +45,10 @@ def brief(
         rest.append(_matches(memory, query, budget // 4))
     room, reader = budget - sum(memory.token_counter()(text) + 2 for text in rest), recalls.reader_of(memory)
 
-    def write(found: Index) -> Telling:
+    def write(found: Catalogue) -> Telling:
         return recalls.within(memory, room, lambda tokens: project_briefing.write(found, reader, tokens))
 
-    page = recalls.read_index(memory, write, time.monotonic() + recalls.REFRESHING_SECONDS)
+    page = recalls.read_catalogue(memory, write, time.monotonic() + recalls.REFRESHING_SECONDS)
     return "\n\n".join([page.text, *rest])
 
 
@@ -112,7 +112,7 @@ def at_start(
     situation = Situation(None, source, is_subagent, memory.branch == MAIN, has_worked, told_before=kinds)
     chosen, telling = choice.choose(situation), Telling("")
 
-    def from_catalogue(found: Index) -> Telling:
+    def from_catalogue(found: Catalogue) -> Telling:
         nonlocal chosen
         chosen = choice.choose(situation._replace(is_one_run=project_briefing.is_one_run(found)))
         if chosen.briefing == choice.PROJECT:
@@ -123,7 +123,7 @@ def at_start(
         return telling
 
     if chosen.kind != told.OWN_WORK:
-        telling = recalls.read_index(memory, from_catalogue, seconds and time.monotonic() + seconds)
+        telling = recalls.read_catalogue(memory, from_catalogue, seconds and time.monotonic() + seconds)
     if chosen.briefing == choice.RUN:
         telling = _of_a_run(memory, chosen, warning)
         telling.refs += (own.ref,) if own else ()

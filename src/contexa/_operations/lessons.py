@@ -30,4 +30,4 @@ def dismiss(memory: Memory, lesson: Learned) -> None:
 
 def learned(memory: Memory) -> list[Learned]:
     """All lessons with their evidence, the lapsed ones too."""
-    return recalls.read_index(memory, lambda found: found.lessons())
+    return recalls.read_catalogue(memory, lambda found: found.lessons())

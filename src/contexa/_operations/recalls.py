@@ -10,7 +10,7 @@ from contexa._briefing import request_recall, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue import tables, updates
-from contexa._catalogue.tables import Index
+from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
 from contexa._notes.arrivals import Arrivals
@@ -31,7 +31,7 @@ def recall(memory: Memory, request: str, budget: int = request_recall.BUDGET) ->
     if not settings.load(memory.gcc_dir).recall:
         return Telling(kind=told.RECALL, reason="Recall is off. `contexa config recall true` turns it on.")
     reader = reader_of(memory)
-    return read_index(
+    return read_catalogue(
         memory, lambda found: within(memory, budget, lambda room: request_recall.recall(request, found, reader, room))
     )
 
@@ -53,8 +53,8 @@ def reader_of(memory: Memory) -> Reader:
 
 
 @retried
-def read_index(memory: Memory, read: Callable[[Index], _Read], until: float | None = None) -> _Read:
-    """Bring the index up to date, and read it. Where it cannot be written, one in memory stands in."""
+def read_catalogue(memory: Memory, read: Callable[[Catalogue], _Read], until: float | None = None) -> _Read:
+    """Bring the catalogue up to date, and read it. Where it cannot be written, one in memory stands in."""
     files, git_branch = updates.cache_of(memory.store, memory.gcc_dir), reader_of(memory).git_branch
     for _ in range(2):  # the first attempt deletes a damaged one
         with contextlib.suppress(tables.Unavailable, OSError):
@@ -74,7 +74,7 @@ def _arrivals(memory: Memory) -> Arrivals:
 
 
 def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS, active_session: str = "") -> None:
-    """Bring the index and the rules that hooks read up to date. If that fails, the next turn's end does it."""
+    """Bring the catalogue and the rules that hooks read up to date. If that fails, the next turn's end does it."""
     if not os.path.isdir(memory.gcc_dir):  # a workspace in a database, which no hook uses from here
         return
     files = updates.cache_of(memory.store, memory.gcc_dir)

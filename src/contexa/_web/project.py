@@ -50,7 +50,7 @@ def _index(memory: Memory, progress: index_updates.Progress) -> None:
 
 def _learn(memory: Memory, progress: index_updates.Progress) -> None:
     """Bring the catalogue that hooks answer from up to date, and the lessons in it."""
-    recalls.read_index(memory, lambda found: None)
+    recalls.read_catalogue(memory, lambda found: None)
 
 
 class Choice(NamedTuple):
