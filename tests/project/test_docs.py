@@ -5,7 +5,8 @@ import sys
 import pytest
 from helpers import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PLACES = ["README.md", "CHANGELOG.md", "docs/**/*.md", "benchmarks/*.md", "plugin/*.md"]
+PAGES = [page for place in PLACES for page in sorted(REPOSITORY.glob(place))]
 
 
 def test_the_command_page_matches_the_help():
@@ -19,7 +20,7 @@ def test_the_readmes_python_runs(tmp_path):
     assert "ABANDONED: It prints a blank line." in done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix())
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -12,7 +12,7 @@ from contexa._text.short_keys import derived_id as derived_id
 
 
 class Entry(NamedTuple):
-    """A step or a commit. `docs/format.md` lists the attributes."""
+    """A step or a commit. `docs/contributing/format.md` lists the attributes."""
 
     label: str  # a step's number, or a commit's short id
     time: str

@@ -1,4 +1,4 @@
-"""Converts between typed records and the format's entries. `docs/format.md` lists the attributes."""
+"""Converts between typed records and the format's entries. `docs/contributing/format.md` lists the attributes."""
 
 from dataclasses import fields
 from itertools import compress
