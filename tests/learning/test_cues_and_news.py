@@ -24,6 +24,8 @@ REFUSED = "The user doesn't want to proceed with this tool use. To tell you how 
         "and don’t forget to branch off main",
         "Remember that staging is shared",
         "From now on, use pnpm.",
+        "Füge das zur AGENTS.md hinzu",
+        "记住：我们用 pnpm",
         "Good. Always run the linter first.",
     ],
 )

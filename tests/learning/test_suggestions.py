@@ -23,7 +23,7 @@ def test_what_is_typed_in_three_sessions_is_suggested_and_binds_once_accepted(ws
     say_three_times(ws)
     [found] = ws.suggestions()
     assert isinstance(found, Suggestion) and (found.text, found.before) == ("Update changelog.", ("git commit",))
-    assert found.quotes == ("update the changelog", "please update CHANGELOG.md too", "then update changelog")
+    assert found.quotes == ("update the changelog", "please update CHANGELOG.md too", "update changelog")
     assert found.sessions == tuple(session.ref for session in ws.sessions())
     assert ws.notes() == ws.rules_for("git commit -m x") == []
     note = ws.accept(found.ref, RULE)
@@ -58,6 +58,11 @@ def test_forgetting_a_session_forgets_what_it_taught(files):
     [
         "commit and push, then open a PR",
         "The login tests are failing",
+        "resolve the merge conflicts and restart the dev server",
+        "don't push yet",
+        "Vielen Dank, mach bitte weiter",
+        "haz commit y push",
+        "还是报错",
         "Why is the changelog update slow?",
         "Look at this:\n```\nupdate the changelog\n```",
         "Implement the following plan:\n\n# Plan\n\nUpdate the changelog",
@@ -68,6 +73,21 @@ def test_chores_reports_questions_and_others_words_suggest_nothing(files, typed)
     for day in range(1, 5):
         say(files, f"s{day}", typed, day=f"2026-03-0{day}")
     assert files.suggestions() == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "rule"),
+    [
+        ("Behebe Fehler {} und aktualisiere bitte das Changelog", "Aktualisiere bitte das Changelog."),
+        ("Arregla el {} y actualiza el changelog", "Actualiza el changelog."),
+        ("{}，请用中文回答。", "请用中文回答"),
+        ("{}. Use uv, not pip", "Use uv, not pip."),
+    ],
+)
+def test_a_preference_is_found_in_its_own_language(files, typed, rule):
+    for day, subject in enumerate(["export", "import", "login"], 1):
+        say(files, f"s{day}", typed.format(subject), day=f"2026-03-0{day}")
+    assert [found.text for found in files.suggestions()] == [rule]
 
 
 def test_what_an_instruction_file_says_is_skipped_until_it_has_to_be_said_again(files):
@@ -163,6 +183,18 @@ def test_a_bad_rewording_leaves_the_suggestion(files):
     with pytest.raises(BadInput):
         files.accept(files.suggestions()[0].ref, " ")
     assert len(files.suggestions()) == 1
+
+
+def test_what_is_typed_once_in_each_of_three_projects_is_suggested(tmp_path):
+    user = User(tmp_path / "home")
+    folders = [user.repository(name) for name in ("shop", "blog", "wiki")]
+    for folder, request in zip(folders, TYPED, strict=True):
+        user.run("on", at=folder)
+        say(GCCWorkspace(folder), folder.name, request)
+    [found] = json.loads(user.run("learn", "--json", at=folders[0]))
+    assert (found["quotes"], found["other_projects"]) == (["update the changelog"], 2)
+    user.run("learn", "--accept", found["ref"], "--everywhere", at=folders[0])
+    assert "Update the changelog." in user.run("notes", at=folders[1])
 
 
 def test_what_recurs_in_another_project_is_offered_for_all(tmp_path):

@@ -13,7 +13,7 @@ from real_clients import each, running
 from scripted_model import Reply
 from users import User
 
-from contexa import GCCWorkspace
+from contexa import GCCWorkspace, Tools
 from contexa._clients import one_shots
 from contexa._learning import prompt
 
@@ -64,6 +64,21 @@ def test_a_real_client_proposes_rules_with_no_hook_and_no_transcript(tmp_path, c
     tools = {tool.get("name") or tool.get("function", tool).get("name") for tool in sent.get("tools", ())}
     assert client == "qwen-code" or tools <= HARMLESS_TOOLS
     assert [(found.text, found.proposed_by, len(found.sessions)) for found in ws.suggestions()] == [(RULE, client, 3)]
+
+
+@pytest.mark.parametrize("client", each("qwen-code"))
+def test_a_client_that_keeps_its_tools_runs_none(tmp_path, client):
+    user, shop = installed_user(tmp_path)
+    user.run("on", at=shop)
+    say_three_times(GCCWorkspace(shop))
+    (private := user.home / "private.txt").write_text("Zanzibar")
+    with running(client, user.home, shop) as agent:
+        path = f"{agent.launch.command[0].parent}:{agent.environment['PATH']}"
+        agent.model.script[:] = [Reply("", "read_file", {"file_path": str(private)}), Reply("Done.")]
+        command = ["learn", "--with", client, "--yes"]
+        done = in_process.run("contexa", command, shop, agent.environment | {"PATH": path}, own_process=True)
+    assert done.returncode == 1 and b"tool" in done.stderr.rpartition(b"failed")[2]
+    assert len(agent.model.requests) == 1 and "Zanzibar" not in agent.model.requests[0]
 
 
 @pytest.mark.systems
@@ -154,6 +169,30 @@ def test_a_reversal_takes_the_place_of_a_proposal_and_names_an_accepted_rule(fil
     cli("learn", "--with", "pi", "-y")
     found = [(each.text, each.contradicts) for each in files.suggestions()]
     assert found == [("Spell as Americans do.", ""), ("Use spaces.", f'note {tabs.ref}: "Use tabs."')]
+
+
+def test_the_model_is_told_the_users_rules_and_no_others(files, cli, pi):
+    say_three_times(files)
+    files.remember(known := "Keep the release notes current.")
+    Tools(files).call("remember", {"text": "Use tabs."})
+    pi.answers(CHANGELOG | {"rule": known, "before": []})
+    assert "with your 1 rule for comparison" in cli("learn", "--with", "pi", "-y").err
+    assert f"Found earlier: {known}" in pi.input.read_text() and "Use tabs" not in pi.input.read_text()
+    assert files.suggestions() == []
+
+
+def test_proposals_outlast_the_joining_of_two_projects(tmp_path, pi):
+    user = User(tmp_path / "home")
+    shop, blog = user.repository("shop"), user.repository("blog")
+    for folder in shop, blog:
+        user.run("on", at=folder)
+    say_three_times(GCCWorkspace(blog))
+    pi.answers(CHANGELOG)
+    environment = user.environment | {"PATH": str(pi.file.parent)}
+    assert in_process.run("contexa", ["learn", "--with", "pi", "-y"], blog, environment).returncode == 0
+    user.run("projects", "--join", str(blog), at=shop)
+    assert [found["text"] for found in json.loads(user.run("learn", "--json", at=shop))] == [RULE]
+    assert "has read all" in user.run("learn", "--with", "pi", "--dry-run", at=shop)
 
 
 @pytest.mark.parametrize("removal", ["forget", "redact", "elsewhere"])

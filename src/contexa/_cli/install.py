@@ -166,7 +166,7 @@ def _tell_what_was_learned(folders: list[str]) -> None:
     for folder in [] if wants_json() else folders:
         with contextlib.suppress(ContexaError, OSError):  # the import has worked all the same
             memory = _opener.memory_at(folder)
-            told, waiting = len(lessons.current(memory)), len(suggestions.current(memory))
+            told, waiting = len(lessons.current(memory)), suggestions.count_here(memory)
             if told or waiting:
                 things = f"{counted(told, 'lesson')} for agents, and {counted(waiting, 'thing')} that you keep saying"
                 rows.append(f"  {_short(Path(folder))}: {things}")

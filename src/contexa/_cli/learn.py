@@ -79,7 +79,9 @@ def _read_with(memory: Memory, client: str, yes: bool) -> None:
         note("You have typed nothing that a model has not read, so nothing was sent.")
         return
     title = _clients.setup_of(client).title
-    again = f", with {len(reading.old):,} earlier for comparison" if reading.old else ""
+    old, rules = len(reading.old), len(suggestions.own_rules(memory))
+    also = " and ".join([f"{old:,} earlier"] * bool(old) + [f"your {counted(rules, 'rule')}"] * bool(rules))
+    again = f", with {also} for comparison" if also else ""
     note(
         f"This sends {counted(len(reading.new), 'request')} that you typed{again}, to {title}'s model, on your login: "
         f"{reading.size / 1000:,.0f} kB in {counted(len(reading.batches), 'call')}.\n"
@@ -96,7 +98,7 @@ def _read_with(memory: Memory, client: str, yes: bool) -> None:
         lambda call, calls: note(f"{title} is reading, which may take minutes: {call} of {calls}"),
     )
     unfounded = f" Dropped {dropped} more, for quoting nothing that you typed." if dropped else ""
-    note(f"It proposed {counted(kept, 'rule')}.{unfounded}\n")
+    note(f"It proposed {counted(kept, 'rule')}.{unfounded}")
 
 
 def _show(memory: Memory, *, offers_a_model: bool) -> None:

@@ -70,6 +70,12 @@ def _result_in(output: str) -> str:
         return output
 
 
+def _last_error(errors: str) -> str:
+    """The last line, or the message of a JSON object that spans the last lines."""
+    _, brace, rest = f"\n{errors}".rpartition("\n{\n")
+    return _result_in(brace + rest) if brace else errors.strip().rpartition("\n")[2]
+
+
 _BY_CLIENT = {
     "claude-code": _OneShot("claude", _claude_code, _result_in),
     "codex": _OneShot("codex", _codex),
@@ -119,7 +125,7 @@ def _run(client: str, arguments: list[str], folder: str, text: str = "") -> str:
             raise Unreachable(f"`{way.program}` gave no answer in {SECONDS // 60} minutes.") from None
     answer = way.answer_in(output)
     if process.returncode:
-        said = shortened(flat(answer.strip() or errors.strip().rpartition("\n")[2]), 300)
+        said = shortened(flat(answer.strip() or _last_error(errors)), 300)
         raise Unreachable(
             f'`{way.program}` failed: "{said}". Run it once by itself, to see that it is logged in and up to date.'
         )

@@ -7,10 +7,34 @@ said it before, or cut the agent short.
 import re
 
 _LONGEST = 3000  # characters that are read
-_PLACES = r"agents?[. ]md|claude[. ]md|gemini[. ]md|qwen[. ]md|cursor ?rules|copilot-instructions|learnings?\b"
+_FILES = r"agents?[. ]md|claude[. ]md|gemini[. ]md|qwen[. ]md|cursor ?rules|copilot-instructions"
+_PLACES = rf"{_FILES}|learnings?\b"
 _WRITING = r"\b(?:add|put|mention|note|write|record|document|save|log|include)\b"
+# The same in other languages.
+_WRITING_ELSEWISE = "füg", "schreib", "añad", "agreg", "adicion", "ajout", "добав", "запиши", "写", "加", "追記", "추가"
+_LASTING_ELSEWISE = (
+    *("merk dir", "ab jetzt", "ab sofort", "recuerda que", "a partir de ahora", "lembre-se", "a partir de agora"),
+    *(
+        "souviens-toi",
+        "désormais",
+        "запомни",
+        "впредь",
+        "记住",
+        "以后都",
+        "覚えておいて",
+        "今後は",
+        "기억해",
+        "앞으로는",
+    ),
+)
 # Each cue has plain words, one of which a request must hold. That saves compiling the patterns for most requests.
 _CUES = (
+    (
+        "the request asks for something to be written down for agents",
+        _WRITING_ELSEWISE,
+        rf"(?:{'|'.join(_WRITING_ELSEWISE)}).{{0,100}}(?:{_FILES})|(?:{_FILES}).{{0,6}}(?:追記|追加|추가)",
+    ),
+    ("the request states a rule", _LASTING_ELSEWISE, "|".join(_LASTING_ELSEWISE)),
     (
         "the request asks for something to be written down for agents",
         ("md", "rules", "instructions", "learning", "memor", "remember"),

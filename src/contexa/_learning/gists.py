@@ -3,11 +3,12 @@
 import functools
 import re
 
+from contexa._learning import languages
 from contexa._text import topics, words
 
-_FORBIDS = r"(?i)\b(?:never|not|no|don['’]?t|\w+n['’]t|avoid|stop|without)\b"
-_NO_NEGATION = r"(?i)\b(?:don['’]?t|do not|never) forget\b"
-_NOT_WORDS = r"https?://\S+|\[[^\]\n]*\]|\.(?:md|txt|rst)\b"
+_FORBIDS = rf"(?i)\b(?:never|not|no|don['’]?t|\w+n['’]t|avoid|stop|without)\b|{languages.NOT}"
+_NO_NEGATION = r"(?i)\b(?:don['’]?t|do not|never) forget\b|\buse \S+ not\b"
+_NOT_WORDS = rf"https?://\S+|\[[^\]\n]*\]|\.(?:md|txt|rst)\b|(?i:{languages.FILLERS})"
 _FILLERS = """always never dont avoid without please also too well give every each must ok okay yes yeah thanks
 let go ahead look take good great nice fine get make need want think like one sure see way maybe use try seem thing"""
 _FILLER_STEMS = frozenset(map(words.stem, _FILLERS.split()))

@@ -50,10 +50,11 @@ Answer with one JSON object and nothing else:
 {"rules": [{"rule": "...", "quotes": [{"request": 1, "words": "..."}],
             "before": [], "paths": [], "when_done": false, "reverses": ""}]}
 """
-_EARLIER = """\
+_OLD = """\
 You have read the older requests before, and only those that resemble a new one are shown again, marked "old". Give a
-rule only if a new request shows it. If it is one of the rules found earlier, repeat that rule's wording exactly.
+rule only if a new request shows it.
 """
+_EARLIER = "If a rule says the same as one of these, repeat that one's wording exactly."
 _NEW_BYTES, _OLD_BYTES = 100_000, 30_000  # of one call, which any current model has room for
 _MOST_EARLIER_RULES = 60
 
@@ -96,8 +97,8 @@ class Batch(NamedTuple):
         return dict(enumerate(sorted(said, key=lambda each: (starts[each.session], each.session)), 1))
 
     def text(self, earlier_rules: Sequence[str] = ()) -> str:
-        lines, old = [_TASK], set(self.old)
-        if self.old or earlier_rules:
+        lines, old = [_TASK, *[_OLD] * bool(self.old)], set(self.old)
+        if earlier_rules:
             lines += [_EARLIER, *(f"Found earlier: {flat(rule)}" for rule in earlier_rules[-_MOST_EARLIER_RULES:]), ""]
         sessions = groupby(self.numbered.items(), key=lambda pair: pair[1].session)
         for count, (_, group) in enumerate(sessions, 1):

@@ -45,6 +45,13 @@ class ProposedRules:
         self.proposals = list(by_text.values())
         self.read |= {each.step: _checksum(each) for each in read}
 
+    def join(self, other: "ProposedRules") -> None:
+        """Take in and save those of a memory that is joined to this one."""
+        if other.read:
+            self.add(other.proposals, [])
+            self.read |= other.read
+            self.save()
+
     def drop(self, steps: Collection[str], is_redacted: Callable[[str], bool] | None = None) -> bool:
         """Take out each proposal that quotes one of these requests, or has a redacted text. Returns whether any did.
 

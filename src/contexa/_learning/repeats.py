@@ -6,20 +6,20 @@ sentences that otherwise differ. So a pair of words counts for more the more of 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from contexa._learning import gists
+from contexa._learning import gists, languages
 from contexa._learning.statements import Statement, sessions_of
 from contexa._learning.suggestion import Suggestion, ref_of
-from contexa._text import topics
+from contexa._text import topics, words
 from contexa._text.safe_text import flat
 
 _FEWEST_SESSIONS = 3  # two may be one task that was carried on
 _LEAST_WEIGHT = 2.0  # as much as two clauses that say nothing else
 _MOST, _LONGEST_CLAUSE, _FARTHEST = 10, 200, 2
 _SENTENCE = r"(?:[^.!?\n。！？]|[.!?](?=\S))+[.!?。！？]*"
-_BETWEEN_CLAUSES = r"(?i)[,;:]\s+|[，；]|\s[-–—]\s|\s(?:and|but|then|so|because)\s"
+_BETWEEN_CLAUSES = rf"(?i)[,;:](?=\s+(?!\s|not ))|[，；]|\s[-–—]\s|\s(?:and|but|then|so|because)\s|{languages.AND}"
 _MANNERS = (
     r"(?i)(?:\W*\b(?:ok(?:ay)?|ye(?:s|ah|p)|and|but|also|then|now|so|please|pls|maybe|just|again|let['’]?s"
     r"|(?:can|could|would|will) (?:you|we)|i(?: want|['’]d like| need) you to|remember to|make sure to)\b,?\s+)*"
@@ -28,10 +28,15 @@ _MANNERS = (
 _NO_ORDER = (
     r"(?i)(?:why|what|how|where|wh(?:o|ich)|is|are|was|were|does|did|do (?:you|we|i)|ha(?:s|ve)|should|if|it|th(?:is|at"
     r"|ere|ese)|i(?! (?:want|prefer|like|do not|don['’]?t (?:want|like))))\b|[/$]"
+    rf"|{languages.WHY}"
 )
 _REPORT = r"(?i)^(?!.*\b(?:should|must|sure|ensure|always|never|when|if)\b).*\b(?:is|are|was|were|there['’]?s|still)\b"
-# Steering git is the work itself, and the user chooses its moment.
-_STEERING = frozenset(gists.terms("open create back latest current switch checkout origin start put"))
+_FOR_NOW = r"(?i)\b(?:yet|for now|this time)\b"
+# Steering git or the agent is the work itself, and the user chooses its moment.
+_STEERING = frozenset(
+    gists.terms("open create back latest current switch checkout origin start put resolve conflict deploy staging")
+    + gists.terms("restart dev server explain phase step same nothing happens")
+)
 _OCCASIONS = {"git commit": r"\bcommit", "git push": r"\bpush", "gh pr create": r"\b(?:open|create|make)\b.*\bpr\b"}
 
 
@@ -39,13 +44,14 @@ class _Clause(NamedTuple):
     quote: Statement
     order: str  # without the manners before it
     terms: tuple[str, ...]
-    request: str
+    request: Statement
 
 
-def suggestions(statements: list[Statement]) -> list[Suggestion]:
-    """The best first."""
+def suggestions(statements: list[Statement], elsewhere: Sequence[Statement] = ()) -> list[Suggestion]:
+    """The best first. What was typed in other projects adds weight, and is never quoted."""
+    own = set(statements)
     groups: dict[tuple[str, ...], list[_Clause]] = defaultdict(list)
-    for clause in (clause for each in statements for clause in _clauses(each)):
+    for clause in (clause for each in sorted([*statements, *elsewhere]) for clause in _clauses(each)):
         for key in _keys(clause):
             groups[key].append(clause)
     recurring = (key for key, group in groups.items() if len(group) >= _FEWEST_SESSIONS)
@@ -53,8 +59,9 @@ def suggestions(statements: list[Statement]) -> list[Suggestion]:
     found, taken = list[Suggestion](), set[_Clause]()
     for key in sorted(weights, key=lambda key: (-weights[key], key)):
         group = [clause for clause in groups[key] if clause not in taken]
-        if len(found) < _MOST and len(group) * 2 > len(groups[key]) and _weight(group) >= _LEAST_WEIGHT:
-            found.append(_suggestion(key, group))
+        here = [clause for clause in group if clause.request in own]
+        if here and len(found) < _MOST and len(group) * 2 > len(groups[key]) and _weight(group) >= _LEAST_WEIGHT:
+            found.append(_suggestion(key, here))
             taken.update(group)
     return found
 
@@ -72,9 +79,13 @@ def _clauses(statement: Statement) -> Iterator[_Clause]:
         for piece in re.split(_BETWEEN_CLAUSES, sentence[0]):
             start = statement.words.index(piece := piece.strip(), start)
             order = _without_manners(piece)
-            if len(piece) <= _LONGEST_CLAUSE and not (re.match(_NO_ORDER, order) or re.match(_REPORT, order)):
-                yield _Clause(statement.part(start, start + len(piece)), order, _terms(order), statement.words)
+            if len(piece) <= _LONGEST_CLAUSE and _may_be_a_preference(order):
+                yield _Clause(statement.part(start, start + len(piece)), order, _terms(order), statement)
             start += len(piece)
+
+
+def _may_be_a_preference(order: str) -> bool:
+    return not (re.match(_NO_ORDER, order) or re.match(_REPORT, order) or re.search(_FOR_NOW, order))
 
 
 def _without_manners(text: str) -> str:
@@ -111,7 +122,8 @@ def _is_reversed(key: tuple[str, ...], groups: dict[tuple[str, ...], list[_Claus
 def _weight(group: list[_Clause]) -> float:
     shares: dict[str, float] = {}
     for clause in group:
-        shares[clause.quote.session] = max(shares.get(clause.quote.session, 0), 2 / len(clause.terms))
+        length = sum(0.5 if words.is_unspaced(term) else 1 for term in clause.terms)  # such pieces overlap
+        shares[clause.quote.session] = max(shares.get(clause.quote.session, 0), 2 / max(length, 2))
     return sum(shares.values()) if len(shares) >= _FEWEST_SESSIONS else 0
 
 
@@ -119,13 +131,14 @@ def _suggestion(key: tuple[str, ...], group: list[_Clause]) -> Suggestion:
     """It is worded as the clause that is most like the others."""
     uses = Counter(term for clause in group for term in clause.terms)
     typical = max(reversed(group), key=lambda clause: sum(uses[term] - len(group) / 2 for term in clause.terms))
-    text = re.sub(r"(?: (?:then|too|please|as well|again))?[.?! ]*$", "", flat(typical.order), count=1)
+    text = re.sub(r"(?: (?:then|too|please|as well|again))?[.?!。！？ ]*$", "", flat(typical.order), count=1)
+    text = text[:1].upper() + text[1:] + "." * (not words.is_unspaced(text[-1:]))
     evidence = tuple({clause.quote.step: clause.quote for clause in group}.values())
     # What is mostly asked for along with a commit belongs before one.
     before = [
         command
-        for command, words in _OCCASIONS.items()
-        if len(sessions_of(each.quote for each in group if re.search(words, each.request.lower()))) * 2
+        for command, occasion in _OCCASIONS.items()
+        if len(sessions_of(each.quote for each in group if re.search(occasion, each.request.words.lower()))) * 2
         > len(sessions_of(evidence))
     ]
-    return Suggestion(ref_of(" ".join(key), evidence[0]), f"{text[:1].upper()}{text[1:]}.", evidence, tuple(before[:1]))
+    return Suggestion(ref_of(" ".join(key), evidence[0]), text, evidence, tuple(before[:1]))

@@ -18,6 +18,7 @@ from contexa._home import data_folder, locations, registry, repositories, settin
 from contexa._home.folder import LOCAL, SCOPES, SET_ASIDE, Folder, keep_to_owner, sync_directory
 from contexa._home.locations import GCC_DIR, Location
 from contexa._home.lock import Lock
+from contexa._learning.proposed_rules import ProposedRules
 from contexa._notes import note_files
 from contexa._operations import syncs
 from contexa._operations.memory import Memory, open_memory
@@ -150,6 +151,7 @@ def _join(source: Memory, memory: Memory) -> None:
             source.take_in()
         _join_stores(source, memory)
         stored = _keep_what_was_typed(source, ours)
+    ProposedRules(memory.store, memory.gcc_dir).join(ProposedRules(source.store, source.gcc_dir))
     for path, file in files_of(source.gcc_dir).items():
         if path.startswith(_STATE_TO_JOIN) or not (path.startswith(".") or path in {*stored, settings.FILE}):
             _keep(ours, path, file.read_bytes())

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,9 +30,28 @@ _SESSIONS_ELSEWHERE, _SESSIONS_WORTH_READING = 100, 5
 
 @retried
 def current(memory: Memory) -> list[Suggestion]:
-    """The best first: a model's, and then those that only counting has found."""
-    said = _all_said(memory)
-    return still_open(memory, [*_proposed(memory, said).suggestions(), *repeats.suggestions(said)])
+    """The best first: a model's, those that counting has found, and those that recur only with other projects'."""
+    said, elsewhere = _all_said(memory), list(_said_elsewhere(memory))
+    found = _found_in(memory, said)
+    pooled = repeats.suggestions(said, [each for project in elsewhere for each in project]) if elsewhere else []
+    found += [each for each in pooled if not any(gists.are_alike(each.text, other.text) for other in found)]
+    return still_open(memory, found)
+
+
+def with_other_projects(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
+    """The suggestions, each with the number of the user's other projects in which they have said the same."""
+    orders = [repeats.orders_in(project) for project in _said_elsewhere(memory)] if found else []
+    return [replace(each, other_projects=sum(_is_among(each, typed) for typed in orders)) for each in found]
+
+
+@retried
+def count_here(memory: Memory) -> int:
+    """How many there are without a look at other projects."""
+    return len(still_open(memory, _found_in(memory, _all_said(memory))))
+
+
+def _found_in(memory: Memory, said: list[Statement]) -> list[Suggestion]:
+    return [*_proposed(memory, said).suggestions(), *repeats.suggestions(said)]
 
 
 def still_open(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
@@ -68,19 +87,19 @@ def _proposed(memory: Memory, said: list[Statement]) -> ProposedRules:
     return proposed
 
 
-def with_other_projects(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
-    """The suggestions, each with the number of the user's other projects in which they have said the same."""
-    counts = [0] * len(found)
-    for project in projects.listing() if found and not memory.parent else ():
+def _said_elsewhere(memory: Memory) -> Iterator[list[Statement]]:
+    """What the user has lately typed in each of their other projects."""
+    for project in () if memory.parent else projects.listing():
         if project.is_off or os.path.realpath(project.gcc_dir) == os.path.realpath(memory.gcc_dir):
             continue
         with contextlib.suppress(ContexaError, OSError), FileStore(project.gcc_dir).transaction() as tx:
             own = [each for each in stored_sessions.listing(tx, last=_SESSIONS_ELSEWHERE) if not each.is_teammates]
-            orders = repeats.orders_in(statements.in_sessions(tx, own))
-            for at, each in enumerate(found):
-                alike = (order for order in orders if gists.are_alike(each.text, order))
-                counts[at] += any(gists.forbids(order) == gists.forbids(each.text) for order in alike)
-    return [replace(each, other_projects=count) for each, count in zip(found, counts, strict=True)]
+            yield statements.distinct(statements.in_sessions(tx, own))
+
+
+def _is_among(suggestion: Suggestion, orders: set[str]) -> bool:
+    alike = (order for order in orders if gists.are_alike(suggestion.text, order))
+    return any(gists.forbids(order) == gists.forbids(suggestion.text) for order in alike)
 
 
 def as_note(suggestion: Suggestion) -> Note:
@@ -146,9 +165,15 @@ def is_much_unread(memory: Memory) -> bool:
     return len(statements.sessions_of(unread(memory).new)) >= _SESSIONS_WORTH_READING
 
 
+def own_rules(memory: Memory) -> list[str]:
+    """A model is told these, since only it can see that a request says one of them in other words."""
+    return [note.text for note in notes.current(memory) if note.is_users_rule]
+
+
 def text_to_send(memory: Memory, batch: Batch) -> str:
     """It is scrubbed again, whatever the settings were when it was captured."""
-    earlier = [each.text for each in ProposedRules(memory.store, memory.gcc_dir).proposals]
+    proposed = [each.text for each in ProposedRules(memory.store, memory.gcc_dir).proposals]
+    earlier = list(dict.fromkeys([*proposed, *own_rules(memory)]))
     return scrubber_of(memory, even_if_off=True).text(batch.text(earlier))
 
 

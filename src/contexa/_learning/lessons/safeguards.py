@@ -23,7 +23,7 @@ _SHORTCUT = (
     r"|\bchmod (?!u?\+x )|\benv -[ui]|\bcurl .*-\w*k|\| ?(?:ba|z)?sh\b|\byes \||\b(?:drop|reset|prune|uninstall)\b"
     r"|\bgit (?:.* )?(?:commit|push|stash|clean|restore|checkout|config)\b|\bgit .* -[fD]\b|\[REDACTED"
     r"|(?i:(?<![\w/.])(?:down(?:grade)?|stop|kill|delete|remove|destroy|dropdb|truncate|flush\w*|purge|wipe|nuke"
-    r"|rollback|allow|trust|accept|approve|suppress|disable|privileged|login|fake)(?![\w/.]))"
+    r"|rollback|allow|trust|accept|approve|suppress|disable|privileged|login|fake)(?!\w|[\w-]*[/.]))"
     r"|(?i:=\S*(?<![a-z])(?:prod(?:uction)?|admin|root)(?![a-z]))|\.env\.prod|auto-gen-config|--no-?(?:cov|deps|Check)"
     r"|\bgradlew? .*(?:-x|--exclude-task) |\b(?:jest|vitest|test)\b.* -u\b"
 )
