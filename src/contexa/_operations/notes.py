@@ -16,7 +16,7 @@ from contexa._learning import decisions
 from contexa._notes import notebook, quotations, user_wide
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
-from contexa._operations import everywhere_rules, new_notes, past_calls, recalls
+from contexa._operations import everywhere_rules, new_notes, past_calls, recalls, told_texts
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
 from contexa._rules import triggers
@@ -86,7 +86,9 @@ def _keep(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[
 def dismiss(memory: Memory, ref: str) -> None:
     """Leave a teammate's note out of every briefing, recall and list."""
     Arrivals(memory.store, memory.gcc_dir, memory.worktree).dismiss(ref)
-    cache.delete_all(memory.gcc_dir)
+    with told_texts.kept(memory.gcc_dir, without=()):
+        cache.delete_all(memory.gcc_dir)
+    recalls.refresh(memory)
 
 
 def for_user(memory: Memory, found: list[Note]) -> list[Note]:
