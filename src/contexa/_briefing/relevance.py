@@ -65,7 +65,10 @@ class Request:
             self._stress(topics.count(" ".join(self._file_names | {*filter(topics.is_compound, tokens)})), _CODE_WEIGHT)
 
     def _without_routine(self, counts: Counter[str]) -> Counter[str]:
-        """One word does not tell a request's language: "font" is routine in French."""
+        """The words without the routine ones of the request's language.
+
+        One word does not tell a request's language: "font" is routine in French.
+        """
         characters = {each for word in counts if not word.isascii() for each in word}
         routine = max(self._catalogue.routine_among(counts.keys() | characters), key=len, default=set[str]())
         return topics.without(counts, routine) if len(routine) > 1 else counts
@@ -162,7 +165,7 @@ class Request:
         return shared >= max(FEWEST_SHARED_WORDS, len(self._title) * _SHARE_OF_TITLE)
 
     def notes(self, notes: list[Note]) -> list[Note]:
-        """Those that bear on it, best first: it names one of their paths, or shares much of their wording."""
+        """The notes that bear on it, best first: it names one of their paths, or shares much of their wording."""
         close = [note for note in notes if len(self.weights.keys() & note.words) > 1]
         self._look_up([note.words for note in close])
         scores = {}
@@ -186,7 +189,10 @@ def _of_unit_length(weights: dict[str, float]) -> dict[str, float]:
 
 
 def _substance(digest: Digest) -> float:
-    """A slight session has few words, so it resembles a request easily, and has the least to tell."""
+    """The weight of a session for how much it did.
+
+    A slight session has few words, so it resembles a request easily, and has the least to tell.
+    """
     if not (digest.answered or digest.files):
         return _CAME_TO_NOTHING
     return min(_MOST_SUBSTANCE, _LEAST_SUBSTANCE + math.log1p(digest.file_count) / 6)

@@ -38,7 +38,7 @@ class Reader(NamedTuple):
 
 
 def _top_of(folder: str) -> str:
-    """A session may have started in a subfolder, or have reached the folder by a link."""
+    """The top of a folder's git worktree. A session may have started in a subfolder, or have come by a link."""
     repository = repositories.repository_of(folder := os.path.realpath(folder))
     return repository.top if repository else folder
 

@@ -156,6 +156,6 @@ def _changed_by(calls: list[Event]) -> list[str]:
 
 
 def _counted(text: str) -> Text:
-    """With a generous guess at its tokens, since the tokenizer is slow to load."""
+    """A text with a generous guess at its tokens, since the tokenizer is slow to load."""
     text = flat(text)
     return Text(text=text, tokens=len(text) // 3 + 1 if text.isascii() else len(text.encode(errors="replace")))

@@ -1,11 +1,9 @@
 """Machine state about each agent's session, and about the terminal of each worktree."""
 
-import json
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
-from contexa._format.shapes import typed
-from contexa._home.folder import LOCAL, Folder
+from contexa._format import state_files
 from contexa._sessions import RUNNING_SECONDS
 from contexa._store import MAIN
 from contexa._text.short_keys import short_key
@@ -48,17 +46,11 @@ def _name(key: str) -> str:
 
 
 def load(gcc_dir: str, key: str) -> AgentState:
-    try:
-        return typed(AgentState, json.loads(Folder(gcc_dir).read(f"{LOCAL}/{_name(key)}") or b"{}"))
-    except (ValueError, RecursionError):
-        return AgentState()
+    return state_files.load(gcc_dir, _name(key), AgentState)
 
 
 def save(gcc_dir: str, key: str, session: AgentState) -> None:
-    folder = Folder(gcc_dir)
-    folder.make_private_directory(LOCAL)
-    folder.make_directory(f"{LOCAL}/sessions")
-    folder.write_local(_name(key), json.dumps(asdict(session)).encode())
+    state_files.save(gcc_dir, _name(key), session)
 
 
 def begin(gcc_dir: str, worktree: str, last: AgentState, *, carries_on: bool) -> AgentState:

@@ -1,16 +1,19 @@
 """Spooled events, turned into changes to the store and saved in one move.
 
 Making a batch counts events, and so cannot be repeated. Applying a saved batch goes by id, and can.
+That is why an event has three forms: `Spooled` as a hook left it, `Change` once it has its id and its branch, and in a
+`Batch` with the counts that those ids came from.
 """
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from contexa._capture import event_writer, spool
 from contexa._capture.agent_state import AgentState
 from contexa._capture.hook_events import Change, EventMapper
 from contexa._capture.turns import Spooled
+from contexa._format import state_files
 from contexa._format.shapes import typed
 from contexa._home.folder import LOCAL, Folder
 from contexa._secrets.scrubber import scrub
@@ -59,7 +62,7 @@ def _changes(mapper: EventMapper, spooled: Spooled) -> list[Change]:
 
 def save(gcc_dir: str, name: str, batch: Batch) -> None:
     path = f"{spool.SPOOL}/{name}".removeprefix(f"{LOCAL}/")
-    Folder(gcc_dir).write_local(path, json.dumps(asdict(batch)).encode())
+    state_files.save(gcc_dir, path, batch)
 
 
 def load(gcc_dir: str, name: str) -> Batch | None:

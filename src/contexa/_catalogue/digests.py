@@ -87,7 +87,10 @@ def _answer(session: Session, text: str) -> Text:
 
 
 def _excerpt(outcome: str, length: int) -> str:
-    """Cut an outcome to a length. It is an excerpt already, so this drops marks in a row, and numbers with no item."""
+    """Cut an outcome to one of the lengths that a hook can choose from, since it cannot afford to count tokens.
+
+    An outcome is an excerpt already, so this drops marks in a row, and list numbers with no item.
+    """
     text = sentences.best_excerpt(outcome, length)
     text = re.sub(rf"(?:(?<=[{CUT};:]) \d\d?\.)(?= {CUT}|$)", "", text)
     return re.sub(rf"{CUT}(?: {CUT})+", CUT, text)

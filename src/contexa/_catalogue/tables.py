@@ -56,7 +56,7 @@ def reading(cache: Cache) -> Iterator["Catalogue"]:
 
 @contextlib.contextmanager
 def writing(cache: Cache | None) -> Iterator["WritableCatalogue"]:
-    """Without a cache, the catalogue is in memory and lasts for the block."""
+    """Open the catalogue to write. Without a cache, it is in memory and lasts for the block."""
     if cache:
         cache.make(_FILE)
     with _connected(cache.full(_FILE) if cache else ":memory:", _WRITERS_WAIT) as database:
@@ -202,7 +202,7 @@ class WritableCatalogue(Catalogue):
         return list(self._run(query, [count]))
 
     def set_findings(self, ref: str, stamp: int | None, progress: str) -> None:
-        """With no stamp, the session has more to be read."""
+        """Keep what a session has shown. With no stamp, the session has more to be read."""
         self._run("REPLACE INTO findings VALUES (?, ?, ?)", [ref, stamp, progress])
 
     def drop_findings(self, count: int) -> bool:

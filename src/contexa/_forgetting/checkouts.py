@@ -5,17 +5,16 @@ them in its machine state. Of the removed text it keeps only a hash of each line
 """
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from contexa._forgetting import traces
 from contexa._forgetting.erasure import Removal
 from contexa._forgetting.targets import Target
+from contexa._format import state_files
 from contexa._format.record_text import decode, derived_id, encode
-from contexa._format.shapes import typed
 from contexa._git import git, in_repo
 from contexa._history import reads
 from contexa._home import locations, repositories
@@ -49,7 +48,7 @@ def remove_everywhere(store: Store, gcc_dir: str, worktree: Path, target: Target
     was_tracked = not store.server and in_repo.was_ever_tracked(worktree)
     cleaned = None
     if was_tracked and not dry_run and locations.locate_exactly(str(worktree)).kind == locations.IN_REPO:
-        cleaned = _load(gcc_dir)
+        cleaned = state_files.load(gcc_dir, KEPT, _Cleaned)
         with store.transaction() as tx:
             _keep_documents(tx, target, cleaned)
     removal = traces.remove(store, gcc_dir, target, dry_run=dry_run)
@@ -57,7 +56,7 @@ def remove_everywhere(store: Store, gcc_dir: str, worktree: Path, target: Target
         with store.transaction() as tx:
             _keep_records(tx, target, removal.records, cleaned)
             _keep_digests(tx, target, removal.files, cleaned)
-        Folder(gcc_dir).write_local(KEPT, json.dumps(asdict(cleaned)).encode(), flush=True)
+        state_files.save(gcc_dir, KEPT, cleaned, flush=True)
     if was_tracked:
         for copy in _checked_out_copies(gcc_dir, worktree):
             _clean_copy(copy, target, removal)
@@ -87,13 +86,6 @@ def _clean_copy(copy: Path, target: Target, removal: Removal) -> None:
         return
     if there.records or there.files:
         removal.files.append(str(copy))
-
-
-def _load(gcc_dir: str) -> _Cleaned:
-    try:
-        return typed(_Cleaned, json.loads(Folder(gcc_dir).read(f"{LOCAL}/{KEPT}") or b"{}"))
-    except ValueError:
-        return _Cleaned()
 
 
 def _keep_documents(tx: Transaction, target: Target, cleaned: _Cleaned) -> None:
@@ -146,7 +138,7 @@ def clean_again(store: Store, gcc_dir: str) -> None:
     stamp = str(os.stat(index).st_mtime_ns).encode()
     if folder.read(f"{LOCAL}/{_LAST_CHECKOUT}") == stamp:
         return
-    cleaned = _load(gcc_dir)
+    cleaned = state_files.load(gcc_dir, KEPT, _Cleaned)
     with store.transaction(durable=True) as tx:
         changes = [_clean_stream(tx, stream, cleaned) for stream in reads.all_streams(tx)]
         changes.append(_clean_documents(tx, cleaned))

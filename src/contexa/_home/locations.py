@@ -1,4 +1,7 @@
-"""Where a folder's memory is, and whether it is on. Every hook starts here, so this imports next to nothing."""
+"""Where a folder's memory is, and whether it is on. Every hook starts here, so this imports next to nothing.
+
+A private memory of 2.1.0 is recognised here, since it must be found before `_upgrade/private_memory.py` can move it.
+"""
 
 import os
 

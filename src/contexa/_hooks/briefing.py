@@ -13,7 +13,10 @@ _REBUILDING_SECONDS = 1
 
 
 def at_start(visit: Visit, source: str) -> str:
-    """`source` says why the session starts: it is new, or was cleared, compacted, resumed or forked."""
+    """The briefing for a session's start.
+
+    `source` says why the session starts: it is new, or was cleared, compacted, resumed or forked.
+    """
     listener = Listener(visit)
     keeps_context = source in ("resume", "fork") and visit.hooks.resume_keeps_briefing
     if not keeps_context and listener.log.in_context():

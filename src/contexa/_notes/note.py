@@ -94,7 +94,7 @@ class Note(NamedTuple):
         return self._replace(changed=changed, gone=tuple(path for path in then if path not in now))
 
     def _told_text(self) -> str:
-        """The user's own rule is never cut: its end may hold its exception."""
+        """Its text as an agent is told it. The user's own rule is never cut: its end may hold its exception."""
         return self.text if self.is_users_rule else shortened(self.text, LONGEST_TEXT)
 
     def short_line(self) -> str:

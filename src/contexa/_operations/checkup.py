@@ -8,10 +8,9 @@ from contexa._capture import spool
 from contexa._capture.drain import drain
 from contexa._git import git
 from contexa._history import reads
-from contexa._home import settings
+from contexa._home import data_folder, locations, repositories, settings
 from contexa._home.folder import LOCAL, Folder
-from contexa._operations import notes
-from contexa._operations.git_checks import place_in_git
+from contexa._operations import notes, projects
 from contexa._operations.memory import Memory
 from contexa._refs import documents
 from contexa._refs.documents import Document
@@ -22,6 +21,11 @@ from contexa.errors import BrokenFile, ContexaError, Damaged, NotFound
 
 Check = Callable[[Memory, bool], Iterable[Finding]]  # the flag says whether to repair
 ACCEPTED_LOSSES = "accepted-losses"
+_RISKS_IN_GIT = (
+    "Each turn of an agent changes tracked files, which can block `git checkout` and `git pull --rebase`. "
+    "`git restore`, `reset --hard`, `stash` and `clean` take memory back with the code, and `git push` publishes it. "
+    "`contexa untrack` makes it private."
+)
 
 
 def examine(memory: Memory, *, fix: bool = False, more: Iterable[Check] = ()) -> list[Finding]:
@@ -42,6 +46,23 @@ def examine(memory: Memory, *, fix: bool = False, more: Iterable[Check] = ()) ->
 
 def _store(memory: Memory, fix: bool) -> Iterable[Finding]:
     return memory.store.check(fix=fix)
+
+
+def _place_in_git(memory: Memory, fix: bool) -> Iterator[Finding]:
+    """Report a memory that git could overwrite, and anything in the project's `.GCC/` that is not being read."""
+    if memory.parent:
+        return
+    location = locations.locate_exactly(str(memory.worktree))
+    if location.kind == locations.OLD:
+        advice = f"Make room in {data_folder.path()}, or set CONTEXA_HOME to a folder that can be written."
+        yield Finding("problem", "Memory", "it could not be moved out of the project", advice)
+    elif problem := location.problem() or projects.divergence(location):
+        yield Finding("problem", "This project", problem.removesuffix("."), "")
+    elif memory.is_private and (memory.worktree / locations.GCC_DIR / "branches").is_dir():
+        what = "it has a .GCC/ of its own, whose records, notes and settings your private memory does not read"
+        yield Finding("note", "This project", what, "`contexa untrack` takes in its records, and removes it.")
+    elif not (memory.is_private or memory.is_remote) and repositories.repository_of(str(memory.worktree)):
+        yield Finding("note", "Git", "this memory is in the repository", _RISKS_IN_GIT)
 
 
 def _documents(memory: Memory, fix: bool) -> Iterator[Finding]:
@@ -175,5 +196,5 @@ CHECKS: tuple[Check, ...] = (
     _room_to_write,
     _versions,
     _steps_behind_commits,
-    place_in_git,
+    _place_in_git,
 )

@@ -38,7 +38,10 @@ class Results(Generic[T]):
 
 
 def is_open_to_agents() -> bool:
-    """Only the settings for every project count, since a project's own may have come with its code."""
+    """Whether agents may look in every project.
+
+    Only the settings for every project count, since a project's own may have come with its code.
+    """
     chosen = settings.Settings()
     settings.apply(settings.everywhere(), chosen)
     return chosen.agents_see_all_projects

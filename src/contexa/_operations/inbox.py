@@ -92,7 +92,7 @@ def _find(memory: Memory, ref: str) -> Item:
 
 
 def _items(memory: Memory) -> Iterator[Item]:
-    """Those that cost least to find come first."""
+    """All that waits, with what costs least to find first."""
     yield from (*changes(memory), *_written_notes(memory))
     yield from (_suggested(memory, each) for each in suggestions.current(memory))
 
@@ -108,7 +108,10 @@ def _written_notes(memory: Memory) -> list[Item]:
 
 
 def _written(memory: Memory, note: Note) -> Item:
-    """Only the user makes a rule stronger than stopping once, so adopting one does not."""
+    """The item for a note that a teammate or an agent wrote.
+
+    Only the user makes a rule stronger than stopping once, so adopting one does not.
+    """
     before = tuple(pattern for pattern in note.before if not patterns.problem_with(pattern))
     adopted = Note(note.ref, note.text, note.kind, note.paths, before)
     kind = "note" if note.is_teammates else "agent"

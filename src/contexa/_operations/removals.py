@@ -72,7 +72,7 @@ def prune(memory: Memory, before: datetime, *, dry_run: bool = False) -> Pruning
     if not dry_run:
         traces.drop_indexes(memory.store, memory.gcc_dir)
         if server := memory.store.server:
-            from contexa._store.postgres import space
+            from contexa._store.postgres import services
 
-            result.notice = space.reclaim(server)
+            result.notice = services.reclaim_space(server)
     return result

@@ -51,7 +51,10 @@ def log_request(memory: Memory, text: str, *, by_agent: bool = False) -> OTAReco
 
 
 def _log(memory: Memory, make: Callable[..., Step]) -> OTARecord:
-    """The step is built once, when its place is known: copying a frozen one would be a tenth of the whole call."""
+    """Append a step.
+
+    The step is built once, when its place is known: copying a frozen one would be a tenth of the whole call.
+    """
     store, branch = memory.store, memory.branch
 
     def build(number: int, previous: str) -> Step:

@@ -95,7 +95,7 @@ def plain_words(pattern: str) -> list[str]:
 
 
 def _words_of(pattern: str) -> list[str]:
-    """`python manage.py migrate` names the script, however that is started."""
+    """A pattern's words. `python manage.py migrate` names the script, however that is started."""
     words = pattern.split()
     is_interpreter = _name(words[0]) in ("python", "bash", "sh", "node", "ruby")
     is_script = is_interpreter and words[1:] and words[1].endswith((".py", ".sh", ".js", ".mjs", ".rb"))
@@ -103,7 +103,7 @@ def _words_of(pattern: str) -> list[str]:
 
 
 def _without_run(program: str, words: list[str]) -> list[str]:
-    """`pnpm run build` is `pnpm build`, and `npm run test` is `npm test`."""
+    """The words without an optional `run`: `pnpm run build` is `pnpm build`, and `npm run test` is `npm test`."""
     script = "".join(words[words.index("run") + 1 :][:1]) if "run" in words else ""
     is_optional = script in ("test", "start") if program == "npm" else script not in ("", "*", "install", "publish")
     return [word for word in words if word != "run"] if is_optional else words
@@ -119,7 +119,7 @@ def _is_message(program: str, option: str) -> bool:
 
 
 def _without_gits_options(words: list[str]) -> list[str]:
-    """With the subcommand first, and the options that stood before it last."""
+    """Git's words with the subcommand first, and the options that stood before it last."""
     at = 0
     while at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in _GIT_VALUES else 1
@@ -127,13 +127,13 @@ def _without_gits_options(words: list[str]) -> list[str]:
 
 
 def _pushes_the_current_branch(words: list[str]) -> bool:
-    """It names no branch after the remote, or one that only the shell knows."""
+    """Whether a push names no branch after the remote, or one that only the shell knows."""
     branches = [word for word in words[1:] if not word.startswith("-")][1:]
     return any("$" in word for word in branches) or not (branches or "--tags" in words)
 
 
 def _parts(option: str) -> list[str]:
-    """`-rf` as `-r` and `-f`, and `--env=prod` as `--env` and `prod`."""
+    """Split an option: `-rf` gives `-r` and `-f`, and `--env=prod` gives `--env` and `prod`."""
     if option.startswith("--"):
         return option.split("=", 1) if "=" in option else []
     return [f"-{letter}" for letter in option[1:]] if option.startswith("-") and option[1:].isalpha() else []
@@ -154,7 +154,7 @@ def _begins_with(wanted: list[str], given: list[str]) -> bool:
 
 
 def _is_word(wanted: str, word: str) -> bool:
-    """A branch is also named by a refspec that ends in it."""
+    """Whether a word is the one wanted. A branch is also named by a refspec that ends in it."""
     if "*" in wanted:
         from fnmatch import fnmatchcase
 

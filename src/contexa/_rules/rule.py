@@ -32,7 +32,7 @@ class Rule:
 
     @property
     def guarded_paths(self) -> list[str]:
-        """Those that stop a call."""
+        """The paths that stop a call."""
         return [] if self.when_done else self.paths
 
     def __str__(self) -> str:

@@ -75,7 +75,7 @@ class _Reader:
         self._current, self._position = Simple([], folder), 0
 
     def read(self, nodes: list[Node]) -> None:
-        """Without recursion for chains, which nest as deep as they are long."""
+        """Read the commands in these nodes. It does not recurse for chains, which nest as deep as they are long."""
         waiting = [(node, "", self._current) for node in reversed(nodes)]
         while waiting:
             node, parent, owner = waiting.pop()

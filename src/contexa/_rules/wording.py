@@ -160,7 +160,7 @@ def _commands(clause: str, paths: list[str], programs: Collection[str] = ()) -> 
 
 
 def _is_command(code: str, clause: str, programs: Collection[str]) -> bool:
-    """As opposed to a name in the source, such as `any` or `import type`."""
+    """Whether a piece of code is a command, and not a name in the source such as `any` or `import type`."""
     program = code.partition(" ")[0]
     if program in programs or re.fullmatch(rf"{_PROGRAMS}|{_ALSO_WORDS}|\./\S+", program):
         return True

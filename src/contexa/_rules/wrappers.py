@@ -110,7 +110,7 @@ def _through_a_wrapper(command: Simple) -> list[Simple]:
 
 
 def _script_file(interpreter: Simple) -> list[Simple]:
-    """`bash deploy.sh prod` runs what `./deploy.sh prod` does."""
+    """The script that an interpreter runs, as a command: `bash deploy.sh prod` runs what `./deploy.sh prod` does."""
     words, script = interpreter.words, "".join(interpreter.operands[:1])
     is_a_file = "." in script and " " not in script and not {"-c", "-e", "--check"}.intersection(words[1:2])
     return [Simple(words[words.index(script, 1) :], interpreter.folder)] if is_a_file else []

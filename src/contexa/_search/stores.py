@@ -13,7 +13,10 @@ T = TypeVar("T")
 
 
 def with_index(store: Store, gcc_dir: str, use: Callable[[Index], T]) -> T:
-    """Call a function with the workspace's index. One that is damaged is built again; on a full disk, in memory."""
+    """Call a function with the workspace's index. One that is damaged is built again; on a full disk, in memory.
+
+    `read_catalogue` has steps of its own, since a hook must give up on a busy file where a search waits for it.
+    """
     try:
         return _use_index(store, gcc_dir, use)
     except DamagedIndex:

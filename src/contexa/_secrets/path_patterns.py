@@ -1,6 +1,7 @@
 """The patterns of `exclude_paths`, and the paths that they are tried on, brought to one spelling.
 
 That spelling is in lower case, with forward slashes, and from the project's folder for whatever lies in it.
+Unlike a note's paths, a pattern matches at any depth and outside the project too, since a miss would leak a file.
 """
 
 import os

@@ -105,6 +105,10 @@ class _Listed(NamedTuple):
 
 
 def _listed(tx: Transaction, git_branch: str | Sequence[str] | None) -> list[_Listed]:
+    """Every session's times and git branches, in the caller's transaction.
+
+    The catalogue cannot serve here: it is made from this list, may lag behind it, and leaves out slight sessions.
+    """
     rows = []
     for file, opening in tx.first_lines(SHARED, FOLDER, len(LISTED_KEYS)).items():
         if not file.endswith(".yaml"):

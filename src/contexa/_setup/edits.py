@@ -72,7 +72,7 @@ def _edited(before: bytes, entry: Entry, remove: bool) -> bytes:
     if remove and b"contexa" not in before:  # then it does not matter whether we can read it
         return before
     try:
-        old = before.decode("utf-8-sig")
+        old = before.decode("utf-8-sig")  # not `decode`: we write the file back, and must not change its encoding
         if isinstance(entry, Server) and entry.path.suffix == ".toml":
             new = _edited_toml(old, entry, remove)
         else:

@@ -147,7 +147,8 @@ def _follows(received: str, sender: str) -> bool:
 def mark_earlier_arrivals(own: FileStore, paths: Collection[str], own_names: Collection[str]) -> None:
     """Mark the teammates' notes and sessions among documents that came unmarked, by 2.1.0's `sync` or with a pull.
 
-    No account was kept of how each came, so this goes by authors' names.
+    No account was kept of how each came, so this goes by authors' names. It is no part of `_upgrade`, since `untrack`
+    needs it for any workspace, and only a sync or a join knows which documents came.
     """
     with own.transaction(durable=True) as tx:
         came = (each for each in stored_sessions.listing(tx) if stored_sessions.document_name(each.ref) in paths)

@@ -3,13 +3,13 @@
 A redacted string is kept only as the places where it stands, so this file holds nothing that `forget` must clean.
 """
 
-import json
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from contexa._format import state_files
 from contexa._format.record_text import derived_id
 from contexa._history import reads
-from contexa._home.folder import LOCAL, Folder
 from contexa._refs import documents
 from contexa._sharing import transfer
 from contexa._store import Transaction
@@ -22,20 +22,20 @@ class Redaction(NamedTuple):
     offsets: dict[str, int]  # by a record's id or a document's path
 
 
+@dataclass
+class _Stored:
+    forget: list[str] = field(default_factory=list)  # what `forget` takes
+    redact: dict[str, Redaction] = field(default_factory=dict)  # by a hash of the string
+    dismissed: list[str] = field(default_factory=list)
+
+
 class Proposals:
     def __init__(self, gcc_dir: str) -> None:
-        self._folder = Folder(gcc_dir)
-        try:
-            stored = json.loads(self._folder.read(f"{LOCAL}/{FILE}") or b"{}")
-            self.to_forget: list[str] = list(stored["forget"])  # what `forget` takes
-            self.to_redact = {hashed: Redaction(*each) for hashed, each in stored["redact"].items()}
-            self.dismissed: list[str] = list(stored["dismissed"])
-        except (ValueError, KeyError, TypeError, AttributeError):
-            self.to_forget, self.to_redact, self.dismissed = [], {}, []
+        self._gcc_dir, stored = gcc_dir, state_files.load(gcc_dir, FILE, _Stored)
+        self.to_forget, self.to_redact, self.dismissed = stored.forget, stored.redact, stored.dismissed
 
     def save(self) -> None:
-        stored = {"forget": self.to_forget, "redact": self.to_redact, "dismissed": self.dismissed}
-        self._folder.write_local(FILE, json.dumps(stored).encode(), flush=True)
+        state_files.save(self._gcc_dir, FILE, _Stored(self.to_forget, self.to_redact, self.dismissed), flush=True)
 
     def add_redaction(self, tx: Transaction, text: str) -> None:
         offsets = {name: at for name, whole in _all_texts(tx) if (at := whole.find(text)) >= 0}

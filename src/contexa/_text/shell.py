@@ -1,4 +1,8 @@
-"""Reads a shell command line, without running it: the programs that it starts, and the files that it names."""
+"""Reads a shell command line, without running it: the programs that it starts, and the files that it names.
+
+The hook after every command uses this, and cannot afford to load a grammar. Rules must not miss a command, so
+`_rules/syntax.py` does load one, for the few calls that name a rule's words.
+"""
 
 import re
 
