@@ -218,3 +218,10 @@ def test_two_clones_edits_merge_alike_and_forgetting_wins():
     assert merged == note_files.merge("n.md", base, replaced, edited)
     assert merged.endswith("replaced_by: ab\n---\nNew\n")
     assert "New" not in note_files.merge("n.md", base, edited, forgotten)
+
+
+@pytest.mark.parametrize(("path", "file"), [("apps/*/migrations", "apps/shop/migrations/1.py"), ("Docs/", "docs/a.md")])
+def test_a_note_is_about_every_file_that_a_rule_with_its_path_would_guard(files, path, file):
+    note = files.remember("These are generated.", kind="fact", paths=[path])
+    assert [each.ref for each in files.notes(path=file)] == [note.ref]
+    assert files.notes(path="apps/shop/views.py") == []

@@ -1,4 +1,4 @@
-"""Checksums of a project's files, and matching them against a note's paths. It is cheap enough for a hook."""
+"""Checksums of a project's files. It is cheap enough for a hook."""
 
 import os
 from collections.abc import Iterable
@@ -36,17 +36,3 @@ def state(worktree: str | os.PathLike[str], name: str) -> str:
 def states(worktree: str | os.PathLike[str], paths: Iterable[str]) -> dict[str, str]:
     """The state of each of these paths that exists."""
     return {path: found for path in paths if (found := state(worktree, path)) != GONE}
-
-
-def is_about(paths: Iterable[str], file: str) -> bool:
-    """Whether a file is one of a note's paths, lies in one, or fits one that is a glob."""
-    for path in paths:
-        folder = path.rstrip("/")
-        if file.rstrip("/") == folder or file.startswith(f"{folder}/"):
-            return True
-        if "*" in path:
-            from fnmatch import fnmatchcase
-
-            if fnmatchcase(file, path) or fnmatchcase(file, path.replace("**/", "")):
-                return True
-    return False

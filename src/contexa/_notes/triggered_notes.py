@@ -2,8 +2,8 @@
 
 import json
 
-from contexa._git import checksums
 from contexa._home.cache import PATH_NOTES, Cache
+from contexa._text.note_paths import is_about
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def about(cache: Cache, files: list[str]) -> "list[Note]":
     """The notes about any of these files, newest first."""
     try:
         rows = map(json.loads, cache.read(PATH_NOTES).splitlines() if files else ())
-        found = [row for row in rows if any(checksums.is_about(row["paths"], file) for file in files)]
+        found = [row for row in rows if any(is_about(row["paths"], file) for file in files)]
         if not found:
             return []
         from contexa._notes.note import Note

@@ -10,6 +10,7 @@ from contexa._operations.memory import Memory
 from contexa._rules import in_force, matches, triggers
 from contexa._rules.rule import Rule
 from contexa._sessions import stored_sessions
+from contexa._text.note_paths import is_about
 
 _STEPS_OF_A_TURN = 2000
 
@@ -54,4 +55,4 @@ def _is_due(rule: Rule, latest_first: list[ToolCall]) -> bool:
 
 def _is_awaited(rule: Rule, path: str) -> bool:
     is_in_project = not path.startswith(("/", "~", "..")) and path[1:2] != ":"
-    return is_in_project and (not rule.paths or any(matches.covers(each, path) for each in rule.paths))
+    return is_in_project and (not rule.paths or is_about(rule.paths, path))

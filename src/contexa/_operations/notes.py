@@ -9,7 +9,6 @@ from contexa._capture import agent_state
 from contexa._catalogue import digests
 from contexa._format.records import Step
 from contexa._git import git
-from contexa._git.checksums import is_about
 from contexa._history import reads, validation
 from contexa._home import cache, data_folder, settings
 from contexa._learning import decisions
@@ -24,6 +23,7 @@ from contexa._secrets.scrubber import Scrubber
 from contexa._sessions import stored_sessions
 from contexa._store import SHARED
 from contexa._store.retries import retried
+from contexa._text.note_paths import is_about
 from contexa.errors import BadInput, BrokenFile, warn
 
 _MOST_NAMED = 3

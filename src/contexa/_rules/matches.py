@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contexa._calls.tool_use import joined
 from contexa._rules import patterns
 from contexa._rules.rule import Rule
+from contexa._text.note_paths import covers
 
 _LONGEST_SHOWN = 120
 
@@ -69,19 +70,6 @@ def runs_a_check(rule: Rule, command: str) -> list[str]:
 
     commands = wrappers.commands(command, "")
     return [pattern for pattern in rule.checks if any(patterns.fits(pattern, each) for each in commands)]
-
-
-def covers(trigger: str, path: str) -> bool:
-    """Whether a path, from the project's root, is the trigger, lies in it or fits it as a glob. Case does not count."""
-    trigger, path = trigger.lower().rstrip("/"), path.lower()
-    if f"{path}/".startswith(f"{trigger}/"):
-        return True
-    if "*" not in trigger:
-        return False
-    from fnmatch import fnmatchcase
-
-    globs = trigger, trigger.replace("**/", ""), trigger.removesuffix("/**")
-    return any(fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*") for glob in globs)
 
 
 def _on_path(rules: list[Rule], roots: list[str], path: str, is_removed: bool = False) -> list[Match]:

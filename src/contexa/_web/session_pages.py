@@ -7,13 +7,13 @@ from typing import NamedTuple
 from contexa._briefing import told
 from contexa._format import roadmap_text
 from contexa._format.records import Record, Step
-from contexa._git.checksums import is_about
 from contexa._history import coverage, reads, roadmap
 from contexa._operations import notes
 from contexa._operations.sessions import files_at, in_project, was_at_work, with_same_name
 from contexa._sessions import exchanges, session_document, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
+from contexa._text.note_paths import is_about
 from contexa._views import graph
 from contexa._views.sessions import changes_to, local_time
 from contexa._web.catalogue import Listing, loaded
