@@ -13,7 +13,6 @@ from contexa._sessions.session_document import Session
 from contexa._text import actions
 from contexa._text.excerpts import shortened
 from contexa._text.safe_text import clean, flat
-from contexa._views.sessions import is_stop
 from contexa._web import diffs, markup
 
 _LONGEST_CALL, _LONGEST_MESSAGE, _MOST_DIFF_LINES = 2400, 20_000, 300

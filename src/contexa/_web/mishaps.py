@@ -15,7 +15,7 @@ from contexa._search.index_updates import Progress
 from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._views.sessions import is_stop, local_time
+from contexa._views.sessions import local_time
 from contexa._web.catalogue import Catalogue, Entry, Listing, loaded
 
 _WEEKS = 12
