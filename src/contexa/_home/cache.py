@@ -1,4 +1,4 @@
-"""The folder that holds every text which recall keeps. It is local, and forgetting deletes it.
+"""The folder of all that hooks answer from, such as the catalogue. It is local, and forgetting deletes it.
 
 The hook before a call looks here, and cannot afford to import `Folder` for that.
 """

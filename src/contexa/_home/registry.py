@@ -1,4 +1,4 @@
-"""Changes what `projects.locate` reads: the list of projects, a clone's pointer to one, and the switches."""
+"""Changes what `locations.locate` reads: the list of projects, a clone's pointer to one, and the switches."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Schemas from the catalogue's signatures, and calls from a model's arguments."""
+"""Schemas from the tools' signatures, and calls from a model's arguments."""
 
 import inspect
 import re
