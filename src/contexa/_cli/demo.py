@@ -1,88 +1,141 @@
-"""`contexa demo`: a small real job, with a scripted agent and real commands."""
+"""`contexa demo`: the user and the agent are scripted, and all else that it shows is what real programs did."""
 
-import os
-import sys
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
+import json
+import re
+import textwrap
 
-from contexa._cli.common import command, note, say, wants_json
-from contexa._cli.demo_sessions import later_sessions
-from contexa._cli.run import run_and_log
-from contexa._operations.memory import memory_of
-from contexa._text.tokens import estimate_tokens
-from contexa.workspace import GCCWorkspace
+import click
 
-_BUGGY = "    return [round(total_cents / people)] * people\n"
-_ROUNDED_DOWN = "    return [total_cents // people] * people\n"
-_FIXED = """\
-    share, spare_cents = divmod(total_cents, people)
-    return [share + (seat < spare_cents) for seat in range(people)]
-"""
-_TESTS = """\
+from contexa._cli.common import command, say, wants_json
+from contexa._cli.demo_project import Call, Project, Session, temporary_project
+
+_WIDTH = 100
+_TEST, _FIX = "python -m unittest", "python migrate.py"
+_FILES = {
+    ".gitignore": "shop.db\n__pycache__/\n",
+    "CHANGELOG.md": "# Changes\n",
+    "migrate.py": """\
+import sqlite3
+
+sqlite3.connect("shop.db").executescript("CREATE TABLE prices (cents); INSERT INTO prices VALUES (250), (400);")
+""",
+    "shop.py": """\
+import sqlite3
+
+
+def total():
+    return sqlite3.connect("shop.db").execute("SELECT sum(cents) FROM prices").fetchone()[0]
+""",
+    "test_shop.py": """\
 import unittest
 
-from bill import split_bill
+import shop
 
 
-class SplitBill(unittest.TestCase):
-    def test_shares_add_up(self):
-        self.assertEqual(sum(split_bill(2000, 3)), 2000)
-
-    def test_shares_are_fair(self):
-        shares = split_bill(2000, 3)
-        self.assertLessEqual(max(shares) - min(shares), 1)
-"""
+class Shop(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(shop.total(), 650)
+""",
+}
+_REQUESTS = {
+    "tax": "Add the tax. Update the changelog before you commit.",
+    "tip": "Now a tip. And update the changelog, then commit.",
+    "discount": "We need a discount. Please update the changelog too, and commit.",
+}
+_EXPERIMENT = (
+    'commit "Totals are summed in SQL."',
+    'branch cents "Keep the tax in whole cents"',
+    'commit "Integer division does it."',
+    "merge",
+)
 
 
 @command("demo", shared="json")
 def demo() -> None:
-    """Do a small job in a temporary folder, and show what later agents are told."""
-    tell = (lambda _: None) if wants_json() else note
-    with tempfile.TemporaryDirectory() as folder:
-        ws = GCCWorkspace(os.path.realpath(folder))
-        ws.init()
-        do_the_job(ws, tell)
-        briefing = ws.brief()
-        tell(f"\nThe agent stops here. A fresh one reads this, {estimate_tokens(briefing)} tokens at most:\n")
-        if not wants_json():
-            say(briefing, None)
-        recalled = later_sessions(ws, tell)
-    say(recalled, {"text": briefing, "recalled": recalled})
+    """Watch Contexa learn a fix and a rule, in a temporary project. It needs no agent, and leaves nothing behind."""
+    with temporary_project() as project:
+        _set_up(project)
+        _repeat_and_fail(project)
+        learned = _learn(project)
+        briefing, stop = _work_with_memory(project)
+        _branch_and_merge(project)
+    say("", {"learned": learned, "text": briefing, "stop": stop})
 
 
-def do_the_job(ws: GCCWorkspace, tell: Callable[[str], None]) -> None:
-    def write(body: str) -> None:
-        Path(ws.root, "bill.py").write_text(f"def split_bill(total_cents, people):\n{body}", encoding="utf-8")
+def _set_up(project: Project) -> None:
+    for name, text in _FILES.items():
+        project.append(name, text)
+    for words in "init -b main", "config user.name you", "config user.email you@example.com", "add .", "commit -m Start":
+        project.output_of(f"git {words}")
 
-    def edit(thought: str, body: str) -> None:
-        write(body)
-        ws.log_ota("Saved.", thought, f"edit bill.py\n{body}")
 
-    def python(thought: str, *arguments: str) -> None:
-        words = ["python", "-B", *arguments]  # no bytecode: it could outlive an edit made in the same second
-        _, code = run_and_log(memory_of(ws), words, thought, lambda _: None, str(ws.root), sys.executable)
-        tell(f"  {ws.current_branch}: python {' '.join(arguments)[:50]} -> {'failed' if code else 'ok'}")
+def _repeat_and_fail(project: Project) -> None:
+    _heading("1. In three sessions, you repeat yourself and the tests fail. (You and the agent are scripted.)")
+    for feature, request in _REQUESTS.items():
+        session = _start(project, feature, request)
+        _show_calls(session.run(_TEST), session.run(_FIX), session.run(_TEST))
+        session.append("CHANGELOG.md", f"- Add the {feature}.\n")
+        session.run(f"git commit -am 'Add the {feature}'")
+        session.end(f"Added the {feature}. The tests pass.")
 
-    write(_BUGGY)
-    Path(ws.root, "test_bill.py").write_text(_TESTS, encoding="utf-8")
-    ws.set_roadmap("- [ ] reproduce\n- [ ] fix\n- [ ] check the edge cases")
-    tell("An agent is asked to fix a bug.")
-    ws.log_request("Splitting a $20 bill three ways charges $20.01. Fix split_bill, and keep its signature.")
-    python("Reproduce it before changing anything.", "-m", "unittest")
-    ws.commit("Reproduced: split_bill rounds each share by itself, so 3 x 667 is a cent too many.")
 
-    ws.branch("round-down", "Round each share down")
-    edit("If no share is rounded up, the sum cannot be too high.", _ROUNDED_DOWN)
-    python("See whether that is enough.", "-m", "unittest")
-    ws.abandon("round-down", "Now two cents go unpaid. Equal shares can never add up: some must differ.")
-    tell("It abandons that branch, and tries another.")
+def _learn(project: Project) -> str:
+    """Show what was learned, and keep the rule. Returns the listing."""
+    _heading("\n2. Contexa has learned both, with no model. A rule waits until you keep it.")
+    listing = _show_command(project, "learn")
+    for suggestion in json.loads(project.output_of("contexa learn --json")):
+        _show_command(project, f"learn --accept {suggestion['ref']}")
+    return listing
 
-    ws.branch("spare-cents", "Hand out the remainder, a cent each")
-    edit("divmod gives the share and the cents left over.", _FIXED)
-    python("Both tests should pass now.", "-m", "unittest")
-    ws.commit("The first seats each pay one spare cent. Both tests pass.")
-    ws.merge("spare-cents")
-    ws.set_roadmap("- [x] reproduce\n- [x] fix\n- [ ] check the edge cases")
-    tell("It merges the fix, and looks at edge cases.")
-    python("What happens at an empty table?", "-c", "import bill; bill.split_bill(2000, 0)")
+
+def _work_with_memory(project: Project) -> tuple[str, str]:
+    """Returns a new session's briefing, and what it reads when it is stopped."""
+    _heading("\n3. A later session is told the fix in its briefing, and is stopped before it breaks the rule.")
+    session = _start(project, "fee", "Add a delivery fee, and commit.")
+    for lessons in re.findall(r"(?ms)^(## Learned here.*?)\n```\n(.*?)\n```", session.briefing):
+        _show("\n".join(lessons), "  | ")
+    commit = "git commit -am 'Add the fee'"
+    _show_calls(session.run(_FIX), session.run(_TEST), stop := session.run(commit))
+    _show(stop.told, "  | ")
+    session.append("CHANGELOG.md", "- Add the fee.\n")
+    _show_calls(Call("edit CHANGELOG.md", "ok"), session.run(commit))
+    session.end("Added the fee. The tests pass.")
+    return session.briefing, stop.told
+
+
+def _branch_and_merge(project: Project) -> None:
+    _heading("\n4. The memory has commits, branches and merges of its own, for an agent that tries things out.")
+    for words in _EXPERIMENT:
+        _show(f"{f'$ contexa {words}':56}{project.output_of(f'contexa {words}')}")
+
+
+def _start(project: Project, feature: str, request: str) -> Session:
+    """Start a session that adds a feature. As in a fresh checkout, it finds no database."""
+    (project.folder / "shop.db").unlink(missing_ok=True)
+    session = Session(project, feature)
+    session.ask(request)
+    _show(f'You: "{request}"')
+    session.append("shop.py", f"\n\ndef {feature}():\n    return total() // 10\n")
+    return session
+
+
+def _heading(text: str) -> None:
+    if not wants_json():
+        click.secho(text, bold=True)
+
+
+def _show(text: str, margin: str = "  ") -> None:
+    if not wants_json():
+        for line in filter(None, text.splitlines()):
+            click.echo(textwrap.fill(line, _WIDTH, initial_indent=margin, subsequent_indent=f"{margin}  "))
+
+
+def _show_calls(*calls: Call) -> None:
+    _show("Agent: " + " > ".join(f"{call.command} ({call.outcome})" for call in calls))
+
+
+def _show_command(project: Project, words: str) -> str:
+    output = project.output_of(f"contexa {words}")
+    _show(f"$ contexa {words}")
+    _show(output, "  | ")
+    return output
