@@ -9,11 +9,9 @@ from helpers import REPOSITORY, installers_settings
 
 @pytest.mark.slow
 @pytest.mark.posix("it needs git, a package registry and the layout of a POSIX environment")
-def test_a_wheel_built_from_a_git_url_installs_and_runs_the_demo_outside_the_checkout(tmp_path, monkeypatch):
+def test_a_wheel_built_from_a_git_url_installs_and_runs_the_demo_outside_the_checkout(tmp_path):
     def run(*command, cwd=tmp_path):
         return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each of the demo's processes compiles anew
 
     project = tmp_path / "project"
     shutil.copytree(REPOSITORY / "src", project / "src", ignore=shutil.ignore_patterns("__pycache__"))
@@ -27,7 +25,7 @@ def test_a_wheel_built_from_a_git_url_installs_and_runs_the_demo_outside_the_che
     with installers_settings():
         run(*pip, "install", "--no-compile", f"git+{project.as_uri()}")  # pip builds the wheel, and installs that
 
-    assert "ABANDONED" in run(tmp_path / "venv/bin/contexa", "demo")
+    assert "Contexa stopped this call" in run(tmp_path / "venv/bin/contexa", "demo")
     usage = subprocess.run([tmp_path / "venv/bin/contexa-hook.py"], capture_output=True, text=True, check=True)
     assert usage.stderr.startswith("Usage: contexa-hook")
     (installed,) = tmp_path.glob("venv/lib/*/site-packages/contexa")

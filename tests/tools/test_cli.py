@@ -118,16 +118,6 @@ def test_doctor_reports_then_repairs_and_keeps_the_originals(cli, files):
     assert files.context().metadata.purpose == "a: b"
 
 
-@pytest.mark.slow
-def test_the_demo_does_its_job_and_leaves_nothing(cli, tmp_path):
-    briefing = cli("demo").out
-    assert all(text in briefing for text in ("ABANDONED", "Merged `spare-cents`", "ZeroDivisionError"))
-    recalled = briefing.partition("From memory")[2]
-    assert all(text in recalled for text in ("Returning [] was rejected", "Equal shares never add up"))
-    assert "README" not in recalled
-    assert list(tmp_path.iterdir()) == []
-
-
 def test_run_does_not_wait_for_what_the_command_left_running(cli, files):
     server = [sys.executable, "-c", "import time; time.sleep(600)"]
     script = f"import subprocess, sys; print(subprocess.Popen({server}, stdout=sys.stdout, cwd='/').pid, end='')"

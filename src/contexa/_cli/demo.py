@@ -43,9 +43,9 @@ _REQUESTS = {
     "discount": "We need a discount. Please update the changelog too, and commit.",
 }
 _EXPERIMENT = (
-    'commit "Totals are summed in SQL."',
-    'branch cents "Keep the tax in whole cents"',
-    'commit "Integer division does it."',
+    'commit "SQL sums the prices."',
+    'branch cents "Try whole cents"',
+    'commit "Whole cents add up."',
     "merge",
 )
 
@@ -65,7 +65,13 @@ def demo() -> None:
 def _set_up(project: Project) -> None:
     for name, text in _FILES.items():
         project.append(name, text)
-    for words in "init -b main", "config user.name you", "config user.email you@example.com", "add .", "commit -m Start":
+    for words in (
+        "init -b main",
+        "config user.name you",
+        "config user.email you@example.com",
+        "add .",
+        "commit -m Start",
+    ):
         project.output_of(f"git {words}")
 
 
@@ -106,7 +112,7 @@ def _work_with_memory(project: Project) -> tuple[str, str]:
 def _branch_and_merge(project: Project) -> None:
     _heading("\n4. The memory has commits, branches and merges of its own, for an agent that tries things out.")
     for words in _EXPERIMENT:
-        _show(f"{f'$ contexa {words}':56}{project.output_of(f'contexa {words}')}")
+        _show(f"{f'$ contexa {words}':44}{project.output_of(f'contexa {words}')}")
 
 
 def _start(project: Project, feature: str, request: str) -> Session:

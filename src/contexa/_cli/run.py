@@ -40,29 +40,23 @@ def run(thought: str, words: tuple[str, ...]) -> None:
             while chunk:
                 chunk = chunk[os.write(screen.fileno(), chunk) :]
 
-    step, code = run_and_log(current_memory(), words, thought, echo)
+    step, code = _run_and_log(current_memory(), words, thought, echo)
     say("", {**as_data(step), "exit_code": code})
     if sys.stderr.isatty():
         note(click.style(f"Logged {step.origin}:{step.step}", dim=True))
     sys.exit(code)
 
 
-def run_and_log(
-    memory: Memory,
-    words: Sequence[str],
-    thought: str,
-    echo: Callable[[bytes], None],
-    cwd: str | None = None,
-    executable: str | None = None,
+def _run_and_log(
+    memory: Memory, words: Sequence[str], thought: str, echo: Callable[[bytes], None]
 ) -> tuple[OTARecord, int]:
     """Run a command, echo its output, and record it as a step. Returns the step and the exit code."""
     scrubber = scrubber_of(memory)
     try:
         process = subprocess.Popen(
-            [executable or _program(words[0]), *words[1:]],
+            [_program(words[0]), *words[1:]],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            cwd=cwd,
             bufsize=0,
         )
     except OSError as error:

@@ -27,6 +27,7 @@ _CANNOT_RUN = (
 _COMPLAINT = r"(?i)^\W*(?:[\w.:]*(?:error|exception)\b|fatal\b|panic:|would reformat)|^[×✖✗] |\berror(?:\[\w+\]| \w+)?:"
 _SAID_BY_A_PROGRAM = r"(?i)^(?:[\w./()-]+: |npm (?:err|error)\b)"
 _STATUS = r"(?i)(?:error: )?exit code:? -?\d+$"
+_TEST_HEADING = r"ERROR: \w+ \([\w.]+\)"  # unittest's, which names the test and not what went wrong
 _VOLATILE = r"\d[.:]\d|:\d+[:)]|\(\d+,|\d(?:ms|s)\b|[0-9a-f]{7}|\d{6}|^\W*(?:/|~)|^\d{1,3}\W*$"
 
 
@@ -81,7 +82,7 @@ def _shows_failure(lines: list[str], found: list[Stage]) -> bool:
 def _error_in(lines: list[str]) -> str:
     if len(lines) > 2 * _LINES_SEARCHED:
         lines = lines[:_LINES_SEARCHED] + lines[-_LINES_SEARCHED:]
-    lines = [line[:_LONGEST_LINE] for line in lines if not re.match(_STATUS, line)]
+    lines = [line[:_LONGEST_LINE] for line in lines if not (re.match(_STATUS, line) or re.match(_TEST_HEADING, line))]
     complaints = [line for line in lines if re.search(_COMPLAINT, line)]
     suspects = lines if len(lines) <= _SHORT_OUTPUT else [*lines[:3], *complaints, *lines[-3:]]
     causes = [line for line in [*complaints, *suspects] if cannot_run(line)]
