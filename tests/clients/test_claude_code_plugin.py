@@ -10,7 +10,7 @@ from real_clients import running
 from scripted_model import Reply
 from users import PROGRAMS, User
 
-from contexa import GCCWorkspace
+from contexa import GCCWorkspace, __version__
 from contexa._setup import edits
 
 RULE = "Never touch migrations: the DBA owns it."
@@ -25,6 +25,10 @@ def user(tmp_path):
 def test_the_plugin_hooks_the_same_events_as_install(tmp_path):
     hooks = json.loads((REPOSITORY / "plugin/hooks/hooks.json").read_text())["hooks"]
     assert hooks.keys() == edits.entries("claude-code", tmp_path)[0].items.keys()
+
+
+def test_the_plugin_has_the_programs_version():
+    assert json.loads((REPOSITORY / "plugin/.claude-plugin/plugin.json").read_text())["version"] == __version__
 
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="the plugin starts from sh")

@@ -69,6 +69,15 @@ def test_a_recurring_failure_is_briefed_and_comes_once_more_when_it_recurs(ws, c
     assert lesson.text in Agent(ws, client).ask(f"Why do I get this?\n\n{NO_DATABASE}")
 
 
+def test_the_error_of_a_unittest_run_is_its_exception_and_not_the_tests_name(files):
+    error = "sqlite3.OperationalError: no such table: prices"
+    output = f"E\nERROR: test_total (test_shop.Shop.test_total)\n{error}\nRan 1 test in 0.001s\n\nFAILED (errors=1)"
+    test = "python -m unittest"
+    for _ in range(2):
+        Agent(files).turn((test, output, True), ("python migrate.py",), (test, "Ran 1 test in 0.001s\n\nOK"))
+    assert any(f'failed with "{error}"' in lesson.text for lesson in files.lessons())
+
+
 def test_a_lesson_shows_its_evidence_and_goes_with_a_forgotten_session(ws):
     agents, lesson = mended_twice(ws)
     assert set(lesson.sessions) == {each.ref for each in ws.sessions()}

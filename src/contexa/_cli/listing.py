@@ -52,7 +52,7 @@ SECTIONS = {
         ("stats", "stats", "Count what is held and told."),
         ("redact", "removals", "Remove a string everywhere."),
         ("prune", "removals", "Drop old tool outputs."),
-        ("demo", "demo", "See it work on a small job."),
+        ("demo", "demo", "See it learn a fix and a rule."),
     ),
 }
 NAMES = [name for rows in SECTIONS.values() for name, _, _ in rows]
