@@ -139,7 +139,7 @@ def test_a_clone_without_logs_says_so_and_covers_only_its_own_steps(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["teams.md", "git.md"])
+@pytest.mark.parametrize("page", ["teams.md", "storage.md"])
 def test_the_walk_through_in_the_docs(tmp_path, page):
     walk_through = (REPOSITORY / "docs" / page).read_text().rpartition("You can paste the commands")[2]
     script = "\n".join(re.findall(r"(?s)```sh\n(.*?)```", walk_through))

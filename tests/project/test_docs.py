@@ -7,6 +7,11 @@ from helpers import REPOSITORY
 
 PLACES = ["README.md", "CHANGELOG.md", "docs/**/*.md", "benchmarks/*.md", "plugin/*.md"]
 PAGES = [page for place in PLACES for page in sorted(REPOSITORY.glob(place))]
+EXAMPLES = [
+    pytest.param(*example, id=page.stem)
+    for page in PAGES
+    for example in re.findall(r"```python\n([^`]*(?:`[^`]+)*)```\n\n```text\n([^`]*)```", page.read_text())
+]
 
 
 def test_the_command_page_matches_the_help():
@@ -28,3 +33,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+
+
+@pytest.mark.parametrize(("code", "output"), EXAMPLES)
+def test_a_python_example_prints_what_the_page_shows(code, output, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert capsys.readouterr().out == output
+
+
+def test_the_examples_use_commands_and_options_that_exist():
+    reference = dict(re.findall(r"(?s)\n## (\w+)\n\n```text(.*?)```", (REPOSITORY / "docs/commands.md").read_text()))
+    text = "\n".join(page.read_text() for page in PAGES)
+    for command, rest in re.findall(r"(?m)(?:^|`|\$ |&& )contexa ([a-z]+)\b([^`&#\n]*)", text):
+        options = re.findall(r" (--[a-z-]+)", re.sub(r'".*?"| -- .*', "", rest))
+        assert set(options) <= set(re.findall(r"--[a-z-]+", reference[command])), command + rest
