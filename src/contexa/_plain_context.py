@@ -6,7 +6,10 @@ import sys
 from contexa._briefing import CALLERS_BUDGET, ready_briefing
 from contexa._briefing.session_lines import Reader
 from contexa._home import locations, repositories
+from contexa._hooks import background
 from contexa._text.short_keys import short_key
+
+_SECONDS_FOR_A_TURN = 3  # that has just ended, and is being stored
 
 
 def is_answered() -> bool:
@@ -18,6 +21,7 @@ def is_answered() -> bool:
     terminal = repositories.read_small(f"{found.gcc_dir}/.local/sessions/{short_key(f'terminal {worktree}')}.json")
     if terminal and '"branch": "main"' not in terminal:
         return False
+    background.wait(found.gcc_dir, _SECONDS_FOR_A_TURN)
     reader = Reader(worktree=worktree, git_branch=repositories.git_branch(worktree))
     if not (briefing := ready_briefing.write(found.gcc_dir, reader, budget=CALLERS_BUDGET)):
         return False

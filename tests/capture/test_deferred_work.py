@@ -80,7 +80,7 @@ def test_a_start_tells_of_a_running_session_without_storing_it(user, shop):
     edit(user, shop, "cart.py")
     sketch = started(user, shop)
     assert len(spool.events(str(shop.gcc_dir))) == 3
-    whole = user.hook(shop.root, "SessionStart", session="new", source="startup")
+    whole = user.hook(shop.root, "SessionStart", session="newer", source="startup")
     differing = set(sketch.split("\n")) ^ set(whole.split("\n"))
     pointer = f"It is in the middle of a turn, and `show {ref_of('one')}` has its latest steps."
     assert (differing, "Asked: Tidy the imports" in sketch) == ({pointer, "It has no reply."}, True)

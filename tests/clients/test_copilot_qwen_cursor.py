@@ -55,7 +55,7 @@ class Sample:
             mock.patch.object(sys, "argv", ["contexa-hook", registered or self.client]),
             mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(payload).encode()))),
             mock.patch.object(_hooks, "DEADLINE_SECONDS", 0),
-            mock.patch("signal.signal"),
+            mock.patch("_signal.signal"),
             redirect_stdout(io.StringIO()) as output,
         ):
             _hooks.main()

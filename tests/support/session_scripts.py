@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import signal
 import sys
 from contextlib import redirect_stdout
 from datetime import datetime, timedelta
@@ -55,7 +54,7 @@ class Live:
             mock.patch.object(sys, "argv", ["contexa-hook", "claude-code"]),
             mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(payload))),
             mock.patch.object(_hooks, "DEADLINE_SECONDS", 0),
-            mock.patch.object(signal, "signal"),
+            mock.patch("_signal.signal"),
             redirect_stdout(io.StringIO()) as output,
         ):
             _hooks.main()

@@ -28,7 +28,7 @@ def write(
             # With an open memory branch, only the store can tell which one the reader is on.
             if stored.progress().file_stamp != tables.file_stamp(gcc_dir) or stored.project().has_open_branches:
                 return None
-            found = spooled_sessions.WithTurns(stored.database, spooled.turns)
+            found = spooled_sessions.WithTurns(stored, spooled.turns)
             if budget is None:
                 is_one_run = project_briefing.is_one_run(found)
             else:  # a caller may be carrying on a run, if it has logged steps or there is only one session

@@ -6,6 +6,7 @@ changed, and a little if the session is recent, or changed the same files as oth
 if the session did little.
 """
 
+import functools
 import math
 import re
 from collections import Counter
@@ -79,7 +80,7 @@ class Request:
         self.weights = _of_unit_length({word: old + share * extra.get(word, 0) for word, old in self.weights.items()})
 
     def _rarity(self, word: str) -> float:
-        return math.pow(math.log(self._size / (self._sessions_using.get(word, 0) + 0.5)), _RARITY_POWER)
+        return _rarity(self._sessions_using.get(word, 0), self._size)
 
     def _weighted(self, counts: Mapping[str, int]) -> dict[str, float]:
         return _of_unit_length({word: (1 + math.log(count)) * self._rarity(word) for word, count in counts.items()})
@@ -181,6 +182,11 @@ class Request:
 
     def _has_path(self, path: str) -> bool:
         return path in self.text and ("/" in path or "." in path)
+
+
+@functools.lru_cache(1024)
+def _rarity(uses: int, sessions: int) -> float:
+    return math.pow(math.log(sessions / (uses + 0.5)), _RARITY_POWER)
 
 
 def _of_unit_length(weights: dict[str, float]) -> dict[str, float]:

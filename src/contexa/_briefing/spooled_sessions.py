@@ -6,7 +6,6 @@ minute is told by its request and its files, and not by what it has said or test
 
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Iterator
 
@@ -63,9 +62,9 @@ def read(gcc_dir: str) -> Spooled | None:
 class WithTurns(Catalogue):
     """The catalogue, with the unfinished turns of running sessions in their digests."""
 
-    def __init__(self, database: sqlite3.Connection, turns: dict[str, list[Event]]) -> None:
-        super().__init__(database)
-        stored = {id: Catalogue.with_id(self, id) for id in turns}
+    def __init__(self, stored_only: Catalogue, turns: dict[str, list[Event]]) -> None:
+        super().__init__(stored_only.database)
+        stored = {id: stored_only.with_id(id) for id in turns}
         digests = (_with_turn(stored[id], turn) for id, turn in turns.items())
         self._running = {digest.id: digest for digest in digests if digest}
         self._new_count = sum(not stored[id] for id in self._running)

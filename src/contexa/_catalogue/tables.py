@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import os
-import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 
 from contexa._catalogue import entries
@@ -13,6 +12,12 @@ from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
 from contexa._learning.lessons.lesson import Learned
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+else:
+    import _sqlite3 as sqlite3  # the same, without the adapters for dates that take three milliseconds to load
 
 _FILE = "catalogue-5.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds

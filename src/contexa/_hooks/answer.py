@@ -1,7 +1,6 @@
 """What a hook says, in the same terms for every client, and the one way by which it gets there."""
 
 from contexa._clients.hooks import Hooks, Payload
-from contexa._text.safe_text import with_tags_escaped
 
 
 class Answer:
@@ -15,6 +14,8 @@ class Answer:
         """The JSON that a client expects. It is empty if there is nothing to say, or the client would drop it."""
         if not self.text:
             return {}
+        from contexa._text.safe_text import with_tags_escaped
+
         kind, text = hooks.events[event_name][0], with_tags_escaped(self.text)
         if self.refuses:
             return hooks.with_refusal(event_name, text) if kind == "before" else hooks.with_more_work(text)

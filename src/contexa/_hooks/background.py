@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contexa._capture import spool
 from contexa._home.folder import Folder, sync_directory
 from contexa._hooks.deadline import Deadline
-from contexa._secrets.scrubber import scrub
 from contexa.errors import Damaged
 
 _LOCK = ".local/background-lock"  # which all such children share
@@ -67,6 +66,8 @@ def _do(gcc_dir: str, work: Callable[[], None]) -> None:
             _flush_spool(gcc_dir)
             work()
     except BaseException as error:
+        from contexa._secrets.scrubber import scrub
+
         if os.path.isdir(gcc_dir):
             spool.note_failure(gcc_dir, scrub(f"A turn could not be stored: {error or type(error).__name__}"))
 

@@ -99,19 +99,24 @@ def users_words(message: str) -> str:
 def request_in(message: str) -> str:
     """The request behind whatever a host put before it. A message with no such request is given back whole."""
     text = (users_words(message) or message).strip()
-    start, tag_pattern = 0, re.compile(r"\s*<([A-Za-z][\w:-]*)(?: [^<>]*)?>")
-    while (tag := tag_pattern.match(text, start)) and (close := text.find(f"</{tag[1]}>", tag.end())) >= 0:
+    start = 0
+    while (tag := _tag_at(text, start)) and (close := text.find(f"</{tag[1]}>", tag.end())) >= 0:
         if not (re.search(_HOSTS_TAG, tag[1]) or re.match(_ROLE, text[tag.end() : tag.end() + 300].lstrip())):
             break
         start = close + len(tag[1]) + 3
     text = text[start:].strip() or text
-    text = re.sub(_HOSTS_ASIDE, "", text).strip() or text
+    if text.startswith("["):
+        text = re.sub(_HOSTS_ASIDE, "", text).strip() or text
     if text.endswith(">") and (tag := re.search(r"</([\w:-]+)>\Z", text[-100:])) and re.search(_HOSTS_TAG, tag[1]):
         text = text.rpartition(f"\n<{tag[1]}")[0].strip() or text
     has_role = "you" in text[:300].lower() and re.match(_ROLE, text[:300])  # which is slow to compile
     if has_role and (marks := list(re.finditer(_REQUEST_FOLLOWS, text))):
         return text[marks[-1].end() :].strip() or text
     return text
+
+
+def _tag_at(text: str, start: int) -> re.Match[str] | None:
+    return re.compile(r"\s*<([A-Za-z][\w:-]*)(?: [^<>]*)?>").match(text, start) if text.startswith("<") else None
 
 
 def speaker_in(message: str) -> str:

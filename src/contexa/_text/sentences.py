@@ -5,10 +5,10 @@ The word lists are English. Prose in another language is still split, and is jud
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from contexa._text.excerpts import CUT
 from contexa._text.safe_text import clean
+from contexa._tuples import NamedTuple
 
 # Patterns are left to `re`'s cache, so that a hook compiles only those that it uses.
 # A stop ends a sentence only before a space, so the dots in a number, path or URL never do.
