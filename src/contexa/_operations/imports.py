@@ -22,7 +22,7 @@ from contexa.errors import ContexaError
 
 Progress = Callable[[int, int], None]
 _BYTES_FOR_WORKERS = 2 << 20  # less is imported before they would have started
-_STEPS_FOR_INDEXING = 500  # each round of indexing rewrites the rows of the common words
+_STEPS_FOR_INDEXING = 1000  # each round of indexing rewrites the rows of the common words
 
 
 def import_transcript(
