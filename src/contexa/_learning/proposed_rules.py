@@ -1,15 +1,22 @@
 """What models have proposed, and which requests they have read. It is the user's alone, so it is machine state."""
 
-import json
 import os
 from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from zlib import crc32
 
-from contexa._home.folder import LOCAL, Folder
+from contexa._format import state_files
+from contexa._home.folder import LOCAL
 from contexa._learning.answers import Proposal
 from contexa._learning.statements import Statement
 from contexa._learning.suggestion import Suggestion, ref_of
 from contexa._store import Store
+
+
+@dataclass
+class _Stored:
+    read: dict[str, int] = field(default_factory=dict)  # by a request's id, a checksum of the words that were sent
+    proposals: list[Proposal] = field(default_factory=list)
 
 
 class ProposedRules:
@@ -17,22 +24,13 @@ class ProposedRules:
 
     def __init__(self, store: Store, gcc_dir: str) -> None:
         database = f"-{crc32(store.name.encode()):08x}" if store.server else ""
-        self._folder, self._name = Folder(gcc_dir), f"proposed-rules{database}.json"
+        self._gcc_dir, self._name = gcc_dir, f"proposed-rules{database}.json"
         self.path = f"{LOCAL}/{self._name}"
-        self.read: dict[str, int] = {}  # by a request's id, a checksum of the words that were sent
-        self.proposals: list[Proposal] = []
-        try:
-            stored = json.loads(self._folder.read(self.path) or b"") if os.path.isdir(gcc_dir) else {}
-            rows = [Proposal(**each) for each in stored["proposals"]]
-            self.proposals = [row._replace(quotes=[Statement(*each) for each in row.quotes]) for row in rows]
-            self.read = dict(stored["read"])
-        except (ValueError, KeyError, TypeError):  # there is none, or it is damaged; the requests are read again
-            pass
+        stored = state_files.load(gcc_dir, self._name, _Stored) if os.path.isdir(gcc_dir) else _Stored()
+        self.read, self.proposals = stored.read, stored.proposals
 
     def save(self) -> None:
-        stored = {"read": self.read, "proposals": [each._asdict() for each in self.proposals]}
-        os.makedirs(self._folder.root, exist_ok=True)
-        self._folder.write_local(self._name, json.dumps(stored).encode(), flush=True)
+        state_files.save(self._gcc_dir, self._name, _Stored(self.read, self.proposals), flush=True)
 
     def add(self, found: list[Proposal], read: list[Statement]) -> None:
         """A rule that was proposed before gains the new quotations."""
