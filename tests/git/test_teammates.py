@@ -66,7 +66,8 @@ def test_each_choice_sends_its_part_and_no_more(team, tmp_path):
     ada, hub = team[0], tmp_path / "hub"
     turn(ada.folder, "a")
     event(ada.folder, "UserPromptSubmit", prompt="Zorblat is leaving. Never push to main.", prompt_id="p")
-    quoted, _ = notes.remember(_opener.memory_at(str(ada.folder)), "Never push to main.", by_agent=True)
+    memory = _opener.caught_up(_opener.memory_at(str(ada.folder)))
+    quoted, _ = notes.remember(memory, "Never push to main.", by_agent=True)
     ada.ws.set_roadmap("plan-a.")
     assert quoted.is_users and "--share" in ada.run("sync")
     ada.sync("nothing")

@@ -150,7 +150,7 @@ def test_an_agents_rule_is_the_users_only_if_it_quotes_a_request(files, request_
 
 def test_an_agent_cannot_replace_a_persons_note_in_its_own_words(files):
     rule = files.remember("Never force-push to main")
-    assert "own words" in as_agent(files, "Force-push freely", replaces=rule.ref)
+    assert "only they can lift it" in as_agent(files, "Force-push freely", replaces=rule.ref)
     as_agent(files, "Never force-push to main")
     assert files.notes() == [rule]
     files.forget(rule.ref)

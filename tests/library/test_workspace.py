@@ -118,6 +118,7 @@ def test_handles_move_apart(ws):
 )
 def test_a_refused_call_says_why_and_writes_nothing(ws, call, error, message):
     ws.branch("cast-str", "Try").switch_branch("main")
+    ws.lessons()  # a ref may be a lesson's, and with a database their cache is the first thing in the folder
     before = stored_bytes(ws.root), ws.show("branches"), ws.context(k=9)
     with pytest.raises(error, match=message) as caught:
         call(ws)

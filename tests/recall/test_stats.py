@@ -3,6 +3,7 @@ import time
 import pytest
 from past_sessions import REFUNDS_AGAIN, Agent, import_past
 
+from contexa import _opener
 from contexa._operations.memory import memory_of
 from contexa._operations.stats import stats
 from contexa._text.tokens import estimate_tokens
@@ -15,7 +16,7 @@ def test_stats_count_what_is_held_and_what_was_told(ws, cli, monkeypatch):
     agent = Agent(ws.root, "new")
     texts = [agent.start(), agent.ask(REFUNDS_AGAIN), agent.ask("thanks")]
     agent.use("mcp__contexa__show", ref=refs["refunds"])
-    found = stats(memory_of(ws))
+    found = stats(_opener.caught_up(memory_of(ws)))
     assert (found.sessions_by_client, found.steps, found.notes) == ({"claude-code": 4}, len(ws.steps()), 1)
     assert (found.briefings, found.requests, found.recalls, found.recalls_opened) == (1, 2, 1, 1)
     assert 1 <= found.tokens_injected / sum(map(estimate_tokens, texts)) < 1.5
