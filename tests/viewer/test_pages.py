@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import shutil
 import threading
 import time
 import urllib.request
@@ -347,3 +348,21 @@ def test_only_the_lines_of_files_that_git_does_not_ignore_are_shown(files, tmp_p
             f"path={outside}",
         )
         assert [each for each in asked if "hunter22" in text(f"{site}why?{each}")] == ["path=a.py", "place=./a.py:1"]
+
+
+@pytest.mark.slow
+def test_outside_a_project_the_command_serves_all_even_one_whose_folder_is_gone(cli, tmp_path):
+    assert "no memory" in cli("ui", "--no-browser", code=1).err
+    git(tmp_path, "init", "shop")
+    cli("on", cwd=tmp_path / "shop")
+    Agent(tmp_path / "shop", "one").work(REFUNDS, "refunds.py", CAUSE)
+    shutil.rmtree(tmp_path / "shop")
+    with serving_command(tmp_path, "ui", "--no-browser") as site:
+        assert re.search(f"shop .*its folder is gone .*{REFUNDS}", text(site))
+        [root] = links(site, r"<h2>\s*<a")
+        for page in "", "search?q=refunds", "briefing", "file?path=refunds.py":
+            assert "Refunds are doubled" in text(site + root + page), page
+        assert ["There are none" in text(f"{site}{root}rules"), "Nothing waits" in text(f"{site}{root}inbox")] == [
+            True
+        ] * 2
+    assert not (tmp_path / "shop").exists()
