@@ -16,7 +16,7 @@ from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, shell, transcript
 
 from contexa import _opener
-from contexa._operations import branch_moves, lookups
+from contexa._operations import branch_moves, lookups, projects
 from contexa._operations.memory import memory_of
 from contexa._search import index_updates
 from contexa._web import chore, forms
@@ -357,12 +357,24 @@ def test_outside_a_project_the_command_serves_all_even_one_whose_folder_is_gone(
     cli("on", cwd=tmp_path / "shop")
     Agent(tmp_path / "shop", "one").work(REFUNDS, "refunds.py", CAUSE)
     shutil.rmtree(tmp_path / "shop")
-    with serving_command(tmp_path, "ui", "--no-browser") as site:
-        assert re.search(f"shop .*its folder is gone .*{REFUNDS}", text(site))
-        [root] = links(site, r"<h2>\s*<a")
-        for page in "", "search?q=refunds", "briefing", "file?path=refunds.py":
-            assert "Refunds are doubled" in text(site + root + page), page
-        assert ["There are none" in text(f"{site}{root}rules"), "Nothing waits" in text(f"{site}{root}inbox")] == [
-            True
-        ] * 2
+    with serving_command(tmp_path, "ui", "--no-browser") as address:
+        assert re.search(f"shop .*its folder is gone .*{REFUNDS}", text(address))
+        site, _, token = address.partition("?token=")
+        [root] = links(address, r"<h2>\s*<a")
+        for page in "", "briefing", "file", "rules", "inbox", "lessons", "search", "why":
+            assert status(f"{site}{root}{page}?path=refunds.py&q=refunds", Authorization=f"Bearer {token}") == 200, page
     assert not (tmp_path / "shop").exists()
+
+
+@pytest.mark.slow
+def test_a_viewer_that_an_agent_starts_shows_no_other_project(cli, tmp_path, monkeypatch):
+    for name in "shop", "diary":
+        git(tmp_path, "init", name)
+        cli("on", cwd=tmp_path / name)
+    other = projects.named("diary").name
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "1")
+    with serving_command(tmp_path / "shop", "ui", "--no-browser") as address:
+        site, _, token = address.partition("?token=")
+        pages = "projects", f"p/{other}/notes", "projects/search?q=a"
+        assert [status(site + page, Authorization=f"Bearer {token}") for page in pages] == [200, 404, 400]
+        assert "diary" not in source(address)

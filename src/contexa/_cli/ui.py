@@ -19,22 +19,26 @@ def ui(port: int, no_browser: bool) -> None:
     import contextlib
     import secrets
 
-    from contexa import _http_guard
-    from contexa._operations import projects
+    from contexa import _clients, _http_guard
+    from contexa._operations import everywhere, projects
     from contexa._web.access import opened_in_browser
     from contexa._web.app import build
 
     token = secrets.token_urlsafe(16)
+    shows_others = (
+        not _clients.is_run_by_an_agent() or everywhere.is_open_to_agents()
+    )  # whoever starts it has the token
     try:
         memory = current_memory()
     except NotFound:
-        if pinned_branch() or not projects.listing():
+        if pinned_branch() or not (shows_others and projects.listing()):
             raise
         memory = None
-        note("This folder has no memory of yours, so the viewer opens on all projects.")
-    app = build(memory, token, is_pinned=bool(pinned_branch()))
+    app = build(memory, token, is_pinned=bool(pinned_branch()), shows_others=shows_others)
     listener = _http_guard.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
     note(f"Open {address} (Ctrl-C stops it)")
+    if not memory:
+        note("This folder has no memory of yours, so it shows all your projects.")
     with contextlib.nullcontext() if no_browser else opened_in_browser(address):
         _http_guard.serve(app, listener)

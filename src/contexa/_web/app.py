@@ -44,13 +44,13 @@ _LARGEST_FORM = 4 << 20
 Change = Callable[[Memory, Mapping[str, str]], forms.Answer]
 
 
-def build(memory: Memory | None, token: str, *, is_pinned: bool = False) -> ASGIApp:
+def build(memory: Memory | None, token: str, *, is_pinned: bool = False, shows_others: bool = True) -> ASGIApp:
     """The viewer of a memory or, without one, of all projects. Only a holder of the token is answered.
 
     That memory's pages lie at the top, and those of the user's other projects below `/p/NAME`.
     """
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then runs no module
-    viewer = _Viewer(Projects(Project(memory, "", is_pinned=is_pinned) if memory else None))
+    viewer = _Viewer(Projects(Project(memory, "", is_pinned=is_pinned) if memory else None, shows_others))
     of_a_project = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),

@@ -65,14 +65,13 @@ class Choice(NamedTuple):
 class Projects:
     """The one in which the viewer was started, if any, and the user's private memories."""
 
-    def __init__(self, home: Project | None) -> None:
-        self.home = home
+    def __init__(self, home: Project | None, shows_others: bool) -> None:
+        self.home, self.shows_others = home, shows_others
         self._opened: dict[tuple[str, str], Project] = {}
 
     def choices(self) -> list[Choice]:
         """They are listed anew each time, since a session may start a project, and the user may remove one."""
-        found = [each for each in projects.listing() if os.path.isdir(each.gcc_dir)]
-        listed = [Choice(each.name, self._served(each), each.is_gone, each.is_off) for each in found]
+        listed = [Choice(each.name, self._served(each), each.is_gone, each.is_off) for each in self._listing()]
         if self.home and all(each.project is not self.home for each in listed):
             listed.append(Choice(self.home.memory.worktree.name, self.home))
         namesakes = Counter(each.project.memory.worktree.name for each in listed)
@@ -85,10 +84,13 @@ class Projects:
         """The project that an address names, or else the home."""
         if name is None and self.home:
             return self.home
-        for each in projects.listing() if name else ():
-            if each.name == name and os.path.isdir(each.gcc_dir):
+        for each in self._listing():
+            if each.name == name:
                 return self._served(each)
         raise NotFound("There is no such project." if name else "This page belongs to a project. Choose one first.")
+
+    def _listing(self) -> list[projects.Project]:
+        return [each for each in projects.listing() if os.path.isdir(each.gcc_dir)] if self.shows_others else []
 
     def _served(self, listed: projects.Project) -> Project:
         if self.home and listed.gcc_dir == self.home.memory.gcc_dir:

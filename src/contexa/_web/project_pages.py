@@ -55,7 +55,7 @@ def search(query: Query, projects: Projects) -> Page:
             if unfinished := choice.project.indexing.unfinished(choice.project.current()):
                 return "search_everywhere", {"kinds": KINDS, "unfinished": unfinished, "indexed": choice.label}
     here = replace(projects.home.memory) if projects.home else None
-    everywhere = Everywhere(_opener.caught_up, here, for_agent=False)
+    everywhere = Everywhere(_opener.caught_up, here, for_agent=not projects.shows_others)
     results = everywhere.search(text, limit=_HITS, skip=skip, kind=query.text("kind"), since=since, until=until)
     by_folder = {each.project.memory.gcc_dir: each for each in choices}
     return "search_everywhere", {
