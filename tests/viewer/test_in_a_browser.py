@@ -296,10 +296,11 @@ def test_the_inbox_is_worked_through_by_keyboard_and_a_kept_rule_leads_to_its_st
         say(ws, f"english{day}", f"{task} Always write British English", day=f"2026-03-0{day}")
         say(ws, f"emoji{day}", f"Page {day} is odd. Never put emojis in the docs", day=f"2026-03-1{day}")
     tab.open("inbox")
-    tab.click("then update changelog")
+    quotation = next(each for each in ws.suggestions() if "changelog" in each.text.lower()).quotes[-1]
+    tab.click(quotation)
     tab.until(lambda: tab.texts(".request mark") and tab.has_in_view("mark"))
     tab.driver.back()
-    tab.until(lambda: "update changelog" in tab.run("return document.activeElement.closest('a')?.innerText ?? ''"))
+    tab.until(lambda: quotation in tab.run("return document.activeElement.closest('a')?.innerText ?? ''"))
     press(tab, "k", "k", "j", "k")  # to the first
     for left in 3, 2, 1:
         tab.until(lambda left=left: len(tab.texts(".waiting")) == left)
