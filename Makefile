@@ -31,11 +31,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# A plain install of its own, as a user would have, with the peers beside it.
+# A plain install of its own, as a user would have, with the peers beside it. POSTGRES=URL adds that store's rows.
 benchmark:
 	$(PYTHON) -m venv $(VENV)-benchmark
-	$(VENV)-benchmark/bin/pip install --quiet . openai-agents langgraph-checkpoint-sqlite
-	$(VENV)-benchmark/bin/python benchmarks/speed.py
+	$(VENV)-benchmark/bin/pip install --quiet '.[postgres]' openai-agents langgraph-checkpoint-sqlite
+	$(VENV)-benchmark/bin/python benchmarks/speed.py $(if $(POSTGRES),--postgres '$(POSTGRES)')
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Contexa needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -1,37 +1,53 @@
-"""How long an agent waits for each hook, in a project of 300 sessions and in one of 3,000 with 100,000 steps.
+"""How long an agent waits for each hook on an ordinary day, in starts of a bare Python.
 
-    python benchmarks/hooks.py [FOLDER | --idle]
+    python benchmarks/hooks.py [--postgres URL] [--large]
 
-Each figure is the median CPU time of a whole process, against `python -c pass` run in turn with it.
-With a FOLDER, the projects are kept there for the next run. With --idle, it measures only a hook with nothing to do.
+The hooks are those that `contexa install` registers. The project has 300 sessions, five rules, five notes on paths, and
+another session in the middle of a turn. --large adds one with 3,000 sessions, 100,000 steps and 500 rules.
 """
 
+import argparse
 import json
 import logging
 import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
-from measuring import Table, steps_like_code
+from measuring import Table, scratch_workspace, steps_like_code
 
 from contexa import GCCWorkspace
 from contexa._format.records import Step, ToolCall
 from contexa._history import reads
 from contexa._history.draft import new_id
+from contexa._hooks import background
+from contexa._operations import privacy
 from contexa._operations.memory import memory_of
 from contexa._sessions import session_digest, stored_sessions
 from contexa._sessions.session_document import Session, Span
+from contexa._setup import programs
 from contexa._store import SHARED
 
-HOOK = Path(sys.executable).with_name("contexa-hook")
-STEPS_A_SESSION, ROUNDS = 34, 15
+PROGRAMS = programs.for_client("claude-code", all_projects=True)
+STEPS_A_SESSION, ROUNDS = 34, 9
+TARGETS = {
+    "A start, with another session in mid-turn": "≤ 4",
+    "A request, with a recall": "≤ 3.5",
+    "Before a call that meets no rule": "≤ 1.5",
+    "A stop": "≤ 4.5",
+    "After a call": "≤ 2.2",
+    "A turn's end": "≤ 4",
+    "`contexa context`": "≤ 7",
+}
+START, REQUEST, BEFORE, STOP, AFTER, END, CONTEXT = TARGETS
+PEAK = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
 CHANCE = random.Random(1)
 STEPS = steps_like_code(CHANCE, 3000)
 
@@ -58,13 +74,13 @@ def add_sessions(ws, numbers):
         tx.lock("main")
         head = tx.head(log)
         for number in numbers:
-            time = (datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number)).isoformat()
+            moment = (datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number)).isoformat()
             for step in steps_of_session(number):
                 place = {
                     "previous": steps[-1].id if steps else head.last_id or "",
                     "number": head.length + len(steps) + 1,
                 }
-                steps.append(replace(step, id=new_id(), time=time, branch="main", session=f"past-{number}", **place))
+                steps.append(replace(step, id=new_id(), time=moment, branch="main", session=f"past-{number}", **place))
         tx.append(log, steps)
     with memory_of(ws).transaction() as tx:
         tx.lock(SHARED)
@@ -75,91 +91,116 @@ def add_sessions(ws, numbers):
             stored_sessions.save(tx, session_digest.with_records(session, steps[first : last + 1]))
 
 
-def project(folder, count):
-    ws = GCCWorkspace(folder)
-    if not folder.exists():
+class Project:
+    """A generated project with a private memory, and the waits that were measured in it."""
+
+    def __init__(self, folder, sessions, rules, store=None):
+        self.folder, self.waits = folder, defaultdict(list)
+        self.environment = os.environ | ({"CONTEXA_STORE": store} if store else {})
         (folder / "lib").mkdir(parents=True)
         for step in STEPS:
             (folder / file_of(step)).touch()
         subprocess.run(["git", "init", "-q", "-b", "work-7"], cwd=folder, check=True)
-        ws.init("Keep the library working")
-    for first in range(len(list(ws.gcc_dir.glob("sessions/*.yaml"))), count, 300):
-        add_sessions(ws, range(first, min(first + 300, count)))
-    for number in range(len(ws.notes()) // 2, 5):
-        ws.remember(f"Never change setting {number} without asking.")
-        ws.remember(f"Caching does not help here, attempt {number}.", kind="dead-end", paths=[f"vendor/{number}"])
-    ws.recall("Bring the index up to date")
-    return folder
+        self.gcc_dir = privacy.create_private(folder).gcc_dir
+        ws = GCCWorkspace(folder, store=store)
+        if store:
+            ws.init()
+        for first in range(0, sessions, 300):
+            add_sessions(ws, range(first, first + 300))
+        ws.remember("Ask before you publish.", before=["git push"])
+        for number in range(1, rules):
+            ws.remember(f"Never change setting {number} without asking.", before=[f"configure-{number} set"])
+        for number in range(5):
+            ws.remember(f"Caching does not help here, attempt {number}.", kind="dead-end", paths=[f"vendor/{number}"])
+        ws.recall("Bring the index up to date")
+
+    def run(self, name, *command, payload=""):
+        start = time.perf_counter()
+        done = subprocess.run(
+            command, input=payload, cwd=self.folder, env=self.environment, capture_output=True, text=True, check=True
+        )
+        self.waits[name].append(time.perf_counter() - start)
+        return done.stdout
+
+    def fire(self, name, session, event, command=PROGRAMS.hook, **fields):
+        payload = {"hook_event_name": event, "session_id": session, "prompt_id": session, "cwd": str(self.folder)}
+        return self.run(name, *command, payload=json.dumps(payload | fields))
+
+    def turn_so_far(self, session, name):
+        """A request, and calls that read code, change a file and run tests. Returns whether anything was recalled."""
+        seen, _, action = step = CHANCE.choice(STEPS[:300])
+        told = self.fire(name, session, "UserPromptSubmit", prompt=f"Something is wrong with this:\n{seen[:600]}")
+        for tool, arguments, output in (
+            ("Bash", {"command": action.partition(": ")[2]}, seen),
+            ("Edit", {"file_path": file_of(step), "new_string": seen[:200]}, "Saved."),
+            ("Bash", {"command": "pytest -q"}, "12 passed in 0.5s"),
+        ):
+            call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": os.urandom(12).hex()}
+            self.fire(BEFORE, session, "PreToolUse", PROGRAMS.before_call.hook, **call)
+            self.fire(AFTER, session, "PostToolUse", **call, tool_response=output)
+            self.run("Python", sys.executable, "-c", "pass")
+        return "From memory" in told
+
+    def one_round(self):
+        other, session = os.urandom(8).hex(), os.urandom(8).hex()
+        self.turn_so_far(other, None)
+        assert "maybe still running" in self.fire(START, session, "SessionStart", source="startup")
+        has_recalled = self.turn_so_far(session, REQUEST)
+        push = {"tool_name": "Bash", "tool_input": {"command": "make test && git push"}, "tool_use_id": session}
+        assert "deny" in self.fire(STOP, session, "PreToolUse", PROGRAMS.before_call.hook, **push)
+        for each in session, other:
+            self.fire(END, each, "Stop", last_assistant_message="It is mended.")
+            background.wait(self.gcc_dir, 30)  # as a person reads the reply
+        self.run(CONTEXT, PROGRAMS.contexa, "context")
+        return has_recalled
+
+    def peak(self):
+        """The seconds and megabytes of storing a turn, which is the most that a hook does."""
+        self.turn_so_far("last", None)
+        command = sys.executable, "-c", PEAK, *PROGRAMS.hook[:3]
+        kibibytes = self.fire("peak", "last", "Stop", command, last_assistant_message="It is mended.")
+        return self.waits["peak"][0], int(kibibytes) * 1024 / 1e6
+
+    def wait(self, name):
+        return median(self.waits[name])
 
 
-def cpu_seconds(command, folder, payload=b""):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.run(command, input=payload, cwd=folder, check=True, capture_output=True).stdout
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
-
-
-def one_session(folder, times):
-    """Run a session of one turn through the hooks. Returns whether its request recalled anything."""
-    session, step = os.urandom(8).hex(), CHANCE.choice(STEPS[:300])
-    call = {"tool_name": "Edit", "tool_input": {"file_path": file_of(step)}, "tool_use_id": session}
-    events = {
-        "SessionStart": {"source": "startup"},
-        "UserPromptSubmit": {"prompt": f"Something is wrong with this:\n{step[0][:600]}"},
-        "PostToolUse": call | {"tool_response": "Saved."},
-        "Stop": {"last_assistant_message": "It is mended."},
-        "SessionEnd": {},
-    }
-    answers = {}
-    for event, fields in events.items():
-        payload = json.dumps({"hook_event_name": event, "session_id": session, "cwd": str(folder), **fields})
-        seconds, answers[event] = cpu_seconds([HOOK, "claude-code"], folder, payload.encode())
-        times.setdefault(event, []).append(seconds)
-        times.setdefault("Python", []).append(cpu_seconds([sys.executable, "-c", "pass"], folder)[0])
-    assert b"Last on this git branch" in answers["SessionStart"], "the start gave no briefing"
-    return b"From memory" in answers["UserPromptSubmit"]
-
-
-def idle_hooks(table, root):
+def idle_hook(table, project):
     """After `install`, the hook also runs where it has nothing to do."""
-    os.environ["XDG_STATE_HOME"] = str(Path(root, "state"))  # where a session that is off is noted
-    off, elsewhere = Path(root, "off"), Path(root, "elsewhere")
-    for folder in off / "src", elsewhere:
-        folder.mkdir(parents=True)
-    subprocess.run(["git", "init", "-q"], cwd=off, check=True)
-    for command in "init", "off":
-        subprocess.run([HOOK.with_name("contexa"), command], cwd=off, check=True, capture_output=True)
-    for name, folder in ("a project that is off", off / "src"), ("no repository", elsewhere):
-        call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {"stdout": STEPS[0][0]}}
-        ids = {"session_id": "idle", "prompt_id": "p"}  # without the second, it could be any client's
-        payload = json.dumps({"hook_event_name": "PostToolUse", "cwd": str(folder), **ids, **call})
-        commands = [HOOK, "claude-code", "--all-projects"], [sys.executable, "-c", "pass"]
-        rounds = [[cpu_seconds(each, folder, payload.encode())[0] for each in commands] for _ in range(4 * ROUNDS)]
-        table.times(f"A hook in {name} against `python -c pass`", *map(median, zip(*rounds, strict=True)), "≤ 2")
-    assert not list(Path(root).rglob("spool")), "an idle hook recorded something"
+    project.run(None, PROGRAMS.contexa, "off")
+    for _ in range(3 * ROUNDS):
+        project.fire("idle", "idle", "PostToolUse", tool_name="Bash", tool_response={"stdout": STEPS[0][0]})
+        project.run("Python when idle", sys.executable, "-c", "pass")
+    name = "A hook in a project that is off against `python -c pass`"
+    table.times(name, project.wait("idle"), project.wait("Python when idle"), "≤ 2")
 
 
-def working_hooks(table, root):
-    folders = {count: project(Path(root).resolve() / str(count), count) for count in (300, 3000)}
-    times = {count: {} for count in folders}
-    spoke = [one_session(folder, times[count]) for _ in range(ROUNDS) for count, folder in folders.items()]
-    assert sum(spoke) > len(spoke) / 2, "recall was mostly silent, so its slower path was not measured"
-    rows = (
-        ("UserPromptSubmit", "A request", "≤ 4"),
-        ("SessionStart", "A start", "≤ 6"),
-        ("PostToolUse", "A call", "≤ 3"),
-    )
-    for event, name, target in rows:
-        for count, spent in times.items():
-            name_there = f"{name} against `python -c pass`, at {count:,} sessions"
-            table.times(name_there, median(spent[event]), median(spent["Python"]), target)
-    table.times("A turn's end at 3,000 sessions against 300", *(median(times[n]["Stop"]) for n in (3000, 300)), "flat")
+def measure(table, database=None, *, large=False):
+    logging.disable()  # the generated notes are much alike, and each would be warned of
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name).resolve()
+        os.environ |= {"CONTEXA_HOME": str(root / "data"), "XDG_STATE_HOME": str(root / "state")}
+        usual, others = Project(root / "usual", 300, 5), {}
+        if database:
+            others["on PostgreSQL against files"] = Project(root / "remote", 300, 5, scratch_workspace(database))
+        if large:
+            others["at 3,000 sessions and 500 rules against 300 and 5"] = Project(root / "large", 3000, 500)
+        recalled = [each.one_round() for _ in range(ROUNDS) for each in (usual, *others.values())]
+        assert sum(recalled) > len(recalled) / 2, "recall was mostly silent, so its slower path was not measured"
+        for row, target in TARGETS.items():
+            table.times(f"{row} against `python -c pass`", usual.wait(row), usual.wait("Python"), target)
+        for where, project in others.items():
+            for row in START, REQUEST, BEFORE, STOP, AFTER, END:
+                table.times(f"{row}, {where}", project.wait(row), usual.wait(row), "≤ 1.5")
+            table.cost(f"Storing a turn, {where.partition(' against')[0]}", *project.peak(), "< 150 MB")
+        if not database:
+            table.row("The hooks on PostgreSQL against files", "not measured", "≤ 1.5", "give --postgres URL")
+        idle_hook(table, usual)
 
 
 if __name__ == "__main__":
-    logging.disable()  # the generated notes are much alike, and each would be warned of
-    with tempfile.TemporaryDirectory() as scratch:
-        results = Table()
-        idle_hooks(results, scratch)
-        if sys.argv[1:] != ["--idle"]:
-            working_hooks(results, sys.argv[1] if sys.argv[1:] else scratch)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--postgres", metavar="URL", help="a database in which to make a scratch workspace")
+    parser.add_argument("--large", action="store_true")
+    given = parser.parse_args()
+    measure(Table(), given.postgres, large=given.large)

@@ -19,6 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import bulk
+import hooks
 from measuring import Table, bare_append, steps_like_code
 
 from contexa import GCCWorkspace
@@ -139,7 +140,7 @@ def reads(table, small, large):
         process(Path(sys.executable).with_name("contexa"), "context"),
         process(sys.executable, "-c", "pass"),
     )
-    table.ratio("`contexa context` against `python -c pass`", contexa, python, 31, "≤ 6")
+    table.ratio("`contexa context` on one long run against `python -c pass`", contexa, python, 15, "")
 
 
 def many_merges(table, folder):
@@ -156,29 +157,6 @@ def many_merges(table, folder):
         return few.brief(), [*map(os.stat, paths)]
 
     table.ratio("A briefing after 2,000 merges against one after 20 and 2,000 `stat`s", many.brief, with_stats, 51, "1")
-
-
-def capturing(table, large):
-    payloads = (
-        json.dumps(
-            {
-                "hook_event_name": "PostToolUse",
-                "session_id": "run",
-                "tool_name": "Bash",
-                "tool_use_id": os.urandom(12).hex(),
-            }
-            | {"tool_input": {"command": action}, "tool_response": {"stdout": seen}}
-        ).encode()
-        for seen, _, action in itertools.cycle(STEPS)
-    )
-
-    def process(*command):
-        return lambda: subprocess.run(command, input=next(payloads), cwd=large.root, check=True)
-
-    before = large.steps(last=1)[0].step
-    hook = process(Path(sys.executable).with_name("contexa-hook"), "claude-code")
-    table.ratio("A hook's capture against `python -c pass`", hook, process(sys.executable, "-c", "pass"), 51, "≤ 3")
-    assert large.steps(last=1)[0].step == before + 51, "the hook did not write"
 
 
 def large_logs(table, folder):
@@ -201,8 +179,10 @@ def large_logs(table, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--large", action="store_true", help="add contexa 1.1.2, 2,000 merges and a million steps")
-    wants_large, table = parser.parse_args().large, Table()
+    parser.add_argument("--large", action="store_true", help="add contexa 1.1.2 and the largest workspaces")
+    parser.add_argument("--postgres", metavar="URL", help="add the hooks on this database, in a scratch workspace")
+    given, table = parser.parse_args(), Table()
+    hooks.measure(table, given.postgres, large=given.large)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         small, large = grown(folder / "small", 2000), grown(folder / "large", 100_000)
@@ -210,9 +190,8 @@ def main():
         reads(table, small, large)
         os.sync()
         writes(table, folder, small, large)
-        capturing(table, large)
         bulk.measure(table)
-        if wants_large:
+        if given.large:
             many_merges(table, folder)
             against_1_1_2(table, folder)
             large_logs(table, folder)
