@@ -154,3 +154,55 @@ def test_a_patch_in_either_store_and_without_git(ws, tmp_path):
     (tmp_path / "chat.json").write_text(json.dumps(messages))
     ws.import_transcript(tmp_path / "chat.json")
     assert ["empty basket" in ws.show(f"sum.go:{line}") for line in range(1, 6)] == [False, True, True, True, False]
+
+
+def test_code_that_a_formatter_broke_up_or_a_person_moved(shop):
+    commit_file(shop, "src/up.py", UPLOAD.replace("file, 'cdn'", '\n            file,\n            "cdn",\n        '))
+    assert [links(shop, f"up.py:{line}") for line in (3, 4, 5)] == [[("retries", "likely")]] * 3
+    commit_file(shop, "src/up.py", UPLOAD.replace(", 'cdn'", ""))
+    assert links(shop, "up.py:3") == []
+    git(shop, "reset", "--hard", "HEAD~2")
+    (shop / "src/up.py").write_text("\n")
+    commit_file(shop, "a.py", f"one\n{UPLOAD}")
+    assert links(shop, "a.py:3")[0][0] == "retries"
+
+
+def test_an_edit_of_a_few_letters(shop):
+    agent = Agent(shop, "bucket")
+    agent.ask("Upload to the bucket instead")
+    agent.edit("src/up.py", "cdn", "s3")
+    assert links(shop, "up.py:3") == [("bucket", "likely")]
+    git(shop, "commit", "-am", "Switch")
+    assert links(shop, "up.py:3") == [("bucket", "likely")]
+    commit_file(shop, "src/up.py", UPLOAD.replace("'cdn'", "'s3', 5"))
+    assert links(shop, "up.py:3") == []
+
+
+def test_a_line_that_a_person_put_back_is_only_possibly_the_agents(shop):
+    agent = Agent(shop, "forever")
+    agent.ask("Never give up on an upload")
+    agent.edit("src/up.py", "    for attempt in range(RETRIES):", "    while True:")
+    agent.commit("Keep trying")
+    commit_file(shop, "src/up.py", UPLOAD)
+    assert links(shop, "up.py:2") == [("retries", "possible")]
+
+
+def test_a_commit_without_recorded_edits_is_known_after_a_squash_under_a_new_message(shop):
+    agent = Agent(shop, "lock")
+    agent.ask("Update the lock file")
+    for version in "12":
+        (shop / "lock").write_text(version)
+        agent.commit(f"Lock {version}")
+    git(shop, "reset", "--soft", "HEAD~2")
+    git(shop, "commit", "-m", "Newer packages")
+    assert links(shop, "HEAD") == [("lock", "likely")]
+
+
+def test_a_persons_commit_just_after_an_agents_quiet_one(shop):
+    agent = Agent(shop, "quiet")
+    agent.ask("Add the limits")
+    agent.write("limits.py", "LARGEST = 5000\n")
+    commit_file(shop, "b.py", "")
+    agent.call("Bash", "", command="git commit -q -m 'Add limits'")
+    commit_file(shop, "c.py", "written = 'by a person'\n")
+    assert links(shop, "HEAD") == []

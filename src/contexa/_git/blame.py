@@ -19,6 +19,7 @@ class Revision(NamedTuple):
     """A git commit."""
 
     hash: str
+    tree: str  # the hash of all its files
     message: str
     authored: datetime  # which a rebase or an amend keeps
     committed: datetime
@@ -27,6 +28,11 @@ class Revision(NamedTuple):
     @property
     def subject(self) -> str:
         return " ".join(self.message.partition("\n\n")[0].split())
+
+    @property
+    def is_rewritten(self) -> bool:
+        """Whether it was amended, rebased or picked."""
+        return self.committed != self.authored
 
 
 class Blamed(NamedTuple):
@@ -40,11 +46,18 @@ def revision(folder: Path, name: str) -> Revision | None:
         return None
     with contextlib.suppress(BadInput):
         hash = git.text(folder, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
-        options = "--format=%H%x00%at%x00%ct%x00%B%x00", "--encoding=UTF-8", "--root", "-m", "--first-parent", "-M"
+        options = (
+            "--format=%H%x00%T%x00%at%x00%ct%x00%B%x00",
+            "--encoding=UTF-8",
+            "--root",
+            "-m",
+            "--first-parent",
+            "-M",
+        )
         output = git.run(folder, "log", "-1", "-p", "-U0", "--relative", *_PLAIN, *options, hash, "--")
-        hash, authored, committed, message, patch = output.decode(errors="replace").split("\0", 4)
+        hash, tree, authored, committed, message, patch = output.decode(errors="replace").split("\0", 5)
         times = (datetime.fromtimestamp(int(each or 0), UTC) for each in (authored, committed))
-        return Revision(hash, message.strip(), next(times), next(times), _changes(patch))
+        return Revision(hash, tree, message.strip(), next(times), next(times), _changes(patch))
     return None
 
 
@@ -64,10 +77,32 @@ def _unquoted(name: str) -> str:
     return os.fsdecode(codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1"))
 
 
-def of_line(folder: Path, path: str, number: int) -> Blamed:
+def uncommitted(folder: Path, path: str) -> dict[str, list[str]]:
+    """What has changed in a file since the last commit, as a revision's `changes`."""
+    with contextlib.suppress(BadInput, NotFound):
+        output = git.run(folder, "diff-index", "-p", "-U0", "--relative", "--no-prefix", "HEAD", "--", path)
+        return _changes("\n" + output.decode(errors="replace"))
+    return {}
+
+
+def forerunners(folder: Path, revision: Revision, hashes: list[str]) -> list[str]:
+    """Those of these commits that git still has, and that an amend, a rebase or a squash made into this one."""
+    names = "".join(f"{each}\n" for each in hashes if re.fullmatch("[0-9a-f]+", each))
+    options = "--no-walk", "--ignore-missing", "--stdin", "--format=%H %T %at", "--no-show-signature"
+    kept_time = str(int(revision.authored.timestamp())) if revision.is_rewritten else ""
+    with contextlib.suppress(BadInput):
+        output = git.run(folder, "log", *options, input=names.encode()) if names else b""
+        rows = map(str.split, output.decode().splitlines())
+        alike = (hash for hash, tree, time in rows if tree == revision.tree or time == kept_time)
+        return [hash for hash in alike if not is_before(folder, hash, revision.hash)]
+    return []
+
+
+def of_line(folder: Path, path: str, number: int, *, across_files: bool = False) -> Blamed:
     """The commit that brought a line of the working file. Indenting or moving the line does not count."""
+    moves = "-C20" if across_files else "-M"
     with contextlib.suppress(BadInput, NotFound):  # git does not track the file, or there is no git
-        output = git.run(folder, "blame", "--porcelain", "-w", "-M", f"-L{number},{number}", "--", path)
+        output = git.run(folder, "blame", "--porcelain", "-w", moves, f"-L{number},{number}", "--", path)
         text, prefix = decode(output, "replace"), git.text(folder, "rev-parse", "--show-prefix")
         if (hash := text.partition(" ")[0]).strip("0") and (name := re.search("(?m)^filename (.+)", text)):
             return Blamed(hash, _unquoted(name[1]).removeprefix(prefix))

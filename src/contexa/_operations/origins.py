@@ -58,7 +58,7 @@ def _of_commit(memory: Memory, name: str) -> Origin:
     if hash and (links := tracer.of_hash(hash)):
         return Origin("", hash, None, links)
     raise NotFound(
-        f"Neither git nor memory knows a commit {name[:80]!r}. Give a hash, or FILE:LINE. "
+        f"{name[:80]!r} is neither FILE:LINE, such as src/app.py:12, nor a commit that git or memory knows. "
         "For a whole file, run `contexa sessions --file FILE`."
     )
 
@@ -67,10 +67,17 @@ def _of_line(memory: Memory, path: str, number: int) -> Origin:
     lines = decode((memory.worktree / path).read_bytes(), "replace").removesuffix("\n").split("\n")
     if not 1 <= number <= len(lines):
         raise BadInput(f"{path} has no line {number}. Give one from 1 to {len(lines)}.")
-    blamed = blame.of_line(memory.worktree, path, number)
-    revision = blame.revision(memory.worktree, blamed.hash) if blamed.hash else None
-    links = Tracer(memory.store, memory.worktree).of_line({path, blamed.path}, lines, number - 1, revision)
-    return Origin(f"{path}:{number}", blamed.hash, revision, links)
+    tracer = Tracer(memory.store, memory.worktree)
+
+    def traced(blamed: blame.Blamed) -> Origin:
+        revision = blame.revision(memory.worktree, blamed.hash) if blamed.hash else None
+        links = tracer.of_line({path, blamed.path}, lines, number - 1, revision)
+        return Origin(f"{path}:{number}", blamed.hash, revision, links)
+
+    origin = traced(in_file := blame.of_line(memory.worktree, path, number))
+    if not origin.links and (moved := blame.of_line(memory.worktree, path, number, across_files=True)) != in_file:
+        return earlier if (earlier := traced(moved)).links else origin
+    return origin
 
 
 def _project_file(memory: Memory, typed: str, start: Path) -> str:

@@ -26,7 +26,7 @@ Sureness = Literal["certain", "likely", "possible"]
 _SUREST_FIRST = "certain", "likely", "possible"
 _SLACK = timedelta(seconds=5)  # git counts whole seconds, and a call is recorded when it has ended
 _CLOCKS_DIFFER = timedelta(minutes=5)
-_A_CALL_LASTS = timedelta(minutes=1)
+_A_CALL_LASTS, _A_QUICK_CALL_LASTS = timedelta(minutes=1), timedelta(seconds=10)
 _MOST_LINKS, _MOST_REQUESTS = 5, 3
 _LIKELY_SHARE, _LEAST_SHARE, _ENOUGH_LINES = 0.5, 0.1, 10  # of a commit's lines, that one session wrote
 _WORDS_OF_A_RARE_SUBJECT = 4
@@ -100,15 +100,22 @@ class Tracer:
         is_unique = edits.is_telling(line) and sum(edits.plain(each) == line for each in lines) == 1
         found = self._edits_to(paths, revision.committed if revision else None)
         writers = [edit for edit in found if f"+{line}" in edit.changes]
-        in_place = [edit for edit in writers if _is_in_place(edit, before, line, after)]
+        in_place = [edit for edit in writers if edits.is_in_place(edit, before, line, after)]
         if writers := writers if is_unique else in_place:
             # A rebase makes a commit's second time later, so an edit between the two may have come after the line.
             in_time = [edit for edit in writers if not revision or edit.time <= revision.authored + _SLACK]
-            edit = _first_to_write(in_time or writers, found, line)
+            edit = edits.first_to_write(in_time or writers, found, line)
             is_own_commit = any(link.session.id == edit.session.id for link in makers)
+            if is_unique and not is_own_commit and edits.was_taken_out(edit, found, line):
+                return [_link(edit, "possible", "its edit wrote such a line, though a later edit took that out")]
             is_sure = is_unique and (is_own_commit or (in_time and not edit.is_whole_file))
             return [_link(edit, "certain" if is_sure else "likely", "its edit wrote this line")]
-        parts = [(part, edit) for edit in found for part in edit.fragments if part in line and edits.is_telling(part)]
+        if swapped := self._swap_in(line, found, revision):
+            return [_link(swapped, "likely", "its edit changed this line")]
+        if wrapped := [edit for edit in found if edits.is_rewrapped(edit, before, line, after)]:
+            edit = edits.first_to_write(wrapped, found, line)
+            return [_link(edit, "likely", "its edit wrote this code, with other line breaks")]
+        parts = [(new, edit) for edit in found for _, new in edit.fragments if new in line and edits.is_telling(new)]
         if parts and is_unique:
             edit = max(reversed(parts), key=lambda each: len(each[0]))[1]
             return [_link(edit, "possible", "its edit wrote a part of this line")]
@@ -116,6 +123,16 @@ class Tracer:
         return [
             link._replace(sureness="possible", reason=f"{link.reason}, {unwritten}") for link in makers[:_MOST_LINKS]
         ]
+
+    def _swap_in(self, line: str, found: list[Edit], revision: Revision | None) -> Edit | None:
+        """The last edit of a few words that, if undone, gives a line which git saw go when this one came."""
+        swaps = [(edit, old, new) for edit in found for old, new in edit.fragments if old and new and new in line]
+        if not (swaps and edits.is_telling(line)):
+            return None
+        changes = revision.changes if revision else blame.uncommitted(self._folder, swaps[-1][0].path)
+        gone = {edits.plain(each[1:]) for lines in changes.values() for each in lines if each[0] == "-"}
+        fitting = (edit for edit, old, new in reversed(swaps) if any(each.replace(old, new) == line for each in gone))
+        return None if line in gone else next(fitting, None)
 
     def _makers(self, revision: Revision, written: Counter[str]) -> list[Link]:
         """The sessions that made a commit, or one that it was made from. The best comes first."""
@@ -126,7 +143,8 @@ class Tracer:
             times = [reads.moment(cause.step.time) for cause in link.causes] or [reads.moment(link.session.ended)]
             return _SUREST_FIRST.index(link.sureness), -written[link.session.id], abs(times[0] - revision.authored)
 
-        return sorted(self._by_message(revision), key=order) or sorted(self._by_time(revision, written), key=order)
+        ways = self._by_message(revision), self._by_forerunner(revision), self._by_time(revision, written)
+        return next(filter(None, (sorted(links, key=order) for links in ways)), [])
 
     def _by_message(self, revision: Revision) -> Iterator[Link]:
         """A squash lists its commits' subjects, and a forge adds the number of the pull request."""
@@ -152,16 +170,27 @@ class Tracer:
             if number and any(url.endswith(f"/pull/{number[1] or number[2]}") for url in session.pull_requests):
                 yield Link(session, "possible", f"it opened pull request #{number[1] or number[2]}", [])
 
+    def _by_forerunner(self, revision: Revision) -> Iterator[Link]:
+        """The clone in which a commit was rewritten keeps the old one for some weeks."""
+        earlier = [each for each in self._sessions if reads.moment(each.started) - _CLOCKS_DIFFER <= revision.committed]
+        hashes = [made.hash for session in earlier for made in session.git_commits]
+        for hash in blame.forerunners(self._folder, revision, hashes):
+            reason = f"it made git commit {hash[:7]}, which was rewritten into this one"
+            yield from (link._replace(sureness="likely", reason=reason) for link in self.of_hash(hash))
+
     def _by_time(self, revision: Revision, written: Counter[str]) -> Iterator[Link]:
-        """A reworded commit keeps its time. Others commit at the same time, so the session must have lines in it."""
-        for session in (each for each in self._sessions if written[each.id]):
-            if reads.moment(session.ended) < revision.authored - _A_CALL_LASTS:
+        """A reworded commit keeps its time. Others commit at the same time, so this says little without lines in it."""
+        for session in self._sessions:
+            started, ended = reads.moment(session.started), reads.moment(session.ended)
+            if not started - _A_CALL_LASTS <= revision.authored <= ended + _A_CALL_LASTS:
                 continue
-            for made in session.git_commits:
+            sureness: Sureness = "likely" if written[session.id] else "possible"
+            most = _A_CALL_LASTS if written[session.id] else _A_QUICK_CALL_LASTS
+            for made in (each for each in session.git_commits if revision.is_rewritten or not each.subject):
                 causes = self._committing(session, made)
-                is_then = any(abs(reads.moment(each.step.time) - revision.authored) <= _A_CALL_LASTS for each in causes)
+                is_then = any(abs(reads.moment(each.step.time) - revision.authored) <= most for each in causes)
                 if is_then and not (made.hash and blame.is_before(self._folder, made.hash, revision.hash)):
-                    yield Link(session, "likely", "it made a git commit at this one's time", causes)
+                    yield Link(session, sureness, "it made a git commit at this one's time", causes)
 
     def _writers(self, revision: Revision) -> tuple[list[Edit], int]:
         """The edit behind each of a commit's telling lines that has one, and how many such lines there are."""
@@ -177,7 +206,7 @@ class Tracer:
             for edit in of_file:
                 for line in signed & edit.changes:
                     by_line.setdefault(line, []).append(edit)
-            found += [_first_to_write(each, of_file, line[1:]) for line, each in sorted(by_line.items())]
+            found += [edits.first_to_write(each, of_file, line[1:]) for line, each in sorted(by_line.items())]
         return found, total
 
     def _edits_to(self, paths: set[str], until: datetime | None) -> list[Edit]:
@@ -226,29 +255,6 @@ def _is_among(subject: str, subjects: set[str]) -> bool:
     if subject.endswith(CUT):
         return any(each.startswith(subject.removesuffix(CUT)) for each in subjects)
     return bool(subject) and subject in subjects
-
-
-def _is_in_place(edit: Edit, before: str, line: str, after: str) -> bool:
-    """Whether an edit wrote a line beside the neighbours that it has now, and these are enough to know it by."""
-    new = [each for each in edit.diff if each[0] != "-" and (each[1:] or not line)]
-    for at in (at for at, each in enumerate(new) if each == f"+{line}"):
-        sides = (range(at - 1, -1, -1), before), (range(at + 1, len(new)), after)
-        seen = [(next((new[near][1:] for near in side if new[near][1:]), ""), now) for side, now in sides]
-        kept = [then for then, now in seen if then and then == now]
-        has_no_other = all(then in ("", now) for then, now in seen)
-        if kept and (edits.is_telling(line) or (has_no_other and edits.is_telling("".join(kept)))):
-            return True
-    return False
-
-
-def _first_to_write(writers: list[Edit], of_file: list[Edit], line: str) -> Edit:
-    """The last edit that wrote a line, unless that one only wrote the whole file again with the line still in it."""
-    found = writers[0]
-    for edit in writers[1:]:
-        between = (each for each in of_file if found.time < each.time < edit.time)
-        if not edit.is_whole_file or any(f"-{line}" in each.changes for each in between):
-            found = edit
-    return found
 
 
 def _cause(edit: Edit) -> Cause:
