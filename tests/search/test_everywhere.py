@@ -93,3 +93,13 @@ def test_an_agent_sees_other_projects_only_once_the_user_allows_it(projects, cli
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "1")
     for command in commands:
         assert "shopword" in cli(*command, cwd=blog).out
+
+
+def test_an_exact_phrase_leads_whichever_project_has_it(projects):
+    workspace(projects / "wiki").log_ota("some noise\n" * 3000 + "pool refused by peer", "", "")
+    for name in "shop", "blog":
+        for number in range(20):
+            workspace(projects / name).log_ota(f"peer {number} refused the pool, as the pool refused a peer", "", "")
+    for query in "pool refused by peer", '"pool refused by peer"':
+        assert found(projects, "search", query, "-n50")[0]["project"] == "wiki"
+        assert "@wiki" in contexa(projects, "search", "--everywhere", query, "-n1")

@@ -1,7 +1,9 @@
 """Searching all of the user's projects at once, listing their sessions, and opening what was found."""
 
+import contextlib
+import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,12 +15,15 @@ from contexa._notes import user_wide
 from contexa._operations import projects, searches, sessions
 from contexa._operations.memory import Memory, open_memory
 from contexa._refs import refs
+from contexa._search import queries, words
 from contexa._search.hits import Hit
 from contexa._sessions.session_document import Session
 from contexa._store import MAIN
 from contexa.errors import BadInput, ContexaError, NotFound
 
 T = TypeVar("T")
+Place = tuple[queries.Strength, int]  # a match, and which of the projects has it
+_READ_AT_FIRST, _ENOUGH_WITH_A_PHRASE = 25, 10
 
 
 class Project(NamedTuple):
@@ -90,7 +95,8 @@ class Everywhere:
     def search(self, query: str, *, limit: int = 10, skip: int = 0, **options: Any) -> Results[Hit]:
         """A page of hits, with the options of `searches.survey`.
 
-        The indexes alone say which places go to which project, so only the projects on the page are searched in full.
+        The indexes and a few texts say which places go to which project, so only
+        the projects on the page are searched in full.
         """
 
         def options_for(memory: Memory) -> dict[str, Any]:
@@ -102,7 +108,9 @@ class Everywhere:
             lambda memory: searches.survey(memory, query, limit=skip + limit, **options_for(memory))
         )
         places = [(strength, at) for at, (_, each) in enumerate(surveyed.found) for strength in each.strengths]
-        order = [at for _, at in sorted(places, key=lambda place: place[0], reverse=True)[: skip + limit]]
+        places.sort(key=lambda place: place[0][:2], reverse=True)
+        memories = [project.memory for project, _ in surveyed.found]
+        order = [at for _, at in _phrases_first(places, memories, words.parse(query))[: skip + limit]]
         results = Results[Hit]([], sum(each.total for _, each in surveyed.found), surveyed.left_out)
         pages = {}
         for at, count in Counter(order[skip:]).items():
@@ -144,6 +152,23 @@ class Everywhere:
         if not holders:
             raise NotFound(f"No project has the ref {name[:80]!r}. `contexa search --everywhere` gives refs.")
         return holders[0], name
+
+
+def _phrases_first(places: list[Place], memories: list[Memory], query: words.Query) -> list[Place]:
+    """Move the texts that hold the query's phrases ahead. No more are read in all projects than would be in one."""
+    unread = [place for place in places if 0 < place[0].complete < math.inf][: queries.most_read(query)]
+    held: dict[tuple[int, int], float] = {(at, each.number): math.inf for each, at in places if each.number < 0}
+    size = _READ_AT_FIRST
+    while unread and list(held.values()).count(len(query.phrases)) < _ENOUGH_WITH_A_PHRASE:
+        numbers = defaultdict(list)
+        for strength, at in unread[:size]:
+            numbers[at].append(strength.number)
+        for at, some in numbers.items():
+            with contextlib.suppress(ContexaError, OSError):  # the search that follows tells of it
+                counts = searches.phrases_held(memories[at], query, some)
+                held |= {(at, number): count for number, count in counts.items()}
+        unread, size = unread[size:], 4 * size
+    return sorted(places, key=lambda place: -held.get((place[1], place[0].number), 0))
 
 
 def _is_on(project: projects.Project) -> bool:

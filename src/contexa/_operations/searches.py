@@ -3,6 +3,7 @@
 import functools
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from contexa._search import hits, index_updates, named, queries, request, stores
 from contexa._search.hits import Hits
 from contexa._search.index import Filter, Index
 from contexa._search.index_updates import Progress
+from contexa._search.ranking import Ranking
 from contexa._store.retries import retried
 from contexa.errors import BrokenFile, warn
 
@@ -102,7 +104,15 @@ def survey(
 
     total, best = stores.with_index(memory.store, memory.gcc_dir, look)
     first = is_ref + len(user_wide_hits.among(rules, wanted))
-    return queries.Survey(total + first, [(math.inf, 0.0)] * first + best)
+    return queries.Survey(total + first, [queries.Strength(math.inf, 0, -1)] * first + best)
+
+
+@retried
+def phrases_held(memory: Memory, query: words.Query, numbers: list[int]) -> Counter[int]:
+    """How many of a query's phrases each of these texts of a survey holds."""
+    entries = stores.with_index(memory.store, memory.gcc_dir, lambda index: index.entries(set(numbers)))
+    with memory.store.transaction() as tx:
+        return Ranking(tx, query).phrases_held(entries)
 
 
 def model_of(memory: Memory) -> "Model | None":

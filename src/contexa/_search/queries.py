@@ -44,10 +44,20 @@ class Matches(NamedTuple):
     with_every_word: list[Match]  # of some phrase, best first; only reading them tells which hold the phrase
 
 
+class Strength(NamedTuple):
+    complete: float  # for how many phrases a text has all the words, which means the same in any project
+    score: float
+    number: int  # the text's
+
+
 class Survey(NamedTuple):
     total: int
-    # Of the best matches: for how many phrases each has all the words, which means the same anywhere, and its score.
-    strengths: list[tuple[float, float]]
+    strengths: list[Strength]  # of the best matches, and of all that are worth reading for a phrase
+
+
+def most_read(query: Query) -> int:
+    """How many texts are read at most, to see if they hold a phrase."""
+    return _READ_FOR_A_QUOTED_PHRASE if any(each.is_quoted for each in query.phrases) else _READ_FOR_A_PHRASE
 
 
 def survey(index: Index, request: Request) -> Survey:
@@ -56,15 +66,16 @@ def survey(index: Index, request: Request) -> Survey:
     complete = Counter(number for each in request.query.phrases for number in postings.holding_all(rows, each.terms))
     numbers = set(compress(range(len(scores)), scores)).difference(index.dead())
 
-    def strength(number: int) -> tuple[float, float]:
-        return complete.get(number, 0), scores[number]
+    def strength(number: int) -> tuple[float, float, int]:
+        return complete.get(number, 0), scores[number], number
 
     if request.by_session or request.only != Filter():
         sessions = index.sessions(request.only)
         numbers.intersection_update(sessions)
         if request.by_session:
             numbers = set({sessions[number] or number: number for number in sorted(numbers, key=strength)}.values())
-    return Survey(len(numbers), heapq.nlargest(request.limit, map(strength, numbers)))
+    wanted = max(request.limit, min(len(numbers.intersection(complete)), most_read(request.query)))
+    return Survey(len(numbers), list(map(Strength._make, heapq.nlargest(wanted, map(strength, numbers)))))
 
 
 def find(index: Index, request: Request, by_meaning: ByMeaning | None = None) -> Matches:

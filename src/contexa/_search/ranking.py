@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from contexa._format.records import Commit, Record
 from contexa._refs import documents
@@ -39,7 +39,7 @@ class Ranking:
 
     def best_first(self, matches: Matches, named: list[IndexEntry]) -> Iterator[tuple[IndexEntry, float]]:
         """What the query names as a ref, then the texts that hold its phrases, and then the others."""
-        held = self._phrases_held(matches.with_every_word)
+        held = self.phrases_held(match.entry for match in matches.with_every_word)
         beyond = held.keys() - {match.entry.number for match in matches.candidates}
         others = [match for match in matches.with_every_word if match.entry.number in beyond]
         scored = self._scored(matches.candidates + others)
@@ -50,14 +50,14 @@ class Ranking:
             yield entry, last
         yield from ((match.entry, min(last, match.score)) for match in matches.rest)
 
-    def _phrases_held(self, matches: list[Match]) -> Counter[int]:
+    def phrases_held(self, entries: Iterable[IndexEntry]) -> Counter[int]:
         """How many of the query's phrases each text holds. All of a text is read, however long it is."""
         held: Counter[int] = Counter()
         complete = 0
-        for match in matches:
-            text = phrases.folded("\n".join(self._read(match.entry)))
+        for entry in entries:
+            text = phrases.folded("\n".join(self._read(entry)))
             if count := sum(bool(phrase.search(text)) for phrase in self._phrases):
-                held[match.entry.number] = count
+                held[entry.number] = count
             if (complete := complete + (count == len(self._phrases))) == _ENOUGH_WITH_A_PHRASE:
                 break
         return held
