@@ -193,6 +193,7 @@ def test_what_is_typed_once_in_each_of_three_projects_is_suggested(tmp_path):
         say(GCCWorkspace(folder), folder.name, request)
     [found] = json.loads(user.run("learn", "--json", at=folders[0]))
     assert (found["quotes"], found["other_projects"]) == (["update the changelog"], 2)
+    assert "in 2 other projects too" in user.run("show", found["ref"], at=folders[0])
     user.run("learn", "--accept", found["ref"], "--everywhere", at=folders[0])
     assert "Update the changelog." in user.run("notes", at=folders[1])
 

@@ -125,8 +125,26 @@ def show(ref: str, offset: int, budget: int) -> None:
     except NotFound as error:
         from contexa._cli import all_projects
 
-        project, own = all_projects.holder(ref, error)
-        _page(project.memory, own, offset, budget, project.name)
+        if not _card(ref):
+            project, own = all_projects.holder(ref, error)
+            _page(project.memory, own, offset, budget, project.name)
+
+
+def _card(ref: str) -> bool:
+    """Print what waits in the inbox under a ref, if anything does."""
+    from contexa._cli import inbox_cards
+    from contexa._operations import inbox
+
+    if not re.fullmatch("[0-9a-f]+", ref.strip()):
+        return False
+    try:
+        item = inbox.find(memory := current_memory(), ref)
+    except NotFound:
+        return False
+    effects = inbox.effects(memory, [item]).get(item.ref, [])
+    text = f"{inbox_cards.text_of(item, effects)}\nIt waits for `contexa learn --accept {item.ref}`, or --dismiss."
+    say(text, inbox_cards.data_of(item, effects))
+    return True
 
 
 def _page(memory: Memory, ref: str, offset: int, budget: int, project: str = "") -> None:

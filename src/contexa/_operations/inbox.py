@@ -38,8 +38,8 @@ class Item:
 
 def waiting(memory: Memory) -> list[Item]:
     """Other clones' changes, suggestions with the best first, and then teammates' and agents' rules."""
-    suggested = suggestions.with_other_projects(memory, suggestions.current(memory))
-    return [*changes(memory), *(_suggested(memory, each) for each in suggested), *written_rules(memory)]
+    suggested = [_suggested(memory, each) for each in suggestions.current(memory)]
+    return [*changes(memory), *suggested, *written_rules(memory)]
 
 
 def from_others(memory: Memory) -> list[Item]:
@@ -66,7 +66,7 @@ def effects(memory: Memory, items: list[Item]) -> dict[str, list[str]]:
 
 def accept(memory: Memory, ref: str | Item, text: str | None = None, *, everywhere: bool = False) -> Note | None:
     """Make a rule the user's own, or make another clone's change here too. Returns the note, if any."""
-    item = ref if isinstance(ref, Item) else _find(memory, ref)
+    item = ref if isinstance(ref, Item) else find(memory, ref)
     if not item.note and (text is not None or everywhere):
         raise BadInput(f"{item.ref} is another clone's change, which can only be accepted as it is, or dismissed.")
     result = item.accept(text, everywhere) if item.note else item.accept()
@@ -79,11 +79,12 @@ def dismiss(memory: Memory, ref: str | Item) -> None:
     if isinstance(ref, str) and (lesson := lessons.with_ref(memory, ref)):
         lessons.dismiss(memory, lesson)
     else:
-        (ref if isinstance(ref, Item) else _find(memory, ref)).dismiss()
+        (ref if isinstance(ref, Item) else find(memory, ref)).dismiss()
     recalls.refresh(memory)
 
 
-def _find(memory: Memory, ref: str) -> Item:
+def find(memory: Memory, ref: str) -> Item:
+    """What waits under a ref."""
     validation.filled(ref, "A ref", 1000)
     for item in _items(memory):
         if item.ref == ref.strip().removeprefix("note "):

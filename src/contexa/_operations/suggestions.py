@@ -35,12 +35,8 @@ def current(memory: Memory) -> list[Suggestion]:
     found = _found_in(memory, said)
     pooled = repeats.suggestions(said, [each for project in elsewhere for each in project]) if elsewhere else []
     found += [each for each in pooled if not any(gists.are_alike(each.text, other.text) for other in found)]
-    return still_open(memory, found)
-
-
-def with_other_projects(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
-    """The suggestions, each with the number of the user's other projects in which they have said the same."""
-    orders = [repeats.orders_in(project) for project in _said_elsewhere(memory)] if found else []
+    found = still_open(memory, found)
+    orders = [repeats.orders_in(project) for project in elsewhere] if found else []
     return [replace(each, other_projects=sum(_is_among(each, typed) for typed in orders)) for each in found]
 
 
