@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import threading
 
+import pytest
 import uvicorn
 from helpers import installed_once, missing
 from selenium import webdriver
 from selenium.common import JavascriptException, TimeoutException
+from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 
 from contexa import _http_guard, _opener
@@ -101,3 +103,15 @@ class Tab:
     def look_again(self):
         """Come back to the tab, which spares a test the wait for the next update."""
         self.run("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def looking(*pairs):
+    return pytest.mark.parametrize(("browser", "ws"), [pair.split() for pair in pairs], indirect=True)
+
+
+on_both_stores = looking("chromium files", "chromium postgres")
+in_both_browsers = looking("chromium postgres", "firefox files")
+
+
+def press(tab, *keys):
+    ActionChains(tab.driver).send_keys(*keys).perform()
