@@ -181,11 +181,22 @@ def measure(root, sessions, imported, scores):
         "Squashed, with the subjects listed": list(squashed(commits, later, lists_subjects=True)),
         "Squashed, with a new message": list(squashed(commits, later, lists_subjects=False)),
     }
-    for number, (name, case) in enumerate(cases.items()):
-        for made, hash in zip(case, build(root, f"case-{number}", case, later) if number else recorded, strict=True):
-            score(name, tracer.of_revision(blame.revision(root, hash)), made.session)
+    built = {"Commits as recorded": recorded}
+    for number, name in enumerate(list(cases)[1:], 1):
+        built[name] = build(root, f"case-{number}", cases[name], later)
 
+    def score_commits(name, suffix=""):
+        for made, hash in zip(cases[name], built[name], strict=True):
+            score(name + suffix, tracer.of_revision(blame.revision(root, hash)), made.session)
+
+    for name in cases:
+        score_commits(name)
     git(root, "checkout", "--quiet", f"case-{len(cases) - 1}")
+    git(root, "branch", "--delete", "--force", "recorded")
+    git(root, "gc", "--quiet", "--prune=now")
+    for name in "Rebased and reworded", "Squashed, with a new message":
+        score_commits(name, ", once git has lost the old commits")
+
     places = defaultdict(list)
     for path, (text, writers) in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)

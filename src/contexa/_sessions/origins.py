@@ -97,7 +97,8 @@ class Tracer:
         line = edits.plain(lines[at])
         before = next(filter(None, map(edits.plain, reversed(lines[:at]))), "")
         after = next(filter(None, map(edits.plain, lines[at + 1 :])), "")
-        is_unique = edits.is_telling(line) and sum(edits.plain(each) == line for each in lines) == 1
+        is_alone = sum(edits.plain(each) == line for each in lines) == 1
+        is_unique = is_alone and edits.is_telling(line)
         found = self._edits_to(paths, revision.committed if revision else None)
         writers = [edit for edit in found if f"+{line}" in edit.changes]
         in_place = [edit for edit in writers if edits.is_in_place(edit, before, line, after)]
@@ -114,7 +115,8 @@ class Tracer:
             return [_link(swapped, "likely", "its edit changed this line")]
         if wrapped := [edit for edit in found if edits.is_rewrapped(edit, before, line, after)]:
             edit = edits.first_to_write(wrapped, found, line)
-            return [_link(edit, "likely", "its edit wrote this code, with other line breaks")]
+            sureness: Sureness = "likely" if is_alone else "possible"
+            return [_link(edit, sureness, "its edit wrote this code, with other line breaks")]
         parts = [(new, edit) for edit in found for _, new in edit.fragments if new in line and edits.is_telling(new)]
         if parts and is_unique:
             edit = max(reversed(parts), key=lambda each: len(each[0]))[1]
