@@ -206,3 +206,10 @@ def test_what_recurs_in_another_project_is_offered_for_all(tmp_path):
     say_three_times(GCCWorkspace(shop))
     say(GCCWorkspace(blog), "other", "Write the post and update the changelog")
     assert "1 other project too: consider --everywhere" in user.run("learn", at=shop)
+
+
+def test_a_choice_of_tool_is_suggested_although_it_is_one_word(files):
+    for day, request in enumerate(["Never use pip", "Add a login page. Never use pip.", "no, don't use pip"], 1):
+        say(files, f"s{day}", request, day=f"2026-03-0{day}")
+    [found] = files.suggestions()
+    assert found.text.endswith(" use pip.") and len(found.sessions) == 3

@@ -48,9 +48,9 @@ def firefox():
 
 
 @contextlib.contextmanager
-def viewer_of(folder):
+def viewer_of(folder, **options):
     """The address of a viewer in this process, which starts far sooner than `contexa ui`. None is no project."""
-    app = build(folder and _opener.memory_at(str(folder)), TOKEN)
+    app = build(folder and _opener.memory_at(str(folder)), TOKEN, **options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     with _http_guard.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -209,6 +209,13 @@ def test_only_a_holder_of_the_token_writes_and_only_from_this_site(ws, site):
     assert (status(f"{site}notes", note, **ALLOWED), ws.notes()[0].text) == (200, "Use pnpm.")
 
 
+def test_a_viewer_that_an_agent_started_only_reads(files):
+    forget = json.dumps({"ref": files.remember("Never push.").ref, "confirmed": True}).encode()
+    with viewer_of(files.root, only_reads=True) as site:
+        assert (status(f"{site}forget", forget, **ALLOWED), status(f"{site}notes", **ALLOWED)) == (403, 200)
+    assert len(files.notes()) == 1
+
+
 def test_every_page_opens_in_an_empty_workspace_and_a_bad_address_is_refused(site):
     good = (
         "sessions sessions?day=0001-01-01 files file?path=a notes recall?request=a stats search briefing ref/branches"

@@ -25,16 +25,15 @@ def ui(port: int, no_browser: bool) -> None:
     from contexa._web.app import build
 
     token = secrets.token_urlsafe(16)
-    shows_others = (
-        not _clients.is_run_by_an_agent() or everywhere.is_open_to_agents()
-    )  # whoever starts it has the token
+    is_agents = _clients.is_run_by_an_agent()  # whoever starts it has the token, and could lift the user's rules
+    shows_others = not is_agents or everywhere.is_open_to_agents()
     try:
         memory = current_memory()
     except NotFound:
         if pinned_branch() or not (shows_others and projects.listing()):
             raise
         memory = None
-    app = build(memory, token, is_pinned=bool(pinned_branch()), shows_others=shows_others)
+    app = build(memory, token, is_pinned=bool(pinned_branch()), shows_others=shows_others, only_reads=is_agents)
     listener = _http_guard.listen("127.0.0.1", port)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
     note(f"Open {address} (Ctrl-C stops it)")

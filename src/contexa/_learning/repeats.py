@@ -31,6 +31,7 @@ _NO_ORDER = (
     rf"|{languages.WHY}"
 )
 _REPORT = r"(?i)^(?!.*\b(?:should|must|sure|ensure|always|never|when|if)\b).*\b(?:is|are|was|were|there['’]?s|still)\b"
+_STANDING_CHOICE = r"(?i)(?:always|never|only|do not|don['’]?t) use\b"  # which one word completes, as a tool's name
 _FOR_NOW = r"(?i)\b(?:yet|for now|this time)\b"
 # Steering git or the agent is the work itself, and the user chooses its moment.
 _STEERING = frozenset(
@@ -110,6 +111,8 @@ def _keys(clause: _Clause) -> set[tuple[str, ...]]:
     """Pairs of words that stand close. "Commit and push" recurs too, so one of the two must be more than routine."""
     terms, sign = clause.terms, "not" * gists.forbids(clause.order)
     pairs = [(word, other) for at, word in enumerate(terms) for other in terms[at + 1 : at + 1 + _FARTHEST]]
+    if len(terms) == 1 and re.match(_STANDING_CHOICE, clause.order) and not _is_routine(terms[0]):
+        return {(sign, *terms)}
     return {(sign, *sorted(pair)) for pair in pairs if sign or not all(map(_is_routine, pair))}
 
 

@@ -44,13 +44,15 @@ _LARGEST_FORM = 4 << 20
 Change = Callable[[Memory, Mapping[str, str]], forms.Answer]
 
 
-def build(memory: Memory | None, token: str, *, is_pinned: bool = False, shows_others: bool = True) -> ASGIApp:
+def build(
+    memory: Memory | None, token: str, *, is_pinned: bool = False, shows_others: bool = True, only_reads: bool = False
+) -> ASGIApp:
     """The viewer of a memory or, without one, of all projects. Only a holder of the token is answered.
 
     That memory's pages lie at the top, and those of the user's other projects below `/p/NAME`.
     """
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then runs no module
-    viewer = _Viewer(Projects(Project(memory, "", is_pinned=is_pinned) if memory else None, shows_others))
+    viewer = _Viewer(Projects(Project(memory, "", is_pinned=is_pinned) if memory else None, shows_others), only_reads)
     of_a_project = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),
@@ -95,8 +97,8 @@ class _CheckedFiles(StaticFiles):
 class _Viewer:
     """Turns the functions for pages and changes into routes, and gives each request its own handle on the memory."""
 
-    def __init__(self, projects: Projects) -> None:
-        self._projects = projects
+    def __init__(self, projects: Projects, only_reads: bool) -> None:
+        self._projects, self._only_reads = projects, only_reads
 
     def _project(self, request: Request) -> Project:
         return self._projects.named(request.path_params.get("project"))
@@ -132,6 +134,8 @@ class _Viewer:
 
     def change(self, path: str, change: Change) -> Route:
         async def respond(request: Request) -> Response:
+            if self._only_reads:
+                raise HTTPException(403, "An agent started this viewer, so it only reads. Run `contexa ui` yourself.")
             fields = await _fields(request)
             return _as_json(await run_in_threadpool(lambda: change(self._project(request).current(), fields)))
 
