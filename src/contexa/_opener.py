@@ -4,12 +4,15 @@ Opening only finds the memory. `caught_up` is the step that writes to it, and a 
 """
 
 import contextlib
+import glob
 import os
+import shutil
 from pathlib import Path
 
 from contexa import _upgrade
 from contexa._capture import agent_state, spool
 from contexa._home import locations, repositories
+from contexa._home.folder import CACHE
 from contexa._home.locations import GCC_DIR, Location
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory, open_memory
@@ -55,6 +58,8 @@ def memory_at(start: str) -> Memory:
     elif found.kind != locations.IN_REPO and not found.is_trusted:
         raise NotFound(_NOT_YOURS.format(found.gcc_dir))
     found = settled(found)
+    if store_url:
+        _drop_programs_cache(found.worktree)
     if found.kind == locations.IN_REPO:
         from contexa._git import in_repo
 
@@ -72,15 +77,50 @@ def new_memory_at(start: str) -> Memory:
 def for_library(root: str | os.PathLike[str], store_url: str | None) -> Memory:
     """The memory that a program means by a folder: its own, or else that of the project around it."""
     folder = os.path.abspath(root)
+    return _opened_for_library(folder, _location_for_library(folder, in_database=bool(store_url)), store_url)
+
+
+def _location_for_library(folder: str, *, in_database: bool) -> Location:
     found = locations.locate_exactly(folder)
     if found.kind == locations.NEW and os.path.isdir(folder):
         found = _project_around(found) or found
     if not (found.kind == locations.OLD and not found.is_trusted):
         found = settled(found)
-    if found.kind == locations.NEW:  # a program's workspace is made where it says, in a linked worktree too
-        found = Location(locations.NEW, os.path.join(folder, GCC_DIR), found.worktree)
-    elif problem := found.problem():
+    if found.kind == locations.NEW:
+        return _new_for_library(folder, in_database=in_database)
+    if problem := found.problem():
         warn(problem)
+    if in_database:
+        _drop_programs_cache(found.worktree)
+    return found
+
+
+def _new_for_library(folder: str, *, in_database: bool) -> Location:
+    """A program's workspace is made where it says, in a linked worktree too.
+
+    Of one in a database, this machine keeps only a cache. That holds text, so it stays out of a git working tree.
+    """
+    worktree, holder = os.path.realpath(folder), folder
+    if in_database and (place := _place_in_git(worktree)):
+        with contextlib.suppress(OSError):
+            os.makedirs(place, mode=0o700, exist_ok=True)
+        holder = place if os.access(place, os.W_OK) else folder
+    return Location(locations.NEW, os.path.join(holder, GCC_DIR), worktree)
+
+
+def _place_in_git(worktree: str) -> str:
+    repository = repositories.project_repository(worktree)
+    return os.path.join(repository.inner_root, ".database") if repository else ""
+
+
+def _drop_programs_cache(worktree: str) -> None:
+    """Once a project has a memory, its cache lies there. Forgetting would not reach the earlier one."""
+    if place := _place_in_git(worktree):
+        for cache in glob.glob(f"{glob.escape(place)}/**/{CACHE}", recursive=True, include_hidden=True):  # scopes' too
+            shutil.rmtree(cache, ignore_errors=True)
+
+
+def _opened_for_library(folder: str, found: Location, store_url: str | None = None) -> Memory:
     memory = open_memory(found, store_url)
     if found.worktree == os.path.realpath(folder):  # as it was spelled, since the paths in tool calls are too
         memory.worktree = Path(folder)
@@ -92,9 +132,10 @@ def look_again(memory: Memory, root: str, *, to_create: bool = False) -> None:
 
     A new workspace is the folder's own, even if a project around it has one.
     """
-    now = for_library(root, None)
-    if to_create and os.path.realpath(now.worktree) != os.path.realpath(root):
-        now = open_memory(Location(locations.NEW, os.path.join(root, GCC_DIR), root))
+    found = _location_for_library(root, in_database=memory.is_remote)
+    if to_create and os.path.realpath(found.worktree) != os.path.realpath(root):
+        found = _new_for_library(root, in_database=memory.is_remote)
+    now = _opened_for_library(root, found)
     if now.gcc_dir != memory.gcc_dir:
         memory.gcc_dir, memory.worktree, memory.is_private = now.gcc_dir, now.worktree, now.is_private
         memory.store = memory.store if memory.is_remote else now.store

@@ -6,6 +6,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 from helpers import SAMPLES, observations
+from repositories import contexa, repository
 
 from contexa import GCCWorkspace
 from contexa._operations import writes
@@ -130,3 +131,23 @@ def test_workspaces_share_one_pool_and_erasing_one_leaves_no_row_of_it(postgres,
     ((connected,),) = rows(url, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()")
     assert connected <= connections.MOST_CONNECTIONS
     assert (sizes(), len(kept.search("zebra"))) == (before, 1)
+
+
+def test_a_program_in_a_git_project_keeps_no_text_in_its_working_tree(tmp_path, store_url, monkeypatch):
+    project = repository(tmp_path / "project")
+    before = sorted(project.iterdir())
+    ws = started(project, store_url)
+    ws.load()
+    for each in ws, ws.scope("alice"):
+        each.remember("The zebra feed is nightly.", kind="fact")
+        each.recall("zebra feed")
+    assert sorted(project.iterdir()) == before
+    assert GCCWorkspace(project, store=store_url).gcc_dir == ws.gcc_dir
+
+    def holders():
+        return [path for path in project.rglob("*") if path.is_file() and b"zebra" in path.read_bytes()]
+
+    assert holders()
+    monkeypatch.setenv("CONTEXA_STORE", store_url)
+    contexa(project, "redact", input="zebra")
+    assert holders() == []
