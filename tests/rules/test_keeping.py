@@ -58,6 +58,48 @@ def test_saying_a_rule_again_can_strengthen_it_and_never_weakens_it(files):
     assert files.notes() == [blocking]
 
 
+@pytest.mark.parametrize("where", [(), ("--everywhere",)])
+@pytest.mark.parametrize(
+    ("first", "again", "effect"),
+    [
+        (["--before", "make", "--block"], ["--before", "tox"], "Blocks: `make`, `tox`."),
+        (["--before", "make"], ["--block"], "Blocks: `make`."),
+        (["--block"], ["--before", "tox"], "Blocks: `npm publish`, `tox`."),
+        (["--when-done"], ["--before", "tox"], "Stops once before: `tox`. Sends the agent back"),
+        ([], ["--when-done"], "Stops once before: `npm publish`. Sends the agent back"),
+    ],
+)
+def test_a_rule_that_is_said_again_keeps_its_commands_and_its_strength(project, where, first, again, effect):
+    kept(project, "Never run `npm publish`.", *first, *where)
+    ref = kept(project, "Never run `npm publish`.", *again, *where)["ref"]
+    assert effect in contexa(project, "notes")
+    assert kept(project, "Never run `npm publish`.", *again, *where)["ref"] == ref
+    assert refs(project) == [ref]
+
+
+def test_a_rule_that_is_said_again_keeps_the_path_that_its_words_show(files):
+    (files.root / "migrations").mkdir()
+    files.remember("Never edit migrations/.", block=True)
+    rule = files.remember("Never edit migrations/.", before="alembic revision")
+    assert rule.block
+    assert files.rules_for("rm migrations/1.sql") == files.rules_for("alembic revision") == files.notes() == [rule]
+
+
+@pytest.mark.parametrize(("first", "again"), [("block", "when_done"), ("when_done", "block")])
+def test_a_rule_is_not_said_again_with_a_strength_that_would_end_its_own(files, first, again):
+    rule = files.remember("Never push.", **{first: True})
+    with pytest.raises(BadInput, match=f"contexa rule {rule.ref} --strength"):
+        files.remember("Never push.", **{again: True})
+    assert files.notes() == [rule]
+
+
+def test_a_redaction_says_which_rule_has_lost_a_trigger(project, caplog):
+    ref = kept(project, "Ask first.", "--before", "ssh vault7", "--block")["ref"]
+    kept(project, "Never push, not even from vault7.", "--before", "git push")
+    contexa(project, "redact", input="vault7")
+    assert [message.partition(" stops")[0] for message in caplog.messages] == [f"Rule {ref} no longer"]
+
+
 def test_remember_counts_past_calls_and_notes_explains_a_match(project):
     turn(project, "a")
     turn(project, "b", session="two")

@@ -1,7 +1,7 @@
 """The notes of a workspace. One displaces another only if it names it, or is the same note."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from contexa._notes import lists, note_files
@@ -69,15 +69,24 @@ def save(tx: Transaction, note: Note) -> None:
     tx.put(SHARED, f"{FOLDER}/{note.ref}.md", note_files.dump(note))
 
 
-def add(tx: Transaction, note: Note, replaces: str | None, teammates: Collection[str] = ()) -> tuple[Note, list[Note]]:
+def add(
+    tx: Transaction,
+    note: Note,
+    replaces: str | None,
+    teammates: Collection[str],
+    repeated: Callable[[Note, Note], Note],
+) -> tuple[Note, list[Note]]:
     """Keep a note. Returns the one that now stands, and those that it replaced.
 
     If the same note is there already, that one stands. An agent's own word never replaces a person's, and the
-    notes with the refs in `teammates` are left alone.
+    notes with the refs in `teammates` are left alone. `repeated` gives a note what it keeps of the same one before it.
     """
     tx.lock(SHARED)
     current = [old for old in read_all(tx).current if old.ref not in teammates]
     outdated = [old for old in current if old.is_same_as(note)]
+    for old in outdated:
+        if old.is_users == note.is_users and old.ref != (replaces or "").strip().removeprefix("note "):
+            note = repeated(note, old)
     if replaces:
         named = _current_note(current, replaces)
         if named.is_users and not note.is_users:
@@ -92,8 +101,6 @@ def add(tx: Transaction, note: Note, replaces: str | None, teammates: Collection
                 return old, []
             if (old.files, old.is_users) == (note.files, note.is_users) and not note.adds_to(old):
                 return old, []
-            if old.is_users and not note.adds_to(old):  # saying it again does not weaken it
-                note = note._replace(**old.enforcement())
     outdated = [old for old in outdated if note.is_users or not old.is_users]
     for old in outdated:
         save(tx, old._replace(replaced_by=note.ref, replaced_at=note.time))

@@ -8,7 +8,7 @@ from contexa._forgetting.targets import Target
 from contexa._home import cache, data_folder, registry
 from contexa._notes import note_files, user_wide
 from contexa._notes.note import Note
-from contexa._operations import recalls, told_texts
+from contexa._operations import new_notes, recalls, told_texts
 from contexa._operations.memory import Memory
 from contexa.errors import BadInput, NotFound
 
@@ -26,8 +26,10 @@ def keep(memory: Memory | None, note: Note, replaces: str | None) -> tuple[Note,
         old = user_wide.named(replaces) if replaces else same
         if replaces and not old:
             raise NotFound(f"No rule for every project has the ref {replaces[:40]!r}. `contexa notes` lists them.")
-        if old and not replaces and not note.adds_to(old):
-            return old, []
+        if old and not replaces:
+            note = new_notes.repeated(note, old, None)
+            if not note.adds_to(old):
+                return old, []
         note = note._replace(ref=old.ref if old else note.ref, is_everywhere=True)
         user_wide.save(note)
     refresh(memory)

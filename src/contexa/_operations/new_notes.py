@@ -57,6 +57,26 @@ def make(
     return note
 
 
+def repeated(note: Note, same: Note, worktree: Path | None) -> Note:
+    """A rule that is said again. It stops all that it did, and as strongly, besides what it is given now."""
+    if not note.adds_to(same):
+        return note._replace(**same.enforcement())
+    if not (old := triggers.rule_of(same, str(worktree or ""))):
+        return note
+    if (old.when_done and note.block) or (note.when_done and (old.block or old.guarded_paths)):
+        raise BadInput(
+            f"Note {same.ref} has these words, and would no longer do this: {old} "
+            f"Keep a second rule in other words, or change that one with `contexa rule {same.ref} --strength`."
+        )
+    if note.before or note.when_done:  # with either, the triggers that its words show count only if written out
+        note = note._replace(
+            before=checked_patterns(dict.fromkeys([*old.before, *note.before])), paths=tuple(old.paths)
+        )
+    else:
+        note = note._replace(before=same.before)
+    return note._replace(block=note.block or old.block, when_done=note.when_done or old.when_done)
+
+
 def check_strength(note: Note, worktree: Path | None) -> None:
     if note.kind != "rule" and (note.before or note.block or note.when_done):
         raise BadInput(f"Only a rule stops an agent, and this is a {note.kind}. Keep it as a rule.")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from contexa._briefing import note_lines, project_briefing
@@ -164,7 +165,7 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
                 if not replaces:
                     return same, []
                 teammates = teammates | {same.ref}  # which are left alone
-        return notebook.add(tx, note, replaces, teammates)
+        return notebook.add(tx, note, replaces, teammates, partial(new_notes.repeated, worktree=memory.worktree))
 
 
 def _check_replacement(old: Note, quoted: Note, asked_at: str, worktree: str) -> None:

@@ -8,11 +8,12 @@ from contexa._forgetting import checkouts, old_outputs, targets, traces
 from contexa._forgetting.erasure import Removal
 from contexa._forgetting.old_outputs import Pruning
 from contexa._forgetting.targets import Target
-from contexa._notes import user_wide
+from contexa._notes import notebook, user_wide
 from contexa._operations import everywhere_rules, notes, recalls, scopes, told_texts
 from contexa._operations.memory import Memory
+from contexa._rules import triggers
 from contexa._store.retries import retried
-from contexa.errors import Damaged
+from contexa.errors import Damaged, warn
 
 
 @retried
@@ -49,6 +50,7 @@ def redact(memory: Memory, text: str, *, pattern: bool = False, dry_run: bool = 
     """Remove a text from a workspace and from all the scopes below it."""
     target = targets.of_text(text, is_pattern=pattern)
     memory.take_in()
+    disarmed = [] if dry_run else _rules_set_off_by(memory, target)
     removal = checkouts.remove_everywhere(memory.store, memory.gcc_dir, memory.worktree, target, dry_run=dry_run)
     removal.files += [] if memory.parent else everywhere_rules.redact(memory, target, dry_run=dry_run)
     for scope in scopes.all_below(memory):
@@ -61,7 +63,17 @@ def redact(memory: Memory, text: str, *, pattern: bool = False, dry_run: bool = 
         removal.records += there.records
         removal.files += [f"{place}/{file}" for file in there.files]
         removal.unreached += [each for each in there.unreached if each not in removal.unreached]
+    for ref in disarmed:
+        warn(f"Rule {ref} no longer stops what had this text. Name it another way, with `contexa rule {ref}`.")
     return removal
+
+
+def _rules_set_off_by(memory: Memory, target: Target) -> list[str]:
+    """The refs of the user's rules that have the target in a command or a path."""
+    with memory.transaction() as tx:
+        found = notebook.read_all(tx).current + ([] if memory.parent else user_wide.read_all()[0])
+    rules = triggers.rules_of([note for note in found if note.is_users], str(memory.worktree))
+    return [rule.ref for rule in rules if any(map(target.is_in, [*rule.before, *rule.paths]))]
 
 
 @retried
