@@ -132,6 +132,18 @@ def test_a_session_that_came_to_nothing_gives_way_to_one_that_did_the_work(files
             "Цвет кнопки на главной странице опять неверный",
         ),
         (
+            "请帮我修复数据库连接超时的问题 谢谢",
+            "已修复数据库连接超时。",
+            "请帮我看一下这个菜单的问题 谢谢",
+            "数据库连接又超时了",
+        ),
+        (
+            "사용자 로그인 오류를 수정해 주세요 감사합니다",
+            "사용자 로그인 오류를 수정했습니다.",
+            "메뉴 색상을 변경해 주세요 감사합니다",
+            "사용자 로그인이 또 안 돼요",
+        ),
+        (
             "请帮我把首页按钮颜色改一下 谢谢",
             "首页按钮颜色已经改好了",
             "请帮我把数据库备份一下 谢谢",
@@ -161,6 +173,8 @@ def test_a_request_that_names_a_sessions_work_recalls_it_whatever_its_words(file
     refs = import_past(files)
     for name in f"/home/ada/.claude/projects/shop/{id}.jsonl", "9f3c2ab04d", address, "PR 65", "#65", "issue 41":
         assert "They are cached." in files.recall(f"Carry on from {name}."), name
+    for request in "请看#65的问题", "PR65を見て", "GH-41 is back":
+        assert "They are cached." in files.recall(request), request
     assert refs["refunds"] in files.recall("Is origin/fix-refunds ready?")
     for name in "9f3c2ac", "PR 6", "https://example.com/bob/blog/pull/65", "65 rows":
         assert files.recall(f"Carry on from {name}.") == "", name

@@ -11,7 +11,11 @@ _OPENING = 300  # characters; further on, a number without an address is seldom 
 _TRUNKS = "", "HEAD", "main", "master"
 _ADDRESS = r"/([\w.-]+)/(?:-/)?(?:pull|issues|merge_requests)/(\d+)"
 # "Issue 3" and "#3" are mostly items of a list, and "#333" is a colour.
-_NUMBER = r"\b(?:pr|mr|pull request) ?#?(\d+)\b|(?:\bissue[ -]#?|(?<![\w&])#(?!(\d)\2\2\b))([1-9]\d{1,4})\b"
+_NUMBER = (
+    r"(?a)\b(?:pr|mr|pull request|gh(?=-))[ -]?#?(\d+)\b"
+    r"|(?:\bissue[ -]#?|(?<![\w&])#(?!(\d)\2\2\b))([1-9]\d{1,4})\b"
+)
+)
 
 
 def of_session(id: str, ref: str, git_branches: Iterable[str], hashes: Iterable[str], texts: Iterable[str]) -> set[str]:

@@ -23,6 +23,10 @@ _IGNORED_WORDS = frozenset(_GRAMMAR.split())
 _IGNORED_STEMS = frozenset(map(words.stem, f"{_MANNERS} {_ROUTINE}".split()))
 _BLOB = r"[A-Za-z0-9_]{41,}"  # such as a key or an image, which would fall into many meaningless words
 _HIRAGANA = "".join(map(chr, range(0x3041, 0x30A0)))  # in which Japanese writes its grammar
+_PARTICLES = f"{_HIRAGANA}的了吗呢吧啊我你您他她它们这那把又也都很还是个一不을를"  # which next to no term has
+# Stop lists leave these out: please, help, trouble, thanks, problem, fix, change and check.
+_POLITE = "请帮 帮忙 麻烦 谢谢 问题 修复 修改 检查 해주세요 감사합니다 부탁드립니다 했습니다 문제 수정해 확인해"
+_POLITE_PIECES = frozenset(word[at : at + 2] for word in _POLITE.split() for at in range(len(word) - 1))
 _TITLE_LENGTH = 200
 
 
@@ -49,12 +53,15 @@ def title_of(request: str) -> str:
 
 
 def without(counts: Mapping[str, int], routine: Collection[str]) -> Counter[str]:
-    """The counts less a language's routine words and, in a script without spaces, the pieces that hold one."""
+    """The counts less a language's routine words and, in a script without spaces, the pieces that hold a particle."""
     return Counter({word: times for word, times in counts.items() if not _is_among(word, routine)})
 
 
 def _is_among(word: str, routine: Collection[str]) -> bool:
-    return word in routine or (any(each in routine for each in word) and words.is_unspaced(word))
+    """Not every routine character counts, since most also make terms: 上传 is "upload", and 로그 is "log"."""
+    if word in routine or word.isascii():
+        return word in routine
+    return word in _POLITE_PIECES or any(each in _PARTICLES and each in routine for each in word)
 
 
 def is_grammar(word: str) -> bool:
