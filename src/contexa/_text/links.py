@@ -15,7 +15,6 @@ _NUMBER = (
     r"(?a)\b(?:pr|mr|pull request|gh(?=-))[ -]?#?(\d+)\b"
     r"|(?:\bissue[ -]#?|(?<![\w&])#(?!(\d)\2\2\b))([1-9]\d{1,4})\b"
 )
-)
 
 
 def of_session(id: str, ref: str, git_branches: Iterable[str], hashes: Iterable[str], texts: Iterable[str]) -> set[str]:
