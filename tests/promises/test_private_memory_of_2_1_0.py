@@ -84,6 +84,8 @@ def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(tmp_path, how, monkeyp
             os._exit(bool(reached))
         was_reached = os.waitpid(child, 0)[1]
         assert_moved(folder)
+        assert not locations.locate(str(folder)).problem()
+        assert not os.path.exists(folder / ".GCC") or not git(folder, "status", "--porcelain")
         if not was_reached:
             break
     assert at > 30

@@ -110,6 +110,8 @@ def _delete(old: Location, gits: set[str]) -> None:
         for file in (Path(directory, name) for name in names):
             if file not in kept:
                 file.unlink()
+    # Without its empty folders, what a kill leaves after the marks is neither a repository to git nor notes to us.
+    _remove_empty_folders(root, but=root / _MOVED)
     repository = repositories.project_repository(old.worktree)
     if repository:
         in_repo.exclude(repository, wanted=False)
@@ -117,6 +119,11 @@ def _delete(old: Location, gits: set[str]) -> None:
         (root / path).unlink(missing_ok=True)
     for name in ".git", LOCAL:
         shutil.rmtree(root / name, ignore_errors=True)
+    _remove_empty_folders(root)
+
+
+def _remove_empty_folders(root: Path, but: Path | None = None) -> None:
     for directory, _, _ in os.walk(root, topdown=False):
-        with contextlib.suppress(OSError):  # it holds files that git tracks
-            os.rmdir(directory)
+        if Path(directory) != but:
+            with contextlib.suppress(OSError):  # it holds a mark, or files that git tracks
+                os.rmdir(directory)
