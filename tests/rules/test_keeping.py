@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 from repositories import clones_of_a_hub, contexa, event, repository, shared_text, turn
@@ -98,6 +99,16 @@ def test_a_redaction_says_which_rule_has_lost_a_trigger(project, caplog):
     kept(project, "Never push, not even from vault7.", "--before", "git push")
     contexa(project, "redact", input="vault7")
     assert [message.partition(" stops")[0] for message in caplog.messages] == [f"Rule {ref} no longer"]
+
+
+def test_remember_says_when_the_installed_hooks_cannot_stop_a_call(project):
+    (settings := Path.home() / ".claude/settings.json").parent.mkdir()
+    hook = {"type": "command", "command": "contexa-hook claude-code --all-projects"}
+    settings.write_text(json.dumps({"hooks": {"PreToolUse": [{"matcher": "mcp__contexa__.*", "hooks": [hook]}]}}))
+    assert "until you run `contexa install claude-code` again" in contexa(project, "remember", "Never push.", "--block")
+    assert "Warning" not in contexa(project, "remember", "Be brief.")
+    contexa(project, "install", "claude-code")
+    assert "Warning" not in contexa(project, "remember", "Never push.", "--block")
 
 
 def test_remember_counts_past_calls_and_notes_explains_a_match(project):

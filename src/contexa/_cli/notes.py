@@ -16,6 +16,7 @@ from contexa._operations import notes, rules
 from contexa._operations.memory import Memory
 from contexa._rules import triggers
 from contexa._rules.rule import STRENGTHS, TOLD_ONLY
+from contexa._setup import wiring
 from contexa._text.safe_text import clean
 from contexa.errors import NotFound
 
@@ -69,7 +70,7 @@ def remember(
         replaces=replaces,
         by_agent=by_agent,
     )
-    rows = [f"Kept: {kept}", *rules.description(memory, kept), *(f"It replaces: {old}" for old in replaced)]
+    rows = [f"Kept: {kept}", *_effects(memory, kept), *(f"It replaces: {old}" for old in replaced)]
     similar = notes.similar(memory, kept) if memory else []
     for other in similar:
         advice = f"run this again with --replaces {other.ref}"
@@ -156,7 +157,7 @@ def change_rule(
     given = paths if user_wide.named(ref) else map(_from_here, paths)
     note = rules.change(memory, ref, before=before, paths=given, strength=strength or "", clear=clear)
     is_off = bool(memory and note.ref in user_wide.switched_off(memory.gcc_dir))
-    rows = ["It is off in this project."] if is_off else rules.description(memory, note)
+    rows = ["It is off in this project."] if is_off else _effects(memory, note)
     say(clean("\n".join([str(note), *rows])), _as_data(memory, note) | {"is_off": is_off})
 
 
@@ -166,6 +167,13 @@ def memory_if_any() -> Memory | None:
         return current_memory()
     except NotFound:
         return None
+
+
+def _effects(memory: Memory | None, note: Note) -> list[str]:
+    rule = triggers.rule_of(note, str(memory.worktree) if memory else "")
+    stops_calls = rule and (rule.before or rule.guarded_paths)
+    gaps = wiring.unguarded(memory.worktree if memory else None) if stops_calls else ()
+    return [*rules.description(memory, note), *(f"Warning: {gap}" for gap in gaps)]
 
 
 def _from_here(path: str) -> str:

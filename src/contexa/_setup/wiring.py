@@ -40,6 +40,17 @@ def is_installed(client: str) -> bool:
     return bool(_hook_files(client, None)) or _clients.setup_of(client).has_plugin()
 
 
+def unguarded(project: Path | None) -> Iterator[str]:
+    """A sentence on each client whose hooks come from an earlier release, and would enforce no rule."""
+    places = {None: "install"} | ({project: "setup"} if project else {})
+    for client in _clients.NAMES:
+        files = {folder: _hook_files(client, folder) for folder in places}
+        found = [(folder, each) for folder in places for each in files[folder] if not isinstance(each, Server)]
+        if found and all(_lacks_guard(entry) for _, entry in found):
+            title, command = _clients.setup_of(client).title, places[found[0][0]]
+            yield f"{title} is not stopped before any call until you run `contexa {command} {client}` again."
+
+
 def _of_client(client: str, here: Path, project: Path | None) -> Wiring:
     wiring, setup = Wiring(client), _clients.setup_of(client)
     if _hook_files(client, None):
