@@ -108,10 +108,13 @@ class Project:
         for first in range(0, sessions, 300):
             add_sessions(ws, range(first, first + 300))
         ws.remember("Ask before you publish.", before=["git push"])
-        for number in range(1, rules):
+        for number in range(1, 5):
             ws.remember(f"Never change setting {number} without asking.", before=[f"configure-{number} set"])
         for number in range(5):
             ws.remember(f"Caching does not help here, attempt {number}.", kind="dead-end", paths=[f"vendor/{number}"])
+        for number in range(5, rules):  # by hand, since `remember` tries each rule on past calls
+            text = f"---\nbefore: [configure-{number} set]\n---\nNever change setting {number} without asking.\n"
+            Path(self.gcc_dir, f"notes/setting-{number}.md").write_text(text)
         ws.recall("Bring the index up to date")
 
     def run(self, name, *command, payload=""):
