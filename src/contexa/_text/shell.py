@@ -13,6 +13,8 @@ _TOKEN = (
     r"|(?P<end>&&|\|\||\|&?|[;&()\n])"
     r"""|(?P<word>(?:\$\([^()]*+\)|[^\s;&|<>()'"\\]|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++)"""
 )
+# `"$(cat <<'EOF'`, and then the document, in which a quotation mark ends nothing.
+_QUOTED_DOCUMENT = r"""(?ms)("\$\(cat <<-? ?['"\\]?(\w++)['"]?\r?\n)(?:(.*?)(?=^\t*\2\)?\r?$|^\t*\2\)")|.*)"""
 _QUOTED = r"""'([^']*)'?|"((?:[^"\\]++|\\.)*+)"?|\\(.)"""
 _BEFORE_A_PROGRAM = (
     *("sudo", "env", "time", "nice", "nohup", "command", "exec", "timeout"),
@@ -57,6 +59,8 @@ def _split(line: str) -> list[Command]:
     found, token_at = [Command()], re.compile(_TOKEN, re.DOTALL).search
     documents: list[tuple[Command, str]] = []  # here-documents that begin on the next line, with their last lines
     position, redirect = 0, ""
+    if '"$(cat <<' in line:
+        line = re.sub(_QUOTED_DOCUMENT, _escaped, line)
     while token := token_at(line, position):
         position, current = token.end(), found[-1]
         if token["redirect"]:
@@ -78,6 +82,11 @@ def _split(line: str) -> list[Command]:
                     owner.input, position = _here_document(line, position, mark)
                 documents, redirect = [], ""
     return found
+
+
+def _escaped(document: re.Match[str]) -> str:
+    opening, _, text = document.groups()
+    return opening + re.sub(r'["\\]', r"\\\g<0>", text) if text else document[0]
 
 
 def _here_document(line: str, start: int, mark: str) -> tuple[str, int]:
