@@ -19,7 +19,7 @@ from contexa import _opener
 from contexa._operations import branch_moves, lookups, projects
 from contexa._operations.memory import memory_of
 from contexa._search import index_updates
-from contexa._web import chore, forms
+from contexa._web import chore, forms, learning_pages
 
 
 @pytest.fixture
@@ -300,6 +300,19 @@ def test_a_first_search_says_how_far_its_index_has_come(files, monkeypatch):
             assert "Indexing for search" in page
         may_end.set()
         assert "Find the gnu" in text(f"{site}search?q=gnu")
+
+
+def test_an_inbox_with_much_to_read_first_shows_that_it_is_reading(files, monkeypatch):
+    def opened(site):
+        request = urllib.request.Request(f"{site}inbox", headers=ALLOWED | {"Sec-Fetch-Mode": "navigate"})
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read().decode()
+
+    files.import_transcript(transcript(files.root, "s", [("Mend the basket", [], "Done.")]))
+    with viewer_of(files.root) as site:
+        assert "Nothing waits for you" in opened(site)
+        monkeypatch.setattr(learning_pages, "_SESSIONS_READ_QUICKLY", 0)
+        assert "<progress" in opened(site)
+        assert "Nothing waits for you" in text(f"{site}inbox")  # as the open page asks
 
 
 def test_a_part_of_a_git_branchs_name_finds_its_sessions_and_every_name_is_offered(files):

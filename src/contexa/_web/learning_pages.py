@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from contexa._format.records import Step
 from contexa._notes import user_wide
 from contexa._notes.note import Note
-from contexa._operations import inbox, lessons, news, notes, rules
+from contexa._operations import inbox, lessons, news, notes, projects, rules
 from contexa._rules import triggers
 from contexa._rules.rule import Rule
 from contexa._web import mishaps
@@ -15,6 +15,7 @@ from contexa._web.mishaps import Stop
 from contexa._web.visit import Page, Visit
 
 _STOPS_BESIDE_RULES = 5
+_SESSIONS_READ_QUICKLY, _PROJECTS_READ_QUICKLY = 100, 5
 
 
 class RuleRow(NamedTuple):
@@ -25,6 +26,12 @@ class RuleRow(NamedTuple):
 
 
 def waiting(visit: Visit) -> Page:
+    """The inbox. If there is much to read for it, a browser first gets a page that says so, and that asks again."""
+    if visit.request.headers.get("sec-fetch-mode") == "navigate" and (
+        len(visit.catalogue.listing().entries) > _SESSIONS_READ_QUICKLY
+        or len(projects.listing()) > _PROJECTS_READ_QUICKLY
+    ):
+        return "wait", {"title": "Inbox", "unfinished": (0, 0)}
     items = inbox.waiting(visit.memory)
     news.mark_seen(visit.memory, items)
     return "inbox", {"items": items, "effects": inbox.effects(visit.memory, items)}

@@ -104,4 +104,4 @@ switcher.addEventListener("keydown", ({ key }) => {
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 allowWriting(refresh);
 arrive();
-timer = setTimeout(refresh, PAUSE);
+timer = setTimeout(refresh, main.querySelector("progress") ? 0 : PAUSE);
