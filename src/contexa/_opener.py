@@ -25,6 +25,10 @@ _NONE_HERE = (
     "after `contexa install`, and `contexa sync` gets your team's. `contexa init` makes a .GCC/ that git can track. "
     "If the project has moved, `contexa projects` lists its memory, and --relink brings it here."
 )
+_NO_PROJECT = (
+    "This folder has no memory, and is in no git repository. Run this in one of your projects, which "
+    "`contexa projects` lists, or make a memory here with `contexa init`."
+)
 _NOT_YOURS = (
     "The memory in {} seems to have come with a copy of the project, so its notes may be someone else's. "
     "If it is yours, run `contexa on`. To leave it alone and keep your own, run `contexa on --private`."
@@ -53,8 +57,10 @@ def memory_at(start: str) -> Memory:
         found = privacy.create_private(found.worktree)
     elif store_url and not found:
         found = locations.locate_exactly(start)
-    elif not found or not found.exists:
-        raise NotFound((found and found.problem()) or _NONE_HERE)
+    elif not found:
+        raise NotFound(_NO_PROJECT)
+    elif not found.exists:
+        raise NotFound(found.problem() or _NONE_HERE)
     elif found.kind != locations.IN_REPO and not found.is_trusted:
         raise NotFound(_NOT_YOURS.format(found.gcc_dir))
     found = settled(found)

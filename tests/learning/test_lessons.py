@@ -69,6 +69,12 @@ def test_a_recurring_failure_is_briefed_and_comes_once_more_when_it_recurs(ws, c
     assert lesson.text in Agent(ws, client).ask(f"Why do I get this?\n\n{NO_DATABASE}")
 
 
+def test_learn_gives_a_lessons_ref_once(files, cli):
+    _, lesson = mended_twice(files)
+    said = cli("learn").out
+    assert said.count(lesson.ref) == 1 and f"worked after `{START}`. (2 sessions)" in said
+
+
 def test_the_error_of_a_unittest_run_is_its_exception_and_not_the_tests_name(files):
     error = "sqlite3.OperationalError: no such table: prices"
     output = f"E\nERROR: test_total (test_shop.Shop.test_total)\n{error}\nRan 1 test in 0.001s\n\nFAILED (errors=1)"

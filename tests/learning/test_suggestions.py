@@ -171,11 +171,16 @@ def test_each_key_decides_one_item(files, cli):
         Tools(files).call("remember", {"text": text})
     with (
         mock.patch.object(learn, "_is_at_a_terminal", return_value=True),
-        mock.patch.object(click, "getchar", side_effect="?rkEdl"),
+        mock.patch.object(click, "getchar", side_effect=["?", "r", "k\n", "E", "\r", "d", "l"]),
     ):
-        cli("learn", input=f"{RULE}\n".encode())
+        said = cli("learn", input=f"{RULE}\n".encode()).out
+    assert said.count("[q]uit?") == 6  # an Enter after a key asks nothing again
     kept = {(note.text, note.is_users, note.is_everywhere) for note in files.notes()}
     assert kept == {(RULE, True, False), ("Use tabs.", True, True), ("Be brief.", False, False)}
+
+
+def test_outside_a_project_it_says_to_go_into_one(tmp_path):
+    assert "Run this in one of your projects" in User(tmp_path / "home").run("learn", code=1)
 
 
 def test_a_bad_rewording_leaves_the_suggestion(files):

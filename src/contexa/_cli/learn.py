@@ -107,11 +107,12 @@ def _show(memory: Memory, *, offers_a_model: bool) -> None:
     if not _clients.is_run_by_an_agent():
         news.mark_seen(memory, items)
     if not wants_json() and (told := lessons.current(memory)):
-        rows = [f"{lesson.ref}  {flat(lesson.text)}" for lesson in told]
+        rows = [f"{each.ref}  {flat(each.text).replace(f', lesson {each.ref})', ')')}" for each in told]
         click.echo("\n".join(["Lessons that agents are told already. `--dismiss REF` ends one:", *rows, ""]))
     if items and _is_at_a_terminal():
         for number, item in enumerate(items, 1):
-            click.echo(f"\n{number} of {len(items)}. {inbox_cards.text_of(item, effects.get(item.ref, []))}")
+            gap = "\n" * (number > 1)
+            click.echo(f"{gap}{number} of {len(items)}. {inbox_cards.text_of(item, effects.get(item.ref, []))}")
             if not _decide(memory, item):
                 break
     else:
@@ -132,7 +133,9 @@ def _decide(memory: Memory, item: Item) -> bool:
     keys, text = _KEYS if item.note else _KEYS_FOR_A_CHANGE, None
     while True:
         click.echo(f"{', '.join(keys.values())}? ", nl=False)
-        key = click.getchar().lower()
+        while (typed := click.getchar()).isspace():  # such as an Enter after the last answer
+            pass
+        key = typed.strip().lower()
         click.echo(key if key in keys else "")
         try:
             if key not in keys:
