@@ -8,6 +8,7 @@ import in_process
 import pytest
 from helpers import PROGRAMS, missing
 
+from contexa import Tools
 from contexa._cli import listing
 
 
@@ -66,6 +67,19 @@ def test_commands_branches_and_refs_are_completed(ws):
     assert offered(ws.root, f"commit --corrects {commit.ref[:6]}").split() == [f"plain,{commit.ref}"]
     for shell in "zsh", "fish":
         assert "Never push to main" in offered(ws.root, f"forget {note.ref[:-1]}", shell)
+
+
+def test_a_command_is_offered_only_what_it_takes(files):
+    note = files.remember("Never push")
+    Tools(files).call("remember", {"text": "Use tabs."})
+    [waiting] = [each.ref for each in files.notes() if each.ref != note.ref]
+    files.commit("Parsed it")
+    for line in "learn --accept ", "learn --dismiss ":
+        assert offered(files.root, line).split() == [f"plain,{waiting}"]
+    assert set(offered(files.root, "rule ").split()) == {f"plain,{note.ref}", f"plain,{waiting}"}
+    for line in "why", "sessions --file", "notes --path", "remember x --path":
+        assert offered(files.root, f"{line} src/a").split() == ["file,src/a"]
+    assert offered(files.root, "config exclude_p").split() == ["plain,exclude_paths"]
 
 
 def test_without_memory_nothing_is_offered_or_made(tmp_path):

@@ -1,4 +1,4 @@
-"""What a shell offers for a branch or a ref. It runs at a key press, so it prints no error and makes no memory."""
+"""What a shell offers for a ref or a file. It runs at a key press, so it prints no error and makes no memory."""
 
 import os
 import re
@@ -26,6 +26,22 @@ def refs(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[Com
     return _offers(_refs, typed)
 
 
+def note_refs(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return _offers(_notes, typed)
+
+
+def acceptable(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return _offers(_waiting, typed)
+
+
+def dismissable(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return _offers(_waiting, typed) + _offers(_lessons, typed)
+
+
+def files(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
 def _offers(listing: Callable[[Memory], _Described], typed: str) -> list[CompletionItem]:
     try:
         store_url = os.environ.get("CONTEXA_STORE")
@@ -44,11 +60,29 @@ def _branches(memory: Memory) -> _Described:
     yield from ((each.name, each.purpose) for each in branch_moves.by_age(memory))
 
 
+def _notes(memory: Memory) -> _Described:
+    from contexa._operations import notes
+
+    yield from ((note.ref, note.text) for note in notes.current(memory))
+
+
+def _waiting(memory: Memory) -> _Described:
+    from contexa._operations import inbox
+
+    yield from ((item.ref, item.text) for item in inbox.waiting(memory))
+
+
+def _lessons(memory: Memory) -> _Described:
+    from contexa._operations import lessons
+
+    yield from ((lesson.ref, lesson.text) for lesson in lessons.current(memory))
+
+
 def _refs(memory: Memory) -> _Described:
-    from contexa._operations import lookups, notes, sessions
+    from contexa._operations import lookups, sessions
 
     yield from ((session.ref, session.task) for session in sessions.overview(memory, _LATEST)[1])
-    yield from ((note.ref, note.text) for note in notes.current(memory))
+    yield from _notes(memory)
     for name, purpose in _branches(memory):
         yield name, purpose
         for commit in lookups.commits(memory, name, lookups.Scroll(last=_LATEST)):

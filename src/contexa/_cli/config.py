@@ -16,8 +16,12 @@ from contexa.errors import BadInput, NotFound
 _DEFAULTS = vars(settings.Settings())
 
 
+def _keys(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return [key for key in _DEFAULTS if key.startswith(typed)]
+
+
 @command("config", shared="json")
-@click.argument("key", required=False)
+@click.argument("key", required=False, shell_complete=_keys)
 @click.argument("values", metavar="[VALUE]...", nargs=-1)
 @click.option("--everywhere", is_flag=True, help="The setting for every project. A project's own overrules it.")
 @click.option("--unset", is_flag=True, help="Take the setting out or, of a list, only these values.")

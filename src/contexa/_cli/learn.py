@@ -5,7 +5,7 @@ import sys
 import click
 
 from contexa import _clients
-from contexa._cli import inbox_cards
+from contexa._cli import completion, inbox_cards
 from contexa._cli.common import command, current_memory, note, say, wants_json
 from contexa._cli.users_only import require_user
 from contexa._clients import one_shots
@@ -30,10 +30,22 @@ _KEYS_FOR_A_CHANGE = {"a": "[a]ccept it here too", "d": "[d]ismiss", "l": "[l]at
 )
 @click.option("--yes", "-y", is_flag=True, help="With --with, send without asking.")
 @click.option("--dry-run", is_flag=True, help="With --with, print what would be sent, and send nothing.")
-@click.option("--accept", "accepted", metavar="REF", help="Make a rule your own, or make a change here too.")
+@click.option(
+    "--accept",
+    "accepted",
+    metavar="REF",
+    shell_complete=completion.acceptable,
+    help="Make a rule your own, or make a change here too.",
+)
 @click.option("--text", metavar="WORDS", help="With --accept, keep it in these words.")
 @click.option("--everywhere", is_flag=True, help="With --accept, keep it for every project.")
-@click.option("--dismiss", "dismissed", metavar="REF", help="Turn it down, or end a lesson. It does not come back.")
+@click.option(
+    "--dismiss",
+    "dismissed",
+    metavar="REF",
+    shell_complete=completion.dismissable,
+    help="Turn it down, or end a lesson. It does not come back.",
+)
 def learn(
     *,
     client: str | None,

@@ -6,6 +6,7 @@ import click
 
 from contexa import _clients, _opener
 from contexa._briefing import note_lines
+from contexa._cli import completion
 from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, say
 from contexa._cli.users_only import require_user
 from contexa._home import locations
@@ -24,7 +25,11 @@ _BEFORE = click.option(
     "--before", multiple=True, metavar="COMMAND", help="A command to stop, such as 'git push * main'. May be repeated."
 )
 _PATHS = click.option(
-    "--path", "paths", multiple=True, help="A file, folder or glob that it is about. May be repeated."
+    "--path",
+    "paths",
+    multiple=True,
+    shell_complete=completion.files,
+    help="A file, folder or glob that it is about. May be repeated.",
 )
 
 
@@ -36,7 +41,7 @@ _PATHS = click.option(
 @click.option("--block", is_flag=True, help="Refuse such a call every time, and not only once.")
 @click.option("--when-done", is_flag=True, help="Send the agent back once, at the end of a turn that changed files.")
 @click.option("--everywhere", is_flag=True, help="Keep the rule for all your projects.")
-@click.option("--replaces", metavar="REF", help="A note that no longer holds.")
+@click.option("--replaces", metavar="REF", shell_complete=completion.note_refs, help="A note that no longer holds.")
 def remember(
     text: str,
     kind: str,
@@ -83,7 +88,7 @@ def remember(
 
 
 @command("notes", shared="json")
-@click.option("--path", help="Only those about this file or folder.")
+@click.option("--path", shell_complete=completion.files, help="Only those about this file or folder.")
 @click.option("--for", "shell_command", type=TEXT, metavar="COMMAND", help="The rules that a command meets, and why.")
 @click.option("--everywhere", is_flag=True, help="Only your rules for all projects. It needs no project.")
 def list_notes(path: str | None, shell_command: str | None, everywhere: bool) -> None:
@@ -135,7 +140,7 @@ def _explain(shell_command: str) -> None:
 
 
 @command("rule", shared="json")
-@click.argument("ref")
+@click.argument("ref", shell_complete=completion.note_refs)
 @_BEFORE
 @_PATHS
 @click.option("--strength", type=click.Choice(STRENGTHS), help=f"How it holds; {TOLD_ONLY} stops nothing.")

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from contexa._cli import completion
 from contexa._cli.common import command, current_memory, say, wants_json
 from contexa._history import reads
 from contexa._operations import branch_moves, lookups, sessions
@@ -27,7 +28,9 @@ _LISTED_BY_DEFAULT, _SESSIONS_IN_STATUS = 20, 5
 
 
 @command("sessions", shared="json")
-@click.option("--file", "path", metavar="PATH", help="Who changed this file or folder, and why.")
+@click.option(
+    "--file", "path", metavar="PATH", shell_complete=completion.files, help="Who changed this file or folder, and why."
+)
 @click.option("--git-branch", metavar="NAME", help="Only those that started or ended on this git branch.")
 @click.option("--author", metavar="NAME", help="Only those of git users whose name holds this.")
 @click.option("--day", metavar="DATE", help="Only those at work on this day: 2026-12-25, monday or yesterday.")

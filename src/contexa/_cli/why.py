@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from contexa._cli import completion
 from contexa._cli.common import command, current_memory, say
 from contexa._operations import origins
 from contexa._sessions import exchanges
@@ -12,7 +13,7 @@ from contexa._views import origins as views
 
 
 @command("why", shared="json")
-@click.argument("target", metavar="FILE:LINE|HASH")
+@click.argument("target", metavar="FILE:LINE|HASH", shell_complete=completion.files)
 def why(target: str) -> None:
     """Find the session and the request behind a line or a git commit, and what the agent said of it.
 
