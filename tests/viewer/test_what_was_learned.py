@@ -14,6 +14,7 @@ from session_scripts import shell
 from contexa import GCCWorkspace
 from contexa._operations import notes
 from contexa._operations.memory import memory_of
+from contexa._web import learning_pages
 
 HOSTILE = "<script>document.title='run'</script><img src=x onerror=\"document.title='run'\">{{ 6*7 }}"
 
@@ -198,3 +199,14 @@ def test_stored_text_stays_text_on_every_page_and_fits_a_narrow_dark_window(in_g
         "const s = document.createElement('script'); s.text = 'ran = 1'; document.body.append(s); return window.ran"
     )
     assert tab.run(script) is None
+
+
+@looking("chromium files")
+def test_a_large_inbox_follows_the_page_that_says_it_is_being_read(tab, ws, monkeypatch):
+    monkeypatch.setattr(learning_pages, "_SESSIONS_READ_QUICKLY", 0)
+    say_three_times(ws)
+    tab.open("inbox")
+    tab.until(lambda: tab.texts(".waiting") and not tab.texts("progress"))
+    press(tab, "j", "y")
+    tab.until(lambda: not tab.texts(".waiting"))
+    assert [note.text for note in ws.notes()] == ["Update changelog."]
