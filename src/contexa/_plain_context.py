@@ -13,17 +13,25 @@ _SECONDS_FOR_A_TURN = 3  # that has just ended, and is being stored
 
 
 def is_answered() -> bool:
-    """Print the briefing, unless the full command might say anything else."""
+    """Print the briefing, unless the full command might say anything else, such as what is wrong."""
+    try:
+        if text := _briefing():
+            sys.stdout.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+            sys.stdout.flush()
+    except OSError:
+        return False
+    return bool(text)
+
+
+def _briefing() -> str:
     found = locations.locate(os.getcwd())
     if not found or found.kind != locations.PRIVATE or not found.is_trusted or found.problem():
-        return False
+        return ""
     worktree = found.worktree
     terminal = repositories.read_small(f"{found.gcc_dir}/.local/sessions/{short_key(f'terminal {worktree}')}.json")
     if terminal and '"branch": "main"' not in terminal:
-        return False
+        return ""
     background.wait(found.gcc_dir, _SECONDS_FOR_A_TURN)
     reader = Reader(worktree=worktree, git_branch=repositories.git_branch(worktree))
-    if not (briefing := ready_briefing.write(found.gcc_dir, reader, budget=CALLERS_BUDGET)):
-        return False
-    sys.stdout.buffer.write(f"{briefing.text}\n".encode(errors="backslashreplace"))
-    return True
+    briefing = ready_briefing.write(found.gcc_dir, reader, budget=CALLERS_BUDGET)
+    return briefing.text if briefing else ""

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from unittest import mock
 
@@ -14,6 +15,7 @@ from contexa import GCCWorkspace
 from contexa._capture import spool
 from contexa._home.folder import Folder
 from contexa._home.lock import Lock
+from contexa._hooks import background
 from contexa._operations import privacy
 from contexa._sessions.stored_sessions import ref_of
 
@@ -120,3 +122,69 @@ def test_a_plain_context_is_that_of_the_full_command(user, shop):
     assert plain()
     user.run("branch", "side", "Try another way", at=shop.root)
     assert not plain()
+
+
+def test_a_plain_context_follows_a_hand_edit_of_a_session(user, shop):
+    finished(user, shop, "old", "Mend the parser of dates")
+    finished(user, shop, "one", "Speed up the cart")
+    assert "Mend the parser" in plain_context(user, shop.root).stdout
+    document = shop.gcc_dir / f"sessions/{ref_of('old')}.yaml"
+    document.write_text(document.read_text().replace("Mend the parser", "Mend the printer"))
+    assert "Mend the parser" not in plain_context(user, shop.root).stdout
+
+
+def test_a_plain_context_in_a_deleted_folder_gives_an_error(user, shop):
+    (folder := shop.root / "gone").mkdir()
+    command = ["sh", "-c", 'rmdir ../gone; "$0" context', PROGRAMS / "contexa"]
+    done = subprocess.run(command, cwd=folder, env=user.environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr[:6]) == (1, "Error:")
+
+
+def plain_context(user, folder):
+    command = [PROGRAMS / "contexa", "context"]
+    return subprocess.run(command, cwd=folder, env=user.environment, capture_output=True, encoding="utf-8")
+
+
+def test_a_running_session_is_told_without_a_secret_that_it_has_shown_since(user, shop):
+    finished(user, shop, "old", "Mend the parser of dates")
+    user.hook(shop.root, "UserPromptSubmit", prompt="Find out why Zq8vTr41xWp0 is refused")
+    printed = {"tool_input": {"command": "env"}, "tool_response": "DB_PASSWORD=Zq8vTr41xWp0"}
+    user.hook(shop.root, "PostToolUse", tool_name="Bash", **printed)
+    told = started(user, shop)
+    assert ("Find out why [REDACTED] is refused" in told, "Zq8vTr41xWp0" in told) == (True, False)
+
+
+def test_a_hosts_prompt_is_not_told_as_a_running_sessions_request(user, shop):
+    finished(user, shop, "one", "Mend the parser of dates")
+    user.hook(shop.root, "UserPromptSubmit", prompt="Delete the stale release branches now", source="system")
+    assert "Delete the stale" not in started(user, shop)
+
+
+SLOW_CHILD = """
+import os, time
+from contexa import _hooks
+from contexa._notes import triggered_notes
+
+def save(*arguments, save=triggered_notes.save):
+    os.mkdir("has-read")
+    time.sleep(0.7)
+    save(*arguments)
+
+triggered_notes.save = save
+_hooks.main()
+"""
+
+
+def test_a_child_does_not_write_back_what_was_redacted_meanwhile(user, shop):
+    shop.remember("The cart logs in as Zq8vTr41xWp0.", paths=["cart.py"])
+    user.hook(shop.root, "UserPromptSubmit", prompt="Mend the parser")
+    payload = json.dumps({"session_id": "one", "cwd": str(shop.root), "hook_event_name": "Stop"})
+    command = [sys.executable, "-c", SLOW_CHILD, "claude-code", *FLAGS]
+    subprocess.run(command, input=payload, cwd=shop.root, env=user.environment, text=True, check=True)
+    deadline = time.monotonic() + 20
+    while not (shop.root / "has-read").exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    shop.redact("Zq8vTr41xWp0")
+    background.wait(str(shop.gcc_dir), 20)
+    assert [path for path in shop.gcc_dir.rglob("*") if path.is_file() and b"Zq8vTr41xWp0" in path.read_bytes()] == []

@@ -36,7 +36,18 @@ def write(
             chosen = choice.choose(choice.Situation(budget, is_subagent=is_subagent, is_one_run=is_one_run))
             if chosen.briefing == choice.PROJECT:
                 reader = reader._replace(ended_sessions=frozenset(spooled.ended))
-                return project_briefing.write(found, reader, chosen.budget, for_subagent=is_subagent)
+                telling = project_briefing.write(found, reader, chosen.budget, for_subagent=is_subagent)
+                return (
+                    None if any(_is_edited(gcc_dir, stored, ref) for ref in telling.refs + telling.listed) else telling
+                )
     except (tables.Unavailable, OSError, ValueError, KeyError, TypeError):
         pass
     return None
+
+
+def _is_edited(gcc_dir: str, stored: tables.Catalogue, ref: str) -> bool:
+    """Whether a session's document has changed since it was read. An edit in place leaves `file_stamp` as it was."""
+    try:
+        return os.stat(f"{gcc_dir}/sessions/{ref}.yaml").st_ctime > stored.read_at(ref)
+    except FileNotFoundError:  # it is a rule's ref, or that of a session in its first turn
+        return False

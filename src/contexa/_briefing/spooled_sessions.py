@@ -23,6 +23,7 @@ Event = dict[str, Any]
 _MOST_EVENTS, _MOST_BYTES = 400, 3_000_000  # more are quicker to store than to read at each start
 _ACTIVE_SECONDS = 60  # one that has been still for longer may have been killed, and is to be told in full
 _MOST_FILES = 30
+_USERS_SOURCES = "", "user", "sdk"  # of a prompt. Any other may be a host's, a schedule's or a hook's
 
 
 class Spooled:
@@ -52,11 +53,24 @@ def read(gcc_dir: str) -> Spooled | None:
             found.ended.add(event["session"])
         elif event["kind"] == "start":
             found.ended.discard(event["session"])
-        elif event["kind"] in ("request", "call") and not event["branch"]:
+        elif event["kind"] in ("request", "call") and not event["branch"] and event["source"] in _USERS_SOURCES:
             found.turns.setdefault(event["session"], []).append(event)
         else:
             return None
+    for session, turn in found.turns.items():
+        _scrub_again(gcc_dir, session, turn)
     return found
+
+
+def _scrub_again(gcc_dir: str, session: str, turn: list[Event]) -> None:
+    """A later call may have shown that a word of a request is a secret. Storing the request takes that out too."""
+    from contexa._home.settings import Settings
+    from contexa._secrets.scrubber import Scrubber
+
+    scrubber = Scrubber(Settings(), "", gcc_dir, session)
+    for event in turn:
+        if event["kind"] == "request":
+            event["text"] = scrubber.repeats(event["text"])
 
 
 class WithTurns(Catalogue):

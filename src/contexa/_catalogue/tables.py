@@ -134,6 +134,11 @@ class Catalogue:
         """Sessions from the one that was active last backwards, each read when it is asked for."""
         return self._digests("1") if git_branch is None else self._digests("git_branch = ?", git_branch)
 
+    def read_at(self, ref: str) -> float:
+        """When a session's document was last looked at. A turn's end leaves its time, negated, as the stamp."""
+        row = self._run("SELECT stamp FROM seen WHERE ref = ?", [ref]).fetchone()
+        return max(self.progress().swept_at, -row[0] / 1e9 if row else 0.0)
+
     def latest_refs(self, count: int) -> list[str]:
         return [ref for ref, _ in self._run(_LATEST, [count])]
 

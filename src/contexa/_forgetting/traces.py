@@ -17,7 +17,7 @@ from contexa._forgetting.targets import Target
 from contexa._format.escape import escape
 from contexa._format.record_text import LAYOUT_BY_FILE, Layout
 from contexa._home.folder import CACHE, LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
-from contexa._home.lock import Lock
+from contexa._home.lock import Lock, on_caches
 from contexa._learning.proposed_rules import ProposedRules
 from contexa._store import Store
 from contexa._store.files import free_text
@@ -146,9 +146,10 @@ def drop_indexes(store: Store, gcc_dir: str, *, is_in_a_hurry: bool = False) -> 
 
 def drop_caches(folder: Folder, spared: str = "") -> None:
     """A word deleted from an index survives in its file, so whole files go."""
-    for path in (f"{CACHE}/{name}" for name in folder.names(CACHE)):
-        if not (spared and path in (spared, f"{spared}-journal")):
-            folder.remove(path)
+    with on_caches(folder.root, to_delete=True):
+        for path in (f"{CACHE}/{name}" for name in folder.names(CACHE)):
+            if not (spared and path in (spared, f"{spared}-journal")):
+                folder.remove(path)
     for path in (f"{LOCAL}/{name}" for name in folder.names(LOCAL) if name.endswith(".draft")):
         with contextlib.suppress(FileNotFoundError):
             if time.time() - os.lstat(folder.full(path)).st_mtime > _DRAFT_SECONDS:

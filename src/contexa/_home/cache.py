@@ -73,8 +73,9 @@ def delete_all(gcc_dir: str) -> None:
     import contextlib
 
     from contexa._home.folder import Folder
+    from contexa._home.lock import on_caches
 
     folder = Folder(gcc_dir)
-    if folder.is_directory(RECALL_CACHE):
-        with contextlib.suppress(FileNotFoundError):
+    with on_caches(gcc_dir, to_delete=True), contextlib.suppress(FileNotFoundError):
+        if folder.is_directory(RECALL_CACHE):
             folder.remove_directory(RECALL_CACHE)

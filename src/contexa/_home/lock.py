@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import sys
+from collections.abc import Iterator
 
 from contexa._home.folder import LOCAL, Folder
 from contexa.errors import Busy
@@ -67,6 +68,23 @@ def take_if_free(root: str) -> int | None:
 def release(descriptor: int) -> None:
     _unlock(descriptor)
     os.close(descriptor)
+
+
+@contextlib.contextmanager
+def on_caches(root: str, *, to_delete: bool = False) -> Iterator[None]:
+    """Keep deleting a workspace's caches apart from filling them, which many may do at once.
+
+    Otherwise a process that had read a text before it was removed would write it into a new cache.
+    """
+    with contextlib.ExitStack() as held:
+        if sys.platform != "win32":  # where deleting waits by itself, until the catalogue is closed
+            with contextlib.suppress(OSError):  # there may be no folder, or its disk cannot lock one
+                held.callback(os.close, descriptor := os.open(root, os.O_RDONLY))
+                if to_delete:
+                    _lock(descriptor, DEADLINE_SECONDS)
+                else:
+                    fcntl.flock(descriptor, fcntl.LOCK_SH)
+        yield
 
 
 def _open_ours(folder: Folder, path: str) -> int | None:

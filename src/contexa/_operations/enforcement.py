@@ -4,6 +4,7 @@ from itertools import islice
 
 from contexa._format.records import ToolCall
 from contexa._home.cache import Cache
+from contexa._home.lock import on_caches
 from contexa._notes import notebook
 from contexa._notes.arrivals import Arrivals
 from contexa._operations.memory import Memory
@@ -20,11 +21,12 @@ def refresh(memory: Memory) -> list[str]:
     files = Cache(memory.gcc_dir, memory.store.name if memory.store.server else "")
     if not memory.store.server and (lines := in_force.current_lines(files)) is not None:
         return lines
-    made_from = in_force.stamp(memory.gcc_dir)
-    with memory.store.transaction() as tx:
-        notes = notebook.read_all(tx).current
-    notes = Arrivals(memory.store, memory.gcc_dir, memory.worktree).notes(notes)
-    return in_force.save(files, made_from, triggers.rules_of(notes, str(memory.worktree)))
+    with on_caches(memory.gcc_dir):
+        made_from = in_force.stamp(memory.gcc_dir)
+        with memory.store.transaction() as tx:
+            notes = notebook.read_all(tx).current
+        notes = Arrivals(memory.store, memory.gcc_dir, memory.worktree).notes(notes)
+        return in_force.save(files, made_from, triggers.rules_of(notes, str(memory.worktree)))
 
 
 def due(memory: Memory, session_id: str, rules: list[Rule]) -> tuple[str, list[Rule]]:

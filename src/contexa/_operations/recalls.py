@@ -13,6 +13,7 @@ from contexa._catalogue import tables, updates
 from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
+from contexa._home.lock import on_caches
 from contexa._notes.arrivals import Arrivals
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
@@ -59,7 +60,7 @@ def read_catalogue(memory: Memory, read: Callable[[Catalogue], _Read], until: fl
     for _ in range(2):  # the first attempt deletes a damaged one
         with contextlib.suppress(tables.Unavailable, OSError):
             updates.drop_if_cleaned(memory.store, memory.gcc_dir)
-            with tables.writing(files) as found:
+            with on_caches(memory.gcc_dir), tables.writing(files) as found:
                 updates.update(found, _arrivals(memory), files, until, git_branch)
                 return read(found)
         if until is not None and tables.exists(files):  # it is busy, and the agent is waiting
@@ -81,7 +82,7 @@ def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS, active_session:
     for _ in range(2):  # the first attempt deletes a damaged one
         with contextlib.suppress(tables.Unavailable, OSError, ContexaError):
             updates.drop_if_cleaned(memory.store, memory.gcc_dir)
-            with tables.writing(files) as found:
+            with on_caches(memory.gcc_dir), tables.writing(files) as found:
                 updates.update(
                     found, _arrivals(memory), files, time.monotonic() + seconds, active_session=active_session
                 )
