@@ -35,9 +35,11 @@ def test_each_tool_writes_in_one_transaction(files, monkeypatch):
 
     writes, write = [], FileTransaction._write
     monkeypatch.setattr(FileTransaction, "_write", lambda tx: writes.append(write(tx)))
-    for count, (name, arguments) in enumerate(WRITES, 1):
+    for name, arguments in WRITES:
+        before, writes[:] = stored_bytes(files.gcc_dir), []
         dispatch.call(files._memory, name, arguments)
-        assert len(writes) == count, name
+        assert stored_bytes(files.gcc_dir) != before
+        assert len(writes) == 1 or (name == "log" and not writes), name  # a lone step may be one append
 
 
 @pytest.mark.parametrize("mistake", [{"corrects": "0123abcd"}, {"message": " "}, {"segment": "a/b"}, {"value": "["}])

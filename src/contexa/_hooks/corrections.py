@@ -19,7 +19,7 @@ def at_request(visit: Visit) -> str:
 
     words = visit.event.users_words
     reason = cues.lasting(words)
-    if not reason and cues.objects(words) and _is_in_a_turn(visit):
+    if not reason and _is_in_a_turn(visit) and cues.objects(words):
         reason = "the user interrupted the agent to object"
     return _hint(visit, f"If something in this request {_KEEP}", reason) if reason else ""
 

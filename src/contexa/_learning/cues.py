@@ -7,7 +7,11 @@ said it before, or cut the agent short.
 import re
 
 _LONGEST = 3000  # characters that are read
-_FILES = r"agents?[. ]md|claude[. ]md|gemini[. ]md|qwen[. ]md|cursor ?rules|copilot-instructions"
+_FILE_NAMES = (
+    *(f"{name}{dot}md" for name in ("agents", "agent", "claude", "gemini", "qwen") for dot in ". "),
+    *("cursorrules", "cursor rules", "copilot-instructions"),
+)
+_FILES = "|".join(name.replace(".", r"\.") for name in _FILE_NAMES)
 _PLACES = rf"{_FILES}|learnings?\b"
 _WRITING = r"\b(?:add|put|mention|note|write|record|document|save|log|include)\b"
 # The same in other languages.
@@ -37,20 +41,20 @@ _CUES = (
     ("the request states a rule", _LASTING_ELSEWISE, "|".join(_LASTING_ELSEWISE)),
     (
         "the request asks for something to be written down for agents",
-        ("md", "rules", "instructions", "learning", "memor", "remember"),
+        (*_FILE_NAMES, "learning", "your memory", "memoris", "memoriz", "remember"),
         rf"{_WRITING}[^.\n]{{0,100}}\b(?:to|in|into|as) [^.\n]{{0,20}}(?:{_PLACES}|your memory)"
         rf"|\b(?:in|to) @?(?:{_PLACES}),? {_WRITING}|\bupdate (?:the )?@?(?:{_PLACES}) (?:so|to|with)\b"
         r"|\bmemori[sz]e\b|(?:^|[.!,\n] ?|please |and )remember(?: (?:to|that|this)\b|[:,])",
     ),
     (
         "the request says that it was said before",
-        ("told", "said", "keep", "times", "forg", "asked"),
+        ("told you", "asked you", "i said", "already said", "you keep", "many times", "forget to", "forgot to"),
         r"\bi(?:'ve| have)? (?:already |just )?(?:told|asked) you\b|\b(?:as|like) i (?:already )?said\b"
         r"|\byou keep \w+ing\b|\bhow many times\b|\b(?:don'?t forget|you forgot) to\b",
     ),
     (
         "the request states a rule",
-        ("always", "ever", "from ", "forward", "future"),
+        ("always ", "never ", "don't ever", "from now", "from here", "going forward", "future sessions"),
         r"\b(?:from now on|from here on|going forward|in (?:all )?future sessions)\b|\bnever (?:\w+ ){0,3}again\b"
         r"|(?:^|[.!:]\s+|\n)(?:please |and |also,? )?(?:in (?:the )?future,? )?"
         r"(?:always|never|don't ever) (?!mind|seen|heard|\w+ed\b|\w*[^s]s\b)\w",

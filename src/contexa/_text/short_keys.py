@@ -10,10 +10,7 @@ def short_key(text: str) -> str:
 
 
 def derived_id(*parts: str | bytes) -> str:
-    try:
-        from _blake2 import blake2b  # which `hashlib` gives too, once it has loaded OpenSSL
-    except ImportError:
-        from hashlib import blake2b
+    from hashlib import blake2b  # which loads OpenSSL, and most hooks derive no id
 
     encoded = (part if isinstance(part, bytes) else part.encode(errors="surrogatepass") for part in parts)
     return blake2b(b"\0".join(encoded), digest_size=8).hexdigest()
