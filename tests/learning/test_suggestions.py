@@ -218,3 +218,10 @@ def test_a_choice_of_tool_is_suggested_although_it_is_one_word(files):
         say(files, f"s{day}", request, day=f"2026-03-0{day}")
     [found] = files.suggestions()
     assert found.text.endswith(" use pip.") and len(found.sessions) == 3
+
+
+def test_a_long_request_that_is_sent_again_is_no_preference(files):
+    request = " ".join(f"Remove the {colour} button from the {colour} page." for colour in ("red", "blue", "green") * 2)
+    for day in 1, 2, 3:
+        say(files, f"s{day}", request, "update the changelog", day=f"2026-03-0{day}")
+    assert [found.text for found in files.suggestions()] == ["Update the changelog."]

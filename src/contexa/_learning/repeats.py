@@ -52,7 +52,7 @@ def suggestions(statements: list[Statement], elsewhere: Sequence[Statement] = ()
     """The best first. What was typed in other projects adds weight, and is never quoted."""
     own = set(statements)
     groups: dict[tuple[str, ...], list[_Clause]] = defaultdict(list)
-    for clause in (clause for each in sorted([*statements, *elsewhere]) for clause in _clauses(each)):
+    for clause in (clause for each in _without_resent([*statements, *elsewhere]) for clause in _clauses(each)):
         for key in _keys(clause):
             groups[key].append(clause)
     recurring = (key for key, group in groups.items() if len(group) >= _FEWEST_SESSIONS)
@@ -65,6 +65,14 @@ def suggestions(statements: list[Statement], elsewhere: Sequence[Statement] = ()
             found.append(_suggestion(key, here))
             taken.update(group)
     return found
+
+
+def _without_resent(statements: list[Statement]) -> list[Statement]:
+    """Oldest first. A long request that comes again word for word is one task tried again, and so counts once."""
+    first: dict[object, Statement] = {}
+    for each in sorted(statements):
+        first.setdefault(each.words if len(each.words) > _LONGEST_CLAUSE else each, each)
+    return list(first.values())
 
 
 def orders_in(statements: list[Statement]) -> set[str]:
