@@ -52,7 +52,8 @@ def test_after_setup_the_agent_remembers(project, client):
         requests = agent.converse(
             "Find the magic number",
             agent.shell("echo $((6 * 707))", "It may be a product."),
-            agent.our_tool("branch", name="verify", purpose="Check it another way"),
+            # Copilot CLI saves its transcript at a lull, which a model that answers at once would never leave.
+            agent.our_tool("branch", name="verify", purpose="Check it another way")._replace(seconds=0.5),
             agent.shell("echo $((4000 + 242))"),
             Reply("The magic number is 4242."),
         )

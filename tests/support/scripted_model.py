@@ -3,6 +3,7 @@
 import contextlib
 import json
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -14,6 +15,7 @@ class Reply(NamedTuple):
     arguments: dict | None = None
     input_tokens: int = 100  # a large number makes the client compact
     only_to: str = ""  # words of a request that the client sends beside others, so that it may come out of turn
+    seconds: float = 0  # that the model takes
 
 
 def anthropic(reply):
@@ -107,6 +109,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.server.requests.append(body)
             reply = next_reply(self.server.script, body)
+            time.sleep(reply.seconds)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
