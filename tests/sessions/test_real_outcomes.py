@@ -1,6 +1,7 @@
 """A turn that was taken back, a call that never ran and a request with no reply are not told as work done."""
 
 import pytest
+from helpers import git
 from rewound_sessions import (
     FIRST,
     KEPT,
@@ -80,7 +81,7 @@ def test_a_session_says_that_its_last_request_has_no_reply(files, tmp_path):
 
 
 def test_only_a_session_that_ran_here_has_its_importer_as_author(files, tmp_path, monkeypatch):
-    (tmp_path / "gitconfig").write_text("[user]\nname = Ada\n")
+    git(tmp_path, "config", "--file", "gitconfig", "user.name", "Ada")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     for id, folder in ("mine", tmp_path), ("theirs", "/home/grace/shop"):
         files.import_transcript(transcript(tmp_path, id, [(KEPT[0], [edit("store.py")], KEPT[1])], cwd=str(folder)))

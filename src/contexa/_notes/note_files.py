@@ -92,7 +92,7 @@ def ref_of(path: str) -> str:
 
 def check_name(path: str) -> None:
     """Raise BrokenFile for a file of text in `notes/` that would be passed over because of its name."""
-    if re.search(r"/[^./][^/]*\.(?!md$)(?i:md|mdc|markdown|txt)$", path):
+    if re.search(r"[/\\][^./\\][^/\\]*\.(?!md$)(?i:md|mdc|markdown|txt)$", path):
         raise BrokenFile(path, 1, "a note's name must end in .md")
 
 

@@ -54,6 +54,8 @@ def utc(time: str) -> str:
 def in_project(path: str, session: Session) -> str:
     """A path from the session's project folder. Empty for a scratch file or a client's own, which are not the work."""
     if session.worktree:
+        if path.startswith(on_windows := session.worktree + "\\"):
+            path = path.removeprefix(on_windows).replace("\\", "/")
         path = path.removeprefix(session.worktree.rstrip("/") + "/")
     if session.project_path(path) != path:
         return path
