@@ -54,7 +54,7 @@ def test_a_real_client_proposes_rules_with_no_hook_and_no_transcript(tmp_path, c
     witness.chmod(0o755)
     settings = [file for name in SETTINGS_FOLDERS for file in (user.home / name).rglob("*") if file.is_file()]
     for file in settings:
-        file.write_text(re.sub(rf"{re.escape(str(PROGRAMS))}/contexa(-hook)?", str(witness), file.read_text()))
+        file.write_text(re.sub(rf"{re.escape(str(PROGRAMS))}/contexa(-hook(\.py)?)?", str(witness), file.read_text()))
     with running(client, user.home, shop) as agent:
         [sent] = learn_with(agent, client, user.home, [CHANGELOG])
         saved = every_byte(user.home, but=shop)
