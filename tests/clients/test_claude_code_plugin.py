@@ -11,7 +11,7 @@ from scripted_model import Reply
 from users import PROGRAMS, User
 
 from contexa import GCCWorkspace, __version__
-from contexa._setup import edits
+from contexa._setup import settings_edits
 
 RULE = "Never touch migrations: the DBA owns it."
 OUR_TOOLS = "mcp__plugin_contexa_contexa"
@@ -24,7 +24,7 @@ def user(tmp_path):
 
 def test_the_plugin_hooks_the_same_events_as_install(tmp_path):
     hooks = json.loads((REPOSITORY / "plugin/hooks/hooks.json").read_text())["hooks"]
-    assert hooks.keys() == edits.entries("claude-code", tmp_path)[0].items.keys()
+    assert hooks.keys() == settings_edits.entries("claude-code", tmp_path)[0].items.keys()
 
 
 def test_the_plugin_has_the_programs_version():

@@ -12,8 +12,8 @@ from contexa import _clients
 from contexa._clients import formats
 from contexa._clients.setups import OwnFile, Programs
 from contexa._home import off_sessions
-from contexa._setup import edits
-from contexa._setup.past import of_project
+from contexa._setup import settings_edits
+from contexa._setup.transcript_finder import of_project
 
 pytestmark = pytest.mark.parametrize("client", _clients.NAMES)
 # Where each client would have left its sample transcript, below the folder of its settings.
@@ -98,14 +98,14 @@ def test_an_unknown_event_is_passed_over(client):
 @pytest.mark.parametrize("scope", ["project", "user"])
 def test_its_setup_stays_in_its_scope_and_can_be_repeated_and_undone(client, scope, tmp_path, home):
     project = tmp_path / "project" if scope == "project" else None
-    planned = edits.for_client(client, project, remove=False)
+    planned = settings_edits.for_client(client, project, remove=False)
     assert b"contexa-hook" in b"".join(planned.values())
     for path, content in planned.items():
         assert path.is_relative_to(project or home)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    assert edits.for_client(client, project, remove=False) == {}
-    assert edits.for_client(client, project, remove=True) == dict.fromkeys(planned)
+    assert settings_edits.for_client(client, project, remove=False) == {}
+    assert settings_edits.for_client(client, project, remove=True) == dict.fromkeys(planned)
 
 
 def test_its_transcript_is_recognised_and_names_its_session(client, tmp_path):

@@ -13,7 +13,7 @@ from session_scripts import Live, shell, transcript
 from contexa import GCCWorkspace, _clients
 from contexa._clients import formats
 from contexa._history import reads
-from contexa._setup import past
+from contexa._setup import transcript_finder
 from contexa._text import host_text
 from contexa._transcripts import run, source
 
@@ -144,7 +144,7 @@ def test_past_transcripts_are_those_of_the_project_its_subfolders_and_worktrees(
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     for start in "shop_api", "shop_api/gone", "side", "shop-api", "shop_api2", "shop_api/inner":
         transcript(folder, start.replace("/", "."), [("Go", [], "Ok")], cwd=str(tmp_path / start))
-    found = {each.path.stem for each in past.of_project("claude-code", project, pytest.fail)}
+    found = {each.path.stem for each in transcript_finder.of_project("claude-code", project, pytest.fail)}
     assert found == {"shop_api", "shop_api.gone", "side"}
 
 
@@ -236,7 +236,7 @@ def test_a_compressed_rollout_is_found_and_read(files, tmp_path, monkeypatch):
     path.parent.mkdir(parents=True)
     path.write_bytes(zstandard.compress(text.encode()))
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
-    assert [each.path for each in past.of_project("codex", files.root, pytest.fail)] == [path]
+    assert [each.path for each in transcript_finder.of_project("codex", files.root, pytest.fail)] == [path]
     assert files.import_transcript(path).steps == 10
 
 

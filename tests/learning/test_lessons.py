@@ -9,7 +9,7 @@ import pytest
 from contexa import Lesson, NotFound
 from contexa._calls.tool_use import STOPPED
 from contexa._format.records import Step, ToolCall
-from contexa._learning.lessons import conclusions, findings, progress
+from contexa._learning.lessons import bookmarks, conclusions, findings
 
 NO_DATABASE = "OperationalError: connection to server at localhost, port 5433 failed: Connection refused"
 START = "docker compose up -d testdb"
@@ -126,7 +126,7 @@ def learned(*sessions, **marks):
     """The current lessons of sessions, oldest first, that are lists of a command, its output and whether it failed."""
     found = {}
     for day, calls in enumerate(sessions, 1):
-        state, failures = progress.Progress(), []
+        state, failures = bookmarks.Progress(), []
         for minute, (command, output, *failed) in enumerate(calls):
             call = ToolCall("Bash", "run", command=command, failed=bool(failed), refused=output.startswith(STOPPED))
             if command.startswith("read "):
@@ -136,7 +136,7 @@ def learned(*sessions, **marks):
             time = f"2026-01-{day:02}T10:{minute:02}:00+00:00"
             step = Step(action=f"Bash command: {command}", observation=output, call=call, time=time, **marks)
             findings.take(state.found, failures, step, ["/home/ada/shop"])
-        found = {str(day): progress.load(progress.dump(state)).found, **found}
+        found = {str(day): bookmarks.load(bookmarks.dump(state)).found, **found}
     return [each.text.rpartition(" (")[0] for each in conclusions.of(found) if not each.has_lapsed]
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from contexa._briefing.evidence import Evidence, LoggedCommit, LoggedStep, OtherBranch, Work
 from contexa._briefing.own_log import OwnLog
 from contexa._format.records import Commit
-from contexa._history import corrections, reads, roadmap, segments, validation
+from contexa._history import commit_corrections, reads, roadmap, segments, validation
 from contexa._history.record_lines import ends_of, trimmed
 from contexa._notes import notebook
 from contexa._sessions import stored_sessions
@@ -120,12 +120,12 @@ def _runs_backwards(positions: range) -> Iterator[range]:
 
 def _as_corrected(tx: Transaction, commit: Commit) -> Commit:
     """A correction takes the place of what it corrects, also where a merge commit repeats that text."""
-    latest = corrections.latest(tx, commit)
+    latest = commit_corrections.latest(tx, commit)
     text = latest.contribution
     if reads.is_branch(tx, latest.merged_branch):
-        for wrong in corrections.corrected_on(tx, latest.merged_branch):
+        for wrong in commit_corrections.corrected_on(tx, latest.merged_branch):
             whole_item = rf"(?:(?<=Contributions: )|(?<= \| )){re.escape(wrong.contribution)}(?= \| |\Z)"
-            text = re.sub(whole_item, f"[corrected by {corrections.latest(tx, wrong).ref}]", text)
+            text = re.sub(whole_item, f"[corrected by {commit_corrections.latest(tx, wrong).ref}]", text)
     if commit.has_summary:  # the summary given with it still stands
         latest = replace(latest, previous_summary=commit.previous_summary, has_summary=True)
     return trimmed(replace(latest, contribution=text), _LONGEST_COMMIT)

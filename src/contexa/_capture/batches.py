@@ -14,7 +14,7 @@ from contexa._capture.agent_state import AgentState
 from contexa._capture.hook_events import Change, EventMapper
 from contexa._capture.turns import Spooled
 from contexa._format import state_files
-from contexa._format.shapes import typed
+from contexa._format.typed_json import typed
 from contexa._home.folder import LOCAL, Folder
 from contexa._secrets.scrubber import scrub
 

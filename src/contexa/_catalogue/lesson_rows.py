@@ -5,7 +5,7 @@ import time
 from contexa._catalogue import digests
 from contexa._catalogue.tables import WritableCatalogue
 from contexa._learning import decisions
-from contexa._learning.lessons import conclusions, progress
+from contexa._learning.lessons import bookmarks, conclusions
 from contexa._learning.lessons.lesson import Learned
 from contexa._notes.arrivals import Arrivals
 from contexa._sessions import stored_sessions
@@ -22,19 +22,19 @@ def update(target: WritableCatalogue, arrivals: Arrivals, until: float | None) -
         with arrivals.store.transaction() as tx:
             session = stored_sessions.load(tx, ref)
         session = session and arrivals.session(session)
-        state, is_whole = progress.load(text), False
+        state, is_whole = bookmarks.load(text), False
         while session and not is_whole and not _is_late(until, steps_read):
             with arrivals.store.transaction() as tx:
-                state, count = progress.read_on(tx, session, state)
-            is_whole, steps_read = count < progress.STEPS_A_READ, steps_read + max(count, 10)
-        target.set_findings(ref, stamp if is_whole else None, progress.dump(state))
-        has_news = has_news or state.found != progress.load(text).found
+                state, count = bookmarks.read_on(tx, session, state)
+            is_whole, steps_read = count < bookmarks.STEPS_A_READ, steps_read + max(count, 10)
+        target.set_findings(ref, stamp if is_whole else None, bookmarks.dump(state))
+        has_news = has_news or state.found != bookmarks.load(text).found
         if _is_late(until, steps_read):
             break
     with arrivals.store.transaction() as tx:
         dismissed = decisions.refs(tx)
     if has_news:
-        found = conclusions.of({ref: progress.load(text).found for ref, text in target.findings()})
+        found = conclusions.of({ref: bookmarks.load(text).found for ref, text in target.findings()})
     else:
         found = target.lessons()
     kept = [_counted(each) for each in found if each.ref not in dismissed]
@@ -44,7 +44,7 @@ def update(target: WritableCatalogue, arrivals: Arrivals, until: float | None) -
 
 def _is_late(until: float | None, steps_read: int) -> bool:
     """Whether to stop reading. A small project is read whole, however little time there is."""
-    return until is not None and steps_read >= progress.STEPS_A_READ and time.monotonic() > until
+    return until is not None and steps_read >= bookmarks.STEPS_A_READ and time.monotonic() > until
 
 
 def _counted(lesson: Learned) -> Learned:

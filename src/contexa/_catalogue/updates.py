@@ -8,7 +8,7 @@ from contexa._calls import verdicts
 from contexa._catalogue import digests, lesson_rows, tables
 from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableCatalogue
-from contexa._history import corrections, reads, roadmap
+from contexa._history import commit_corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
 from contexa._home import cache, data_folder
 from contexa._home.cache import Cache
@@ -178,7 +178,7 @@ def _project(
     commits = enumerate(reads.commits(tx, MAIN, range(start, head.length)), start)
     positions += [at for at, commit in commits if not (commit.is_automatic or commit.is_fold or commit.is_forgotten)]
     positions = positions[-_MOST_MILESTONES:]
-    milestones = (corrections.latest(tx, reads.commit_at(tx, MAIN, at)) for at in reversed(positions))
+    milestones = (commit_corrections.latest(tx, reads.commit_at(tx, MAIN, at)) for at in reversed(positions))
 
     branches, has_open_branches = _branches(tx)
     project = Project(

@@ -13,7 +13,7 @@ from contexa._cli.past_transcripts import import_all, warn
 from contexa._home import locations
 from contexa._operations import privacy
 from contexa._setup import config_files, installation, programs, wiring
-from contexa._setup.edits import Edits
+from contexa._setup.settings_edits import Edits
 from contexa._text.excerpts import counted
 from contexa.errors import ContexaError, NotFound
 
@@ -128,9 +128,9 @@ class _Changes:
 
 def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_ask: bool) -> dict[str, dict[str, int]]:
     """Import past transcripts if the user wants that. Returns each project's counts."""
-    from contexa._setup import past
+    from contexa._setup import transcript_finder
 
-    found = dict(sorted(past.by_project(clients, warn).items(), key=lambda item: (-len(item[1]), item[0])))
+    found = dict(sorted(transcript_finder.by_project(clients, warn).items(), key=lambda item: (-len(item[1]), item[0])))
     counts = {str(folder): {"transcripts": len(each), "imported_steps": 0} for folder, each in found.items()}
     if not found:
         return counts

@@ -30,8 +30,8 @@ from contexa.errors import BadInput, NotFound
 def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: bool, wants_import: bool | None) -> None:
     """Connect one client to this project alone."""
     from contexa._cli import sharing
-    from contexa._setup import config_files, edits, one_project, programs, wiring
-    from contexa._setup.past import of_project
+    from contexa._setup import config_files, one_project, programs, settings_edits, wiring
+    from contexa._setup.transcript_finder import of_project
 
     try:
         memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
@@ -51,7 +51,7 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     is_in_repo = not (memory.is_remote or memory.is_private) and (in_repo or share_logs or not is_new)
     planned = one_project.plan(client, project, remove=remove)
     if is_in_repo and not remove and (share_logs or not is_new):
-        planned |= edits.for_logs(Path(memory.gcc_dir), share=share_logs)
+        planned |= settings_edits.for_logs(Path(memory.gcc_dir), share=share_logs)
     if not dry_run:
         config_files.refuse_read_only(planned)
     rows = []
@@ -107,10 +107,10 @@ def _outside_home() -> Memory:
 
 
 def _serves_another_client(project: Path) -> bool:
-    from contexa._setup import edits
+    from contexa._setup import settings_edits
 
     try:
-        return any(edits.for_client(client, project, remove=True) for client in _clients.NAMES)
+        return any(settings_edits.for_client(client, project, remove=True) for client in _clients.NAMES)
     except BadInput:  # settings that we cannot read may name us
         return True
 

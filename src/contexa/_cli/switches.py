@@ -13,7 +13,7 @@ from contexa._home import locations, registry
 from contexa._home.folder import Folder
 from contexa._home.locations import Location
 from contexa._operations import privacy
-from contexa._setup import edits
+from contexa._setup import settings_edits
 from contexa.errors import BadInput, NotFound
 
 
@@ -53,7 +53,7 @@ def on(private: bool) -> None:
 def _prepare_in_repo(project: Location) -> list[str]:
     """Prepare the memory as `setup` would. Returns what the user should know of it."""
     memory = _opener.caught_up(_opener.memory_at(project.worktree))
-    for path, content in edits.for_logs(Path(memory.gcc_dir), share=False).items():
+    for path, content in settings_edits.for_logs(Path(memory.gcc_dir), share=False).items():
         Folder(memory.gcc_dir).replace(path.name, content or b"")
     if sharing.needs_driver(memory):
         sharing.register_driver(memory)

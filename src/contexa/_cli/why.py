@@ -6,7 +6,7 @@ import click
 
 from contexa._cli import completion
 from contexa._cli.common import command, current_memory, say
-from contexa._operations import origins
+from contexa._operations import provenance
 from contexa._sessions import exchanges
 from contexa._sessions.origins import Link
 from contexa._views import origins as views
@@ -20,7 +20,7 @@ def why(target: str) -> None:
     It holds after a rebase, an amend or a squash, and for lines that are not committed. Each link is called certain,
     likely or possible, with the reason.
     """
-    origin = origins.why(current_memory(), target, Path.cwd())
+    origin = provenance.why(current_memory(), target, Path.cwd())
     title, lines = views.account(origin)
     subject = origin.revision.subject if origin.revision else ""
     data = {"place": origin.place, "hash": origin.hash, "subject": subject, "links": list(map(_as_data, origin.links))}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from contexa import _clients
 from contexa._text.encoding import decode
-from contexa._transcripts import atif, lists
+from contexa._transcripts import atif, message_lists
 from contexa._transcripts.run import Run
 from contexa._transcripts.source import Source, load
 from contexa.errors import BadInput
@@ -18,11 +18,11 @@ _OF_CLIENTS = {name: _clients.transcripts_of(name) for name in _clients.NAMES}
 FORMATS: dict[str, tuple[Callable[[Source], bool], Callable[[Source], Run]]] = {
     "atif": (atif.recognise, atif.read),
     **{name: (client.recognise, client.read) for name, client in _OF_CLIENTS.items()},
-    "swe-agent": (lists.is_swe_agent, lists.read_swe_agent),
-    "mini-swe-agent": (lists.is_mini_swe_agent, lists.read_mini_swe_agent),
-    "anthropic": (lists.is_anthropic, lists.read),
-    "openai-responses": (lists.is_responses, lists.read),
-    "openai-chat": (lists.is_chat, lists.read),
+    "swe-agent": (message_lists.is_swe_agent, message_lists.read_swe_agent),
+    "mini-swe-agent": (message_lists.is_mini_swe_agent, message_lists.read_mini_swe_agent),
+    "anthropic": (message_lists.is_anthropic, message_lists.read),
+    "openai-responses": (message_lists.is_responses, message_lists.read),
+    "openai-chat": (message_lists.is_chat, message_lists.read),
 }
 
 

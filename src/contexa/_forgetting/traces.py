@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from contexa._capture import spool
-from contexa._forgetting import erasure, returned
+from contexa._forgetting import erasure, returned_copies
 from contexa._forgetting.erasure import Removal
 from contexa._forgetting.targets import Target
 from contexa._format.escape import escape
@@ -183,11 +183,11 @@ def _out_of_reach(store: Store, gcc_dir: str, target: Target) -> list[str]:
 def clean_returned_copies(store: Store, gcc_dir: str) -> None:
     """Clean the copies of cleaned records that have come since the last call."""
     folder = Folder(gcc_dir)
-    seen = returned.load_seen(folder)
+    seen = returned_copies.load_seen(folder)
     with store.transaction(durable=True) as tx:
-        cleaned_any, now = returned.clean(tx, seen)
+        cleaned_any, now = returned_copies.clean(tx, seen)
     if cleaned_any:
         drop_indexes(store, gcc_dir, is_in_a_hurry=True)  # any call may come here, a hook's too
     if now != seen:
         with contextlib.suppress(OSError):  # a full disk must not stop a reader
-            returned.save_seen(folder, now)
+            returned_copies.save_seen(folder, now)

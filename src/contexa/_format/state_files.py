@@ -7,7 +7,7 @@ import json
 from dataclasses import asdict
 from typing import TypeVar
 
-from contexa._format.shapes import typed
+from contexa._format.typed_json import typed
 from contexa._home.folder import LOCAL, Folder
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from contexa._format.records import Commit
-from contexa._history import branch_state, corrections, reads, roadmap, segments, validation
+from contexa._history import branch_state, commit_corrections, reads, roadmap, segments, validation
 from contexa._history.branch_state import BranchState
 from contexa._history.draft import Draft, Uncovered
 from contexa._store import MAIN, METADATA, SHARED, Store, Transaction
@@ -36,7 +36,7 @@ def add_commit(
     commit = draft.add_commit(commit, uncovered, summary)
     draft.save()
     if wrong:
-        corrections.save(tx, wrong, commit)
+        commit_corrections.save(tx, wrong, commit)
     return commit
 
 
@@ -95,7 +95,7 @@ def _commits_since(tx: Transaction, source: str, merge: Commit | None) -> list[C
 
 
 def _listed(tx: Transaction, source: str, commits: list[Commit]) -> str:
-    wrong = {commit.id for commit in corrections.corrected_on(tx, source)}
+    wrong = {commit.id for commit in commit_corrections.corrected_on(tx, source)}
     contributions = " | ".join(commit.contribution for commit in commits if commit.id not in wrong)
     return f"Merged branch `{source}` ({len(commits)} commits). Contributions: {contributions}"
 

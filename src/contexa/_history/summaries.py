@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 
-from contexa._history import corrections, reads
+from contexa._history import commit_corrections, reads
 from contexa._store import Transaction
 
 Summarizer = Callable[[str], str | Awaitable[str]]
@@ -22,7 +22,7 @@ def _progress(tx: Transaction, branch: str) -> list[str]:
     summary_at = tx.bookmark(stream, head.bookmarks - 1) if head.bookmarks else 0
     commits = reads.commits(tx, branch, range(max(summary_at, head.length - MOST_COMMITS), head.length))
     texts = [reads.commit_at(tx, branch, summary_at).previous_summary] if head.length else []
-    texts += [corrections.latest(tx, commit).contribution for commit in commits]
+    texts += [commit_corrections.latest(tx, commit).contribution for commit in commits]
     return [text[:_LONGEST_TEXT] for text in texts]
 
 

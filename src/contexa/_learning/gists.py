@@ -3,12 +3,12 @@
 import functools
 import re
 
-from contexa._learning import languages
+from contexa._learning import foreign_words
 from contexa._text import topics, words
 
-_FORBIDS = rf"(?i)\b(?:never|not|no|don['’]?t|\w+n['’]t|avoid|stop|without)\b|{languages.NOT}"
+_FORBIDS = rf"(?i)\b(?:never|not|no|don['’]?t|\w+n['’]t|avoid|stop|without)\b|{foreign_words.NOT}"
 _NO_NEGATION = r"(?i)\b(?:don['’]?t|do not|never) forget\b|\buse \S+ not\b"
-_NOT_WORDS = rf"https?://\S+|\[[^\]\n]*\]|\.(?:md|txt|rst)\b|(?i:{languages.FILLERS})"
+_NOT_WORDS = rf"https?://\S+|\[[^\]\n]*\]|\.(?:md|txt|rst)\b|(?i:{foreign_words.FILLERS})"
 _FILLERS = """always never dont avoid without please also too well give every each must ok okay yes yeah thanks
 let go ahead look take good great nice fine get make need want think like one sure see way maybe use try seem thing"""
 _FILLER_STEMS = frozenset(map(words.stem, _FILLERS.split()))

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from contexa._learning import gists, languages
+from contexa._learning import foreign_words, gists
 from contexa._learning.statements import Statement, sessions_of
 from contexa._learning.suggestion import Suggestion, ref_of
 from contexa._text import topics, words
@@ -19,7 +19,7 @@ _FEWEST_SESSIONS = 3  # two may be one task that was carried on
 _LEAST_WEIGHT = 2.0  # as much as two clauses that say nothing else
 _MOST, _LONGEST_CLAUSE, _FARTHEST = 10, 200, 2
 _SENTENCE = r"(?:[^.!?\n。！？]|[.!?](?=\S))+[.!?。！？]*"
-_BETWEEN_CLAUSES = rf"(?i)[,;:](?=\s+(?!\s|not ))|[，；]|\s[-–—]\s|\s(?:and|but|then|so|because)\s|{languages.AND}"
+_BETWEEN_CLAUSES = rf"(?i)[,;:](?=\s+(?!\s|not ))|[，；]|\s[-–—]\s|\s(?:and|but|then|so|because)\s|{foreign_words.AND}"
 _MANNERS = (
     r"(?i)(?:\W*\b(?:ok(?:ay)?|ye(?:s|ah|p)|and|but|also|then|now|so|please|pls|maybe|just|again|let['’]?s"
     r"|(?:can|could|would|will) (?:you|we)|i(?: want|['’]d like| need) you to|remember to|make sure to)\b,?\s+)*"
@@ -28,7 +28,7 @@ _MANNERS = (
 _NO_ORDER = (
     r"(?i)(?:why|what|how|where|wh(?:o|ich)|is|are|was|were|does|did|do (?:you|we|i)|ha(?:s|ve)|should|if|it|th(?:is|at"
     r"|ere|ese)|i(?! (?:want|prefer|like|do not|don['’]?t (?:want|like))))\b|[/$]"
-    rf"|{languages.WHY}"
+    rf"|{foreign_words.WHY}"
 )
 _REPORT = r"(?i)^(?!.*\b(?:should|must|sure|ensure|always|never|when|if)\b).*\b(?:is|are|was|were|there['’]?s|still)\b"
 _STANDING_CHOICE = r"(?i)(?:always|never|only|do not|don['’]?t) use\b"  # which one word completes, as a tool's name

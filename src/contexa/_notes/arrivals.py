@@ -16,7 +16,7 @@ from contexa._git import git
 from contexa._history import roadmap
 from contexa._home import data_folder, locations
 from contexa._home.folder import LOCAL, Folder
-from contexa._notes import lists, notebook, user_wide
+from contexa._notes import note_lists, notebook, user_wide
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
 from contexa._sessions import session_document, stored_sessions
@@ -91,7 +91,7 @@ class Arrivals:
         if self.store.server:  # an agent's note is signed with its client's name
             return note.is_persons and self._is_teammate(note.author)
         path = f"{FOLDER}/{note.ref}.md"
-        if (holder := lists.holder_of(note.ref)) and not os.path.exists(f"{self.gcc_dir}/{path}"):
+        if (holder := note_lists.holder_of(note.ref)) and not os.path.exists(f"{self.gcc_dir}/{path}"):
             path = f"{FOLDER}/{holder}.md"
         if committers := self._committers.get(path):
             return self._is_teammate(committers[0])

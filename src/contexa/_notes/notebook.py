@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from contexa._notes import lists, note_files
+from contexa._notes import note_files, note_lists
 from contexa._notes.note import Note
 from contexa._notes.note_files import FOLDER
 from contexa._store import SHARED, Transaction
@@ -36,7 +36,7 @@ def read_files(tx: Transaction) -> tuple[list[Note], list[BrokenFile]]:
 
 def read_all(tx: Transaction) -> Notes:
     files, broken = read_files(tx)
-    notes = [note for file in files for note in lists.notes_in(file)]
+    notes = [note for file in files for note in note_lists.notes_in(file)]
     notes = sorted((note for note in notes if not note.is_forgotten), key=lambda note: (note.time, note.ref))
     return Notes([note for note in notes if not note.replaced_by], [note for note in notes if note.replaced_by], broken)
 
@@ -57,15 +57,15 @@ def as_stored(tx: Transaction, ref: str) -> Note | None:
     text = tx.get(SHARED, f"{FOLDER}/{ref}.md")
     if text is not None:
         return note_files.parse(text, f".GCC/{FOLDER}/{ref}.md")
-    holder = as_stored(tx, lists.holder_of(ref))
-    return next((item for item in lists.notes_in(holder) if item.ref == ref), None) if holder else None
+    holder = as_stored(tx, note_lists.holder_of(ref))
+    return next((item for item in note_lists.notes_in(holder) if item.ref == ref), None) if holder else None
 
 
 def save(tx: Transaction, note: Note) -> None:
     """Write a note's file. An item of a list leaves the list for it."""
-    holder = as_stored(tx, lists.holder_of(note.ref))
-    if holder and any(item.ref == note.ref for item in lists.notes_in(holder)):
-        save(tx, lists.without(holder, note.ref))
+    holder = as_stored(tx, note_lists.holder_of(note.ref))
+    if holder and any(item.ref == note.ref for item in note_lists.notes_in(holder)):
+        save(tx, note_lists.without(holder, note.ref))
     tx.put(SHARED, f"{FOLDER}/{note.ref}.md", note_files.dump(note))
 
 

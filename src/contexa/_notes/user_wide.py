@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from contexa._home import data_folder
 from contexa._home.folder import LOCAL, Folder
-from contexa._notes import lists, note_files
+from contexa._notes import note_files, note_lists
 from contexa._notes.note import Note
 from contexa._text import encoding
 from contexa.errors import BrokenFile
@@ -16,7 +16,7 @@ from contexa.errors import BrokenFile
 def read_all() -> tuple[list[Note], list[BrokenFile]]:
     """The notes, oldest first, and the files that cannot be read. Each item of a list is a note."""
     files, broken = read_files()
-    return [note for file in files for note in lists.notes_in(file)], broken
+    return [note for file in files for note in note_lists.notes_in(file)], broken
 
 
 def read_files() -> tuple[list[Note], list[BrokenFile]]:
@@ -82,13 +82,13 @@ def path_of(note: Note) -> str:
 
 def _list_with(note: Note) -> Note | None:
     """The file in which a note is an item."""
-    ref = lists.holder_of(note.ref)
+    ref = note_lists.holder_of(note.ref)
     files = (file for file in read_files()[0] if file.ref == ref) if ref else ()
-    return next((file for file in files if any(item.ref == note.ref for item in lists.notes_in(file))), None)
+    return next((file for file in files if any(item.ref == note.ref for item in note_lists.notes_in(file))), None)
 
 
 def _take_out(holder: Note, item: Note) -> None:
-    rest = lists.without(holder, item.ref)
+    rest = note_lists.without(holder, item.ref)
     (save if rest.text else remove)(rest)
 
 

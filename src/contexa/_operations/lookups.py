@@ -132,12 +132,12 @@ def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000, start: P
         with memory.transaction() as tx:
             view = show.view(tx, ref, memory.branch, offset, budget)
     except NotFound:
-        from contexa._operations import lessons, origins
+        from contexa._operations import lessons, provenance
         from contexa._views.origins import account
 
         if lesson := lessons.with_ref(memory, ref):
             view = show.lesson_view(lesson)
-        elif origin := origins.if_asked(memory, ref, start):
+        elif origin := provenance.if_asked(memory, ref, start):
             title, lines = account(origin)
             near = pages.window(len(lines), offset, budget)
             view = pages.Listing(title, lines[near.start : near.stop], near.start, len(lines))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from contexa._clients import one_shots
-from contexa._learning import answers, decisions, gists, known, prompt, repeats, statements
+from contexa._learning import answers, decisions, gists, instructions, prompt, repeats, statements
 from contexa._learning.prompt import Batch
 from contexa._learning.proposed_rules import ProposedRules
 from contexa._learning.statements import Statement
@@ -56,8 +56,8 @@ def still_open(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
         return []
     with memory.transaction() as tx:
         found = decisions.undecided(tx, found)
-    told = known.instructions(notes.current(memory), None if memory.parent else memory.worktree)
-    return [left for each in found if (left := known.compared(each, told, memory.worktree))]
+    told = instructions.given(notes.current(memory), None if memory.parent else memory.worktree)
+    return [left for each in found if (left := instructions.compared(each, told, memory.worktree))]
 
 
 def _all_said(memory: Memory) -> list[Statement]:

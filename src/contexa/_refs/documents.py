@@ -13,7 +13,7 @@ from contexa._format import merge_documents
 from contexa._format.document_text import dump_yaml, load_metadata, load_yaml
 from contexa._history import branch_state, reads, roadmap
 from contexa._learning import decisions
-from contexa._notes import lists, note_files, notebook
+from contexa._notes import note_files, note_lists, notebook
 from contexa._sessions import fingerprints, session_document
 from contexa._store import METADATA, SHARED, Transaction
 from contexa.errors import BrokenFile
@@ -198,7 +198,7 @@ def with_ref(tx: Transaction, ref: str) -> Document | None:
             for document in of_kind(tx, kind):
                 if kind.ref_of(document) == ref:
                     return document
-    return with_ref(tx, holder) if (holder := lists.holder_of(ref)) else None
+    return with_ref(tx, holder) if (holder := note_lists.holder_of(ref)) else None
 
 
 def at_path(path: str) -> Document:

@@ -54,10 +54,10 @@ def matches(
                 fitting = (pattern for pattern in rule.before if patterns.fits(pattern, each))
                 found += [Match(rule, pattern, " ".join(each.words)) for pattern in fitting]
             if with_paths:
-                from contexa._rules import writes
+                from contexa._rules import written_paths
 
-                for path in writes.written(each):
-                    found += _on_path(with_paths, roots, path, writes.is_removal(each))
+                for path in written_paths.written(each):
+                    found += _on_path(with_paths, roots, path, written_paths.is_removal(each))
     first = {match.rule.ref: match for match in reversed(found)}
     return sorted((first[rule.ref] for rule in rules if rule.ref in first), key=lambda match: not match.rule.block)
 

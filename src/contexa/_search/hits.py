@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from contexa._format.records import Commit, Record
-from contexa._history import corrections, coverage, reads
+from contexa._history import commit_corrections, coverage, reads
 from contexa._history.record_lines import TAKEN_BACK
 from contexa._notes import note_files
 from contexa._refs import documents
@@ -111,7 +111,7 @@ def _in_order(tx: Transaction, request: Request, matches: Matches) -> Iterator[_
                 continue
             seen_sessions.add(entry.session)
         if entry.kind == "commit" and isinstance(commit := sources.record_of(tx, entry), Commit):
-            latest = corrections.latest(tx, commit)
+            latest = commit_corrections.latest(tx, commit)
             yield _Found(latest.id, score, entry, latest)
             yield _Found(commit.id, score, entry, commit, f"corrected by {latest.ref}")
         elif entry.kind == "note":

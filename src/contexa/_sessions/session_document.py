@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from contexa._format.document_text import load_yaml
 from contexa._format.record_text import moment
 from contexa._format.records import FROM_TEAMMATE
-from contexa._format.shapes import WrongShape, typed
+from contexa._format.typed_json import WrongShape, typed
 from contexa._sessions import RUNNING_SECONDS
 from contexa.errors import BrokenFile
 

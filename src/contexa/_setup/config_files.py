@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from contexa._home.folder import move_over
-from contexa._setup.edits import Edits
+from contexa._setup.settings_edits import Edits
 from contexa.errors import BadInput
 
 

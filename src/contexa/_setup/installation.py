@@ -11,8 +11,8 @@ from pathlib import Path
 from contexa import _clients
 from contexa._home.locations import ALL_PROJECTS
 from contexa._home.off_sessions import state_folder
-from contexa._setup import config_files, edits
-from contexa._setup.edits import Edits
+from contexa._setup import config_files, settings_edits
+from contexa._setup.settings_edits import Edits
 
 
 def found_clients() -> list[str]:
@@ -21,7 +21,7 @@ def found_clients() -> list[str]:
 
 
 def plan(client: str, *, remove: bool) -> Edits:
-    planned = edits.for_client(client, None, remove=remove)
+    planned = settings_edits.for_client(client, None, remove=remove)
     if remove:
         planned |= {path: original for path in planned if (original := _original_of(path)) is not None}
     return planned
@@ -38,7 +38,7 @@ def install(client: str) -> Edits:
         config_files.write(path, content)
         if is_new:
             path.chmod(0o600)  # its client may add keys to it
-    without_ours = edits.for_client(client, None, remove=True)
+    without_ours = settings_edits.for_client(client, None, remove=True)
     for path, original in originals.items():
         if original is not None and original != without_ours.get(path):
             _keep_original(path, original)

@@ -6,8 +6,8 @@ from contexa import _clients
 from contexa._clients.setups import HookLists
 from contexa._git import in_repo
 from contexa._home import repositories
-from contexa._setup import edits
-from contexa._setup.edits import Edits
+from contexa._setup import settings_edits
+from contexa._setup.settings_edits import Edits
 
 
 def folders_read(client: str, project: Path) -> list[Path]:
@@ -22,14 +22,14 @@ def folders_read(client: str, project: Path) -> list[Path]:
 def plan(client: str, project: Path, *, remove: bool) -> Edits:
     planned = Edits()
     for folder in folders_read(client, project):
-        planned |= edits.for_client(client, folder, remove=remove)
+        planned |= settings_edits.for_client(client, folder, remove=remove)
     return planned
 
 
 def hide_personal_files(client: str, project: Path, *, wanted: bool) -> None:
     if not (repository := repositories.repository_of(str(project))):
         return
-    for entry in edits.entries(client, project):
+    for entry in settings_edits.entries(client, project):
         if isinstance(entry, HookLists) and entry.is_personal and (wanted or not entry.path.exists()):
             in_repo.exclude_path(repository, entry.path.relative_to(project), wanted=wanted)
 

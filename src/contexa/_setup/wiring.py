@@ -11,7 +11,7 @@ from pathlib import Path
 from contexa import _clients
 from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, Server
 from contexa._home import repositories
-from contexa._setup import config_files, edits, one_project
+from contexa._setup import config_files, one_project, settings_edits
 from contexa._store import Finding
 from contexa._text.encoding import decode
 from contexa.errors import BadInput
@@ -77,7 +77,7 @@ def _hook_files(client: str, folder: Path | None) -> list[Entry]:
     """The entries whose files hold a hook of ours now."""
     return [
         entry
-        for entry in edits.entries(client, folder)
+        for entry in settings_edits.entries(client, folder)
         if not isinstance(entry, Server) and _hook_programs(_text_of(entry.path))
     ]
 
@@ -89,7 +89,9 @@ def _reaches(client: str, folder: Path, project: Path, here: Path) -> bool:
         return False
     if here == folder:
         return True
-    personal = [each for each in edits.entries(client, folder) if isinstance(each, HookLists) and each.is_personal]
+    personal = [
+        each for each in settings_edits.entries(client, folder) if isinstance(each, HookLists) and each.is_personal
+    ]
     lacks_personal_file = any(each not in _hook_files(client, folder) for each in personal)
     if lacks_personal_file or not (repository and repository.prefix == "."):
         return False
@@ -100,7 +102,7 @@ def _examine(wiring: Wiring, folder: Path | None, way: str, advice: str) -> None
     title = _clients.setup_of(wiring.client).title
     try:
         problems = list(_problems(wiring.client, folder, advice))
-        gaps = [gap for entry in edits.entries(wiring.client, folder) if (gap := _gap_in(entry))]
+        gaps = [gap for entry in settings_edits.entries(wiring.client, folder) if (gap := _gap_in(entry))]
     except BadInput as error:
         wiring.findings.append(Finding("problem", title, "its settings cannot be read", str(error)))
         return
@@ -114,7 +116,7 @@ def _problems(client: str, folder: Path | None, advice: str) -> Iterator[tuple[s
     """What keeps the hooks or the server from starting, and what to do about it."""
     yield from switched_off(client, folder)
     named: dict[str, Path] = {}
-    for entry in edits.entries(client, folder):
+    for entry in settings_edits.entries(client, folder):
         if not isinstance(entry, Server):
             named |= dict.fromkeys(_hook_programs(_text_of(entry.path)), entry.path)
         elif isinstance(command := _server_in(entry).get("command"), str):
@@ -127,8 +129,10 @@ def _problems(client: str, folder: Path | None, advice: str) -> Iterator[tuple[s
 def switched_off(client: str, folder: Path | None) -> Iterator[tuple[str, str]]:
     """Each file in which the client is told to run no hooks, and what to do about it."""
     switch = _clients.setup_of(client).hooks_off
-    for entry in {each.path: each for each in edits.entries(client, folder) if not isinstance(each, OwnFile)}.values():
-        value: object = edits.settings_in(entry)
+    for entry in {
+        each.path: each for each in settings_edits.entries(client, folder) if not isinstance(each, OwnFile)
+    }.values():
+        value: object = settings_edits.settings_in(entry)
         for key in switch.keys:
             value = value.get(key) if isinstance(value, dict) else None
         if value is switch.value:
@@ -140,7 +144,7 @@ def _gap_in(entry: Entry) -> str:
     if isinstance(entry, Server):
         if not (server := _server_in(entry)):
             return f"{entry.path} has no contexa server, so agents lack the tools"
-        edits.add_defaults(server, entry.defaults)
+        settings_edits.add_defaults(server, entry.defaults)
         return "" if server == _server_in(entry) else f"{entry.path} lacks settings that the contexa server needs"
     if _may_stop_its_client(entry):
         harm = ("enforce none of your rules, and " if _lacks_guard(entry) else "") + "can stop the client"
@@ -152,7 +156,7 @@ def _gap_in(entry: Entry) -> str:
         return "" if is_current else f"{entry.path} is not what this version of Contexa writes"
     if not _hook_programs(_text_of(entry.path)):  # the client has two such files, and the other has the hooks
         return ""
-    hooks = edits.settings_in(entry).get("hooks")
+    hooks = settings_edits.settings_in(entry).get("hooks")
     absent = [name for name in entry.items if not isinstance(hooks, dict) or "contexa-hook" not in str(hooks.get(name))]
     return f"{entry.path} has no hook of ours for {', '.join(absent)}" if absent else ""
 
@@ -164,12 +168,14 @@ def _lacks_guard(entry: HookLists | OwnFile) -> bool:
 
 def _may_stop_its_client(entry: HookLists | OwnFile) -> bool:
     wanted = entry.text if isinstance(entry, OwnFile) else str(entry.items)
-    commands = [text for text in _naming_our_hook(_text_of(entry.path)) if edits.is_our_hook({"command": text})]
+    commands = [
+        text for text in _naming_our_hook(_text_of(entry.path)) if settings_edits.is_our_hook({"command": text})
+    ]
     return ALWAYS_SUCCEEDS in wanted and any(ALWAYS_SUCCEEDS not in command for command in commands)
 
 
 def _server_in(entry: Server) -> dict[str, object]:
-    servers = edits.settings_in(entry).get(entry.key)
+    servers = settings_edits.settings_in(entry).get(entry.key)
     server = servers.get("contexa") if isinstance(servers, dict) else None
     return server if isinstance(server, dict) else {}
 
@@ -187,7 +193,7 @@ def _hook_programs(text: str) -> set[str]:
     for value in _naming_our_hook(text):
         if re.search(r"(?:^|[/\\])contexa-hook(?:\.exe|\.py)?$", value):
             programs.add(value)
-        elif edits.is_our_hook({"command": value}):
+        elif settings_edits.is_our_hook({"command": value}):
             programs.add(_program_of(value))
     return programs
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from contexa._format.records import Commit
-from contexa._history import corrections, coverage, reads
+from contexa._history import commit_corrections, coverage, reads
 from contexa._history.record_lines import prose
 from contexa._sessions import stored_sessions
 from contexa._store import MAIN, Transaction
@@ -124,7 +124,7 @@ def _rows(tx: Transaction, name: str, metadata: BranchMetadata, names: list[str]
 
     for commit in reads.last_commits(tx, name, most):
         source, text = _source_and_text(commit)
-        if corrections.latest(tx, commit).id != commit.id:
+        if commit_corrections.latest(tx, commit).id != commit.id:
             text = f"(corrected) {text}"
         add("merge" if source else "commit", commit.id, _time(commit.time), text, source)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from contexa._format.records import Commit, Record, Step
-from contexa._history import branch_state, corrections, coverage, reads, roadmap, segments
+from contexa._history import branch_state, commit_corrections, coverage, reads, roadmap, segments
 from contexa._history.record_lines import TAKEN_BACK, step_line, trimmed
 from contexa._learning.lessons.lesson import Learned
 from contexa._refs import documents, refs
@@ -86,7 +86,7 @@ def _line(tx: Transaction, record: Record, width: int) -> str:
         result = actions.output_of(record.observation) if record.action else ""
         return f"{line} ⇒ {shortened(flat(result), width // 2, 0.6)}" if result else line
     line = f"{record.ref} {record.time[:16]}"
-    if (correction := corrections.latest(tx, record)).id != record.id:
+    if (correction := commit_corrections.latest(tx, record)).id != record.id:
         line += f" (CORRECTED by {correction.ref})"
     line += f" {shortened(flat(record.contribution), width * 2)}"
     if record.has_summary:
@@ -130,7 +130,7 @@ def _commit(tx: Transaction, branch: str, position: int, commit: Commit) -> Text
         title.append("Its steps were not shared with this clone" if commit.covers else "Covers no steps")
     if code := [f"{label} {id[:12]}" for label, id in (("HEAD", commit.git_head), ("snapshot", commit.snapshot)) if id]:
         title.append(f"Git: {', '.join(code)}")
-    if (correction := corrections.latest(tx, commit)).id != commit.id:
+    if (correction := commit_corrections.latest(tx, commit)).id != commit.id:
         title.append(f"CORRECTED by {correction.ref}")
     if commit.corrects:
         title.append(f"Corrects {commit.corrects[:8]}")

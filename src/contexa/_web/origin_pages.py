@@ -1,7 +1,7 @@
 """The page that leads from a line of a file, or from a git commit, to the request behind it."""
 
 from contexa._git import blame
-from contexa._operations import origins
+from contexa._operations import provenance
 from contexa._text.encoding import decode
 from contexa._web.visit import Page, Visit
 from contexa.errors import BadInput, NotFound
@@ -14,7 +14,7 @@ def why(visit: Visit) -> Page:
     place, path, line = visit.text("place").strip(), visit.text("path"), 0
     origin, problem = None, ""
     try:
-        origin = origins.why(visit.memory, place) if place else None
+        origin = provenance.why(visit.memory, place) if place else None
     except (BadInput, NotFound) as error:  # the form stays, to be mended
         problem = str(error)
     if origin and origin.place:

@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import Any
 
 from contexa._format.records import Record, Step
-from contexa._history import corrections, coverage, reads, roadmap, segments
+from contexa._history import commit_corrections, coverage, reads, roadmap, segments
 from contexa._history.record_lines import trimmed
 from contexa._notes import notebook, user_wide
 from contexa._operations import lessons
@@ -181,7 +181,7 @@ def _commit(visit: Visit, tx: Transaction, branch: str, position: int) -> Page:
         shown = stretch[max(0, pager.start - passed) : max(0, pager.stop - passed)]
         steps += _entries(tx, reads.steps_of(branch), shown)
         passed += len(stretch)
-    fixed = corrections.latest(tx, commit)
+    fixed = commit_corrections.latest(tx, commit)
     texts = [("", commit.contribution), ("Progress before it", commit.previous_summary if commit.has_summary else "")]
     values = {"commit": commit, "branch": branch, "steps": steps, "pager": pager}
     values["corrected_by"] = fixed.id if fixed is not commit else None

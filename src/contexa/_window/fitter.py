@@ -13,11 +13,11 @@ from contexa._operations.run_briefings import brief_for_fold
 from contexa._operations.scrubbers import scrubber_of
 from contexa._store.retries import retried
 from contexa._transcripts.run import Event
-from contexa._window import recorder, saved_folds, shapes, trims
-from contexa._window.conversation import Conversation, Group
+from contexa._window import message_parts, recorder, saved_folds, trims
+from contexa._window.groups import Conversation, Group
 from contexa._window.histories import History
+from contexa._window.message_parts import Message
 from contexa._window.saved_folds import Fold
-from contexa._window.shapes import Message
 from contexa._window.sizes import LEAST_ROOM, Room
 from contexa.errors import BadInput
 
@@ -70,12 +70,12 @@ class Fitter:
         return Room(self._budget - taken, self._size)
 
     def _size(self, value: Any) -> int:
-        return shapes.size(value, self._count, min(1600, self._budget // 8))
+        return message_parts.size(value, self._count, min(1600, self._budget // 8))
 
     @retried
     def _record(self, history: History, *, has_ended: bool = False, answer: str = "") -> None:
         is_opening = len(self._conversation.opening) < self._conversation.opening_length
-        start = next((at for at in range(len(history)) if not shapes.is_system(history.read(at))), len(history))
+        start = next((at for at in range(len(history)) if not message_parts.is_system(history.read(at))), len(history))
         if self._session and self._conversation.continues(history, start):
             self._conversation.read(history)
         else:
@@ -180,4 +180,4 @@ def _is_needed_whole(last: Group, removed: list[Group], *, is_kept: bool) -> boo
     """Whether a fold would take what no briefing can stand for: an open call, or an image not yet looked at."""
     if any(group.server_calls & last.running for group in removed):
         return True
-    return not is_kept and (bool(last.waiting) or shapes.has_media(last.messages))
+    return not is_kept and (bool(last.waiting) or message_parts.has_media(last.messages))

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from contexa._text.message_text import as_text
-from contexa._window import shapes
+from contexa._window import message_parts
 from contexa._window.histories import History, numbered, rewritten_parts
-from contexa._window.shapes import Message
+from contexa._window.message_parts import Message
 from contexa.errors import BadInput
 
 
@@ -23,7 +23,7 @@ class GeminiHistory(History):
         return {"role": "assistant" if self._is_models(index) else "user", "content": numbered(blocks)}
 
     def rewritten(self, index: int, changed: Message) -> Message:
-        content = shapes.plain(self.messages[index])
+        content = message_parts.plain(self.messages[index])
         parts = rewritten_parts(content["parts"], self.read(index), changed, _rewritten, lambda text: {"text": text})
         return {**content, "parts": parts}
 
@@ -31,7 +31,7 @@ class GeminiHistory(History):
         return {"role": "user", "parts": [{"text": text}]}
 
     def _parts(self, index: int) -> list[Message]:
-        content = shapes.plain(self.messages[index])
+        content = message_parts.plain(self.messages[index])
         is_content = isinstance(content, dict) and ("parts" in content or content.get("role") == "model")
         if not (is_content and all(isinstance(part, dict) for part in content.get("parts") or ())):
             raise BadInput(

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from contexa._window import shapes
-from contexa._window.shapes import Message
+from contexa._window import message_parts
+from contexa._window.message_parts import Message
 
 Part = TypeVar("Part")
 
@@ -21,7 +21,7 @@ class History(ABC):
 
     @abstractmethod
     def read(self, index: int) -> Message:
-        """A message in one of the forms that `shapes` knows."""
+        """A message in one of the forms that `message_parts` knows."""
 
     @abstractmethod
     def rewritten(self, index: int, changed: Message) -> Any:
@@ -36,7 +36,7 @@ class ProviderHistory(History):
     """OpenAI Chat, OpenAI Responses or Anthropic messages, which need no conversion."""
 
     def read(self, index: int) -> Message:
-        return shapes.as_message(self.messages[index])
+        return message_parts.as_message(self.messages[index])
 
     def rewritten(self, index: int, changed: Message) -> Message:
         return changed

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from contexa._window import trims
-from contexa._window.conversation import Group
-from contexa._window.shapes import Message
+from contexa._window.groups import Group
+from contexa._window.message_parts import Message
 from contexa._window.trims import Clipper
 
 LEAST_ROOM = 400

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from contexa._text.excerpts import excerpt
-from contexa._window import shapes
-from contexa._window.shapes import Message
+from contexa._window import message_parts
+from contexa._window.message_parts import Message
 
 # Only what is under these keys is cut. Any other long string may be a signature, which one changed byte spoils.
 _HOLDING_TEXT = (
@@ -33,7 +33,7 @@ class Clipper:
             return excerpt(value, self.longest, _TAIL, ref)
         if isinstance(value, list):
             # What comes before a thinking block is part of what the block is bound to.
-            start = max((at for at, item in enumerate(value) if shapes.is_bound_thinking(item)), default=0)
+            start = max((at for at, item in enumerate(value) if message_parts.is_bound_thinking(item)), default=0)
             return [*value[:start], *(self.clip(item, ref) for item in value[start:])]
         if not isinstance(value, dict) or self._must_stay_whole(value):
             return value
@@ -50,7 +50,7 @@ class Clipper:
         return copy
 
     def _must_stay_whole(self, value: Message) -> bool:
-        if shapes.is_media(value) or shapes.is_bound_thinking(value):
+        if message_parts.is_media(value) or message_parts.is_bound_thinking(value):
             return True
         if value.get("type") == "compaction" or value.get("is_fixed"):
             return True
@@ -72,13 +72,16 @@ class Clipper:
 
 def without_thinking(message: Message | None) -> Message | None:
     """The message without Claude's thinking, or None if that is all that it was."""
-    if message is None or shapes.is_bound_thinking(message):
+    if message is None or message_parts.is_bound_thinking(message):
         return None
-    shorter = _without(message, _HOLDING_THINKING, shapes.is_bound_thinking)
+    shorter = _without(message, _HOLDING_THINKING, message_parts.is_bound_thinking)
     if shorter and message.get("thinking_blocks") and not shorter["thinking_blocks"]:
         shorter.pop("reasoning_content", None)  # their text again
     if shorter and isinstance(copies := shorter.get("provider_specific_fields"), dict):  # LiteLLM's
-        return {**shorter, "provider_specific_fields": _without(copies, _HOLDING_THINKING, shapes.is_bound_thinking)}
+        return {
+            **shorter,
+            "provider_specific_fields": _without(copies, _HOLDING_THINKING, message_parts.is_bound_thinking),
+        }
     return shorter
 
 
@@ -88,7 +91,10 @@ def without_server_calls(message: Message | None, ids: Collection[str]) -> Messa
         return message
 
     def is_one(part: Any) -> bool:
-        return isinstance(part, dict) and (shapes.server_call_id(part) or shapes.server_result_id(part)) in ids
+        return (
+            isinstance(part, dict)
+            and (message_parts.server_call_id(part) or message_parts.server_result_id(part)) in ids
+        )
 
     shorter = _without(message, ["content"], is_one)
     if shorter and shorter is not message:  # a citation points into a result
@@ -115,5 +121,5 @@ def led_by(text: str, message: Message) -> Message:
         return {**message, "content": f"{text}\n\n{content}"}
     if content and isinstance(content[0], dict) and isinstance(content[0].get("text"), str):
         return {**message, "content": [{**content[0], "text": f"{text}\n\n{content[0]['text']}"}, *content[1:]]}
-    is_responses = any(str(part.get("type")).startswith("input_") for part in shapes.parts(message))
+    is_responses = any(str(part.get("type")).startswith("input_") for part in message_parts.parts(message))
     return {**message, "content": [{"type": "input_text" if is_responses else "text", "text": text}, *content]}

@@ -6,10 +6,10 @@ from typing import Any
 
 from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle
-from contexa._window import shapes
-from contexa._window.conversation import SERVER_STATE
+from contexa._window import message_parts
+from contexa._window.groups import SERVER_STATE
 from contexa._window.histories import History, numbered, rewritten_parts
-from contexa._window.shapes import Message
+from contexa._window.message_parts import Message
 from contexa.adapters._shared import DEFAULT_BUDGET, Conversations, ScopeOf
 from contexa.errors import BadInput, needing_extra
 
@@ -109,16 +109,22 @@ class _History(History):
     def read(self, index: int) -> Message:
         message = self.messages[index]
         if isinstance(message, ToolMessage):
-            result = {"role": "tool", "tool_call_id": message.tool_call_id, "content": shapes.plain(message.content)}
+            result = {
+                "role": "tool",
+                "tool_call_id": message.tool_call_id,
+                "content": message_parts.plain(message.content),
+            }
             return result | {"is_error": True} if message.status == "error" else result
         if not isinstance(message, AIMessage):
             role = "system" if isinstance(message, SystemMessage) else "user"
-            return {"role": role, "content": shapes.plain(message.content)}
+            return {"role": role, "content": message_parts.plain(message.content)}
         content: Any = message.content
         if isinstance(content, list):
-            content = numbered([_block(shapes.plain(block), message) for block in content])
+            content = numbered([_block(message_parts.plain(block), message) for block in content])
         thinking = {
-            key: shapes.plain(value) for key, value in message.additional_kwargs.items() if key in _THINKING_BESIDE
+            key: message_parts.plain(value)
+            for key, value in message.additional_kwargs.items()
+            if key in _THINKING_BESIDE
         }
         calls = [_call(call, message) for call in message.tool_calls]
         return {"role": "assistant", "content": content, "tool_calls": calls, **thinking}
@@ -160,7 +166,7 @@ def _block(block: Message | str, message: AIMessage) -> Message | None:
     if isinstance(block, str):
         return {"type": "text", "text": block}
     provider, model = (message.response_metadata.get(key) for key in ("model_provider", "model_name"))
-    kind, is_claudes = block.get("type"), shapes.is_claude(provider, model)
+    kind, is_claudes = block.get("type"), message_parts.is_claude(provider, model)
     if kind in _CALL_BLOCKS:
         return None
     if kind == "non_standard" and isinstance(block.get("value"), dict):

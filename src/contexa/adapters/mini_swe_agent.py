@@ -9,9 +9,9 @@ from contexa._operations.memory import Handle
 from contexa._text.message_text import content_text
 from contexa._tools import dispatch
 from contexa._tools.definitions import INSTRUCTIONS
-from contexa._window import shapes
+from contexa._window import message_parts
 from contexa._window.histories import History
-from contexa._window.shapes import Message
+from contexa._window.message_parts import Message
 from contexa.adapters._shared import DEFAULT_BUDGET, Conversations, ScopeOf
 from contexa.errors import BadInput, needing_extra
 
@@ -123,10 +123,10 @@ class _History(History):
         if "role" not in message:
             raise BadInput("ContexaAgent does not work with mini-swe-agent's Responses models. Use a chat model.")
         if message["role"] == "assistant":
-            sent = {key: shapes.plain(message[key]) for key in _SENT if message.get(key) is not None}
+            sent = {key: message_parts.plain(message[key]) for key in _SENT if message.get(key) is not None}
             return {"role": "assistant", **sent, "tool_calls": self._calls(index)}
         if (call_id := message.get("tool_call_id") or self._call_answered(index)) or message["role"] == "tool":
-            return {"role": "tool", "tool_call_id": call_id, "content": shapes.plain(message["content"])}
+            return {"role": "tool", "tool_call_id": call_id, "content": message_parts.plain(message["content"])}
         if index < 2:
             return {"role": "user" if message["role"] == "user" else "system", "content": message["content"]}
         return {"role": "system", "content": content_text(message["content"])}  # after the task, the harness speaks
@@ -143,7 +143,7 @@ class _History(History):
     def _calls(self, index: int) -> list[Message]:
         message = self.messages[index]
         commands = [json.dumps({"command": it.get("command")}) for it in message.get("extra", {}).get("actions", [])]
-        return shapes.plain(message.get("tool_calls")) or [
+        return message_parts.plain(message.get("tool_calls")) or [
             {"id": f"{index}.{at}", "function": {"name": "bash", "arguments": arguments}}
             for at, arguments in enumerate(commands)
         ]

@@ -9,8 +9,8 @@ from typing import Any
 from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle
 from contexa._text.message_text import as_text
-from contexa._window import shapes
-from contexa._window.conversation import SERVER_STATE
+from contexa._window import message_parts
+from contexa._window.groups import SERVER_STATE
 from contexa._window.histories import ProviderHistory
 from contexa.adapters._shared import DEFAULT_BUDGET, Conversations, ScopeOf
 from contexa.errors import BadInput, needing_extra
@@ -69,7 +69,7 @@ class _Turn:
 
     @property
     def conversation(self) -> str:
-        return as_text(shapes.plain(self.items[:1]))[:2000]
+        return as_text(message_parts.plain(self.items[:1]))[:2000]
 
 
 # The SDK gives the history only to the filter, and nothing there names the run. Hooks run in its task, or a child.
@@ -162,6 +162,6 @@ class _Hooks(RunHooks[Any]):
 
     async def on_agent_end(self, context: RunContextWrapper[Any], agent: Agent[Any], output: Any) -> None:
         if turn := self._current(context):
-            is_a_tools = bool(shapes.results_in(shapes.plain(turn.items[-1])))
+            is_a_tools = bool(message_parts.results_in(message_parts.plain(turn.items[-1])))
             answer = as_text(to_jsonable_python(output, serialize_unknown=True)) if is_a_tools else ""
             await off_loop(self._memory.record, turn.context, turn.conversation, ProviderHistory(turn.items), answer)

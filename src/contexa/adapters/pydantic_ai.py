@@ -7,10 +7,10 @@ from typing import Any
 from contexa._off_loop import off_loop
 from contexa._operations.memory import Handle
 from contexa._text.message_text import as_text
-from contexa._window import shapes
-from contexa._window.conversation import SERVER_STATE
+from contexa._window import message_parts
+from contexa._window.groups import SERVER_STATE
 from contexa._window.histories import History, numbered, rewritten_parts
-from contexa._window.shapes import Message
+from contexa._window.message_parts import Message
 from contexa.adapters._shared import DEFAULT_BUDGET, Conversations, ScopeOf
 from contexa.errors import BadInput, needing_extra
 
@@ -132,7 +132,9 @@ def _unsigned_block(part: object, message: theirs.ModelMessage) -> Message | Non
             return {"type": "text", "text": text, "content": [{"type": "image"}] * texts.count(None)}
         case theirs.ThinkingPart():
             kind = (
-                "thinking" if shapes.is_claude(part.provider_name, getattr(message, "model_name", "")) else "reasoning"
+                "thinking"
+                if message_parts.is_claude(part.provider_name, getattr(message, "model_name", ""))
+                else "reasoning"
             )
             return {"type": kind, kind: part.content, "signature": part.signature or ""}
         case theirs.BaseToolCallPart():
@@ -147,7 +149,7 @@ def _unsigned_block(part: object, message: theirs.ModelMessage) -> Message | Non
             failure = {} if part.outcome == "success" else {"is_error": True}
             return {"type": "tool_result", **result, **failure}
         case theirs.NativeToolReturnPart():
-            result = {"tool_use_id": part.tool_call_id, "content": shapes.plain(part.content)}
+            result = {"tool_use_id": part.tool_call_id, "content": message_parts.plain(part.content)}
             return {"type": "server_tool_result", **result, "is_fixed": bool(part.tool_kind)}
         case theirs.RetryPromptPart(tool_name=str()):
             result = {"tool_use_id": part.tool_call_id, "content": part.model_response(), "is_error": True}

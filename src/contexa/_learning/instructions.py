@@ -32,7 +32,8 @@ class Instruction(NamedTuple):
     note: Note | None = None
 
 
-def instructions(notes: list[Note], worktree: Path | None) -> list[Instruction]:
+def given(notes: list[Note], worktree: Path | None) -> list[Instruction]:
+    """What agents are told already: the user's rules, and each sentence of the instruction files."""
     found = [Instruction(note.text, note.ref, note) for note in notes if note.is_users_rule]
     for name in _FILES if worktree else ():
         found += [Instruction(sentence, name) for sentence in _sentences(Path(worktree or "", name))]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from contexa._text.message_text import content_text
 from contexa._transcripts.messages import read_message
 from contexa._transcripts.run import Event, Recorder
-from contexa._window import shapes
+from contexa._window import message_parts
 from contexa._window.histories import History
-from contexa._window.shapes import Message
+from contexa._window.message_parts import Message
 from contexa.errors import BadInput
 
 SERVER_STATE = (
@@ -37,15 +37,15 @@ class Group:
 
     @property
     def is_models(self) -> bool:
-        return shapes.is_models(self.messages[0])
+        return message_parts.is_models(self.messages[0])
 
     @property
     def server_calls(self) -> set[str]:
-        return {id for message in self.messages for id in shapes.server_calls_in(message)}
+        return {id for message in self.messages for id in message_parts.server_calls_in(message)}
 
     @property
     def server_results(self) -> set[str]:
-        return {id for message in self.messages for id in shapes.server_results_in(message)}
+        return {id for message in self.messages for id in message_parts.server_results_in(message)}
 
     @property
     def can_follow_a_fold(self) -> bool:
@@ -53,7 +53,7 @@ class Group:
 
         It cannot if its calls are made by code that the provider began to run in an earlier group.
         """
-        return all(shapes.callers_in(message) <= self.server_calls for message in self.messages)
+        return all(message_parts.callers_in(message) <= self.server_calls for message in self.messages)
 
 
 class Conversation:
@@ -84,7 +84,7 @@ class Conversation:
     def read(self, history: History) -> None:
         """Take in the new messages."""
         fresh = [history.read(index) for index in range(self.length, len(history))]
-        if fresh and self.length == self.start and shapes.results_in(fresh[0]):
+        if fresh and self.length == self.start and message_parts.results_in(fresh[0]):
             raise BadInput(f"The messages start with the result of a call that they do not hold. {SERVER_STATE}")
         for message in fresh:
             self._add(message)
@@ -110,23 +110,25 @@ class Conversation:
         del self._unstored[:count]
 
     def _add(self, message: Message) -> None:
-        last, results = self.groups[-1] if self.groups else None, shapes.results_in(message)
-        if last and not shapes.is_models(message) and not results:
+        last, results = self.groups[-1] if self.groups else None, message_parts.results_in(message)
+        if last and not message_parts.is_models(message) and not results:
             self._recorder.end_turn()
             self._collect(last)
         if last and (results or _goes_on(last, message)):
             group = last
         else:
-            group = Group(self.length, running=last.running if last and shapes.is_models(message) else set())
+            group = Group(self.length, running=last.running if last and message_parts.is_models(message) else set())
             self.groups.append(group)
-        if shapes.is_system(message):
+        if message_parts.is_system(message):
             self._recorder.notice(content_text(message.get("content")))
         else:
             read_message(self._recorder, message)
         if results - {event.call for event in group.events}:  # calls on memory are no events
-            self.own_results += shapes.said_in(message)
-        group.waiting = (group.waiting | shapes.calls_in(message)) - results
-        group.running = (group.running | shapes.server_calls_in(message)) - shapes.server_results_in(message)
+            self.own_results += message_parts.said_in(message)
+        group.waiting = (group.waiting | message_parts.calls_in(message)) - results
+        group.running = (group.running | message_parts.server_calls_in(message)) - message_parts.server_results_in(
+            message
+        )
         # Only in the Responses form may a call follow the model's words as a message of its own.
         if message.get("role") == "assistant" and "type" not in message and not (group.waiting or group.running):
             self._recorder.end_turn()
@@ -148,9 +150,9 @@ def _goes_on(group: Group, message: Message) -> bool:
 
     After a pause in the provider's own calls it is not: the paused part has been sent, and must not be cut anew.
     """
-    if not shapes.is_models(message):
+    if not message_parts.is_models(message):
         return False
-    return bool(group.waiting) or (shapes.is_models(group.messages[-1]) and not group.running)
+    return bool(group.waiting) or (message_parts.is_models(group.messages[-1]) and not group.running)
 
 
 def _events_of(recorder: Recorder) -> list[Event]:
@@ -161,4 +163,4 @@ def _events_of(recorder: Recorder) -> list[Event]:
 
 
 def _say_the_same(messages: list[Message], others: list[Message]) -> bool:
-    return list(shapes.said_in(messages)) == list(shapes.said_in(others))
+    return list(message_parts.said_in(messages)) == list(message_parts.said_in(others))
