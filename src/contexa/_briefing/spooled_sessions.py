@@ -9,17 +9,15 @@ import os
 import time
 from collections.abc import Iterator
 
-from contexa._calls.tool_use import ToolUse
 from contexa._capture import spool
 from contexa._catalogue.entries import ChangedFile, Digest, Progress, Text
 from contexa._catalogue.tables import Catalogue
+from contexa._clients.hooks import HookEvent
 from contexa._sessions import STEPS_OF_A_START
 from contexa._text.excerpts import CUT, shortened
 from contexa._text.safe_text import flat
 from contexa._text.short_keys import derived_id
-from contexa._tuples import Any
 
-Event = dict[str, Any]
 _MOST_EVENTS, _MOST_BYTES = 400, 3_000_000  # more are quicker to store than to read at each start
 _ACTIVE_SECONDS = 60  # one that has been still for longer may have been killed, and is to be told in full
 _MOST_FILES = 30
@@ -31,10 +29,10 @@ class Spooled:
 
     def __init__(self) -> None:
         self.ended: set[str] = set()
-        self.turns: dict[str, list[Event]] = {}  # the requests and calls of each
+        self.turns: dict[str, list[HookEvent]] = {}  # the requests and calls of each
 
     def are_all_active(self) -> bool:
-        is_recent = all(0 <= time.time() - turn[-1]["time"] < _ACTIVE_SECONDS for turn in self.turns.values())
+        is_recent = all(0 <= time.time() - turn[-1].time < _ACTIVE_SECONDS for turn in self.turns.values())
         return is_recent and self.ended.isdisjoint(self.turns)
 
 
@@ -48,13 +46,13 @@ def read(gcc_dir: str) -> Spooled | None:
         with open(f"{folder}/{name}", "rb") as file:
             if (room := room - os.fstat(file.fileno()).st_size) < 0:
                 return None
-            event = json.load(file)
-        if event["kind"] == "end":
-            found.ended.add(event["session"])
-        elif event["kind"] == "start":
-            found.ended.discard(event["session"])
-        elif event["kind"] in ("request", "call") and not event["branch"] and event["source"] in _USERS_SOURCES:
-            found.turns.setdefault(event["session"], []).append(event)
+            event = HookEvent.from_json(json.load(file))
+        if event.kind == "end":
+            found.ended.add(event.session)
+        elif event.kind == "start":
+            found.ended.discard(event.session)
+        elif event.kind in ("request", "call") and not event.branch and event.source in _USERS_SOURCES:
+            found.turns.setdefault(event.session, []).append(event)
         else:
             return None
     for session, turn in found.turns.items():
@@ -62,21 +60,21 @@ def read(gcc_dir: str) -> Spooled | None:
     return found
 
 
-def _scrub_again(gcc_dir: str, session: str, turn: list[Event]) -> None:
+def _scrub_again(gcc_dir: str, session: str, turn: list[HookEvent]) -> None:
     """A later call may have shown that a word of a request is a secret. Storing the request takes that out too."""
     from contexa._home.settings import Settings
     from contexa._secrets.scrubber import Scrubber
 
     scrubber = Scrubber(Settings(), "", gcc_dir, session)
     for event in turn:
-        if event["kind"] == "request":
-            event["text"] = scrubber.repeats(event["text"])
+        if event.kind == "request":
+            event.text = scrubber.repeats(event.text)
 
 
 class WithTurns(Catalogue):
     """The catalogue, with the unfinished turns of running sessions in their digests."""
 
-    def __init__(self, stored_only: Catalogue, turns: dict[str, list[Event]]) -> None:
+    def __init__(self, stored_only: Catalogue, turns: dict[str, list[HookEvent]]) -> None:
         super().__init__(stored_only.database)
         stored = {id: stored_only.with_id(id) for id in turns}
         digests = (_with_turn(stored[id], turn) for id, turn in turns.items())
@@ -110,17 +108,17 @@ class WithTurns(Catalogue):
         yield from reversed(running)
 
 
-def _with_turn(stored: Digest | None, turn: list[Event]) -> Digest | None:
+def _with_turn(stored: Digest | None, turn: list[HookEvent]) -> Digest | None:
     """None for a new session that has done nothing worth telling."""
-    own = [event for event in turn if not event["agent"]]
-    last, calls = (own or turn)[-1], [event for event in turn if event["kind"] == "call"]
-    requests = [words for event in own if event["kind"] == "request" and (words := _words_of(event["text"]))]
+    own = [event for event in turn if not event.agent]
+    last, calls = (own or turn)[-1], [event for event in turn if event.kind == "call"]
+    requests = [words for event in own if event.kind == "request" and (words := flat(event.users_words[:2000]))]
     paths = _changed_by(calls)
     if not (stored or requests or paths):
         return None
-    ref = stored.ref if stored else derived_id("session", last["session"])[:8]
-    git_branch = f"`{shortened(last['git_branch'], 80)}`" if last["git_branch"] else ""
-    day = time.strftime("%Y-%m-%d", time.gmtime(turn[-1]["time"]))
+    ref = stored.ref if stored else derived_id("session", last.session)[:8]
+    git_branch = f"`{shortened(last.git_branch, 80)}`" if last.git_branch else ""
+    day = time.strftime("%Y-%m-%d", time.gmtime(turn[-1].time))
     details = [_counted(f"It is in the middle of a turn, and `show {ref}` has its latest steps.")]
     if stored and stored.asked:
         gist, asked = stored.gist, stored.asked
@@ -135,12 +133,12 @@ def _with_turn(stored: Digest | None, turn: list[Event]) -> Digest | None:
     files = [ChangedFile(_counted(path), _counted("/".join(path.split("/")[-2:])), "") for path in paths] + earlier
     return Digest(
         ref=ref,
-        id=last["session"],
-        ended=turn[-1]["time"],
+        id=last.session,
+        ended=turn[-1].time,
         is_open=True,
-        git_branch=last["git_branch"],
-        worktree=last["worktree"],
-        source=_counted(f"{', '.join(filter(None, [day, git_branch, last['client']]))} (ref {ref})"),
+        git_branch=last.git_branch,
+        worktree=last.worktree,
+        source=_counted(f"{', '.join(filter(None, [day, git_branch, last.client]))} (ref {ref})"),
         gist=gist,
         asked=asked,
         answered=stored.answered if stored else [],
@@ -152,18 +150,12 @@ def _with_turn(stored: Digest | None, turn: list[Event]) -> Digest | None:
     )
 
 
-def _words_of(prompt: str) -> str:
-    from contexa._text import host_text
-
-    return flat(host_text.request_in(host_text.users_words(prompt))[:2000])
-
-
-def _changed_by(calls: list[Event]) -> list[str]:
+def _changed_by(calls: list[HookEvent]) -> list[str]:
     """The files of the project that these calls changed, the latest first."""
     paths = []
     for call in reversed(calls):
-        if not (call["failed"] or call["refused"]):
-            paths += ToolUse(**call["use"]).files(call["cwd"] or call["worktree"], call["worktree"])[1]
+        if not (call.failed or call.refused):
+            paths += call.use.files(call.cwd or call.worktree, call.worktree)[1]
     outside = "/", "~", ".git/", ".claude/worktrees/"
     return [path for path in dict.fromkeys(paths) if len(path) <= 200 and not path.startswith(outside)]
 

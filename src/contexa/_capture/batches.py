@@ -1,8 +1,7 @@
 """Spooled events, turned into changes to the store and saved in one move.
 
 Making a batch counts events, and so cannot be repeated. Applying a saved batch goes by id, and can.
-That is why an event has three forms: `Spooled` as a hook left it, `Change` once it has its id and its branch, and in a
-`Batch` with the counts that those ids came from.
+So a `HookEvent` becomes a `Change`, which has its id and its branch, and is saved with the counts that gave the id.
 """
 
 import json
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from contexa._capture import event_writer, spool
 from contexa._capture.agent_state import AgentState
 from contexa._capture.hook_events import Change, EventMapper
-from contexa._capture.turns import Spooled
+from contexa._clients.hooks import HookEvent
 from contexa._format import state_files
 from contexa._format.typed_json import typed
 from contexa._home.folder import LOCAL, Folder
@@ -37,7 +36,7 @@ def from_spool(gcc_dir: str, names: list[str]) -> Batch:
     for name in names[:_MOST_EVENTS]:
         data = folder.read(f"{spool.SPOOL}/{name}") or b""
         try:
-            batch.changes += _changes(mapper, json.loads(data))
+            batch.changes += _changes(mapper, HookEvent.from_json(json.loads(data)))
         except Exception as error:  # whatever is wrong with one event must not hold up the rest
             set_aside(gcc_dir, name, data, error)
         batch.names.append(name)
@@ -48,15 +47,16 @@ def from_spool(gcc_dir: str, names: list[str]) -> Batch:
     return batch
 
 
-def _changes(mapper: EventMapper, spooled: Spooled) -> list[Change]:
-    changes, scrubber = list(mapper.changes(spooled)), mapper.scrubber(spooled)
+def _changes(mapper: EventMapper, spooled: HookEvent) -> list[Change]:
+    scrubber = mapper.scrubber(spooled)  # first, since mapping may move the event to another session
+    changes = list(mapper.changes(spooled))
     for event in (change.event for change in changes):
-        is_scrubbed = event.observation == spooled["text"]  # by the hook; the rest may be from the transcript
+        is_scrubbed = event.observation == spooled.text  # by the hook; the rest may be from the transcript
         event.observation = "" if is_scrubbed else spool.within_limit(event.observation)
         event.thought, event.action = spool.within_limit(event.thought), spool.within_limit(event.action)
         event_writer.scrub_event(event, scrubber)
         if is_scrubbed and not event.observation:
-            event.observation = scrubber.repeats(spooled["text"])
+            event.observation = scrubber.repeats(spooled.text)
     return changes
 
 

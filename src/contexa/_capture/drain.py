@@ -16,7 +16,7 @@ from zlib import crc32
 from contexa._capture import agent_state, batches, rewinds, spool
 from contexa._capture.batches import Batch
 from contexa._capture.event_writer import Work, end_subagent, record_events
-from contexa._capture.hook_events import Change, Origin
+from contexa._capture.hook_events import Change
 from contexa._format.record_text import moment
 from contexa._format.records import Commit
 from contexa._git import git
@@ -26,7 +26,6 @@ from contexa._home.folder import Folder
 from contexa._home.lock import Lock
 from contexa._secrets.scrubber import scrub
 from contexa._sessions import code_state, stored_sessions
-from contexa._sessions.session_document import Session
 from contexa._store import MAIN, Store, Transaction
 from contexa._transcripts.run import Event
 from contexa.errors import AlreadyExists, BadInput, Busy, ContexaError, Damaged
@@ -163,7 +162,7 @@ class _Drain:
                 branches.create(tx, first.branch, purpose, parent)
             is_new = first.do == "record" and not stored_sessions.with_id(tx, first.origin.session)
         if first.do == "record":
-            facts = _facts(first.origin, author=git.user_name(Path(first.origin.worktree)) if is_new else "")
+            facts = first.origin.as_session(author=git.user_name(Path(first.origin.worktree)) if is_new else "")
             work = Work(first.branch, first.agent, [change.event for change in group], is_subagents=bool(first.parent))
             record_events(self._store, facts, [work], code=self._state_of_code(first), is_open=True)
         elif first.do == "close":
@@ -173,7 +172,7 @@ class _Drain:
         elif first.do == "disown":
             rewinds.disown(self._store, first.origin.session, {change.event.id for change in group})
         elif first.do == "end":
-            record_events(self._store, _facts(first.origin), [], is_open=False)
+            record_events(self._store, first.origin.as_session(), [], is_open=False)
 
     def _state_of_code(self, change: Change) -> Commit | None:
         """For a change that ends a turn, a commit that is tied to the files as they are now."""
@@ -186,18 +185,6 @@ class _Drain:
                 turn = Commit(contribution=change.event.thought)
                 return code_state.tied_to_code(turn, self._gcc_dir, Path(change.worktree), touched, None)
         return None
-
-
-def _facts(origin: Origin, author: str = "") -> Session:
-    return Session(
-        id=origin.session,
-        client=origin.client,
-        author=author,
-        worktree=origin.worktree,
-        git_branch=origin.git_branch,
-        follows=origin.follows,
-        subagents=(origin.subagent_branch,) if origin.subagent_branch else (),
-    )
 
 
 def _allowed(tx: Transaction, group: list[Change]) -> list[Change]:

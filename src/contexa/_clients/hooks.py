@@ -6,11 +6,15 @@ from contexa._calls import tool_use
 from contexa._calls.tool_use import ToolUse
 from contexa._text.message_text import action_text, content_text
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 Payload = dict[str, object]
 
 
 class HookEvent:
-    """Something that happened in a session, in the same terms for every client.
+    """Something that happened in a session, in the same terms for every client. The spool holds these as JSON.
 
     `kind` is one of:
       start    a session or a subagent begins, or goes on after a compaction
@@ -39,7 +43,7 @@ class HookEvent:
         self.transcript = ""  # its path
         self.accepts_context = True  # false if this answer is dropped, although others of its kind reach the model
         self.can_go_on = False  # whether the answer to this stop can send the agent back to work
-        # The rest are for a call, and for the event before one.
+        # These are for a call, and for the event before one.
         self.call = ""  # the client's id of it
         self.outer_call = ""  # the id of the call that it is a part of
         self.tool = self.action = ""
@@ -47,6 +51,21 @@ class HookEvent:
         self.use = ToolUse()
         self.failed = False  # the client marked it as an error
         self.refused = False  # and said that it never ran, which its output may not show
+        # These are set as it is spooled.
+        self.time = 0.0
+        self.worktree = self.git_branch = ""
+        self.branch = ""  # the memory branch that CONTEXA_BRANCH names
+        self.key = ""  # the part of its id that comes from its text, if scrubbing has changed that text
+
+    def as_json(self) -> dict[str, object]:
+        return vars(self) | {"use": vars(self.use)}
+
+    @classmethod
+    def from_json(cls, values: "dict[str, Any]") -> "HookEvent":
+        """The inverse of `as_json`. A field that an earlier release did not spool keeps its default."""
+        event = cls(values["kind"], values["session"], "")
+        vars(event).update(values, use=ToolUse(**values["use"]), time=values["time"])
+        return event
 
     @property
     def users_words(self) -> str:

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from contexa._clients import BEFORE_CALL
-
 HOOK_SECONDS = 15
 ALWAYS_SUCCEEDS = "; exit 0"
 PLAIN_FORM = f"HOOK {ALWAYS_SUCCEEDS}"  # sh and PowerShell read it alike
@@ -68,7 +66,8 @@ class Programs:
 
     hook: tuple[str, ...]  # `contexa-hook CLIENT`, with any flags
     contexa: str
-    flags: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()  # of the server
+    before_call_flags: tuple[str, ...] = ()  # that the hook before a call has too
 
     @property
     def server(self) -> dict[str, object]:
@@ -77,7 +76,7 @@ class Programs:
     @property
     def before_call(self) -> "Programs":
         """The same, for the hook before a call."""
-        return replace(self, hook=(*self.hook, BEFORE_CALL))
+        return replace(self, hook=self.hook + self.before_call_flags)
 
     def hook_command(self, windows_shell: WindowsShell = "sh", form: str = PLAIN_FORM) -> str:
         """A command line that exits 0 even if our program is missing or broken, which a client may take for a denial.

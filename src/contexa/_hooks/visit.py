@@ -47,13 +47,13 @@ class Visit:
             event.thought = scrubber.text(spool.within_limit(event.thought))
         if event.use.command:
             _, event.use.command = scrubber.call("", spool.within_limit(event.use.command), files)
-        place = {"worktree": worktree, "branch": os.environ.get("CONTEXA_BRANCH", "")}
-        place["git_branch"] = repositories.git_branch(worktree)
+        event.worktree, event.git_branch = worktree, repositories.git_branch(worktree)
+        event.branch, event.key = os.environ.get("CONTEXA_BRANCH", ""), ""
         if (event.action != action and not event.call) if event.kind == "call" else event.text != text:
             from contexa._transcripts.ids import hook_key
 
-            place["key"] = hook_key(event.kind, text, action, event.failed)
-        spool.add(self.gcc_dir, vars(event) | {"use": vars(event.use)} | place)
+            event.key = hook_key(event.kind, text, action, event.failed)
+        spool.add(self.gcc_dir, event.as_json())
         last_recorded.mark(self.gcc_dir, event.client)
         if mistakes:
             self.warning = f"line {mistakes[0].line} of {mistakes[0].path} is ignored: {mistakes[0].problem[:200]}."

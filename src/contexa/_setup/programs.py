@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from contexa._clients import DEFER
+from contexa._clients import BEFORE_CALL, DEFER
 from contexa._clients.setups import Programs
 from contexa._home.locations import ALL_PROJECTS
 from contexa.errors import BadInput
@@ -16,8 +16,9 @@ from contexa.errors import BadInput
 def for_client(client: str, *, all_projects: bool) -> Programs:
     if all_projects:
         hook = _quickest(_path_of("contexa-hook")), client, ALL_PROJECTS, DEFER
-        return Programs(hook, _path_of("contexa"), (ALL_PROJECTS,))
-    return Programs((_quickest(_name_for_a_team("contexa-hook")), client, DEFER), _name_for_a_team("contexa"))
+        return Programs(hook, _path_of("contexa"), (ALL_PROJECTS,), (BEFORE_CALL,))
+    launcher = _quickest(_name_for_a_team("contexa-hook"))
+    return Programs((launcher, client, DEFER), _name_for_a_team("contexa"), (), (BEFORE_CALL,))
 
 
 def _quickest(launcher: str) -> str:

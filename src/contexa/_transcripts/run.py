@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from contexa._calls import tool_calls
 from contexa._calls.tool_use import REFUSED, ToolUse, arguments_of
 from contexa._format.record_text import derived_id
 from contexa._format.records import ToolCall
 from contexa._history.speakers import refusal_id
 from contexa._text.host_text import notice_in, without_injected, words_at_refusal
 from contexa._text.message_text import action_text, is_own_call
-from contexa._transcripts import calls
 from contexa._transcripts.ids import digest_of, ending_key, event_id, event_key, next_id, text_key
 from contexa._transcripts.turn_tree import TurnTree
 
@@ -96,7 +96,7 @@ class Recorder:
     Without a `session`, an event's id depends on the `salt` and on all that came before it.
     """
 
-    def __init__(self, session: str = "", *, salt: str = "", tools: calls.Tools | None = None) -> None:
+    def __init__(self, session: str = "", *, salt: str = "", tools: tool_calls.ClientTools | None = None) -> None:
         self.run = Run(session=session)
         self._tools = tools
         self._uses: dict[str, ToolUse] = {}  # of the calls that wait for a result, by their events' ids
@@ -151,7 +151,7 @@ class Recorder:
         if folder and isinstance(folder, str):
             self._shell_folder = folder
             if not self.run.folder:
-                self.run.folder, self._project = folder, calls.project_folder(folder)
+                self.run.folder, self._project = folder, tool_calls.project_folder(folder)
 
     def on_git_branch(self, name: Json) -> None:
         if name and isinstance(name, str) and name != "HEAD":
@@ -213,7 +213,7 @@ class Recorder:
         step.pending, step.call = True, host_id
         if self._tools:
             self._uses[id] = self._tools.use_of(tool, arguments_of(arguments))
-            step.tool_call = calls.begun(tool, self._uses[id], self._shell_folder, self._project)
+            step.tool_call = tool_calls.begun(tool, self._uses[id], self._shell_folder, self._project)
         if self._words:
             self._latest_calls.clear()
         self._said_with_call = "\n\n".join(text for aloud, text in self._words if aloud) or thought
@@ -242,8 +242,8 @@ class Recorder:
             self.run.events.append(step := replace(step))
         step.observation, step.pending = without_injected(text), False
         if self._tools and step.tool_call and (use := self._uses.pop(step.id, None)):
-            outcome = REFUSED if refused else calls.outcome_of(self._tools, use, text, is_error)
-            step.tool_call = calls.ended(step.tool_call, outcome)
+            outcome = REFUSED if refused else tool_calls.outcome_of(self._tools, use, text, is_error)
+            step.tool_call = tool_calls.ended(step.tool_call, outcome)
         else:
             step.failed = is_error
         if not self.session:

@@ -4,6 +4,8 @@ import contextlib
 import json
 from typing import Any
 
+from contexa._calls import tool_calls
+from contexa._calls.tool_use import ToolUse
 from contexa._capture import spool
 from contexa._home.folder import Folder
 from contexa._home.lock import Lock
@@ -27,8 +29,13 @@ def convert(folder: Folder) -> None:
 
 
 def _event(old: dict[str, Any]) -> dict[str, Any]:
-    source = old["text"] if old["kind"] == "start" else ""
-    return {"source": source, "git_branch": "", "thought": "", "use": None} | old
+    """A hook did not classify its call, so that is guessed from the text."""
+    if "use" in old:
+        return old
+    call = tool_calls.guessed(old.get("action", ""), old["text"])
+    use = ToolUse("edit" if call.changed else call.kind, list(call.changed or call.paths))
+    use = ToolUse("run", command=call.command) if call.command else use
+    return {"source": old["text"] if old["kind"] == "start" else ""} | old | {"tool": call.tool, "use": vars(use)}
 
 
 def _batch(old: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from contexa._clients.opencode import database
 from contexa._clients.opencode.hook import HOOKS, as_typed, never_ran, result_of
-from contexa._clients.opencode.version_2 import as_version_1
 from contexa._clients.transcripts import PastTranscript, Transcripts
 from contexa._text.host_text import text_for_id
 from contexa._transcripts.ids import request_id
@@ -68,7 +67,7 @@ class _Session:
 
     def _message(self, message: Json) -> None:
         self.run.turns.note(message.get("id") or message.get("info", {}).get("id"))
-        message = as_version_1(message)
+        message = _as_version_1(message)
         info, parts, recorder = message["info"], message["parts"], self._recorder
         created = info["time"]["created"]
         texts = [part for part in parts if part["type"] == "text"]
@@ -136,6 +135,35 @@ def _standing_turns(session: str) -> set[str] | None:
             if database.sessions(path, id=session):
                 return database.standing_requests(path, session)
     return None
+
+
+def _as_version_1(message: Json) -> Json:
+    """A message of OpenCode 2 in the older shape, so that a session has the same ids in both.
+
+    One that is no part of the conversation has no role.
+    """
+    if "info" in message:
+        return message
+    kind, info = message["type"], {"time": message["time"], "error": message.get("error")}
+    if kind == "user":
+        return {"info": info | {"role": "user"}, "parts": [{"type": "text", "text": message["text"]}]}
+    if kind == "assistant":
+        return {
+            "info": info | {"role": "assistant"},
+            "parts": [_older_part(part) for part in message["content"]],
+        }
+    if kind == "compaction" and message["status"] == "completed":
+        created = message["time"]["created"]
+        info = {"role": "assistant", "summary": True, "time": {"created": created, "completed": created}}
+        return {"info": info, "parts": [{"type": "text", "text": message["summary"]}]}
+    return {"info": info | {"role": ""}, "parts": []}
+
+
+def _older_part(part: Json) -> Json:
+    if part["type"] != "tool":
+        return part
+    state = part["state"] | {"time": {"start": part.get("time", {}).get("created")}}
+    return {"type": "tool", "tool": part["name"], "callID": part["id"], "state": state}
 
 
 TRANSCRIPTS = Transcripts(recognise, read, _past, standing_turns=_standing_turns)
