@@ -173,6 +173,11 @@ def caught_up(memory: Memory, until: float | None = None, *, reads: bool = True)
     return memory
 
 
+def caught_up_at(start: str) -> Memory:
+    """Open the memory that a command in a folder works on, and catch it up."""
+    return caught_up(memory_at(start))
+
+
 def resume(memory: Memory, session: str = "", start: str | None = None, until: float | None = None) -> str:
     """Catch up, and go where a session is, or without one where the terminal is. Returns a notice if that is gone."""
     caught_up(memory, until)  # the spool says where sessions began

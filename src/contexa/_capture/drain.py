@@ -45,11 +45,8 @@ def drain(store: Store, gcc_dir: str, until: float | None = None) -> str:
         return f"this process cannot write to {gcc_dir}" if os.listdir(waiting) else ""
     try:
         seconds = None if until is None else until - time.monotonic()
-        lock = Lock(Folder(gcc_dir), spool.LOCK, seconds)
-        try:
+        with Lock(Folder(gcc_dir), spool.LOCK, seconds):
             return _Drain(store, gcc_dir, until).run()
-        finally:
-            lock.release()
     except Busy:
         if until is None:
             raise

@@ -87,8 +87,7 @@ def branch_of(agent: str) -> str:
 def stored_records(tx: Transaction, branch: str, ids: list[str]) -> Iterator[Record]:
     """The branch's steps and commits that have these ids."""
     for stream in reads.steps_of(branch), reads.commits_of(branch):
-        for stretch in reads.as_ranges(sorted(tx.locate(stream, ids).values())):
-            yield from tx.read(stream, stretch.start, stretch.stop)
+        yield from reads.with_ids(tx, stream, ids)
 
 
 def lacks_result(stored: Record) -> bool:

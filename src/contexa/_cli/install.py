@@ -148,7 +148,7 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
         try:
             if locations.locate_exactly(str(folder)).kind == locations.NEW:
                 privacy.create_private(folder)
-            steps = import_all(_opener.caught_up(_opener.memory_at(str(folder))), transcripts, f"  {_short(folder)}")
+            steps = import_all(_opener.caught_up_at(str(folder)), transcripts, f"  {_short(folder)}")
         except (ContexaError, OSError) as error:
             note(f"Warning: nothing was imported into {folder}. {error}")
             continue

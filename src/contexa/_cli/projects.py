@@ -35,7 +35,7 @@ def list_projects(relink: str | None, join: str | None, detach: bool, remove: st
     elif join:
         project = projects.named(join)
         project_moves.join(project, here)
-        recalls.refresh(_opener.caught_up(_opener.memory_at(here.worktree)))
+        recalls.refresh(_opener.caught_up_at(here.worktree))
         say(f"All of {project.name} is now in {here.name}.", {"project": here.name, "joined": project.name})
     elif detach:
         project_moves.detach(here)

@@ -34,7 +34,7 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     from contexa._setup.transcript_finder import of_project
 
     try:
-        memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
+        memory = _opener.caught_up_at(os.getcwd())
     except NotFound:
         if not remove and (found := locations.locate(os.getcwd())) and found.kind != locations.NEW:
             raise

@@ -80,7 +80,7 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
     from contexa._sharing.remote import choose as choose_remote
 
     try:
-        memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
+        memory = _opener.caught_up_at(os.getcwd())
     except NotFound:
         repository = repositories.repository_of(os.getcwd())
         if not repository or ((found := locations.locate(os.getcwd())) and found.kind != locations.NEW):
@@ -203,12 +203,12 @@ def untrack() -> None:
     from contexa._operations import privacy, recalls
 
     try:
-        memory = _opener.caught_up(_opener.memory_at(os.getcwd()))
+        memory = _opener.caught_up_at(os.getcwd())
     except NotFound:
         memory = open_memory(privacy.recreate(os.getcwd()))
     with progress("Moving the memory"):
         result = privacy.untrack(memory)
-    recalls.refresh(_opener.caught_up(_opener.memory_at(os.getcwd())))
+    recalls.refresh(_opener.caught_up_at(os.getcwd()))
     rows = [f"Memory is private, in {result.gcc_dir}"]
     if result.recovered:
         rows.append(f"Took in {_summary(result.recovered)} that only git had.")

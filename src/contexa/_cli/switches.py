@@ -52,7 +52,7 @@ def on(private: bool) -> None:
 
 def _prepare_in_repo(project: Location) -> list[str]:
     """Prepare the memory as `setup` would. Returns what the user should know of it."""
-    memory = _opener.caught_up(_opener.memory_at(project.worktree))
+    memory = _opener.caught_up_at(project.worktree)
     for path, content in settings_edits.for_logs(Path(memory.gcc_dir), share=False).items():
         Folder(memory.gcc_dir).replace(path.name, content or b"")
     if sharing.needs_driver(memory):

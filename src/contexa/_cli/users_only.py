@@ -41,7 +41,7 @@ def _has_rules_here() -> bool:
     from contexa._operations import notes
 
     try:
-        return any(note.is_users_rule for note in notes.current(_opener.caught_up(_opener.memory_at(os.getcwd()))))
+        return any(note.is_users_rule for note in notes.current(_opener.caught_up_at(os.getcwd())))
     except NotFound:
         return click.get_current_context().command.name != "init" and _has_rules_for_every_project()
 

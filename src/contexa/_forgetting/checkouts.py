@@ -26,7 +26,7 @@ from contexa._sessions import session_document
 from contexa._store import SHARED, Store, Stream, Transaction, layout_of
 from contexa._store.entries import to_entry, to_record
 from contexa._store.files.store import FileStore
-from contexa.errors import BadInput, BrokenFile, ContexaError, NotFound
+from contexa.errors import BrokenFile, ContexaError
 
 KEPT = "cleaned.json"  # under `.local/`
 _LAST_CHECKOUT = "last-checkout"
@@ -70,12 +70,11 @@ def _checked_out_copies(gcc_dir: str, worktree: Path) -> Iterator[Path]:
     repository = repositories.repository_of(str(worktree))
     if not repository:
         return
-    with contextlib.suppress(BadInput, NotFound):
-        for line in git.run(worktree, "worktree", "list", "--porcelain").splitlines():
-            if line.startswith(b"worktree "):
-                copy = Path(os.fsdecode(line.removeprefix(b"worktree ")), repository.prefix, ".GCC")
-                if (copy / "branches").is_dir() and not copy.samefile(gcc_dir):
-                    yield copy
+    for line in git.ask(worktree, "worktree", "list", "--porcelain").splitlines():
+        if line.startswith(b"worktree "):
+            copy = Path(os.fsdecode(line.removeprefix(b"worktree ")), repository.prefix, ".GCC")
+            if (copy / "branches").is_dir() and not copy.samefile(gcc_dir):
+                yield copy
 
 
 def _clean_copy(copy: Path, target: Target, removal: Removal) -> None:
@@ -109,9 +108,9 @@ def _keep_records(tx: Transaction, target: Target, ids: list[str], cleaned: _Cle
     for key, records in cleaned.records.items():  # one that this git branch lacks may hold the new target
         cleaned.records[key] = {id: text for id, text in records.items() if target.clean(text) == text}
     for stream in reads.all_streams(tx):
-        for id, position in tx.locate(stream, ids).items():
-            data = encode(layout_of(stream), to_entry(reads.record_at(tx, stream, position)))
-            cleaned.records.setdefault("/".join(stream), {})[id] = data.decode()
+        for record in reads.with_ids(tx, stream, ids):
+            data = encode(layout_of(stream), to_entry(record))
+            cleaned.records.setdefault("/".join(stream), {})[record.id] = data.decode()
 
 
 def _keep_digests(tx: Transaction, target: Target, paths: list[str], cleaned: _Cleaned) -> None:
@@ -149,9 +148,9 @@ def clean_again(store: Store, gcc_dir: str) -> None:
 
 def _clean_stream(tx: Transaction, stream: Stream, cleaned: _Cleaned) -> bool:
     kept, returned = cleaned.records.get("/".join(stream), {}), []
-    for id, position in tx.locate(stream, kept).items():
-        record = to_record(stream, decode(layout_of(stream), kept[id].encode()))
-        if reads.record_at(tx, stream, position).revision < record.revision:
+    for held in reads.with_ids(tx, stream, kept):
+        record = to_record(stream, decode(layout_of(stream), kept[held.id].encode()))
+        if held.revision < record.revision:
             returned.append(record)
     if returned:
         tx.replace(stream, returned)

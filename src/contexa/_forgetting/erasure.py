@@ -74,11 +74,8 @@ def _erase_records(tx: Transaction, target: Target, removal: Removal) -> set[str
 
 def _candidates(tx: Transaction, stream: Stream, target: Target) -> Iterator[Record]:
     if target.is_redaction or stream.kind != "steps":
-        yield from tx.read(stream, 0, tx.head(stream).length)
-        return
-    # Other steps that say the same are records of their own.
-    for positions in reads.as_ranges(sorted(tx.locate(stream, target.ids).values())):
-        yield from tx.read(stream, positions.start, positions.stop)
+        return reads.all_records(tx, stream)
+    return reads.with_ids(tx, stream, target.ids)  # other steps that say the same are records of their own
 
 
 def _cleaned(record: Record, target: Target) -> Record:

@@ -23,7 +23,7 @@ class Pruning:
 
 
 def prune(store: Store, before: datetime, *, dry_run: bool) -> Pruning:
-    """Each branch changes at once, and other writers get their turn in between."""
+    """Drop the outputs from before a time, a branch at once. Other writers get their turn in between."""
     result = Pruning(dry_run=dry_run)
     with store.transaction() as tx:
         branches = tx.branches()
@@ -43,8 +43,8 @@ def prune(store: Store, before: datetime, *, dry_run: bool) -> Pruning:
 
 
 def _old_calls(tx: Transaction, branch: str, before: datetime) -> Iterator[Step]:
-    """Imports and merges put old steps after new ones, so the whole log is read."""
-    for step in reads.steps(tx, branch, range(tx.head(reads.steps_of(branch)).length)):
+    """The calls from before a time that have an output. Imports and merges put such steps anywhere in the log."""
+    for step in reads.all_steps(tx, branch):
         has_output = step.action and len(step.observation) > len(PRUNED) and not step.is_pending
         time = reads.moment(step.time)
         is_dated = time.year > 1

@@ -1,33 +1,30 @@
-"""A pull or an import may bring a copy that was made before its record was cleaned. This cleans it too."""
+"""Cleans the copies that a pull or an import has brought, and that were made before their records were cleaned."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from contexa._forgetting.targets import FORGOTTEN
 from contexa._format.merge_records import Standing, standing
 from contexa._format.records import Commit, Record, Step
 from contexa._history import reads
-from contexa._home.folder import LOCAL, Folder
 from contexa._refs.documents import CLEANED
 from contexa._store import SHARED, Stream, Transaction
 from contexa._store.entries import to_entry
 
-_SEEN = "cleaned-through.json"
-Seen = dict[str, list[int]]  # for each stream, its stamp, epoch and length when it was last examined
+SEEN = "cleaned-through.json"  # under `.local/`
 
 
-def load_seen(folder: Folder) -> Seen:
-    try:
-        found = json.loads(folder.read(f"{LOCAL}/{_SEEN}") or b"{}")
-        return {key: [int(stamp), int(epoch), int(length)] for key, (stamp, epoch, length) in found.items()}
-    except (ValueError, TypeError, AttributeError):
-        return {}
+class Place(NamedTuple):
+    """How a stream stood when it was last examined."""
+
+    stamp: int
+    epoch: int
+    length: int
 
 
-def save_seen(folder: Folder, seen: Seen) -> None:
-    folder.write_local(_SEEN, json.dumps(seen).encode())
+Seen = dict[str, Place]  # by stream
 
 
 def clean(tx: Transaction, seen: Seen) -> tuple[bool, Seen]:
@@ -35,15 +32,15 @@ def clean(tx: Transaction, seen: Seen) -> tuple[bool, Seen]:
     lists = tx.documents(SHARED, CLEANED)
     if not lists:
         return False, seen
-    count = [len(lists), 0, 0]
+    count = Place(len(lists), 0, 0)
     now = dict(seen) if seen.get(CLEANED) == count else {CLEANED: count}  # a new list may name any record
     news = {}
     for stream, stamp in tx.stream_stamps().items():
-        old_stamp, old_epoch, old_length = now.get(key := "/".join(stream), [-1, -1, 0])
+        old_stamp, old_epoch, old_length = now.get(key := "/".join(stream), Place(-1, -1, 0))
         if stamp != old_stamp:
             head = tx.head(stream)
             news[stream] = old_length if head.epoch == old_epoch else 0
-            now[key] = [stamp, head.epoch, head.length]
+            now[key] = Place(stamp, head.epoch, head.length)
     texts = tx.get_many(SHARED, [f"{CLEANED}/{name}" for name in lists]).values() if news else []
     ids = {id for text in texts for id in re.findall("[0-9a-f]{16}", text)}
     if any(_may_have_copies(tx, stream, start, ids) for stream, start in news.items()):
@@ -61,10 +58,7 @@ def _may_have_copies(tx: Transaction, stream: Stream, start: int, ids: set[str])
 
 def _clean_copies(tx: Transaction, ids: set[str]) -> bool:
     """Give each copy of these records the text of its highest revision."""
-    copies = {
-        stream: [reads.record_at(tx, stream, position) for position in tx.locate(stream, ids).values()]
-        for stream in reads.all_streams(tx)
-    }
+    copies = {stream: list(reads.with_ids(tx, stream, ids)) for stream in reads.all_streams(tx)}
     every_copy = [copy for found in copies.values() for copy in found]
     best = {copy.id: copy for copy in sorted(every_copy, key=_standing)}
     cleaned_any = False

@@ -9,7 +9,7 @@ from contexa._forgetting import forks
 from contexa._format.records import Commit, Record
 from contexa._history import reads, validation
 from contexa._notes import notebook
-from contexa._notes.note import Note
+from contexa._notes.note import Note, bare_ref
 from contexa._refs import refs
 from contexa._secrets.scrubber import MARK
 from contexa._sessions import stored_sessions
@@ -93,7 +93,7 @@ def _any_spelling(text: str) -> str:
 def of_ref(tx: Transaction, ref: str, current: str) -> Target:
     """The target of `forget`: a note, a session, a branch or one record."""
     validation.filled(ref, "A ref", 1000)
-    if note := notebook.load(tx, ref.strip().removeprefix("note ")):
+    if note := notebook.load(tx, bare_ref(ref)):
         return Target(notes=tuple(notebook.with_earlier_versions(tx, note)))  # nothing copies a note's text
     if session := stored_sessions.load(tx, ref.strip().removeprefix("session ")):
         if reads.is_branch(tx, ref):
@@ -142,7 +142,7 @@ def _of_whole(tx: Transaction, whole: Target) -> Target:
     """Add every record of a session or of some branches, and the texts that Contexa itself copies from them."""
     ids, commits = set(whole.ids), []
     for stream in reads.all_streams(tx):
-        for record in tx.read(stream, 0, tx.head(stream).length):
+        for record in reads.all_records(tx, stream):
             if stream.branch and _belongs_to(record, whole):
                 ids.add(record.id)
                 if isinstance(record, Commit):

@@ -14,6 +14,7 @@ from contexa._capture import spool
 from contexa._forgetting import erasure, returned_copies
 from contexa._forgetting.erasure import Removal
 from contexa._forgetting.targets import Target
+from contexa._format import state_files
 from contexa._format.escape import escape
 from contexa._format.record_text import LAYOUT_BY_FILE, Layout
 from contexa._home.folder import CACHE, LOCAL, SCOPES, SET_ASIDE, Folder, sync_directory
@@ -39,12 +40,8 @@ def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Remo
             erasure.digest_again(tx, touched_sessions, target, removal)
     if os.path.isdir(gcc_dir):
         folder = Folder(gcc_dir)
-        spool_lock = Lock(folder, spool.LOCK)
-        try:
-            with store.transaction():  # for its lock
-                removal.files += _sweep(folder, target, dry_run)
-        finally:
-            spool_lock.release()
+        with Lock(folder, spool.LOCK), store.transaction():  # the latter for its lock too
+            removal.files += _sweep(folder, target, dry_run)
     if (proposed := ProposedRules(store, gcc_dir)).drop(target.ids, target.is_in if target.is_redaction else None):
         removal.files.append(proposed.path)
         if not dry_run:
@@ -59,12 +56,8 @@ def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Remo
 def _drop_syncs_copy(folder: Folder) -> None:
     """A `sync` that was killed has left its copy of the shared memory. One that still runs is waited for."""
     if os.path.isdir(path := os.path.join(folder.root, SYNC_COPY)):
-        lock = Lock(folder, SYNC_LOCK)
-        try:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.rmtree(path)
-        finally:
-            lock.release()
+        with Lock(folder, SYNC_LOCK), contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(path)
 
 
 def _sweep(folder: Folder, target: Target, dry_run: bool) -> Iterator[str]:
@@ -182,12 +175,11 @@ def _out_of_reach(store: Store, gcc_dir: str, target: Target) -> list[str]:
 
 def clean_returned_copies(store: Store, gcc_dir: str) -> None:
     """Clean the copies of cleaned records that have come since the last call."""
-    folder = Folder(gcc_dir)
-    seen = returned_copies.load_seen(folder)
+    seen = state_files.load(gcc_dir, returned_copies.SEEN, returned_copies.Seen)
     with store.transaction(durable=True) as tx:
         cleaned_any, now = returned_copies.clean(tx, seen)
     if cleaned_any:
         drop_indexes(store, gcc_dir, is_in_a_hurry=True)  # any call may come here, a hook's too
     if now != seen:
         with contextlib.suppress(OSError):  # a full disk must not stop a reader
-            returned_copies.save_seen(folder, now)
+            state_files.save(gcc_dir, returned_copies.SEEN, now)

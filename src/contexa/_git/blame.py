@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from contexa._git import git
 from contexa._text.encoding import decode
-from contexa.errors import BadInput, NotFound
+from contexa.errors import BadInput
 
 _PLAIN = "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--no-show-signature", "--no-notes"
 
@@ -79,10 +79,8 @@ def _unquoted(name: str) -> str:
 
 def uncommitted(folder: Path, path: str) -> dict[str, list[str]]:
     """What has changed in a file since the last commit, as a revision's `changes`."""
-    with contextlib.suppress(BadInput, NotFound):
-        output = git.run(folder, "diff-index", "-p", "-U0", "--relative", "--no-prefix", "HEAD", "--", path)
-        return _changes("\n" + output.decode(errors="replace"))
-    return {}
+    output = git.ask(folder, "diff-index", "-p", "-U0", "--relative", "--no-prefix", "HEAD", "--", path)
+    return _changes("\n" + output.decode(errors="replace"))
 
 
 def forerunners(folder: Path, revision: Revision, hashes: list[str]) -> list[str]:
@@ -90,22 +88,18 @@ def forerunners(folder: Path, revision: Revision, hashes: list[str]) -> list[str
     names = "".join(f"{each}\n" for each in hashes if re.fullmatch("[0-9a-f]+", each))
     options = "--no-walk", "--ignore-missing", "--stdin", "--format=%H %T %at", "--no-show-signature"
     kept_time = str(int(revision.authored.timestamp())) if revision.is_rewritten else ""
-    with contextlib.suppress(BadInput):
-        output = git.run(folder, "log", *options, input=names.encode()) if names else b""
-        rows = map(str.split, output.decode().splitlines())
-        alike = (hash for hash, tree, time in rows if tree == revision.tree or time == kept_time)
-        return [hash for hash in alike if not is_before(folder, hash, revision.hash)]
-    return []
+    output = git.ask(folder, "log", *options, input=names.encode()) if names else b""
+    rows = map(str.split, output.decode().splitlines())
+    alike = (hash for hash, tree, time in rows if tree == revision.tree or time == kept_time)
+    return [hash for hash in alike if not is_before(folder, hash, revision.hash)]
 
 
 def of_line(folder: Path, path: str, number: int, *, across_files: bool = False) -> Blamed:
     """The commit that brought a line of the working file. Indenting or moving the line does not count."""
     moves = "-C20" if across_files else "-M"
-    with contextlib.suppress(BadInput, NotFound):  # git does not track the file, or there is no git
-        output = git.run(folder, "blame", "--porcelain", "-w", moves, f"-L{number},{number}", "--", path)
-        text, prefix = decode(output, "replace"), git.text(folder, "rev-parse", "--show-prefix")
-        if (hash := text.partition(" ")[0]).strip("0") and (name := re.search("(?m)^filename (.+)", text)):
-            return Blamed(hash, _unquoted(name[1]).removeprefix(prefix))
+    text = decode(git.ask(folder, "blame", "--porcelain", "-w", moves, f"-L{number},{number}", "--", path))
+    if (hash := text.partition(" ")[0]).strip("0") and (name := re.search("(?m)^filename (.+)", text)):
+        return Blamed(hash, _unquoted(name[1]).removeprefix(git.text(folder, "rev-parse", "--show-prefix")))
     return Blamed("", path)
 
 
@@ -119,6 +113,4 @@ def is_before(folder: Path, earlier: str, later: str) -> bool:
 
 def files(folder: Path) -> list[str]:
     """The files below a folder that git does not ignore."""
-    with contextlib.suppress(BadInput, NotFound):
-        return list(map(os.fsdecode, git.rows(git.run(folder, "ls-files", "-z", "-co", "--exclude-standard"))))
-    return []
+    return list(map(os.fsdecode, git.rows(git.ask(folder, "ls-files", "-z", "-co", "--exclude-standard"))))

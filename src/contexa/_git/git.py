@@ -1,6 +1,5 @@
 """Running git."""
 
-import contextlib
 import io
 import os
 import re
@@ -61,9 +60,29 @@ def text(folder: Path, *arguments: str, fine: tuple[int, ...] = (0,), variables:
     return run(folder, *arguments, fine=fine, variables=variables).decode(errors="replace").strip()
 
 
+def ask(folder: Path, *arguments: str, input: bytes = b"") -> bytes:
+    """Run git for an answer that the caller can do without. It is empty if git fails, or is not installed."""
+    try:
+        return run(folder, *arguments, input=input)
+    except (BadInput, NotFound):
+        return b""
+
+
 def rows(output: bytes) -> list[bytes]:
     """Split what git prints with `-z`."""
     return output.split(b"\0")[:-1]
+
+
+def authors_by_path(folder: Path, *arguments: str) -> dict[str, list[str]]:
+    """For each file that `git log` lists with these arguments, the authors of its commits, the latest first."""
+    options = "-z", "--format=/%an", "--name-only", "--relative", "--no-show-signature"
+    found, author = dict[str, list[str]](), ""
+    for row in rows(run(folder, "log", *options, *arguments)):
+        if (line := os.fsdecode(row).removeprefix("\n")).startswith("/"):
+            author = line[1:]
+        else:
+            found.setdefault(line, []).append(author)
+    return found
 
 
 def as_rows(items: Iterable[bytes]) -> bytes:
@@ -73,10 +92,9 @@ def as_rows(items: Iterable[bytes]) -> bytes:
 
 def too_old() -> str:
     """Why the git on the PATH will not do for `sync`. Empty if it will, or if there is none."""
-    with contextlib.suppress(BadInput, NotFound):
-        found = re.search(r"(\d+)\.(\d+)", text(Path(os.sep), "version"))
-        if found and (int(found[1]), int(found[2])) < LEAST_VERSION:
-            return f"`sync` needs git {'.'.join(map(str, LEAST_VERSION))} or later, and this is {found[0]}"
+    found = re.search(r"(\d+)\.(\d+)", ask(Path(os.sep), "version").decode(errors="replace"))
+    if found and (int(found[1]), int(found[2])) < LEAST_VERSION:
+        return f"`sync` needs git {'.'.join(map(str, LEAST_VERSION))} or later, and this is {found[0]}"
     return ""
 
 
@@ -129,15 +147,11 @@ def is_repository(folder: Path) -> bool:
     return any(os.path.exists(parent / ".git") for parent in (folder, *folder.parents))
 
 
-def head(folder: Path) -> str | None:
-    if is_repository(folder):
-        with contextlib.suppress(BadInput, NotFound):  # no commit yet
-            return text(folder, "rev-parse", "--verify", "HEAD")
-    return None
+def head(folder: Path) -> str:
+    """The hash of the commit that is checked out. Empty if there is none."""
+    return ask(folder, "rev-parse", "--verify", "HEAD").decode().strip() if is_repository(folder) else ""
 
 
 def user_name(folder: Path) -> str:
     """The name that git would give a commit made here, or an empty string."""
-    with contextlib.suppress(BadInput, NotFound):
-        return text(folder, "config", "user.name")
-    return ""
+    return ask(folder, "config", "user.name").decode(errors="replace").strip()

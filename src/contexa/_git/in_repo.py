@@ -8,7 +8,7 @@ from pathlib import Path
 from contexa._home import repositories, settings
 from contexa._home.folder import LOCAL, Folder
 from contexa._home.repositories import Repository
-from contexa.errors import BadInput, ContexaError, NotFound
+from contexa.errors import ContexaError
 
 UNSHARED_LOGS = "branches/*/log.md"  # the line in an in-repo workspace's `.gitignore`
 SHARED_LOGS = "# Raw logs are shared."  # the line in its place
@@ -42,22 +42,13 @@ def was_ever_tracked(project: Path) -> bool:
 
 
 def _ask_git(project: Path, *arguments: str) -> bytes:
-    """Git's answer, which is empty if there is no git program or it will not work here."""
     from contexa._git import git  # most commands need only `protect`, which starts no process
 
-    try:
-        return git.run(project, *arguments, fine=(0, 1))
-    except (NotFound, BadInput):
-        return b""
+    return git.ask(project, *arguments)
 
 
-def exclude(repository: Repository, pattern: str = "", *, wanted: bool = True) -> None:
-    """Put `.GCC`, or a pattern inside it, in `info/exclude`, which holds on every branch and in every worktree."""
-    exclude_path(repository, Path(".GCC"), pattern, wanted=wanted)
-
-
-def exclude_path(repository: Repository, in_project: Path, pattern: str = "", *, wanted: bool = True) -> None:
-    """Add a path's line to git's `info/exclude`, or take it out if it is not `wanted`."""
+def exclude(repository: Repository, in_project: Path, pattern: str = "", *, wanted: bool) -> None:
+    """Add a path, or a pattern in it, to git's `info/exclude`, or take it out. That holds in every worktree."""
     folder = re.sub(r"[\[*?\\]", r"\\\g<0>", Path(repository.prefix, in_project).as_posix())
     line = os.fsencode(f"/{folder}/{pattern}".removesuffix("/"))
     path = Path(repository.common_dir, "info", "exclude")
@@ -80,7 +71,7 @@ def protect(gcc_dir: str, project: str) -> None:
         return
     with contextlib.suppress(OSError, ContexaError):
         if (rules := folder.read(".gitignore")) is not None:
-            exclude(repository, UNSHARED_LOGS, wanted=UNSHARED_LOGS.encode() in rules.split())
+            exclude(repository, Path(".GCC"), UNSHARED_LOGS, wanted=UNSHARED_LOGS.encode() in rules.split())
         if repository.git_dir == repository.common_dir != os.path.join(repository.top, ".git"):
             record, top = Path(repository.common_dir, repositories.MAIN_WORKTREE), os.fsencode(repository.top)
             if not record.exists() or record.read_bytes() != top:

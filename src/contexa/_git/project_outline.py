@@ -1,6 +1,5 @@
 """The paper's two default metadata segments, read from the project."""
 
-import contextlib
 import os
 import platform
 import posixpath
@@ -10,7 +9,6 @@ from pathlib import Path
 
 from contexa._git import git
 from contexa._text.encoding import decode
-from contexa.errors import BadInput, NotFound
 
 _MOST_FOLDERS, _MOST_FILES_A_FOLDER = 300, 40
 _NOT_SOURCE = ("node_modules", "__pycache__", "venv", "target", "dist", "build")
@@ -35,7 +33,7 @@ _VERSION_FILES = (".python-version", ".nvmrc", ".node-version", ".ruby-version",
 
 
 def describe(root: Path) -> dict[str, object]:
-    """Never reads an environment variable's value, nor a file that may hold one."""
+    """The project's files and tools. It reads no environment variable's value, nor a file that may hold one."""
     files = _files(root)
     return {"file_structure": _structure(files), "env_config": _environment(root, files)}
 
@@ -52,9 +50,7 @@ def _version(command: list[str], folder: Path) -> str:
 
 def _files(root: Path) -> list[str]:
     """The files that git tracks or, if there are none, all that look like source."""
-    found = []
-    with contextlib.suppress(BadInput, NotFound):
-        found = [path.decode(errors="replace") for path in git.rows(git.run(root, "ls-files", "-z"))]
+    found = [path.decode(errors="replace") for path in git.rows(git.ask(root, "ls-files", "-z"))]
     if not found:
         for folder, folders, names in os.walk(root):
             folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_SOURCE]

@@ -25,7 +25,7 @@ def now() -> str:
 
 @lru_cache(maxsize=1)
 def _to_the_second(seconds: int) -> str:
-    """Kept, since formatting a date would be a tenth of logging a step."""
+    """A time in ISO form. It is cached, since formatting a date would be a tenth of logging a step."""
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
@@ -59,6 +59,18 @@ def steps(tx: Transaction, branch: str, positions: range) -> Iterator[Step]:
 
 def commits(tx: Transaction, branch: str, positions: range) -> Iterator[Commit]:
     return cast(Iterator[Commit], tx.read(commits_of(branch), positions.start, positions.stop))
+
+
+def all_records(tx: Transaction, stream: Stream) -> Iterator[Record]:
+    return tx.read(stream, 0, tx.head(stream).length)
+
+
+def all_steps(tx: Transaction, branch: str) -> Iterator[Step]:
+    return cast(Iterator[Step], all_records(tx, steps_of(branch)))
+
+
+def all_commits(tx: Transaction, branch: str) -> Iterator[Commit]:
+    return cast(Iterator[Commit], all_records(tx, commits_of(branch)))
 
 
 def with_ids(tx: Transaction, stream: Stream, ids: Collection[str]) -> Iterator[Record]:
@@ -112,7 +124,7 @@ def latest_request(tx: Transaction, branch: str) -> Step | None:
 
 
 def _last_requests(tx: Transaction, branch: str) -> list[Step]:
-    """From the end of the log back. Merges and imports add older requests there, so the last need not be the latest."""
+    """The requests at the log's end. Merges and imports add older ones there, so the last need not be the latest."""
     log, requests, written_here = steps_of(branch), [], 0
     for index in reversed(range(tx.head(log).bookmarks)[-_MOST_REQUESTS_COMPARED:]):
         if (step := step_at(tx, branch, tx.bookmark(log, index))).speaker != "hook":  # which may be learnt later

@@ -24,7 +24,10 @@ def _busy(folder: Folder) -> Busy:
 
 
 class Lock:
-    """Held from construction. Fresh descriptors make threads exclude each other as processes do."""
+    """Held from construction, until `release` or the end of a `with` block.
+
+    Fresh descriptors make threads exclude each other as processes do.
+    """
 
     def __init__(self, folder: Folder, path: str = _OURS, seconds: float | None = None) -> None:
         self._held: list[int] = []
@@ -37,6 +40,12 @@ class Lock:
         except BaseException:
             self.release()
             raise
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
 
     def _take(self, folder: Folder, descriptor: int | None) -> None:
         if descriptor is None:

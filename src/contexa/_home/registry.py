@@ -22,11 +22,8 @@ def locked(seconds: float | None = None) -> Iterator[None]:
     os.chmod(data_folder.of_projects(), 0o700)
     folder = Folder(data_folder.path())
     folder.make_private_directory("projects")  # the home folder may be a repository of dotfiles
-    lock = Lock(folder, f"{LOCAL}/projects-lock", seconds)
-    try:
+    with Lock(folder, f"{LOCAL}/projects-lock", seconds):
         yield
-    finally:
-        lock.release()
 
 
 def new_name(worktree: str) -> str:

@@ -17,6 +17,7 @@ def of_project(repository: Repository) -> str:
     """What a project's clones have in common: `origin`, or else the first remote. Empty if there is none.
 
     Git is asked, since an address may come from an included file or be rewritten by `insteadOf`.
+    It is not asked through `_git`, which lies above this package, and loads more than a hook can afford.
     """
     command = ["git", f"--git-dir={repository.common_dir}", "remote", "--verbose"]
     try:

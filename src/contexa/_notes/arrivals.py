@@ -22,14 +22,14 @@ from contexa._notes.note_files import FOLDER
 from contexa._sessions import session_document, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Store
-from contexa.errors import BadInput, NotFound
+from contexa.errors import BadInput
 
 _DISMISSED = "dismissed-notes"
 
 
 @dataclass
 class Arrivals:
-    """Its methods may run git, so call them outside a transaction."""
+    """Marks what is a teammate's in one memory. That may run git, so call it outside a transaction."""
 
     store: Store
     gcc_dir: str
@@ -121,22 +121,13 @@ class Arrivals:
     @cached_property
     def _is_tracked(self) -> bool:
         folder = Path(self.gcc_dir)
-        if not self.store.server and git.is_repository(folder.parent):
-            with contextlib.suppress(BadInput, NotFound):
-                return bool(git.run(folder, "ls-files", "--", roadmap.NAME, FOLDER))
-        return False
+        is_in_git = not self.store.server and git.is_repository(folder.parent)
+        return is_in_git and bool(git.ask(folder, "ls-files", "--", roadmap.NAME, FOLDER))
 
     @cached_property
     def _committers(self) -> dict[str, list[str]]:
         """For each note and the roadmap, the authors of the git commits that changed it, the latest first."""
-        found: dict[str, list[str]] = {}
         if self._is_tracked:
             with contextlib.suppress(BadInput):  # there is no commit yet
-                options = "-z", "--format=/%an", "--name-only", "--relative", "--no-show-signature"
-                author = ""
-                for row in git.rows(git.run(Path(self.gcc_dir), "log", *options, "--", roadmap.NAME, FOLDER)):
-                    if (text := os.fsdecode(row).removeprefix("\n")).startswith("/"):
-                        author = text[1:]
-                    else:
-                        found.setdefault(text, []).append(author)
-        return found
+                return git.authors_by_path(Path(self.gcc_dir), "--", roadmap.NAME, FOLDER)
+        return {}

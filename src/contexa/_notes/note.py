@@ -124,5 +124,10 @@ class Note(NamedTuple):
         return flat(f"{lead}{self._told_text()} ({details})")
 
 
+def bare_ref(typed: str) -> str:
+    """A note's ref as a person or a model gave it, which may be `note REF`, as a note's line has it."""
+    return typed.strip().removeprefix("note ")
+
+
 def _first_few(paths: tuple[str, ...] | list[str]) -> str:
     return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

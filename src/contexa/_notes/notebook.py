@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from contexa._notes import note_files, note_lists
-from contexa._notes.note import Note
+from contexa._notes.note import Note, bare_ref
 from contexa._notes.note_files import FOLDER
 from contexa._store import SHARED, Transaction
 from contexa.errors import BadInput, BrokenFile, NotFound
@@ -85,7 +85,7 @@ def add(
     current = [old for old in read_all(tx).current if old.ref not in teammates]
     outdated = [old for old in current if old.is_same_as(note)]
     for old in outdated:
-        if old.is_users == note.is_users and old.ref != (replaces or "").strip().removeprefix("note "):
+        if old.is_users == note.is_users and old.ref != bare_ref(replaces or ""):
             note = repeated(note, old)
     if replaces:
         named = _current_note(current, replaces)
@@ -110,7 +110,7 @@ def add(
 
 def _current_note(current: list[Note], ref: str) -> Note:
     for note in current:
-        if note.ref == ref.strip().removeprefix("note "):
+        if note.ref == bare_ref(ref):
             return note
     raise NotFound(f"No current note has the ref {ref[:40]!r}. Search, or `contexa notes`, gives their refs.")
 

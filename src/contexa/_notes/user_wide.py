@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contexa._home import data_folder
 from contexa._home.folder import LOCAL, Folder
 from contexa._notes import note_files, note_lists
-from contexa._notes.note import Note
+from contexa._notes.note import Note, bare_ref
 from contexa._text import encoding
 from contexa.errors import BrokenFile
 
@@ -54,7 +54,7 @@ def in_force(gcc_dir: str) -> list[Note]:
 
 
 def named(ref: str) -> Note | None:
-    return next((note for note in read_all()[0] if note.ref == ref.strip().removeprefix("note ")), None)
+    return next((note for note in read_all()[0] if note.ref == bare_ref(ref)), None)
 
 
 def save(note: Note) -> None:

@@ -170,7 +170,7 @@ def _steps_behind_commits(memory: Memory, fix: bool) -> Iterator[Finding]:
 
 
 def _absent_log_ends(tx: Transaction, branch: str) -> set[bytes]:
-    commits = reads.commits(tx, branch, range(tx.head(reads.commits_of(branch)).length))
+    commits = reads.all_commits(tx, branch)
     ends = {commit.log_end.last_id for commit in commits if commit.log_end and commit.log_end.last_id}
     return {id.encode() for id in ends - tx.locate(reads.steps_of(branch), ends).keys()}
 
@@ -178,10 +178,7 @@ def _absent_log_ends(tx: Transaction, branch: str) -> set[bytes]:
 def _committed_here(root: Path) -> bytes:
     """What this clone's own git commits added to the memory's commit files."""
     arguments = "--walk-reflogs", "--grep-reflog=^commit\\( (initial)\\)\\?:", "--patch", "--unified=0", "--no-ext-diff"
-    try:
-        return git.run(root, "log", "--basic-regexp", *arguments, "--", ".GCC/branches/*/commit.md")
-    except ContexaError:  # git is not installed, or has no commit yet
-        return b""
+    return git.ask(root, "log", "--basic-regexp", *arguments, "--", ".GCC/branches/*/commit.md")
 
 
 # The store comes first, since what it repairs may let waiting steps in.

@@ -8,9 +8,8 @@ from functools import partial
 from contexa._history import reads, validation
 from contexa._learning import decisions
 from contexa._learning.suggestion import Suggestion
-from contexa._notes import note_files
-from contexa._notes import notebook as stored_notes
-from contexa._notes.note import LONGEST_TEXT, Note
+from contexa._notes import note_files, notebook
+from contexa._notes.note import LONGEST_TEXT, Note, bare_ref
 from contexa._operations import lessons, notes, recalls, removals, rules, suggestions
 from contexa._operations.memory import Memory
 from contexa._operations.past_calls import past_calls
@@ -87,7 +86,7 @@ def find(memory: Memory, ref: str) -> Item:
     """What waits under a ref."""
     validation.filled(ref, "A ref", 1000)
     for item in _items(memory):
-        if item.ref == ref.strip().removeprefix("note "):
+        if item.ref == bare_ref(ref):
             return item
     raise NotFound(f"Nothing with the ref {ref[:40]!r} waits for a decision. `contexa learn` lists what does.")
 
@@ -128,7 +127,7 @@ def changes(memory: Memory) -> list[Item]:
         return []
     proposed, items = Proposals(memory.gcc_dir), []
     with memory.transaction() as tx:
-        found = stored_notes.read_all(tx)
+        found = notebook.read_all(tx)
         for note in (each for each in (*found.current, *found.replaced) if each.proposed):
             new, ref = note_files.parse(note.proposed, f"{note.ref}.md"), shared_notes.proposal_ref(note)
             take, keep = partial(_take_change, memory, note, new), partial(_keep_note, memory, note, ref)
@@ -163,8 +162,8 @@ def _named(tx: Transaction, target: str) -> str:
         session = stored_sessions.load(tx, target.removeprefix("session "))
         return f"{target}, {_quoted(session.task)}" if session and "forgotten" not in session.state else ""
     for stream in reads.all_streams(tx):
-        for at in tx.locate(stream, [target]).values():
-            if not (record := reads.record_at(tx, stream, at)).is_forgotten:
+        for record in reads.with_ids(tx, stream, [target]):
+            if not record.is_forgotten:
                 text = record.texts[-1] if stream.kind == "commits" else " ".join(record.texts)
                 return f"record {record.ref}, {_quoted(text)}"
     return ""
@@ -202,7 +201,7 @@ def _keep_note(memory: Memory, note: Note, ref: str) -> None:
 def _save(memory: Memory, note: Note) -> Note:
     with memory.transaction(durable=True) as tx:
         tx.lock(SHARED)
-        stored_notes.save(tx, note)
+        notebook.save(tx, note)
     return note
 
 

@@ -31,6 +31,7 @@ from contexa._sharing.transfer import Changes
 from contexa._store.files import free_text
 from contexa._store.files.paths import stream_path
 from contexa._store.files.store import FileStore
+from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
 
 Files = Mapping[str, Path]  # by its path in a memory, where each file's bytes are now
@@ -57,7 +58,7 @@ def at_rest(gcc_dir: str, seconds: float | None = None) -> Iterator[None]:
     """Keep every writer out of a memory and its scopes."""
     with contextlib.ExitStack() as locks:
         for path in spool.LOCK, f"{LOCAL}/lock":  # in the order in which a drain takes them
-            locks.callback(Lock(Folder(gcc_dir), path, seconds).release)
+            locks.enter_context(Lock(Folder(gcc_dir), path, seconds))
         for key in Folder(gcc_dir).names(SCOPES):
             if os.path.isdir(scope := os.path.join(gcc_dir, SCOPES, key, GCC_DIR)):
                 Lock(Folder(scope), seconds=seconds).release()  # there may be more than a process can hold at once
@@ -193,7 +194,7 @@ def _part_namesakes(theirs: Folder, ours: Folder, known: Baseline) -> None:
 
 def _differ(first: bytes, second: bytes, path: str) -> bool:
     try:
-        texts = {note_files.parse(data.decode(errors="replace"), path).text for data in (first, second)}
+        texts = {note_files.parse(decode(data), path).text for data in (first, second)}
     except BrokenFile:
         return True
     return len(texts) > 1 and all(text and MARK.removesuffix("]") not in text for text in texts)  # or one was cleaned

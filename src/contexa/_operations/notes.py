@@ -15,7 +15,7 @@ from contexa._home import cache, data_folder, settings
 from contexa._learning import decisions
 from contexa._notes import notebook, quotations, user_wide
 from contexa._notes.arrivals import Arrivals
-from contexa._notes.note import Note
+from contexa._notes.note import Note, bare_ref
 from contexa._operations import everywhere_rules, new_notes, past_calls, recalls, told_texts
 from contexa._operations.memory import Memory
 from contexa._operations.scrubbers import scrubber_of
@@ -73,7 +73,7 @@ def _keep(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[
     teammates = {each.ref for each in everyones} - own
     if not any(each.is_same_as(note) for each in everyones if each.ref in own):  # which keeps the triggers that it has
         note = past_calls.with_programs_run(memory, note)
-    if (named := (replaces or "").strip().removeprefix("note ")) in teammates:
+    if (named := bare_ref(replaces or "")) in teammates:
         if not note.is_persons:
             raise BadInput(f"Note {named} is a teammate's, and only the user can dismiss it. Keep yours beside it.")
         added = _add(memory, note, None, teammates)
@@ -159,7 +159,7 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
             tx.lock(SHARED)
             rules = [old for old in notebook.read_all(tx).current if old.is_users_rule and old.ref not in teammates]
             for old in rules:
-                if old.ref == (replaces or "").strip().removeprefix("note "):
+                if old.ref == bare_ref(replaces or ""):
                     _check_replacement(old, note, asked_at, str(memory.worktree))
             if same := next((old for old in rules if old.is_same_as(note)), None):
                 if not replaces:

@@ -76,7 +76,7 @@ def untrack(memory: Memory) -> Untracked:
             FileStore(memory.gcc_dir), tracked_versions.added_by_others(project, user_name), [user_name]
         )
     if repository:
-        in_repo.exclude(repository, in_repo.UNSHARED_LOGS, wanted=False)
+        in_repo.exclude(repository, Path(GCC_DIR), in_repo.UNSHARED_LOGS, wanted=False)
     if is_staged:
         tracked_versions.remove_from_index(project)
     return Untracked(memory.gcc_dir, recovered, is_staged)

@@ -8,7 +8,7 @@ from contexa._git import checksums
 from contexa._history import validation
 from contexa._home import repositories
 from contexa._notes import notebook, user_wide
-from contexa._notes.note import Note
+from contexa._notes.note import Note, bare_ref
 from contexa._operations import everywhere_rules, new_notes, notes, recalls
 from contexa._operations.memory import Memory
 from contexa._operations.past_calls import PastCall, past_calls
@@ -99,7 +99,7 @@ def switch(memory: Memory, ref: str, *, on: bool) -> Note:
 
 def named(memory: Memory | None, ref: str) -> Note:
     for note in [*user_wide.read_all()[0], *(notes.current(memory) if memory else [])]:
-        if note.ref == ref.strip().removeprefix("note ") and note.kind == "rule":
+        if note.ref == bare_ref(ref) and note.kind == "rule":
             if note.is_teammates:
                 raise BadInput(f"Note {note.ref} is a teammate's. Adopt it first: contexa learn --accept {note.ref}")
             return note

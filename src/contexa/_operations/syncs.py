@@ -80,8 +80,7 @@ def sync(
     if ask and not (share or logs or dry_run):
         share = ask(name, address)  # before the lock, since the answer may take long
     result = Synced(name, "logs" if logs else share)
-    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
-    try:
+    with _sync_lock(memory):
         state = SyncState(memory.gcc_dir)
         if share:
             state.shares[derived_id(address)] = share
@@ -97,9 +96,11 @@ def sync(
                     reached = Agreement(name, share, terms, shared.commit, files, result.is_held_back)
                     agreement.save(memory.gcc_dir, reached)
                     return result
-    finally:
-        lock.release()
     raise Busy(f"Other clones pushed first {_ATTEMPTS} times. Nothing is lost: run `contexa sync` again.")
+
+
+def _sync_lock(memory: Memory) -> Lock:
+    return Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
 
 
 def _terms(memory: Memory, address: str, share: str | None) -> str:
@@ -118,12 +119,8 @@ def _unchanged(
     result = Synced(remote.choose(repository, last.remote), "logs" if logs else last.share)
     if last.terms != _terms(memory, remote.address(repository, last.remote), result.share):
         return None
-    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
-    try:
-        with _scratch_folder(memory) as scratch:
-            is_same = Connection(repository, last.remote, scratch).commit == last.commit
-    finally:
-        lock.release()
+    with _sync_lock(memory), _scratch_folder(memory) as scratch:
+        is_same = Connection(repository, last.remote, scratch).commit == last.commit
     result.is_held_back = last.is_held_back
     return result if is_same else None
 
@@ -135,12 +132,8 @@ def _older_choice(memory: Memory, repository: repositories.Repository, name: str
     urls = {git.text(Path(repository.top), "remote", "get-url", *way, "--all", "--", name) for way in ([], ["--push"])}
     if len(urls) > 1 or "\n" in urls.pop():  # a fetch says nothing of where else a push goes
         return None
-    lock = Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
-    try:
-        with _scratch_folder(memory) as scratch:
-            pushes = SharedCopy(Connection(repository, name, scratch)).pushes
-    finally:
-        lock.release()
+    with _sync_lock(memory), _scratch_folder(memory) as scratch:
+        pushes = SharedCopy(Connection(repository, name, scratch)).pushes
     return "sessions" if state.baselines.get(name, {}).keys() & pushes else None
 
 
@@ -268,8 +261,8 @@ def _forget_as_in(memory: Memory, source: Store) -> list[Record]:
     with source.transaction() as tx:
         cleaned = {record.id: record for _, records in transfer.everything(tx) for record in records if record.revision}
     with memory.transaction() as tx:
-        places = [(stream, at) for stream in reads.all_streams(tx) for at in tx.locate(stream, cleaned).values()]
-        held = [record for place in places if not (record := reads.record_at(tx, *place)).is_forgotten]
+        found = (record for stream in reads.all_streams(tx) for record in reads.with_ids(tx, stream, cleaned))
+        held = [record for record in found if not record.is_forgotten]
     changed: set[str] = set()
     for id in sorted({record.id for record in held if cleaned[record.id].is_forgotten}):
         changed.update(removals.forget(memory, id).records)

@@ -31,7 +31,7 @@ def hide_personal_files(client: str, project: Path, *, wanted: bool) -> None:
         return
     for entry in settings_edits.entries(client, project):
         if isinstance(entry, HookLists) and entry.is_personal and (wanted or not entry.path.exists()):
-            in_repo.exclude_path(repository, entry.path.relative_to(project), wanted=wanted)
+            in_repo.exclude(repository, entry.path.relative_to(project), wanted=wanted)
 
 
 def limits(client: str, project: Path) -> list[str]:

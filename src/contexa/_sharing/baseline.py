@@ -72,7 +72,7 @@ def _record_hashes(records: Iterable[Record]) -> dict[str, str]:
 def of(store: Store, deleted: Iterable[str] = (), records: Iterable[Record] | None = None) -> Baseline:
     """A store's baseline. `records` are all of the store's, if the caller has read them already."""
     with store.transaction() as tx:
-        streams = (tx.read(stream, 0, tx.head(stream).length) for stream in reads.all_streams(tx))
+        streams = (reads.all_records(tx, stream) for stream in reads.all_streams(tx))
         hashes = _record_hashes(chain.from_iterable(streams) if records is None else records)
     return Baseline(hashes, _document_hashes(store), list(deleted))
 

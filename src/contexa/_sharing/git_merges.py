@@ -14,7 +14,7 @@ from contexa._git import git, in_repo
 from contexa._home.folder import Folder
 from contexa._refs import documents
 from contexa._text.encoding import decode
-from contexa.errors import BadInput, BrokenFile, NotFound
+from contexa.errors import BadInput, BrokenFile
 
 _DRIVER_SECTION = "merge.contexa"
 _DRIVER_SETTING = f"{_DRIVER_SECTION}.driver"
@@ -53,10 +53,7 @@ def _can_merge(path: str) -> bool:
 
 
 def is_registered(root: Path, driver: str) -> bool:
-    try:
-        configured = git.text(root, "config", _DRIVER_SETTING)
-    except (BadInput, NotFound):
-        return False
+    configured = git.ask(root, "config", _DRIVER_SETTING).decode(errors="replace").strip()
     return configured == driver and not _missing_attributes(Folder(str(root / ".GCC")))
 
 

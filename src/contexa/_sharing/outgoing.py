@@ -128,7 +128,7 @@ def _commits(tx: Transaction, branch: str, held: set[str]) -> tuple[list[Commit]
     breaks = tx.breaks(log)
     requests = {tx.bookmark(log, index) for index in range(tx.head(log).bookmarks)}
     waiting: dict[str, list[int]] = defaultdict(list)  # by session, the requests of commits that stay here
-    for position, commit in enumerate(reads.commits(tx, branch, range(tx.head(reads.commits_of(branch)).length))):
+    for position, commit in enumerate(reads.all_commits(tx, branch)):
         if commit.id in held:
             waiting.pop(commit.session, None)
             offered.append(_abridged(commit, [], 0))

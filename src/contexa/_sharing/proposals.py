@@ -73,6 +73,5 @@ def _all_texts(tx: Transaction) -> Iterator[tuple[str, str]]:
 def _texts_named(tx: Transaction, names: set[str]) -> Iterator[tuple[str, str]]:
     ids = set(filter(reads.is_id, names))
     for stream in reads.all_streams(tx):
-        for id, at in tx.locate(stream, ids).items():
-            yield id, "\n".join(reads.record_at(tx, stream, at).texts)
+        yield from ((record.id, "\n".join(record.texts)) for record in reads.with_ids(tx, stream, ids))
     yield from ((each.path, tx.get(*each) or "") for each in documents.all_documents(tx) if each.path in names)

@@ -1,6 +1,5 @@
 """The versions of an in-repo workspace that the project's git branches hold."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,11 +40,5 @@ def remove_from_index(project: Path) -> None:
 
 def added_by_others(project: Path, user_name: str) -> set[str]:
     """The paths under `.GCC/` that someone else's git commit added, on HEAD or any local branch."""
-    options = "-z", "--format=/%an", "--name-only", "--diff-filter=A", "--no-renames", "--no-show-signature"
-    found, author = set(), ""
-    for row in git.rows(git.run(project, "log", *options, "--relative", "--branches", "HEAD", "--", ".GCC")):
-        if (text := os.fsdecode(row).removeprefix("\n")).startswith("/"):
-            author = text[1:]
-        elif author != user_name:
-            found.add(text.removeprefix(".GCC/"))
-    return found
+    adders = git.authors_by_path(project, "--diff-filter=A", "--no-renames", "--branches", "HEAD", "--", ".GCC")
+    return {path.removeprefix(".GCC/") for path, authors in adders.items() if set(authors) != {user_name}}

@@ -40,7 +40,7 @@ class Changes:
 
 
 def everything(source: Transaction) -> Iterator[tuple[Stream, Iterable[Record]]]:
-    return ((stream, source.read(stream, 0, source.head(stream).length)) for stream in reads.all_streams(source))
+    return ((stream, reads.all_records(source, stream)) for stream in reads.all_streams(source))
 
 
 @dataclass

@@ -70,7 +70,7 @@ def _scan(tx: Transaction, branch: str, found: dict[str, _Found], worktree: str)
     log, commits = reads.steps_of(branch), reads.commits_of(branch)
     owners: dict[str, str] = {}  # by the id of a step, or of the commit that would end a request's turn
     owner = ""
-    for position, step in enumerate(reads.steps(tx, branch, range(tx.head(log).length))):
+    for position, step in enumerate(reads.all_steps(tx, branch)):
         if step.session or step.merged_at or not (step.agent or _was_captured(step)):
             continue
         if step.agent or step.is_request:
@@ -85,7 +85,7 @@ def _scan(tx: Transaction, branch: str, found: dict[str, _Found], worktree: str)
         if step.is_request:
             key = ending_key(owner, step.id)
             owners |= {event_id(key, count + 1): owner for count in range(_ENDINGS_OF_A_TURN)}
-    for position, commit in enumerate(reads.commits(tx, branch, range(tx.head(commits).length))):
+    for position, commit in enumerate(reads.all_commits(tx, branch)):
         owner = owners.get(commit.id, "")
         if not owner and commit.digest and commit.log_end:  # no other session's steps come between an import's
             owner = owners.get(commit.log_end.last_id or "", "")

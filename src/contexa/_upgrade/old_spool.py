@@ -16,16 +16,13 @@ _LISTED_FIELDS = "do", "branch", "agent", "parent", "worktree", "event"  # it sa
 def convert(folder: Folder) -> None:
     if not folder.is_directory(spool.SPOOL):
         return
-    lock = Lock(folder, spool.LOCK)
-    try:
+    with Lock(folder, spool.LOCK):
         for path in (f"{spool.SPOOL}/{name}" for name in folder.names(spool.SPOOL)):
             # The drain sets aside what cannot be read.
             with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError, IsADirectoryError):
                 old = json.loads(folder.read(path) or b"")
                 if (new := _batch(old) if "changes" in old else _event(old)) != old:
                     folder.replace(path, json.dumps(new).encode(), flush=True)
-    finally:
-        lock.release()
 
 
 def _event(old: dict[str, Any]) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def _delete(old: Location, gits: set[str]) -> None:
     _remove_empty_folders(root, but=root / _MOVED)
     repository = repositories.project_repository(old.worktree)
     if repository:
-        in_repo.exclude(repository, wanted=False)
+        in_repo.exclude(repository, Path(GCC_DIR), wanted=False)
     for path in (path for path in _MARKS if path not in gits):
         (root / path).unlink(missing_ok=True)
     for name in ".git", LOCAL:

@@ -145,11 +145,9 @@ def _stored(tx: Transaction, branches: Iterable[str], events: list[Event]) -> di
     """The records with these events' ids: the originals, and not the copies that a merge made."""
     found: dict[str, Record] = {}
     for branch in branches if events else ():
-        for stream in reads.steps_of(branch), reads.commits_of(branch):
-            for id, position in tx.locate(stream, [event.id for event in events]).items():
-                record = reads.record_at(tx, stream, position)
-                if id not in found or not (isinstance(record, Step) and record.merged_at):
-                    found[id] = record
+        for record in event_writer.stored_records(tx, branch, [event.id for event in events]):
+            if record.id not in found or not (isinstance(record, Step) and record.merged_at):
+                found[record.id] = record
     return found
 
 
