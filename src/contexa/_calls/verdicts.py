@@ -1,12 +1,14 @@
 """The verdict of a test, lint or build run. Both the command and its output must show it: a printed log has none."""
 
+import functools
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from contexa._calls import tool_calls
 from contexa._calls.git_events import output_lines
 from contexa._format.records import PRUNED, Step
-from contexa._text.sentences import clipped
+from contexa._text.sentences import clipped, word_set
 
 CheckKind = Literal["test", "lint", "build"]
 
@@ -17,12 +19,14 @@ _CHECK_WORDS: dict[CheckKind, str] = {
     "golangci-lint staticcheck swiftlint ktlint detekt phpstan credo hlint clang-tidy oxlint stylelint analyze",
     "build": "build compile make cmake ninja mvn mvnw gradle gradlew gcc g++ clang rustc javac xcodebuild msbuild",
 }
-_RUNNERS = (
+_RUNNERS = word_set(
     "npm npx pnpm yarn bun bunx deno node python python3 uv uvx poetry pipenv hatch go cargo make just mise task "
     "dotnet mvn gradle gradlew bundle rake mix swift composer turbo nx bash sh mvnw sbt mill lein stack cabal dune zig "
     "bazel meson flutter dart php rails rebar3 pdm pixi xcodebuild"
 )
-_TASK_RUNNERS = "make just task mise rake npm pnpm yarn bun gradle gradlew sbt"
+_TASK_RUNNERS = word_set("make just task mise rake npm pnpm yarn bun gradle gradlew sbt")
+_NAMES_OF_CHECKS = {kind: word_set(names) for kind, names in _CHECK_WORDS.items()}
+_COMMANDS_REMEMBERED = 1 << 14  # digests, lessons and briefings each ask about the same ones
 _IN_A_CONTAINER = (
     r"(?:docker|podman)(?:[ -]compose(?: -[fp] \S+)*)? (?:run|exec)(?: (?:-[euvwp]|--env|--user) \S+| -\S+)*+ \S+"
 )
@@ -132,11 +136,11 @@ def _matching(pattern: str, lines: list[str]) -> list[str]:
     return list(filter(re.compile(pattern).search, lines))
 
 
-def _each_kind(checks: list[tuple[CheckKind, str]], passed: bool | None, summary: str) -> list[Verdict]:
+def _each_kind(checks: Sequence[tuple[CheckKind, str]], passed: bool | None, summary: str) -> list[Verdict]:
     return [Verdict(kind, command, passed, summary) for kind, command in dict(reversed(checks)).items()]
 
 
-def _one_failed(checks: list[tuple[CheckKind, str]], summary: str) -> Verdict:
+def _one_failed(checks: Sequence[tuple[CheckKind, str]], summary: str) -> Verdict:
     """The verdict that one of several checks failed. The output does not say which, so all are named."""
     return Verdict(checks[0][0], "; ".join(command for _, command in checks), False, summary)
 
@@ -158,7 +162,8 @@ def _exit_code(lines: list[str]) -> int | None:
     return int(stated[1]) if stated else None
 
 
-def _checks_in(command: str) -> list[tuple[CheckKind, str]]:
+@functools.lru_cache(_COMMANDS_REMEMBERED)
+def _checks_in(command: str) -> Sequence[tuple[CheckKind, str]]:
     """The kind of each check that a command line runs, and the part that runs it, in order."""
     script = command.partition("<<")[0]
     checks = []
@@ -168,14 +173,17 @@ def _checks_in(command: str) -> list[tuple[CheckKind, str]]:
     return checks
 
 
+@functools.lru_cache(_COMMANDS_REMEMBERED)
 def kind_of(command: str) -> CheckKind | None:
     """The kind of check that one command runs, if any."""
-    words = set(_program_words(re.sub(_PREFIX, "", _unquoted(command), count=1)))
-    return next((kind for kind, names in _CHECK_WORDS.items() if words.intersection(names.split())), None)
+    words = _program_words(re.sub(_PREFIX, "", _unquoted(command), count=1))
+    return next((kind for kind, names in _NAMES_OF_CHECKS.items() if not names.isdisjoint(words)), None)
 
 
 def _unquoted(script: str) -> str:
     """The same length of text, with what stood in quotes blanked out."""
+    if "'" not in script and '"' not in script:
+        return script
     return re.sub(r"'[^']*'|\"[^\"]*\"", lambda quote: "_" * len(quote[0]), script)
 
 
@@ -184,9 +192,9 @@ def _program_words(part: str) -> list[str]:
     words = [word.rpartition("/")[2] for word in part.split()[:6] if not word.startswith("-")]
     if not words or words[0] == "test" or {"install", "add", "--version", "--help"}.intersection(part.split()[:4]):
         return []
-    if words[0] not in _RUNNERS.split():
+    if words[0] not in _RUNNERS:
         words = words[:1]
-    elif words[0] in _TASK_RUNNERS.split():  # a task's first word says what it is, as in `test-fast` or `testDebug`
+    elif words[0] in _TASK_RUNNERS:  # a task's first word says what it is, as in `test-fast` or `testDebug`
         words = [re.sub(r"^:?(?:[\w-]+:)*?(test|lint|build)(?:[_-]|(?=[A-Z]))[\w:-]*$", r"\1", word) for word in words]
         words = [word.rpartition(":")[2] if word.startswith(":") else word for word in words]  # Gradle's `:app:test`
     return [word.partition(":")[0].removesuffix(".py").removesuffix(".sh") for word in words]

@@ -25,18 +25,18 @@ def blocks_of(totals: Totals) -> range:
 
 
 def packed(texts: Iterable[IndexedText], first_place: int, terms: Terms) -> tuple[dict[str, bytes], list[int]]:
-    """The postings of each term, and the length of each text, for texts that follow each other in one block."""
+    """The postings of each term in order, and each text's length, for texts that follow each other in one block."""
     lengths = []
-    postings: defaultdict[str, list[int]] = defaultdict(list)
+    postings: defaultdict[str, list[bytes]] = defaultdict(list)
     for place, text in enumerate(texts, first_place):
-        said, counts = terms.frequencies(text.said), terms.frequencies(text.seen)
-        lengths.append(said.total() + counts.total())
-        for term, count in said.items():  # what was said tells more about a step than what a tool printed
-            counts[term] = counts.get(term, 0) + 2 * count
+        said, seen = terms.of(text.said), terms.of(text.seen)
+        lengths.append(len(said) + len(seen))
+        counts = Counter(chain(said, said, seen))  # what was said tells more about a step than what a tool printed
         base = place | round(math.log2(lengths[-1] + 1) * _LENGTHS_A_DOUBLING) << 24
+        codes = {count: (base | min(count, 255) << 16).to_bytes(4, "little") for count in set(counts.values())}
         for term, count in counts.items():
-            postings[term].append(base | (count if count < 255 else 255) << 16)
-    return {term: struct.pack(f"<{len(each)}I", *each) for term, each in postings.items()}, lengths
+            postings[term].append(codes[count])
+    return {term: b"".join(postings[term]) for term in sorted(postings)}, lengths
 
 
 def without(data: bytes, places: Container[int]) -> bytes:

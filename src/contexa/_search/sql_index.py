@@ -171,7 +171,7 @@ class Tables(ABC):
             block, place = block + 1, 0
         first = block * postings.BLOCK + place
         by_term, lengths = postings.packed(texts, place, self._terms)
-        sql.add_postings(self._space, block, dict(sorted(by_term.items())), is_new_block=not place)
+        sql.add_postings(self._space, block, by_term, is_new_block=not place)
         rows = [(self._space, first + at, text.digest, lengths[at], False, False) for at, text in enumerate(texts)]
         sql.insert("search_texts", rows)
         query = """UPDATE contexa.search_indexes SET next_number = %s, texts = texts + %s, terms = terms + %s

@@ -17,7 +17,7 @@ def among(rules: list[Note], request: Request) -> list[Hit]:
         return []
     found, terms, wanted = [], words.Terms(), list(map(stem, query.words))
     for rule in rules:
-        has = terms.frequencies(rule.text)
+        has = terms.of(rule.text)
         share = 1 if query.text.strip() == rule.ref else sum(word in has for word in wanted) / len(wanted)
         if share > 0.5 and _is_in_period(rule, only.since, only.until):
             text, offset, field, span = snippet.cut({"": str(rule)}, snippet.needles(query))

@@ -5,12 +5,11 @@ A term is the stem of a word, of words that were written together (`retry_budget
 
 import functools
 import re
-from collections import Counter
 from itertools import chain, filterfalse, pairwise
-from operator import add
+from operator import add, iadd
 from typing import NamedTuple
 
-from contexa._text.words import LONGEST, in_pieces, is_unspaced, split, stem
+from contexa._text.words import LONGEST, in_pieces, is_unspaced, new_stemmer, split, stem
 
 LONGEST_QUERY = 100_000
 _MOST_WORDS, _MOST_PHRASES, _LONGEST_PHRASE = 48, 8, 2000
@@ -69,13 +68,8 @@ def _names_with_signs(token: str) -> list[str]:
 def _whole_names(token: str) -> list[str]:
     """Each name of three or more words, run together."""
     names = dict.fromkeys(chain.from_iterable(pattern.findall(token) for pattern in _NAMES))
-    return list(dict.fromkeys(filter(None, map(_whole_name, names))))
-
-
-@functools.lru_cache(1 << 14)
-def _whole_name(name: str) -> str:
-    words = words_of(name) if len(name) <= LONGEST else []
-    return "".join(words) if len(words) > 2 else ""
+    in_words = (words_of(name) for name in names if len(name) <= LONGEST)
+    return list(dict.fromkeys("".join(words) for words in in_words if len(words) > 2))
 
 
 def _symbols(token: str) -> list[str]:
@@ -93,26 +87,38 @@ def _with_operators(symbols: list[str]) -> list[str]:
 class Terms(dict[str, tuple[str, ...]]):
     """The terms of each piece of text between spaces. It remembers them, since most pieces come again."""
 
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        super().clear()
+        # Even a new piece is mostly made of words and names that have come before.
+        self._stem = functools.cache(new_stemmer())
+        self._around_a_number = functools.cache(_around_a_number)
+        self._whole_names = functools.cache(_whole_names)
+
     def __missing__(self, token: str) -> tuple[str, ...]:
         if len(self) > _MOST_REMEMBERED:
             self.clear()
         words = words_of(token)
-        found = [*words, *map(add, words, words[1:])]
+        found = [*words, *map(add, words, words[1:])] if len(words) > 1 else [*words]
         # Each test spares most pieces a slower one.
         if len(words) > 2:
-            found += _whole_names(token)
+            found += set(chain.from_iterable(map(self._whole_names, _NAMES[-1].findall(token))))
         for word in filterfalse(str.isalpha, words):
-            found += _around_a_number(word)
+            found += self._around_a_number(word)
         if "++" in token or "#" in token:
             found += _names_with_signs(token)
         symbols = _SYMBOL.findall(token)
-        if symbols and max(map(len, symbols)) > 2:
+        if len("".join(symbols)) > len(symbols) + 1:
             symbols = _with_operators(_symbols(token))
-        self[token] = terms = (*map(stem, found), *symbols)
+        self[token] = terms = (*map(self._stem, found), *symbols)
         return terms
 
-    def frequencies(self, text: str) -> Counter[str]:
-        return Counter(chain.from_iterable(map(self.__getitem__, _COLOUR.sub("", text).split())))
+    def of(self, text: str) -> list[str]:
+        """A text's terms, with repeats."""
+        pieces = (_COLOUR.sub("", text) if "\x1b" in text else text).split()
+        return functools.reduce(iadd, map(self.__getitem__, pieces), [])
 
 
 def parse(query: str) -> Query:

@@ -6,7 +6,7 @@ A request's hook imports it. Indexes store what it gives, so a change here takes
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from Stemmer import Stemmer
 
@@ -60,8 +60,13 @@ def is_unspaced(word: str) -> bool:
 @functools.lru_cache(1 << 14)
 def stem(word: str) -> str:
     """A lower-case word without its English ending, by Porter's rules. They never change, so all workers agree."""
-    # A stemmer is cheap to make, and must not be shared between threads.
-    return Stemmer("porter", 0).stemWord(word[:LONGEST]) if len(word) > 2 else word
+    return new_stemmer()(word)
+
+
+def new_stemmer() -> Callable[[str], str]:
+    """What `stem` does, for one thread that has many words. It is cheap to make."""
+    by_porter = Stemmer("porter", 0).stemWord
+    return lambda word: by_porter(word[:LONGEST]) if len(word) > 2 else word
 
 
 @functools.cache

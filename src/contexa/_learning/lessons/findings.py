@@ -70,6 +70,12 @@ def take(findings: Findings, failures: list[Failure], step: Step, roots: Sequenc
         failures.clear()
         return
     attempt, seen = attempts.of(step, roots), Seen(utc(step.time), step.ref)
+    if failures or attempt.error:
+        _follow_failures(findings, failures, step, attempt, seen)
+    _note_outcome(findings, attempt, seen)
+
+
+def _follow_failures(findings: Findings, failures: list[Failure], step: Step, attempt: Attempt, seen: Seen) -> None:
     call = tool_calls.of(step)
     # An edit, or a command that cannot be read or taught, may be the real fix.
     is_opaque = call.command and (not attempt.stages or safeguards.is_shortcut(call.command))
@@ -92,7 +98,6 @@ def take(findings: Findings, failures: list[Failure], step: Step, roots: Sequenc
         failures.clear()
     if attempt.error and not is_opaque:
         failures.append(Failure(list(map(str, attempt.stages)), attempt.path, attempt.error, step.ref))
-    _note_outcome(findings, attempt, seen)
     del findings.fixes[:-_MOST_FIXES]
 
 
@@ -100,9 +105,9 @@ def _note_outcome(findings: Findings, attempt: Attempt, seen: Seen) -> None:
     if attempt.path and attempt.worked:
         _keep(findings.opened, attempt.path, seen)
     for stage in attempt.stages:
-        command, kind = str(stage), verdicts.kind_of(stage.command)
-        if stage.only_looks and len(command) > _LONGEST_LOOK:
+        if len(command := str(stage)) > _LONGEST_LOOK and stage.only_looks:
             continue
+        kind = verdicts.kind_of(stage.command)
         if attempt.worked and not (stage.hides_status and kind in attempt.unproven):
             # Some clients' shells stay in the folder of an earlier `cd`.
             in_folder = (each for each in findings.checks if each.startswith("cd ") and each.endswith(f"&& {command}"))
@@ -112,7 +117,7 @@ def _note_outcome(findings: Findings, attempt: Attempt, seen: Seen) -> None:
                 findings.checks[command] = kind
         elif attempts.is_missing(attempt.error, stage):
             _keep(findings.missing, command, seen)
-    for command in findings.checks.keys() - findings.worked.keys():
+    for command in findings.checks.keys() - findings.worked.keys() if attempt.stages else ():
         del findings.checks[command]
 
 

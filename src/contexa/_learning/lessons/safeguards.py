@@ -75,4 +75,5 @@ def _only_places(word: str, error: str) -> bool:
 
 
 def leaves_sandbox(action: str) -> bool:
-    return bool(re.search(_LEAVES_SANDBOX, action))
+    folded = action.casefold()
+    return ("sandbox" in folded or "escalated" in folded) and bool(re.search(_LEAVES_SANDBOX, action))
