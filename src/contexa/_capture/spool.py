@@ -10,6 +10,7 @@ from contexa.errors import Damaged
 SPOOL, LOCK, FAILURES = ".local/spool", ".local/spool-lock", ".local/failures"
 UNWRITTEN = ".local/failure-unwritten"  # an empty file, which a full disk still has room for
 LONGEST_TEXT = 12_000_000  # characters of one captured output, request or call
+_RECORDED_BY = ".local/recorded-by-"  # and a client's name: an empty file, of which only the time counts
 _LARGEST_FAILURES = 1 << 16
 _LONGEST_LINE = 10_000
 _ATTEMPTS = 10
@@ -59,6 +60,22 @@ def events(gcc_dir: str) -> list[str]:
     except FileNotFoundError:
         return []
     return sorted(name for name in files if name.endswith(".json"))
+
+
+def mark_recorded(gcc_dir: str, client: str) -> None:
+    try:
+        with Folder(gcc_dir).open_local(_RECORDED_BY + client, os.O_WRONLY):
+            os.utime(f"{gcc_dir}/{_RECORDED_BY}{client}")
+    except (OSError, Damaged):
+        pass
+
+
+def last_recorded(gcc_dir: str, client: str) -> float | None:
+    """When a client's hooks last recorded anything on this machine. Imported and shared sessions do not count."""
+    try:
+        return os.lstat(f"{gcc_dir}/{_RECORDED_BY}{client}").st_mtime
+    except OSError:
+        return None
 
 
 def note_failure(gcc_dir: str, problem: str) -> bool:

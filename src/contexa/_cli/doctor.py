@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from contexa import _clients, _opener, _upgrade
-from contexa._capture import last_recorded
+from contexa._capture import spool
 from contexa._cli import sharing
 from contexa._cli.common import command, say
 from contexa._cli.progress_line import progress
@@ -73,7 +73,7 @@ def doctor(fix: bool) -> None:
 
 
 def _last_time(project: Location | None, client: str) -> str | None:
-    seconds = project and last_recorded.time_of(project.gcc_dir, client)
+    seconds = project and spool.last_recorded(project.gcc_dir, client)
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds") if seconds else None
 
 

@@ -75,6 +75,17 @@ class HookEvent:
         return host_text.request_in(host_text.users_words(self.text)) if self.kind == "request" else ""
 
 
+class Answer:
+    """What a hook says, in the same terms for every client.
+
+    `text` is for the model. If the answer `refuses`, it says why a call may not run, or why the turn may not end.
+    """
+
+    def __init__(self, text: str = "", *, refuses: bool = False, warning: str = "") -> None:
+        self.text, self.refuses = text, refuses
+        self.warning = warning  # for the user alone
+
+
 def field(payload: Payload, *names: str) -> str:
     """The first of these fields that has a value, as text."""
     return next((str(payload[name]) for name in names if payload.get(name)), "")
@@ -147,6 +158,19 @@ class Hooks:
         if isinstance(response, dict):
             return content_text(response.get("content") or response)
         return content_text(response)
+
+    def shaped(self, name: str, answer: Answer) -> Payload:
+        """The JSON that answers an event. It is empty if there is nothing to say, or the client would drop it."""
+        if not answer.text:
+            return {}
+        from contexa._text.safe_text import with_tags_escaped
+
+        kind, text = self.events[name][0], with_tags_escaped(answer.text)
+        if answer.refuses:
+            return self.with_refusal(name, text) if kind == "before" else self.with_more_work(text)
+        if kind not in self.accepts_context:
+            return {}
+        return self.with_context(name, text) | self.with_warning(answer.warning)
 
     def with_context(self, name: str, text: str) -> Payload:
         """The answer to an event that puts this text before the model."""

@@ -1,12 +1,7 @@
 """The time limit of a hook, which ends it with a report before the client would end it without one."""
 
+import signal
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import signal
-else:
-    import _signal as signal  # the same, without the enums that take a millisecond to build
 
 
 class _OutOfTime(BaseException):

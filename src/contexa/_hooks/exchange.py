@@ -5,10 +5,9 @@ import os
 import sys
 
 from contexa import _clients
-from contexa._clients.hooks import HookEvent, Payload
+from contexa._clients.hooks import Answer, HookEvent, Payload
 from contexa._home import locations, repositories
 from contexa._home.locations import Location
-from contexa._hooks.answer import Answer
 from contexa._hooks.deadline import Deadline
 
 _SECONDS_FOR_A_MOVE = 3  # the next hook goes on with one that takes longer
@@ -52,7 +51,7 @@ class Exchange:
         return hooks.with_session(self._name, payload) or self._shaped(self._answer(event, project, payload))
 
     def _shaped(self, answer: Answer) -> Payload:
-        return answer.in_shape_of(_clients.hooks_of(self._client), self._name)
+        return _clients.hooks_of(self._client).shaped(self._name, answer)
 
     def _answer(self, event: HookEvent, project: Location, payload: Payload) -> Answer:
         if project.awaits_choice(all_projects=self._all_projects) or project.kind == locations.MISSING:
@@ -110,7 +109,7 @@ def _project_of(event: HookEvent, all_projects: bool) -> Location | None:
     """The project in which the session started, wherever its shell has gone since."""
     start = event.start_folder or event.cwd or os.getcwd()
     project = locations.for_session(start, all_projects=all_projects)
-    if not project or project.is_off or event.cwd in ("", start):
+    if not project or event.cwd in ("", start) or project.is_off:
         return project
     now = locations.locate(event.cwd)
     return now if now and now.gcc_dir == project.gcc_dir else project  # it may have moved to another worktree

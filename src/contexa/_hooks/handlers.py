@@ -6,9 +6,9 @@ import time
 
 from contexa._calls.tool_use import was_stopped
 from contexa._capture import spool
+from contexa._clients.hooks import Answer
 from contexa._home import cache
-from contexa._hooks import corrections, known_errors, stop_log, unbriefed
-from contexa._hooks.answer import Answer
+from contexa._hooks import corrections, known_errors, stop_log
 from contexa._hooks.visit import Visit
 from contexa._rules import stops
 from contexa._secrets.known_values import KnownSecrets
@@ -40,9 +40,9 @@ def _at_start(visit: Visit) -> Answer:
     event.warning_for_user = visit.project.problem()
     visit.warning = f"{visit.warning} {event.warning_for_user}".strip()
     if not event.accepts_context:
-        unbriefed.mark(visit.gcc_dir, event)
+        visit.owe_briefing()
         return Answer()
-    text = _briefing(visit, "compact" if unbriefed.take_mark(visit.gcc_dir, event) else event.source)
+    text = _briefing(visit, "compact" if visit.take_owed_briefing() else event.source)
     return Answer(text, warning=event.warning_for_user or (_news(visit) if text else ""))
 
 
@@ -148,7 +148,7 @@ def _before_compaction(visit: Visit) -> Answer:
     """Leave the briefing for the next event that can carry it."""
     visit.record()
     stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
-    unbriefed.mark(visit.gcc_dir, visit.event)
+    visit.owe_briefing()
     return Answer()
 
 
@@ -204,7 +204,7 @@ def _briefing(visit: Visit, source: str) -> str:
 
 def _owed_briefing(visit: Visit) -> str:
     """The briefing that no hook could give after a compaction or at the agent's start, if one is owed."""
-    is_owed = visit.event.accepts_context and unbriefed.take_mark(visit.gcc_dir, visit.event)
+    is_owed = visit.event.accepts_context and visit.take_owed_briefing()
     return _briefing(visit, "compact") if is_owed else ""
 
 

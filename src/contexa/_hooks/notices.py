@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from contexa import _clients
-from contexa._clients.hooks import HookEvent
+from contexa._clients.hooks import Answer, HookEvent
 from contexa._clients.setups import Programs
 from contexa._home.locations import MISSING, Location
-from contexa._hooks.answer import Answer
 
 _UNUSED = "Contexa is neither recording nor briefing this session"
 _UNCHOSEN = (

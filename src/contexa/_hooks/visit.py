@@ -5,11 +5,13 @@ import sys
 import time
 
 from contexa import _clients
-from contexa._capture import last_recorded, spool
+from contexa._capture import spool
 from contexa._clients.hooks import HookEvent
 from contexa._home import repositories, settings
+from contexa._home.folder import Folder
 from contexa._home.locations import IN_REPO, Location
 from contexa._secrets.scrubber import Scrubber
+from contexa._text.short_keys import short_key
 
 _DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
 
@@ -35,6 +37,22 @@ class Visit:
         """When a drain that begins now must give way."""
         return time.monotonic() + _DRAINING_SECONDS
 
+    @property
+    def _owed_mark(self) -> str:
+        return f".local/unbriefed/{short_key(self.event.agent or self.event.session)}"
+
+    def owe_briefing(self) -> None:
+        """Leave the agent's briefing for the next event that can carry it."""
+        Folder(self.gcc_dir).open_local(self._owed_mark, os.O_WRONLY).close()
+
+    def take_owed_briefing(self) -> bool:
+        """Whether a briefing is owed. Of several hooks that run at once, only one is told so."""
+        try:
+            os.unlink(f"{self.gcc_dir}/{self._owed_mark}")
+        except OSError:
+            return False
+        return True
+
     def record(self) -> None:
         """Scrub the event and spool it. If the settings are broken, it raises, and nothing is recorded."""
         self.settings, mistakes = settings.load_with_warnings(self.gcc_dir)
@@ -54,6 +72,6 @@ class Visit:
 
             event.key = hook_key(event.kind, text, action, event.failed)
         spool.add(self.gcc_dir, event.as_json())
-        last_recorded.mark(self.gcc_dir, event.client)
+        spool.mark_recorded(self.gcc_dir, event.client)
         if mistakes:
             self.warning = f"line {mistakes[0].line} of {mistakes[0].path} is ignored: {mistakes[0].problem[:200]}."

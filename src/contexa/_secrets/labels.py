@@ -123,7 +123,13 @@ def is_secret(match: re.Match[str]) -> bool:
     start = re.split(r"[^\w-]|\\[nt]", before)[-1]
     name, before = start + match["name"], before.removesuffix(start)
     kind = kind_of(name, before)
-    if not kind or is_placeholder(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+\W*", value):
+    return bool(kind) and _suits(match, kind, name, before) and not is_placeholder(value)
+
+
+def _suits(match: re.Match[str], kind: str, name: str, before: str) -> bool:
+    """Whether a value looks enough like a secret of this kind, for how closely it is tied to its name."""
+    value = match["value"]
+    if re.fullmatch(r"[A-Z]+(?:_[A-Z0-9]+)+\W*", value):
         return False
     if re.search(r"\? [\"'`]$", before):
         return False  # one side of a conditional expression

@@ -10,7 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contexa._text.shell import Command
 
-_CLUES = (*labels.CLUES, "vault", "op read", "op item", "decrypt", "ssl rand", "pwgen", "bw get", "_pat")
 _ECHOES = ("echo", "printf", "Write-Output", "Write-Host")
 _RUN_ELSEWHERE = ("docker", "podman", "kubectl", "ssh", "heroku", "fly")
 _ASKS_FOR_A_SECRET = (
@@ -27,14 +26,11 @@ _VARIABLE_IN_CODE = r"""(?:print|log|puts|-p )[^\n]{0,60}?(?:env\.|(?i:environ|g
 _LINE_START = r'(?:^|(?<=\\n)|"(?i:output|stdout|value)": ?|Output: )[ \t]*+(?:\d{1,6}[\t→])?["\']?'
 _WORD = r"[^\s\"'\\]{6,4000}+"
 _LINE_END = r"(?=[\"']|[ \t\r]*+$|\\n)"
-_SHORT_OUTPUT, _LONGEST_CALL = 600, 2000
+_SHORT_OUTPUT = 600
 
 
 def spans_in(output: str, action: str) -> list[tuple[int, int]]:
     """The span of each bare secret in a call's output. Reading the command costs most, so it waits for a likely one."""
-    action = action[:_LONGEST_CALL]
-    if not (action and any(map(action.lower().__contains__, _CLUES))):
-        return []
     spans = _bare_values(output, action)
     first = next(spans, None)
     return [first, *spans] if first and _prints_a_secret(action) else []

@@ -8,13 +8,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from contexa._home.settings import Settings
-from contexa._secrets import forms, labels, phrases, printouts
+from contexa._secrets import forms, labels, phrases
 from contexa._secrets.excluded_paths import ExcludedPaths
 from contexa._secrets.known_values import KnownSecrets
 
 MARK = "[REDACTED]"
 EXCLUDED = "[REDACTED: the path is excluded]"
 _REREAD = 120  # characters at the end of a harmless match, in which another may begin
+_CLUES_OF_A_PRINTOUT = (*labels.CLUES, "vault", "op read", "op item", "decrypt", "ssl rand", "pwgen", "bw get", "_pat")
+_LONGEST_CALL = 2000  # characters in which a command may ask for a secret
 _COLOUR = r"(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]{0,30}[mK]"
 
 Span = tuple[int, int]
@@ -66,7 +68,7 @@ class Scrubber:
         if not (text and self.settings.scrub):
             return []
         plain = re.sub(_COLOUR, "", text) if "\x1b[" in text or "1b[" in text or "33[" in text else text
-        spans = [*_secrets_in(plain), *printouts.spans_in(plain, action)]
+        spans = [*_secrets_in(plain), *_printed_by(action[:_LONGEST_CALL], plain)]
         for pattern in self.settings.secret_patterns:
             spans += [match.span() for match in re.finditer(pattern, plain) if match[0]]
         values = (plain[start:end].strip("=.,?)") for start, end in spans)
@@ -77,6 +79,14 @@ class Scrubber:
 def scrub(text: str) -> str:
     """Scrub a message of our own, such as an error, which belongs to no session."""
     return Scrubber(Settings()).text(text)
+
+
+def _printed_by(action: str, output: str) -> list[Span]:
+    if not any(map(action.lower().__contains__, _CLUES_OF_A_PRINTOUT)):
+        return []
+    from contexa._secrets import printouts
+
+    return printouts.spans_in(output, action)
 
 
 def _with_colours(spans: list[Span], text: str) -> list[Span]:
