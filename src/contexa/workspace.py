@@ -259,7 +259,7 @@ class GCCWorkspace(Handle):
         """The project's sessions, oldest first; or those on a git branch, or that changed a file or folder."""
         from contexa._operations import sessions
 
-        return sessions.listed(self._caught_up(), last=last, git_branch=git_branch, path=path)
+        return sessions.picked(self._caught_up(), last=last, git_branch=git_branch, path=path)[1]
 
     def remember(
         self,

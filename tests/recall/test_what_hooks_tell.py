@@ -136,6 +136,12 @@ def test_a_request_rebuilds_a_missing_or_damaged_index(shop, damage):
     assert CAUSE in Agent(shop.root, "new").ask(REFUNDS_AGAIN)
 
 
+def test_a_request_fills_a_catalogue_that_only_lists_sessions(shop):
+    next(shop.gcc_dir.glob(".local/cache/recall/*.sqlite")).unlink()
+    assert shop.sessions()
+    assert CAUSE in Agent(shop.root, "new").ask(REFUNDS_AGAIN)
+
+
 @pytest.mark.parametrize("options", [[], ["--everywhere"]])
 def test_removing_a_note_takes_only_the_told_texts_that_hold_it(shop, cli, options):
     ref, agent = cli.json("remember", RULE, *options)["ref"], Agent(shop.root, "new")

@@ -80,6 +80,6 @@ def test_a_hook_that_is_out_of_time_leaves_the_rest_for_later(tmp_path):
     shutil.copytree(SAMPLE, tmp_path / ".GCC")
     memory = memory_of(GCCWorkspace(tmp_path))
     _opener.caught_up(memory, until=0)
-    assert sessions.listed(memory) == []
+    assert sessions.listing(memory).entries == []
     _opener.caught_up(memory)
-    assert len(sessions.listed(memory)) == 3
+    assert len(sessions.listing(memory).entries) == 3

@@ -8,6 +8,7 @@ from contexa._briefing.told import Telling
 from contexa._capture import spool
 from contexa._catalogue import tables
 from contexa._home.cache import Cache
+from contexa._home.folder import stamp_of
 
 
 def write(
@@ -48,6 +49,6 @@ def write(
 def _is_edited(gcc_dir: str, stored: tables.Catalogue, ref: str) -> bool:
     """Whether a session's document has changed since it was read. An edit in place leaves `file_stamp` as it was."""
     try:
-        return os.stat(f"{gcc_dir}/sessions/{ref}.yaml").st_ctime > stored.read_at(ref)
+        return stamp_of(os.lstat(f"{gcc_dir}/sessions/{ref}.yaml")) != stored.digest_stamp(ref)
     except FileNotFoundError:  # it is a rule's ref, or that of a session in its first turn
         return False

@@ -1,1 +1,1 @@
-"""The local catalogue of sessions and notes, from which hooks answer without opening the store."""
+"""The local catalogue of sessions and notes. Lists are made from it, and hooks answer from it alone."""

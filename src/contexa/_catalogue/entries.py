@@ -98,7 +98,6 @@ class Progress(NamedTuple):
     commits_read: int
     milestone_positions: list[int]
     session_count: int  # in the store, of which a young catalogue may hold only the latest
-    swept_at: float = 0  # when every session's document was last checked for changes
 
 
 def load_digest(text: str) -> Digest:

@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 else:
     import _sqlite3 as sqlite3  # the same, without the adapters for dates that take three milliseconds to load
 
-_FILE = "catalogue-5.sqlite"  # a new layout takes a new name
-_READERS_WAIT, _WRITERS_WAIT = 0.05, 1.5  # seconds
+_FILE = "catalogue-6.sqlite"  # a new layout takes a new name
+_READERS_WAIT, _WRITERS_WAIT = 0.05, 0.75  # seconds
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 PRAGMA secure_delete = ON;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE IF NOT EXISTS seen (ref TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS listed (ref TEXT PRIMARY KEY, stamp INTEGER, digest_stamp INTEGER, entry TEXT);
 CREATE TABLE IF NOT EXISTS sessions (
     number INTEGER PRIMARY KEY, ref TEXT UNIQUE, id TEXT, ended REAL, git_branch TEXT, is_open INTEGER,
     digest TEXT, words TEXT
@@ -42,6 +42,8 @@ CREATE TABLE IF NOT EXISTS changes (path TEXT, session INTEGER, PRIMARY KEY (pat
 CREATE TABLE IF NOT EXISTS links (key TEXT, session INTEGER, PRIMARY KEY (key, session)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_session ON links (session);
 CREATE TABLE IF NOT EXISTS routine (word TEXT, language TEXT, PRIMARY KEY (word, language)) WITHOUT ROWID;
+COMMIT; -- at once, since a reader takes a file without its tables for damaged
+BEGIN IMMEDIATE;
 """
 _LATEST = "SELECT ref, ended FROM sessions ORDER BY ended DESC LIMIT ?"
 
@@ -60,18 +62,27 @@ def reading(cache: Cache) -> Iterator["Catalogue"]:
 
 
 @contextlib.contextmanager
-def writing(cache: Cache | None) -> Iterator["WritableCatalogue"]:
+def writing(cache: Cache | None, *, waits: bool = True) -> Iterator["WritableCatalogue"]:
     """Open the catalogue to write. Without a cache, it is in memory and lasts for the block."""
     if cache:
         cache.make(_FILE)
-    with _connected(cache.full(_FILE) if cache else ":memory:", _WRITERS_WAIT) as database:
+    with _connected(cache.full(_FILE) if cache else ":memory:", _WRITERS_WAIT if waits else _READERS_WAIT) as database:
         database.executescript(_SCHEMA)
         yield WritableCatalogue(database)
         database.commit()
 
 
 def exists(cache: Cache) -> bool:
-    return os.path.isfile(cache.full(_FILE))
+    """Whether there is one for hooks to answer from, even if it is busy. One that only lists sessions will not do."""
+    try:
+        with reading(cache) as found:
+            return bool(found.progress())
+    except Unavailable as error:
+        return _is_busy(error.__cause__)
+
+
+def _is_busy(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
 
 
 @contextlib.contextmanager
@@ -80,7 +91,7 @@ def _connected(path: str, wait: float) -> Iterator[sqlite3.Connection]:
         with contextlib.closing(sqlite3.connect(path, wait, isolation_level=None)) as database:
             yield database
     except (sqlite3.Error, json.JSONDecodeError) as error:
-        if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY and path != ":memory:":
+        if not _is_busy(error) and path != ":memory:":
             for name in path, f"{path}-journal":
                 with contextlib.suppress(OSError):
                     os.unlink(name)
@@ -134,10 +145,14 @@ class Catalogue:
         """Sessions from the one that was active last backwards, each read when it is asked for."""
         return self._digests("1") if git_branch is None else self._digests("git_branch = ?", git_branch)
 
-    def read_at(self, ref: str) -> float:
-        """When a session's document was last looked at. A turn's end leaves its time, negated, as the stamp."""
-        row = self._run("SELECT stamp FROM seen WHERE ref = ?", [ref]).fetchone()
-        return max(self.progress().swept_at, -row[0] / 1e9 if row else 0.0)
+    def listed(self) -> dict[str, tuple[int, str]]:
+        """By ref, the stamp of each session's document, and its entry in the list."""
+        return {ref: (stamp, entry) for ref, stamp, entry in self._run("SELECT ref, stamp, entry FROM listed")}
+
+    def digest_stamp(self, ref: str) -> int | None:
+        """The stamp that a session's document had when its digest was made."""
+        row = self._run("SELECT digest_stamp FROM listed WHERE ref = ?", [ref]).fetchone()
+        return row[0] if row else None
 
     def latest_refs(self, count: int) -> list[str]:
         return [ref for ref, _ in self._run(_LATEST, [count])]
@@ -206,8 +221,8 @@ class WritableCatalogue(Catalogue):
     def stale_findings(self, count: int) -> list[tuple[str, int, str]]:
         """Of the latest sessions, those with steps that were not looked at: ref, stamp, and the findings so far."""
         query = (
-            f"SELECT ref, seen.stamp, coalesce(progress, '') FROM ({_LATEST}) CROSS JOIN seen USING (ref) "
-            "LEFT JOIN findings USING (ref) WHERE findings.stamp IS NOT seen.stamp ORDER BY ended DESC"
+            f"SELECT ref, digest_stamp, coalesce(progress, '') FROM ({_LATEST}) CROSS JOIN listed USING (ref) "
+            "LEFT JOIN findings USING (ref) WHERE findings.stamp IS NOT digest_stamp ORDER BY ended DESC"
         )
         return list(self._run(query, [count]))
 
@@ -220,11 +235,23 @@ class WritableCatalogue(Catalogue):
         return self._run(f"DELETE FROM findings WHERE ref NOT IN (SELECT ref FROM ({_LATEST}))", [count]).rowcount > 0
 
     def stamps(self) -> dict[str, int]:
-        """For each session that has been read, the stamp of its document."""
-        return dict(self._run("SELECT ref, stamp FROM seen"))
+        """By ref, the stamp of each document in the list."""
+        return dict(self._run("SELECT ref, stamp FROM listed"))
 
-    def mark_read(self, ref: str, stamp: int) -> None:
-        self._run("REPLACE INTO seen VALUES (?, ?)", [ref, stamp])
+    def set_listed(self, rows: Mapping[str, tuple[int, str]]) -> None:
+        query = "INSERT INTO listed VALUES (?1, ?2, NULL, ?3) ON CONFLICT (ref) DO UPDATE SET stamp = ?2, entry = ?3"
+        self._run_each(query, [(ref, *row) for ref, row in rows.items()])
+
+    def unlist(self, ref: str) -> None:
+        self.remove(ref)
+        self._run("DELETE FROM listed WHERE ref = ?", [ref])
+
+    def outdated(self) -> dict[str, str]:
+        """By ref, the entries of the sessions whose documents have changed since their digests were made."""
+        return dict(self._run("SELECT ref, entry FROM listed WHERE digest_stamp IS NOT stamp"))
+
+    def set_digest_stamp(self, ref: str, stamp: int | None) -> None:
+        self._run("UPDATE listed SET digest_stamp = ? WHERE ref = ?", [stamp, ref])
 
     def add(self, digest: Digest, keys: Keys) -> None:
         columns = digest.ref, digest.id, digest.ended, digest.git_branch, digest.is_open
@@ -243,7 +270,8 @@ class WritableCatalogue(Catalogue):
             self._run_each("INSERT OR IGNORE INTO routine VALUES (?, ?)", [(word, language) for word in routine])
 
     def remove(self, ref: str) -> None:
-        self._run("DELETE FROM seen WHERE ref = ?", [ref])
+        """Remove a session's digest, with all that finds it."""
+        self.set_digest_stamp(ref, None)
         if not (row := self._run("SELECT number, digest, words FROM sessions WHERE ref = ?", [ref]).fetchone()):
             return
         number, digest, words = row[0], entries.load_digest(row[1]), Vocabulary(*json.loads(row[2])).words

@@ -5,84 +5,43 @@ from itertools import islice
 from zlib import crc32
 
 from contexa._calls import verdicts
-from contexa._catalogue import digests, lesson_rows, tables
+from contexa._catalogue import digests, lesson_rows, session_list, tables
 from contexa._catalogue.entries import Progress, Project, Text
 from contexa._catalogue.tables import WritableCatalogue
 from contexa._history import commit_corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
-from contexa._home import cache, data_folder
+from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._learning.lessons import reminders
 from contexa._notes import note_files, notebook, triggered_notes
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
-from contexa._refs.documents import CLEANED
 from contexa._sessions import session_digest, stored_sessions
-from contexa._store import MAIN, SHARED, Store, Transaction
+from contexa._store import MAIN, SHARED, Transaction
 
 _SESSIONS_A_READ, _STEPS_SEARCHED, _STEPS_AFTER_TESTS = 25, 20, 100
 _MOST_MILESTONES, _COMMITS_SEARCHED, _MOST_BRANCHES, _LOOSE_STEPS = 3, 300, 3, 3
-_SWEEP_SECONDS, _MOST_OPEN = 600, 12
 _BRANCH_LENGTH = 200
 
 
-def cache_of(store: Store, gcc_dir: str) -> Cache:
-    return Cache(gcc_dir, store.name if store.server else "")
-
-
-def drop_if_cleaned(store: Store, gcc_dir: str) -> None:
-    """Another machine may have forgotten something that this one still has in its cache."""
-    with store.transaction() as tx:
-        stamp = str(_stamp(tx, f"{CLEANED}/*"))
-    if (known := cache_of(store, gcc_dir).read("cleaned")) != stamp:
-        if known:
-            cache.delete_all(gcc_dir)
-        cache_of(store, gcc_dir).write("cleaned", stamp)
-
-
 def update(
-    target: WritableCatalogue,
-    arrivals: Arrivals,
-    files: Cache | None,
-    until: float | None = None,
-    git_branch: str = "",
-    active_session: str = "",
+    target: WritableCatalogue, arrivals: Arrivals, files: Cache | None, until: float | None = None, git_branch: str = ""
 ) -> None:
     """Follow the store. After the time `until`, on the monotonic clock, older sessions are left for the next call.
 
-    The latest sessions are always read, and so are the latest of `git_branch`. At the end of a turn of
-    `active_session`, only new and open sessions are looked at, unless it is long since all were.
+    The latest sessions are always read, and so are the latest of `git_branch`.
     """
     store = arrivals.store
     file_stamp = tables.file_stamp(files.gcc_dir) if files and not store.server else ""
     kept_notes = _notes(arrivals, target)
     with store.transaction() as tx:
         project, progress = _project(tx, target, *kept_notes)
-        known = target.stamps()
-        if active_session and 0 <= time.time() - progress.swept_at < _SWEEP_SECONDS:
-            stamps = _guessed_stamps(tx, target, known, active_session)
-        else:
-            stamps, progress = stored_sessions.stamps(tx), progress._replace(swept_at=time.time())
-        changed = [ref for ref, stamp in stamps.items() if known.get(ref) != stamp]
-        if len(changed) > _SESSIONS_A_READ:
-            changed = _most_needed_first(tx, changed, git_branch)
+        stamps, known = stored_sessions.stamps(tx), target.stamps()
     for ref in known.keys() - stamps.keys():
-        target.remove(ref)
-    unread = 0
-    for start in range(0, len(changed), _SESSIONS_A_READ):
-        if start and until is not None and time.monotonic() > until:
-            for ref in known.keys() & changed[start:]:  # what it says of them may have been redacted since
-                target.remove(ref)
-            file_stamp = ""  # a git branch's last session may be among them
-            unread = len(changed) - start
-            break
-        with store.transaction() as tx:
-            read = {ref: _read_session(tx, ref) for ref in changed[start : start + _SESSIONS_A_READ]}
-        for ref, (session, *from_steps) in read.items():
-            target.remove(ref)
-            target.mark_read(ref, stamps[ref])
-            if session and (digest := digests.digest_of(arrivals.session(session), *from_steps)):
-                target.add(digest, digests.keys_of(session, digest))
+        target.unlist(ref)
+    target.set_listed(session_list.changed_rows(store, stamps, known))
+    if unread := _digest(target, arrivals, stamps, until, git_branch):
+        file_stamp = ""  # a git branch's last session may be among them
     lessons = lesson_rows.update(target, arrivals, until)
     target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
     if files:
@@ -90,26 +49,34 @@ def update(
         reminders.save(files, lessons)
 
 
-def _guessed_stamps(tx: Transaction, target: WritableCatalogue, known: dict[str, int], active: str) -> dict[str, int]:
-    """Stamps that differ from the known ones for the sessions that are new or at work. No other document is touched."""
-    refs = [name[: -len(".yaml")] for name in tx.documents(SHARED, stored_sessions.FOLDER) if name.endswith(".yaml")]
-    fresh = -time.time_ns()  # like no real stamp, so the next sweep reads them again
-    stamps = {ref: known.get(ref, fresh) for ref in refs}
-    for digest in islice(target.open_since(0), _MOST_OPEN):
-        now = stored_sessions.load(tx, digest.ref)
-        if now and (now.is_open, reads.moment(now.ended).timestamp()) != (digest.is_open, digest.ended):
-            stamps[digest.ref] = fresh
-    if own := stored_sessions.with_id(tx, active):
-        stamps[own.ref] = fresh
-    return stamps
+def _digest(
+    target: WritableCatalogue, arrivals: Arrivals, stamps: dict[str, int], until: float | None, git_branch: str
+) -> int:
+    """Make the digests that are outdated, the most needed first. Returns how many there was no time for."""
+    outdated = target.outdated()
+    for ref, entry in outdated.items():  # what a digest says may have been redacted since, so none stays for now
+        target.remove(ref)
+        if not entry:
+            target.set_digest_stamp(ref, stamps[ref])
+    entries = session_list.Listing(session_list.entries_in(outdated.values())).entries
+    on_branch = session_list.on_git_branches(entries, [git_branch])[:3] if git_branch else []
+    entries = on_branch + [entry for entry in entries if entry not in on_branch]
+    for start in range(0, len(entries), _SESSIONS_A_READ):
+        if start and until is not None and time.monotonic() > until:
+            return len(entries) - start
+        with arrivals.store.transaction() as tx:
+            sessions = session_list.loaded(tx, entries[start : start + _SESSIONS_A_READ])
+            from_steps = [_from_steps(tx, session) for session in sessions]
+        for session, (last_remark, failures) in zip(sessions, from_steps, strict=True):
+            target.set_digest_stamp(session.ref, stamps[session.ref])
+            if digest := digests.digest_of(arrivals.session(session), last_remark, failures):
+                target.add(digest, digests.keys_of(session, digest))
+    return 0
 
 
-def _read_session(tx: Transaction, ref: str) -> tuple[stored_sessions.Session | None, str, str]:
-    session = stored_sessions.load(tx, ref)
-    if not session or session.ref != ref:  # it is damaged, or a copy under another name
-        return None, "", ""
+def _from_steps(tx: Transaction, session: stored_sessions.Session) -> tuple[str, str]:
     last_remark = _last_remark(tx, session) if session.is_open or not session.outcome else ""
-    return session, last_remark, _failures(tx, session) if session_digest.has_failing_tests(session) else ""
+    return last_remark, _failures(tx, session) if session_digest.has_failing_tests(session) else ""
 
 
 def _failures(tx: Transaction, session: stored_sessions.Session) -> str:
@@ -132,24 +99,12 @@ def _last_remark(tx: Transaction, session: stored_sessions.Session) -> str:
     return ""
 
 
-def _most_needed_first(tx: Transaction, refs: list[str], git_branch: str) -> list[str]:
-    on_branch = (
-        {session.ref for session in islice(stored_sessions.most_recent(tx, git_branch), 3)} if git_branch else set()
-    )
-    last_active = stored_sessions.last_active(tx)
-    return sorted(refs, key=lambda ref: (ref in on_branch, last_active.get(ref, "")), reverse=True)
-
-
-def _stamp(tx: Transaction, pattern: str) -> int:
-    return crc32(ascii(sorted(tx.document_stamps(pattern, on_branch=False).items())).encode())
-
-
 def _notes(arrivals: Arrivals, target: WritableCatalogue) -> tuple[list[Note], list[Text], bool, int]:
     """The notes, what is wrong with any, whether the roadmap has teammates' lines, and a stamp of all that."""
     everywhere = data_folder.rules_stamp(arrivals.gcc_dir)
     with arrivals.store.transaction() as tx:
         plan = tx.get(SHARED, roadmap.NAME) or ""
-        stamp = crc32(ascii((plan, everywhere)).encode(), _stamp(tx, f"{note_files.FOLDER}/*"))
+        stamp = crc32(ascii((plan, everywhere)).encode(), session_list.stamp_of_all(tx, f"{note_files.FOLDER}/*"))
         if not target.is_new() and target.progress().notes_stamp == stamp:
             return (last := target.project()).notes, last.problems, last.is_roadmap_shared, stamp
         found, is_shared = notebook.read_all(tx), roadmap.has_teammates_lines(tx)
@@ -198,7 +153,6 @@ def _project(
         commits_read=head.length,
         milestone_positions=positions,
         session_count=0,
-        swept_at=before.swept_at if before else 0,
     )
     return project, progress
 

@@ -17,7 +17,7 @@ from contexa._operations.memory import Memory
 from contexa._sessions import exchanges
 from contexa._sessions import stored_sessions as stored
 from contexa._sessions.session_document import Session
-from contexa._text import typed_times, words
+from contexa._text import typed_times
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import flat
 from contexa._views import graph
@@ -62,31 +62,29 @@ def list_sessions(
         raise click.UsageError(str(error)) from None
     limit = limit or (None if wants_json() else _LISTED_BY_DEFAULT)
     if everywhere:
-        _list_everywhere(limit, author, git_branch=git_branch, path=path, since=start, until=end)
+        _list_everywhere(limit, author=author, git_branch=git_branch, path=path, since=start, until=end)
         return
     memory = current_memory()
     wanted = sessions.in_project(memory, os.path.join(os.getcwd(), path)) if path else None
-    found = sessions.listed(memory, git_branch=git_branch, path=wanted, since=start, until=end)
-    if author:
-        found = [session for session in found if _is_named(session.author, author)]
-    shown = found[-limit:] if limit else found
+    total, shown = sessions.picked(
+        memory, last=limit, git_branch=git_branch, author=author, path=wanted, since=start, until=end
+    )
     entries = [_entry(memory, session, wanted, start, end) for session in shown]
     blocks = [text for text, _ in entries]
-    if len(shown) < len(found):
-        blocks.append(f"These are the last {len(shown)} of {len(found):,}. For more, add --limit {len(found)}.")
+    if len(shown) < total:
+        blocks.append(f"These are the last {len(shown)} of {total:,}. For more, add --limit {total}.")
     text = "\n\n".join(blocks) or _nothing(memory, wanted, bool(git_branch or author or start or end))
     say(text, [data for _, data in entries])
 
 
-def _list_everywhere(limit: int | None, author: str | None, **filters: Any) -> None:
+def _list_everywhere(limit: int | None, **filters: Any) -> None:
     """Print the sessions of all projects. A path is taken from each project's own folder."""
     from contexa._cli import all_projects
 
-    results = all_projects.opened().sessions(last=None if author else limit, **filters)
+    results = all_projects.opened().sessions(last=limit, **filters)
     all_projects.name_those_left_out(results)
-    found = [each for each in results.found if not author or _is_named(each[1].author, author)]
-    total, blocks, entries = len(found) if author else results.total, [], []
-    for project, session in found[-limit:] if limit else found:
+    total, blocks, entries = results.total, [], []
+    for project, session in results.found:
         path = filters["path"] and sessions.in_project(project.memory, filters["path"])
         text, data = _entry(project.memory, session, path, filters["since"], filters["until"])
         blocks.append(text.replace(session.ref, project.ref(session.ref)))
@@ -94,11 +92,6 @@ def _list_everywhere(limit: int | None, author: str | None, **filters: Any) -> N
     if len(entries) < total:
         blocks.append(f"These are the last {len(entries)} of {total:,}. For more, add --limit {total}.")
     say("\n\n".join(blocks) or "No session fits, in any project that is on.", entries)
-
-
-def _is_named(author: str, typed: str) -> bool:
-    """Whether a name holds what was typed, whatever the case and the accents."""
-    return " ".join(words.split(typed.lower()) or [typed]) in " ".join(words.split(author.lower()))
 
 
 def _entry(
@@ -131,9 +124,8 @@ def _nothing(memory: Memory, path: str | None, is_narrowed: bool) -> str:
     if is_narrowed:
         return "No session fits. `contexa sessions` lists them all."
     if path:
-        changed = (file for session in reversed(sessions.listed(memory)) for file in session.files)
         advice = "A change that a script or a person made is not recorded."
-        if namesakes := sessions.with_same_name(path, changed):
+        if namesakes := sessions.with_same_name(path, sessions.listing(memory).by_file):
             advice = f"Did you mean {' or '.join(map(flat, namesakes))}?"
         return f"No recorded session changed {flat(path)}. {advice}"
     return "There are no sessions yet. `contexa install` records new ones, and offers to import earlier ones."

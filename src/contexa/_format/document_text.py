@@ -13,7 +13,6 @@ from contexa.errors import BadInput, BrokenFile
 
 Metadata = dict[str, Any]
 
-FIRST_LINES_SIZE = 500  # in bytes: how much of a document a store reads for its first lines
 METADATA_KEYS = ("created_at", "created_from", "merged_at", "merged_into", "name", "purpose", "status")
 # The Zig port never quotes, so its files are often not YAML. Only it writes a bare time in whole seconds.
 _ZIG_METADATA = (
@@ -47,11 +46,6 @@ def decode_document(data: bytes, path: str) -> str:
         line = text.count("\n", 0, conflict.start()) + 1
         raise MergeConflict(path, line, "git left a merge conflict here")
     return re.sub(r"(?m)^\\(?=\\*<{7})", "", text)
-
-
-def whole_first_lines(start: bytes, count: int) -> str:
-    """Up to so many lines from the start of a document. One that is cut off is left out."""
-    return "\n".join(_decoded(start).replace("\r\n", "\n").split("\n", count)[:-1])
 
 
 def encode_document(text: str) -> bytes:

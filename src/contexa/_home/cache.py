@@ -10,7 +10,12 @@ from contexa._home.repositories import read_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
     from contexa._home.folder import Folder
+
+    T = TypeVar("T")
 
 RECALL_CACHE = ".local/cache/recall"
 PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note is about a path, which a hook sees without loading any
@@ -45,8 +50,10 @@ class Cache:
 
     def make(self, name: str) -> None:
         """Create an empty file, unless it is there."""
-        self._make_folder()
-        os.close(self._folder.descriptor(self._prefix + name, os.O_RDWR | os.O_CREAT))
+        # Closing a file drops all of the process's locks on it, so one that may be in use is not opened here.
+        if os.path.islink(path := self.full(name)) or not os.access(path, os.W_OK):
+            self._make_folder()
+            os.close(self._folder.descriptor(self._prefix + name, os.O_RDWR | os.O_CREAT))
 
     def write(self, name: str, text: str) -> None:
         if self.read(name) != text:
@@ -67,6 +74,20 @@ def for_url(gcc_dir: str, url: str) -> Cache:
 def name_url(gcc_dir: str, url: str, database_name: str) -> None:
     """Leave word of which store a URL means, since only the database's driver can tell, and that loads slowly."""
     Cache(gcc_dir).write(f"{_key(url)}.name", database_name)
+
+
+def on_disk_or_in_memory(use: "Callable[[bool], T]", *failures: type[Exception]) -> "T":
+    """Call a function that uses an SQLite cache, and tell it whether to keep that in memory.
+
+    A file that is damaged gets deleted as it fails, so the second try builds it anew. If that fails too, the disk is
+    full, read-only or busy.
+    """
+    for _ in range(2):
+        try:
+            return use(False)
+        except failures:
+            continue
+    return use(True)
 
 
 def delete_all(gcc_dir: str) -> None:

@@ -29,6 +29,11 @@ def write_all(descriptor: int, data: bytes) -> None:
         written += os.write(descriptor, memoryview(data)[written:])
 
 
+def stamp_of(status: os.stat_result) -> int:
+    """A number that changes when a file does. On Windows, `st_ctime` is when it was created."""
+    return (max(status.st_ctime_ns, status.st_mtime_ns) + status.st_ino + (status.st_size << 32)) % 2**63
+
+
 def sync_directory(path: str) -> None:
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)

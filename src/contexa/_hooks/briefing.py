@@ -58,10 +58,10 @@ def at_request(listener: Listener, request: str, *, is_fresh: bool = False) -> s
     known = {ref for entry in earlier for ref in entry.refs}
     try:
         with tables.reading(listener.cache) as found:
-            recall = request_recall.recall(request, found, listener.reader(), known=known)
+            recall, is_missing = request_recall.recall(request, found, listener.reader(), known=known), False
     except (tables.Unavailable, OSError, ContexaError):
         recall = Telling(kind=told.RECALL, reason="The catalogue is missing, busy or damaged.")
-    is_missing = not tables.exists(listener.cache)  # as after something was forgotten
+        is_missing = not tables.exists(listener.cache)  # as after something was forgotten
     if (is_missing or (recall.text and listener.store_url)) and not is_fresh:
         _refresh(listener, _REBUILDING_SECONDS if is_missing else 0)
         return at_request(listener, request, is_fresh=True)

@@ -38,7 +38,7 @@ def _name_store(visit: Visit, memory: Memory) -> None:
 def refresh(visit: Visit, drain_until: float = 0, seconds: float = _HURRIED_SECONDS) -> None:
     """Bring the catalogue up to date."""
     memory = _opened(visit, drain_until)
-    recalls.refresh(memory, seconds, visit.event.session)
+    recalls.refresh(memory, seconds)
     _name_store(visit, memory)  # again, since the name goes with a cache that held something forgotten
 
 

@@ -124,15 +124,8 @@ class Everywhere:
         return results
 
     def sessions(self, *, last: int | None = None, **filters: Any) -> Results[Session]:
-        """Sessions, oldest first, with the filters of `sessions.listed`."""
-
-        def look(memory: Memory) -> tuple[int, list[Session]]:
-            if last is None or any(filters.values()):
-                found = sessions.listed(memory, **filters)
-                return len(found), found
-            return sessions.overview(memory, 0)[0], sessions.listed(memory, last=last)
-
-        looked = self._in_each(look)
+        """Sessions, oldest first, with the filters of `sessions.picked`."""
+        looked = self._in_each(lambda memory: sessions.picked(memory, last=last, **filters))
         found = [(project, session) for project, (_, listed) in looked.found for session in listed]
         found.sort(key=lambda each: each[1].started)
         return Results(found[-last:] if last else found, sum(count for _, (count, _) in looked.found), looked.left_out)

@@ -4,7 +4,7 @@ import contextlib
 import time
 from itertools import islice
 
-from contexa._catalogue import tables, updates
+from contexa._catalogue import session_list, tables
 from contexa._home.news_state import NewsState
 from contexa._learning import repeats
 from contexa._learning.suggestion import Suggestion
@@ -27,7 +27,7 @@ def _look(memory: Memory) -> None:
     state = NewsState(memory.gcc_dir)
     state.looked_at = time.time()
     state.save()  # first, so that a look which runs out of time is not repeated at every turn
-    with tables.reading(updates.cache_of(memory.store, memory.gcc_dir)) as index:
+    with tables.reading(session_list.cache_of(memory.store, memory.gcc_dir)) as index:
         refs = [digest.ref for digest in islice(index.latest(), _SESSIONS)]
     with memory.transaction() as tx:
         sessions = stored_sessions.with_refs(tx, refs)

@@ -9,11 +9,11 @@ from typing import TypeVar
 from contexa._briefing import request_recall, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
-from contexa._catalogue import tables, updates
+from contexa._catalogue import session_list, tables, updates
 from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
-from contexa._home.lock import on_caches
+from contexa._home.cache import on_disk_or_in_memory
 from contexa._notes.arrivals import Arrivals
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
@@ -56,37 +56,36 @@ def reader_of(memory: Memory) -> Reader:
 @retried
 def read_catalogue(memory: Memory, read: Callable[[Catalogue], _Read], until: float | None = None) -> _Read:
     """Bring the catalogue up to date, and read it. Where it cannot be written, one in memory stands in."""
-    files, git_branch = updates.cache_of(memory.store, memory.gcc_dir), reader_of(memory).git_branch
-    for _ in range(2):  # the first attempt deletes a damaged one
-        with contextlib.suppress(tables.Unavailable, OSError):
-            updates.drop_if_cleaned(memory.store, memory.gcc_dir)
-            with on_caches(memory.gcc_dir), tables.writing(files) as found:
-                updates.update(found, _arrivals(memory), files, until, git_branch)
-                return read(found)
-        if until is not None and tables.exists(files):  # it is busy, and the agent is waiting
-            break
-    with tables.writing(None) as found:
-        updates.update(found, _arrivals(memory), None, until, git_branch)
+    git_branch = reader_of(memory).git_branch
+    return on_disk_or_in_memory(
+        lambda in_memory: _updated(memory, read, until, git_branch, in_memory=in_memory), tables.Unavailable, OSError
+    )
+
+
+def _updated(
+    memory: Memory,
+    read: Callable[[Catalogue], _Read],
+    until: float | None,
+    git_branch: str = "",
+    *,
+    in_memory: bool = False,
+) -> _Read:
+    held = contextlib.nullcontext() if in_memory else session_list.held(memory.store, memory.gcc_dir)
+    with held as files, tables.writing(files) as found:
+        updates.update(found, Arrivals(memory.store, memory.gcc_dir, memory.worktree), files, until, git_branch)
         return read(found)
 
 
-def _arrivals(memory: Memory) -> Arrivals:
-    return Arrivals(memory.store, memory.gcc_dir, memory.worktree)
-
-
-def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS, active_session: str = "") -> None:
+def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS) -> None:
     """Bring the catalogue and the rules that hooks read up to date. If that fails, the next turn's end does it."""
     if not os.path.isdir(memory.gcc_dir):  # a workspace in a database, which no hook uses from here
         return
-    files = updates.cache_of(memory.store, memory.gcc_dir)
-    for _ in range(2):  # the first attempt deletes a damaged one
-        with contextlib.suppress(tables.Unavailable, OSError, ContexaError):
-            updates.drop_if_cleaned(memory.store, memory.gcc_dir)
-            with on_caches(memory.gcc_dir), tables.writing(files) as found:
-                updates.update(
-                    found, _arrivals(memory), files, time.monotonic() + seconds, active_session=active_session
-                )
-        if tables.exists(files):
-            break
+
+    def attempt(in_memory: bool) -> None:
+        if not in_memory:  # where no hook could read it
+            _updated(memory, lambda found: None, time.monotonic() + seconds)
+
+    with contextlib.suppress(ContexaError):
+        on_disk_or_in_memory(attempt, tables.Unavailable, OSError)
     with contextlib.suppress(OSError, ContexaError):
         enforcement.refresh(memory)

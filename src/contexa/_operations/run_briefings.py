@@ -9,6 +9,7 @@ from contexa._briefing.told import Telling
 from contexa._format.records import Commit
 from contexa._history.reads import moment
 from contexa._notes.arrivals import Arrivals
+from contexa._operations import sessions
 from contexa._operations.memory import Memory
 from contexa._sessions import code_state, stored_sessions
 from contexa._sessions.session_document import Session
@@ -52,24 +53,26 @@ def brief_for_fold(memory: Memory, budget: int) -> str:
         own = stored_sessions.with_id(tx, memory.session)
         evidence = evidence_reader.gather(tx, memory.branch, budget, own, asker=memory.session, alone=True)
         evidence.is_for_fold = True
-        if own and has_other_sessions(tx, own.id):
-            # A commit that names no session may be another's, and a summarizer's text is of the whole branch.
-            ids = {commit.id for commit in stored_sessions.last_commits(tx, own, _OWN_COMMITS)}
-            ids |= _made_for(tx, own, evidence.all_commits)
-            commits = [each for each in evidence.work.commits if each.commit.id in ids]
-            evidence.inherited = [commit for commit in evidence.inherited if commit.id in ids]
-            if memory.summarizer:
-                commits = [each._replace(commit=_without_summary(each.commit)) for each in commits]
-                evidence.inherited = list(map(_without_summary, evidence.inherited))
-            evidence.work.commits = commits
+        is_one_of_several = own and has_other_sessions(tx, own.id)
+        own_commits = stored_sessions.last_commits(tx, own, _OWN_COMMITS) if own and is_one_of_several else []
+    if own and is_one_of_several:
+        # A commit that names no session may be another's, and a summarizer's text is of the whole branch.
+        ids = {commit.id for commit in own_commits} | _made_for(memory, own, evidence.all_commits)
+        commits = [each for each in evidence.work.commits if each.commit.id in ids]
+        evidence.inherited = [commit for commit in evidence.inherited if commit.id in ids]
+        if memory.summarizer:
+            commits = [each._replace(commit=_without_summary(each.commit)) for each in commits]
+            evidence.inherited = list(map(_without_summary, evidence.inherited))
+        evidence.work.commits = commits
     return _written(memory, evidence, budget).text
 
 
-def _made_for(tx: Transaction, own: Session, commits: list[Commit]) -> set[str]:
+def _made_for(memory: Memory, own: Session, commits: list[Commit]) -> set[str]:
     """The ids of the program's commits that can only concern this conversation, since no other has run beside it."""
-    unnamed = {each.id for each in commits if not each.session and moment(each.time) >= moment(own.started)}
-    other = next((each for each in stored_sessions.most_recent(tx) if each.id != own.id), None) if unnamed else None
-    return set() if other and moment(other.ended) >= moment(own.started) else unnamed
+    started = moment(own.started)
+    unnamed = {each.id for each in commits if not each.session and moment(each.time) >= started}
+    others = (each for each in sessions.listing(memory).entries if each.id != own.id) if unnamed else ()
+    return set() if any(each.ended >= started.timestamp() for each in others) else unnamed
 
 
 def has_other_sessions(tx: Transaction, session_id: str) -> bool:

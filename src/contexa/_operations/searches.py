@@ -52,8 +52,9 @@ def search(
     validation.at_least(skip, 0, "skip")
     validation.text(query, "A query", words.LONGEST_QUERY)
     branch = branch and memory.branch_or_current(branch)
+    ids = _sessions_on(memory, git_branch)
     with memory.transaction() as tx:
-        only = request.checked_filter(tx, branch, kind, since, until, session, git_branch)
+        only = request.checked_filter(tx, branch, kind, since, until, session, ids)
     wanted = queries.Request(words.parse(query), only, limit, skip, by_session)
     if not wanted.query.words:
         return Hits()
@@ -93,8 +94,9 @@ def survey(
 ) -> queries.Survey:
     """How many hits a search by words would have, and how strong the best are. It costs a small part of a search."""
     validation.text(query, "A query", words.LONGEST_QUERY)
+    ids = _sessions_on(memory, git_branch)
     with memory.transaction() as tx:
-        only = request.checked_filter(tx, None, kind, since, until, None, git_branch)
+        only = request.checked_filter(tx, None, kind, since, until, None, ids)
         is_ref = only == Filter() and bool(named.entries(tx, query))
     wanted = queries.Request(words.parse(query), only, limit, by_session=by_session)
 
@@ -105,6 +107,16 @@ def survey(
     total, best = stores.with_index(memory.store, memory.gcc_dir, look)
     first = is_ref + len(user_wide_hits.among(rules, wanted))
     return queries.Survey(total + first, [queries.Strength(math.inf, 0, -1)] * first + best)
+
+
+def _sessions_on(memory: Memory, git_branch: str | Sequence[str] | None) -> set[str] | None:
+    if not git_branch:
+        return None
+    from contexa._catalogue import session_list
+
+    names = [git_branch] if isinstance(git_branch, str) else git_branch
+    entries = session_list.read(memory.store, memory.gcc_dir).entries
+    return {entry.id for entry in session_list.on_git_branches(entries, names)}
 
 
 @retried

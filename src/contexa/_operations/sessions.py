@@ -3,45 +3,62 @@
 import os
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from contexa._catalogue import session_list
+from contexa._catalogue.session_list import Listing, lies_at
 from contexa._format.records import Record
-from contexa._history import reads, validation
+from contexa._history import validation
 from contexa._home import repositories
 from contexa._operations.memory import Memory
 from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
-from contexa._store import Transaction
 from contexa._store.retries import retried
+from contexa._text import words
 
 if TYPE_CHECKING:
     from contexa._transcripts.run import Event
 
 
 @retried
-def listed(
+def listing(memory: Memory) -> Listing:
+    """Which sessions there are. Call it outside a transaction."""
+    return session_list.read(memory.store, memory.gcc_dir)
+
+
+@retried
+def picked(
     memory: Memory,
     *,
     last: int | None = None,
     git_branch: str | None = None,
+    author: str | None = None,
     path: str | os.PathLike[str] | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
-) -> list[Session]:
-    """Sessions, oldest first. With a `path`, those that changed that file, or a file in that folder."""
+) -> tuple[int, list[Session]]:
+    """How many sessions fit, and the `last` of them, oldest first.
+
+    With a `path`, those fit that changed that file, or a file in that folder.
+    """
     validation.at_least(last or 0, 0, "last")
-    wanted = None if path is None else in_project(memory, path)
+    entries = listing(memory).entries if path is None else listing(memory).changing(in_project(memory, path))
+    if git_branch is not None:
+        entries = session_list.on_git_branches(entries, [git_branch])
+    if author:
+        names = {name for name in {entry.author for entry in entries} if _is_named(name, author)}
+        entries = [entry for entry in entries if entry.author in names]
     with memory.transaction() as tx:
-        if not (wanted or since or until):
-            return stored_sessions.listing(tx, last=last, git_branch=git_branch)
-        found = [
-            session
-            for session in stored_sessions.listing(tx, git_branch=git_branch)
-            if (not wanted or files_at(session, wanted)) and was_at_work(tx, session, since, until)
-        ]
-    return found if last is None else found[max(0, len(found) - last) :]
+        entries = session_list.by_start(session_list.at_work(tx, entries, since, until))
+        return len(entries), session_list.loaded(
+            tx, entries if last is None else entries[max(0, len(entries) - last) :]
+        )
+
+
+def _is_named(author: str, typed: str) -> bool:
+    """Whether a name holds what was typed, whatever the case and the accents."""
+    return " ".join(words.split(typed.lower()) or [typed]) in " ".join(words.split(author.lower()))
 
 
 def with_same_name(path: str, files: Iterable[str]) -> list[str]:
@@ -50,22 +67,12 @@ def with_same_name(path: str, files: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(file for file in files if file.rpartition("/")[2].casefold() == name))[:5]
 
 
-def was_at_work(tx: Transaction, session: Session, since: datetime | None, until: datetime | None) -> bool:
-    """Whether a session was active between two times. Either may be None, for no limit."""
-    started, ended = reads.moment(session.started), reads.moment(session.ended)
-    if (since and ended < since) or (until and started > until):
-        return False
-    if since and until and started < since and until < ended:  # it may have lain idle, and been resumed later
-        times = [reads.moment(record.time) for record in stored_sessions.timeline(tx, session)]
-        return not times or any(since <= time <= until for time in times)
-    return True
-
-
 @retried
 def overview(memory: Memory, count: int) -> tuple[int, list[Session]]:
     """How many sessions there are, and the few that were active last, the latest first."""
+    entries = listing(memory).entries
     with memory.transaction() as tx:
-        return stored_sessions.count(tx), list(islice(stored_sessions.most_recent(tx), count))
+        return len(entries), session_list.loaded(tx, entries[:count])
 
 
 @retried
@@ -90,11 +97,7 @@ def in_project(memory: Memory, path: str | os.PathLike[str]) -> str:
 
 def files_at(session: Session, path: str) -> list[str]:
     """The session's changed files that are this path, or lie in it."""
-
-    def is_there(name: str) -> bool:
-        return path in (name, ".") or name.startswith(path + "/")
-
-    return [file for file in session.files if is_there(file) or is_there(session.project_path(file))]
+    return [file for file in session.files if lies_at(file, path) or lies_at(session.project_path(file), path)]
 
 
 @retried

@@ -10,9 +10,9 @@ from contexa._briefing import told
 from contexa._history import reads
 from contexa._home.folder import LOCAL
 from contexa._notes import notebook, user_wide
+from contexa._operations import sessions
 from contexa._operations.memory import Memory
 from contexa._rules import stops
-from contexa._sessions import stored_sessions
 from contexa._store.retries import retried
 
 
@@ -49,8 +49,8 @@ class Stats:
 
 @retried
 def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
+    clients = Counter(entry.client for entry in reversed(sessions.listing(memory).entries))
     with memory.transaction() as tx:
-        clients = Counter(session.client for session in stored_sessions.listing(tx))
         steps = [tx.head(reads.steps_of(branch)) for branch in tx.branches()]
         commits = [tx.head(reads.commits_of(branch)) for branch in tx.branches()]
         notes = notebook.read_all(tx).current

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from contexa._catalogue import session_list
 from contexa._clients import one_shots
 from contexa._learning import answers, decisions, gists, instructions, prompt, repeats, statements
 from contexa._learning.prompt import Batch
@@ -88,9 +89,12 @@ def _said_elsewhere(memory: Memory) -> Iterator[list[Statement]]:
     for project in () if memory.parent else projects.listing():
         if project.is_off or os.path.realpath(project.gcc_dir) == os.path.realpath(memory.gcc_dir):
             continue
-        with contextlib.suppress(ContexaError, OSError), FileStore(project.gcc_dir).transaction() as tx:
-            own = [each for each in stored_sessions.listing(tx, last=_SESSIONS_ELSEWHERE) if not each.is_teammates]
-            yield statements.distinct(statements.in_sessions(tx, own))
+        with contextlib.suppress(ContexaError, OSError):
+            entries = session_list.read(store := FileStore(project.gcc_dir), project.gcc_dir).entries
+            with store.transaction() as tx:
+                latest = session_list.loaded(tx, session_list.by_start(entries)[-_SESSIONS_ELSEWHERE:])
+                said = statements.in_sessions(tx, [each for each in latest if not each.is_teammates])
+            yield statements.distinct(said)
 
 
 def _is_among(suggestion: Suggestion, orders: set[str]) -> bool:

@@ -1,6 +1,5 @@
 """A caller's filters, checked."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from contexa._history import validation
@@ -21,13 +20,13 @@ def checked_filter(
     since: Moment,
     until: Moment,
     session: str | None,
-    git_branch: str | Sequence[str] | None,
+    ids: set[str] | None,
 ) -> Filter:
+    """`ids` are those of the only sessions to search in."""
     if branch:
         validation.branch(tx, branch)
     if kind and kind not in sources.KINDS:
         raise BadInput(f"There is no kind {kind!r}. {validation.suggestion(kind, list(sources.KINDS))}")
-    ids = {each.id for each in stored_sessions.listing(tx, git_branch=git_branch)} if git_branch else None
     if session:
         chosen = {stored_sessions.require(tx, session).id}
         ids = chosen if ids is None else ids & chosen

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
+from contexa._home.cache import on_disk_or_in_memory
 from contexa._search import in_sqlite, index_updates
 from contexa._search.index import DamagedIndex, Index
 from contexa._store import Store
@@ -13,32 +14,24 @@ T = TypeVar("T")
 
 
 def with_index(store: Store, gcc_dir: str, use: Callable[[Index], T]) -> T:
-    """Call a function with the workspace's index. One that is damaged is built again; on a full disk, in memory.
+    """Call a function with the workspace's index. One that is damaged is built again; on a full disk, in memory."""
 
-    `read_catalogue` has steps of its own, since a hook must give up on a busy file where a search waits for it.
-    """
+    def attempt(in_memory: bool) -> T:
+        try:
+            if store.server:
+                from contexa._search.in_postgres import PostgresIndex
+
+                return use(PostgresIndex(store.server))
+            with in_sqlite.opened(gcc_dir, in_memory=in_memory) as index:
+                return use(index)
+        except DamagedIndex:
+            clear(store, gcc_dir)
+            raise
+
     try:
-        return _use_index(store, gcc_dir, use)
-    except DamagedIndex:
-        clear(store, gcc_dir)
-    try:
-        return _use_index(store, gcc_dir, use)
-    except DamagedIndex:  # a new one has failed too, so the disk is at fault
-        clear(store, gcc_dir)
-    try:
-        return _use_index(store, gcc_dir, use, in_memory=True)
+        return on_disk_or_in_memory(attempt, DamagedIndex)
     except DamagedIndex as error:
-        clear(store, gcc_dir)
         raise Damaged(f"Search needs SQLite 3.35 or later, and this one failed: {error}") from None
-
-
-def _use_index(store: Store, gcc_dir: str, use: Callable[[Index], T], *, in_memory: bool = False) -> T:
-    if store.server:
-        from contexa._search.in_postgres import PostgresIndex
-
-        return use(PostgresIndex(store.server))
-    with in_sqlite.opened(gcc_dir, in_memory=in_memory) as index:
-        return use(index)
 
 
 def drop_removed_texts(store: Store, gcc_dir: str) -> bool:

@@ -45,7 +45,7 @@ class Span(NamedTuple):
 class Session:
     """One conversation with an agent, its subagents included. Its texts are exact excerpts, and never tool output."""
 
-    # Listing reads only the first four lines of each document, so these four come first.
+    # Version 2.1.0 lists sessions by the first four lines of each document, so these come first, even if empty.
     started: str = ""
     ended: str = ""  # when it last did anything
     git_branch: str = ""  # the last that it was on

@@ -1,4 +1,4 @@
-"""Finding, listing and saving sessions, and reading one session's records.
+"""Finding and saving sessions, and reading one session's records.
 
 Sessions that run side by side write to one memory branch, and a session may move between branches. So its
 document holds spans, and reading it costs what the session wrote, however long the log is.
@@ -6,24 +6,23 @@ document holds spans, and reading it costs what the session wrote, however long 
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from heapq import merge
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import cast
 
 from contexa._format.record_text import derived_id
 from contexa._format.records import Commit, Record, Step
 from contexa._history import reads
 from contexa._sessions import session_document
-from contexa._sessions.session_document import LISTED_KEYS, Span
 from contexa._sessions.session_document import Session as Session
+from contexa._sessions.session_document import Span
 from contexa._store import SHARED, Stream, Transaction
 from contexa.errors import BrokenFile, NotFound, warn
 
 FOLDER = "sessions"
-FOLDER_TRUSTED_SECONDS = 60  # how long a reader may go by the folder's stamp, which misses a file edited in place
 LONGEST_GAP = 40  # other sessions' records in a row that a span may hold
 _RECORDS_A_READ = 64
 
@@ -94,83 +93,37 @@ def save(tx: Transaction, session: Session) -> Session:
     return session
 
 
-class _Listed(NamedTuple):
-    """The first lines of a session's document, unparsed. Its times are all in UTC, so their lines sort as they do."""
-
-    started: str
-    ended: str
-    git_branch: str
-    first_git_branch: str
-    name: str
-
-
-def _listed(tx: Transaction, git_branch: str | Sequence[str] | None) -> list[_Listed]:
-    """Every session's times and git branches, in the caller's transaction.
-
-    The catalogue cannot serve here: it is made from this list, may lag behind it, and leaves out slight sessions.
-    """
-    rows = []
-    for file, opening in tx.first_lines(SHARED, FOLDER, len(LISTED_KEYS)).items():
-        if not file.endswith(".yaml"):
-            continue
-        name, lines = f"{FOLDER}/{file}", opening.split("\n")
-        if not (len(lines) == 4 and lines[0].startswith('started: "') and lines[3].startswith('first_git_branch: "')):
-            if not (edited := _parsed(name, tx.get(SHARED, name))):
-                continue
-            lines = session_document.dump(edited).split("\n")
-        rows.append(_Listed(lines[0], lines[1], lines[2], lines[3], name))
-    if git_branch is None:
-        return rows
-    names = [git_branch] if isinstance(git_branch, str) else git_branch
-    wanted = {session_document.line(key, name)[:-1] for key in LISTED_KEYS[2:] for name in names}
-    return [row for row in rows if row.git_branch in wanted or row.first_git_branch in wanted]
-
-
 def stamps(tx: Transaction) -> dict[str, int]:
     """For each session's ref, a number that changes when its document does."""
     found = tx.document_stamps(document_name("*"), on_branch=False)
-    return {name[len(FOLDER) + 1 : -len(".yaml")]: stamp % (1 << 63) for (_, name), stamp in found.items()}
+    return {name[len(FOLDER) + 1 : -len(".yaml")]: stamp for (_, name), stamp in found.items()}
 
 
 def with_refs(tx: Transaction, refs: Iterable[str]) -> list[Session]:
-    """Those of these sessions that exist, and are not forgotten."""
-    return _loaded(tx, list(map(document_name, refs)))
+    """Those of these sessions that exist, and are neither forgotten nor a copy of a document under another name."""
+    return [
+        session for name, session in _loaded(tx, list(map(document_name, refs))) if name == document_name(session.ref)
+    ]
 
 
-def _loaded(tx: Transaction, names: list[str]) -> list[Session]:
+def _loaded(tx: Transaction, names: list[str]) -> list[tuple[str, Session]]:
     texts = tx.get_many(SHARED, names)
-    found = [session for name in names if (session := _parsed(name, texts.get(name)))]
-    return [session for session in found if not session_document.is_forgotten(session)]
+    found = [(name, session) for name in names if (session := _parsed(name, texts.get(name)))]
+    return [(name, session) for name, session in found if not session_document.is_forgotten(session)]
 
 
-def listing(
-    tx: Transaction, *, last: int | None = None, git_branch: str | Sequence[str] | None = None
-) -> list[Session]:
-    """Sessions in the order in which they started. Git branches pick those that started or ended on one."""
-    names = [row.name for row in sorted(_listed(tx, git_branch))]
-    return _loaded(tx, names if last is None else names[max(0, len(names) - last) :])
+def _names(tx: Transaction) -> list[str]:
+    return [f"{FOLDER}/{file}" for file in tx.documents(SHARED, FOLDER) if file.endswith(".yaml")]
 
 
-def most_recent(tx: Transaction, git_branch: str | None = None) -> Iterator[Session]:
-    """Sessions from the one that was active last backwards. Each is read only when it is asked for."""
-    for row in sorted(_listed(tx, git_branch), key=lambda row: (row.ended, row.name), reverse=True):
-        yield from _loaded(tx, [row.name])
-
-
-def count(tx: Transaction) -> int:
-    """How many sessions there are. It reads no whole document: what stays of a forgotten one has no start."""
-    no_start = session_document.line("started", "")[:-1]
-    return sum(row.started != no_start for row in _listed(tx, None))
+def listing(tx: Transaction) -> list[Session]:
+    """Every session, in the order in which they started. To pick a few, the catalogue's list is far quicker."""
+    found = (session for _, session in _loaded(tx, _names(tx)))
+    return sorted(found, key=lambda session: (reads.moment(session.started), reads.moment(session.ended)))
 
 
 def are_several(tx: Transaction) -> bool:
-    names = (f"{FOLDER}/{file}" for file in tx.documents(SHARED, FOLDER) if file.endswith(".yaml"))
-    return len(list(islice((name for name in names if _loaded(tx, [name])), 2))) > 1
-
-
-def last_active(tx: Transaction) -> dict[str, str]:
-    """For each session's ref, a text that changes whenever the session does more. It reads no whole document."""
-    return {row.name[len(FOLDER) + 1 : -len(".yaml")]: row.ended for row in _listed(tx, None)}
+    return len(list(islice((name for name in _names(tx) if _loaded(tx, [name])), 2))) > 1
 
 
 def stream_of(span: Span) -> Stream:

@@ -113,9 +113,6 @@ class Transaction(Protocol):
     def get_many(self, branch: str, names: Collection[str]) -> dict[str, str]:
         """The text of each of these documents that exists."""
 
-    def first_lines(self, branch: str, folder: str, count: int) -> dict[str, str]:
-        """The first lines of each document in a folder, by its name there, at far less cost than reading each."""
-
     def documents(self, branch: str, folder: str) -> list[str]:
         """The names in one folder, without the folder's."""
 

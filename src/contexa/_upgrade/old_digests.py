@@ -31,7 +31,7 @@ def renew(store: Store, until: float | None) -> bool:
     with store.transaction() as tx:
         if not (first := _first_outdated(tx)):
             return True
-        old = [each for each in stored_sessions.most_recent(tx) if not session_digest.knows_speakers(each)]
+        old = [each for each in reversed(stored_sessions.listing(tx)) if not session_digest.knows_speakers(each)]
     for id in [*(each.id for each in old if each.id != first.id and not each.received), first.id]:
         if until is not None and time.monotonic() >= until:
             return False

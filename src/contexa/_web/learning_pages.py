@@ -28,7 +28,7 @@ class RuleRow(NamedTuple):
 def waiting(visit: Visit) -> Page:
     """The inbox. If there is much to read for it, a browser first gets a page that says so, and that asks again."""
     if visit.request.headers.get("sec-fetch-mode") == "navigate" and (
-        len(visit.catalogue.listing().entries) > _SESSIONS_READ_QUICKLY
+        len(visit.project.listing().entries) > _SESSIONS_READ_QUICKLY
         or len(projects.listing()) > _PROJECTS_READ_QUICKLY
     ):
         return "wait", {"title": "Inbox", "unfinished": (0, 0)}

@@ -1,6 +1,7 @@
 """Pages that ask memory something: search, recall, a briefing, the notes and the figures."""
 
 from contexa._briefing import told
+from contexa._catalogue.session_list import loaded
 from contexa._notes import note_files, notebook
 from contexa._notes.note import Note
 from contexa._operations import branch_moves, briefings, notes, recalls, searches
@@ -9,7 +10,6 @@ from contexa._operations.stats import stats
 from contexa._search.sources import KINDS
 from contexa._sessions import stored_sessions
 from contexa._text.safe_text import with_tags_escaped
-from contexa._web.catalogue import loaded
 from contexa._web.learning_pages import plot
 from contexa._web.visit import Page, Pager, Visit, period
 
@@ -18,7 +18,7 @@ _LARGEST_BUDGET, _SESSIONS_TOLD = 16_000, 10
 
 
 def search(visit: Visit) -> Page:
-    query, skip, listing = visit.text("q"), visit.number("offset", 0), visit.catalogue.listing()
+    query, skip, listing = visit.text("q"), visit.number("offset", 0), visit.project.listing()
     since, until = period(visit.day("since"), visit.day("until"))
     git_branch = visit.text("git_branch").strip()
     values = {
@@ -95,7 +95,7 @@ def _latest_first(memory: Memory) -> list[Note]:
 
 
 def figures(visit: Visit) -> Page:
-    latest = visit.catalogue.listing().entries[:_SESSIONS_TOLD]
+    latest = visit.project.listing().entries[:_SESSIONS_TOLD]
     with visit.memory.transaction() as tx:
         logs = [(session, told.of_session(visit.memory.gcc_dir, session.id)) for session in loaded(tx, latest)]
     sessions = [(session, sum(each.tokens for each in log)) for session, log in logs if log]

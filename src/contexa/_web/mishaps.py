@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from contexa._calls import tool_calls
+from contexa._catalogue.session_list import Entry, Listing, loaded
 from contexa._format.records import Step
 from contexa._history import reads
 from contexa._learning.lessons import attempts
@@ -16,7 +17,6 @@ from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._views.sessions import local_time
-from contexa._web.catalogue import Catalogue, Entry, Listing, loaded
 
 _WEEKS = 12
 
@@ -45,14 +45,14 @@ class _OfSession(NamedTuple):
 class Mishaps:
     """`update` reads the sessions that have changed, and the rest answers from memory."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue, self._listing = catalogue, Listing([])
+    def __init__(self, listing: Callable[[], Listing]) -> None:
+        self._current, self._listing = listing, Listing([])
         self._sessions: dict[str, _OfSession] = {}
         self.stops: list[Stop] = []  # the latest first
         self.weeks: list[Week] = []
 
     def update(self, memory: Memory, progress: Progress) -> None:
-        if (listing := self._catalogue.listing()) is self._listing:
+        if (listing := self._current()) is self._listing:
             return
         known = self._sessions
         changed = [each for each in listing.entries if each.ref not in known or known[each.ref].stamp != each.stamp]
@@ -109,7 +109,7 @@ def _weeks(listing: Listing, stops: list[Stop], repeats: list[datetime]) -> list
     """The weeks up to the last that had any work."""
     if not listing.entries:
         return []
-    last = _monday(max(listing.entries[0].last_day, date(1971, 1, 1)))
+    last = _monday(listing.entries[0].last_day)
     stopped = Counter(_monday(stop.time.date()) for stop in stops)
     repeated = Counter(_monday(time.date()) for time in repeats)
     mondays = (last - timedelta(weeks=back) for back in reversed(range(_WEEKS)))

@@ -29,7 +29,7 @@ def why(visit: Visit) -> Page:
 def _lines_of(visit: Visit, path: str) -> list[str]:
     """Nothing of a file that git ignores, such as `.env`, or that lies outside the project."""
     root = visit.memory.worktree.resolve()
-    if path not in (blame.files(root) or visit.catalogue.listing().by_file):
+    if path not in (blame.files(root) or visit.project.listing().by_file):
         return []
     file = root / path
     if (

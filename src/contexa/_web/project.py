@@ -1,25 +1,29 @@
 """The projects that one viewer serves, and what it keeps of each between requests."""
 
 import os
+import time
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
 
 from contexa import _opener
 from contexa._capture import agent_state
+from contexa._catalogue.session_list import Listing
 from contexa._history import reads
 from contexa._home.locations import PRIVATE, Location
-from contexa._operations import projects, recalls
+from contexa._operations import projects, recalls, sessions
 from contexa._operations.memory import Memory, open_memory
 from contexa._search import index_updates, stores
+from contexa._sessions import stored_sessions
 from contexa._store import MAIN
-from contexa._web.catalogue import Catalogue
 from contexa._web.chore import Chore
 from contexa._web.mishaps import Mishaps
 from contexa.errors import NotFound
 
 _SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
+_SECONDS_FOR_AN_EDIT = 60  # in place, which the folder's stamp misses, to move a session in a list
 
 
 class Project:
@@ -30,9 +34,15 @@ class Project:
             memory.store.server.patience = _SECONDS_FOR_A_DATABASE
         self.memory, self._is_pinned = memory, is_pinned
         self.root = root  # with which its addresses start
-        self.catalogue = Catalogue(memory.store)
-        self.mishaps = Mishaps(self.catalogue)
+        self._listing_at = lru_cache(1)(lambda *stamps: sessions.listing(memory))
+        self.mishaps = Mishaps(self.listing)
         self.indexing, self.learning, self.counting = Chore(_index), Chore(_learn), Chore(self.mishaps.update)
+
+    def listing(self) -> Listing:
+        """The catalogue's list. A page cannot wait for every document's stamp, so it goes by their folder's."""
+        with self.memory.store.transaction() as tx:
+            stamp = tx.folder_stamp(stored_sessions.FOLDER)
+        return self._listing_at(stamp, time.monotonic() // _SECONDS_FOR_AN_EDIT)
 
     def current(self) -> Memory:
         """A handle for one request."""

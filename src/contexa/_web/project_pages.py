@@ -7,11 +7,11 @@ from datetime import date
 from typing import NamedTuple
 
 from contexa import _opener
+from contexa._catalogue.session_list import loaded
 from contexa._operations import notes
 from contexa._operations.everywhere import Everywhere
 from contexa._search.sources import KINDS
 from contexa._sessions.session_document import Session
-from contexa._web.catalogue import loaded
 from contexa._web.project import Choice, Projects
 from contexa._web.session_pages import activity
 from contexa._web.visit import Page, Pager, Query, period
@@ -38,7 +38,7 @@ def project_list(query: Query, projects: Projects) -> Page:
 def _card(choice: Choice) -> Card:
     try:
         memory = choice.project.current()
-        listing = choice.project.catalogue.listing()
+        listing = choice.project.listing()
         rules = [note for note in notes.current(memory) if note.kind == "rule" and not note.is_everywhere]
         with memory.transaction() as tx:
             latest = loaded(tx, listing.entries[:_SESSIONS_OF_EACH])

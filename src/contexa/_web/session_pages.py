@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 from contexa._briefing import told
+from contexa._catalogue.session_list import Entry, Listing, at_work, by_start, loaded, on_git_branches
 from contexa._format import roadmap_text
 from contexa._format.records import Record, Step
 from contexa._history import coverage, reads, roadmap
 from contexa._operations import notes
-from contexa._operations.sessions import files_at, in_project, was_at_work, with_same_name
+from contexa._operations.sessions import files_at, in_project, with_same_name
 from contexa._sessions import exchanges, session_document, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._text.note_paths import is_about
 from contexa._views import graph
 from contexa._views.sessions import changes_to, local_time
-from contexa._web.catalogue import Listing, loaded
 from contexa._web.visit import Page, Visit, period
 
 _ON_THE_FIRST_PAGE, _SESSIONS_A_PAGE, _SESSIONS_OF_A_FILE = 12, 25, 10
@@ -37,7 +38,7 @@ class Row(NamedTuple):
 
 
 def overview(visit: Visit) -> Page:
-    branch, listing = visit.memory.branch, visit.catalogue.listing()
+    branch, listing = visit.memory.branch, visit.project.listing()
     kept, broken = notes.current(visit.memory), notes.unreadable(visit.memory)
     with visit.memory.transaction() as tx:
         latest = loaded(tx, listing.entries[:_ON_THE_FIRST_PAGE])
@@ -71,30 +72,25 @@ def activity(listing: Listing) -> list[tuple[date, int]]:
     """How many sessions started on each of the days up to the last that had any work."""
     if len(listing.started_by_day) < 2:
         return []
-    last = max(listing.entries[0].last_day, date(1971, 1, 1))
+    last = listing.entries[0].last_day
     days = (last - timedelta(back) for back in reversed(range(_DAYS_CHARTED)))
     return [(day, listing.started_by_day[day]) for day in days]
 
 
 def session_list(visit: Visit) -> Page:
-    listing, day, git_branch = visit.catalogue.listing(), visit.day("day"), visit.text("git_branch").strip()
+    listing, day, git_branch = visit.project.listing(), visit.day("day"), visit.text("git_branch").strip()
     entries = listing.entries
     if git_branch:
-        names = set(listing.git_branches_named(git_branch))
-        entries = [entry for entry in entries if names.intersection(entry.git_branches)]
+        entries = on_git_branches(entries, listing.git_branches_named(git_branch))
     if client := visit.text("client"):
         entries = [entry for entry in entries if entry.client == client]
     earlier = later = None
     with visit.memory.transaction() as tx:
         if day:
-            spanning = loaded(tx, [entry for entry in entries if entry.first_day <= day <= entry.last_day])
-            found = [each for each in sorted(spanning, key=_start) if was_at_work(tx, each, *period(day, day))]
+            found = by_start(at_work(tx, entries, *period(day, day)))
             pager = visit.pager(len(found), _SESSIONS_A_PAGE)
-            rows = [Row(session, day, _turns_on(tx, session, day)) for session in found[pager.shown]]
-            before, after = day - timedelta(1), day + timedelta(1)
-            earlier = next((min(entry.last_day, before) for entry in entries if entry.first_day < day), None)
-            later = min((entry.first_day for entry in entries if entry.last_day > day), default=None)
-            later = later and max(later, after)
+            rows = [Row(session, day, _turns_on(tx, session, day)) for session in loaded(tx, found[pager.shown])]
+            earlier, later = _days_around(entries, day)
         else:
             pager = visit.pager(len(entries), _SESSIONS_A_PAGE)
             rows = _rows(loaded(tx, entries[pager.shown]))
@@ -102,8 +98,15 @@ def session_list(visit: Visit) -> Page:
     return "sessions", values | {"git_branches": listing.git_branches}
 
 
-def _start(session: Session) -> datetime:
-    return reads.moment(session.started)
+def _days_around(entries: list[Entry], day: date) -> tuple[date | None, date | None]:
+    """The nearest days before and after this one on which a session may have been at work."""
+    start, end = (datetime.combine(day, limit).timestamp() for limit in (time.min, time.max))
+    earlier = next((entry for entry in entries if entry.started < start), None)
+    later = min((entry for entry in entries if entry.ended > end), key=attrgetter("started"), default=None)
+    return (
+        min(earlier.last_day, day - timedelta(1)) if earlier else None,
+        max(later.first_day, day + timedelta(1)) if later else None,
+    )
 
 
 def _turns_on(tx: Transaction, session: Session, day: date) -> list[Turn]:
@@ -146,14 +149,14 @@ def one_session(visit: Visit, tx: Transaction, session: Session) -> Page:
 
 
 def file_list(visit: Visit) -> Page:
-    listing = visit.catalogue.listing()
+    listing = visit.project.listing()
     paths = listing.files_named(visit.text("name"))
     pager = visit.pager(len(paths))
     return "files", {"files": [(path, listing.by_file[path]) for path in paths[pager.shown]], "pager": pager}
 
 
 def file_history(visit: Visit) -> Page:
-    listing, path = visit.catalogue.listing(), visit.text("path")
+    listing, path = visit.project.listing(), visit.text("path")
     if path not in listing.by_file:
         path = in_project(visit.memory, path)
     entries = listing.changing(path)

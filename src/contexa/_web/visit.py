@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 
 from contexa._operations.memory import Memory
-from contexa._web.catalogue import Catalogue
 from contexa._web.project import Project
 from contexa.errors import BadInput
 
@@ -81,10 +80,6 @@ class Visit(Query):
 
     memory: Memory
     project: Project
-
-    @property
-    def catalogue(self) -> Catalogue:
-        return self.project.catalogue
 
 
 def period(first: date | None, last: date | None) -> tuple[datetime | None, datetime | None]:

@@ -1,6 +1,5 @@
 """The reading half of a transaction on files."""
 
-import contextlib
 import fnmatch
 import json
 import os
@@ -14,10 +13,9 @@ from typing import TypeVar
 from contexa._format.document_text import METADATA_KEYS, decode_document, load_metadata
 from contexa._format.record_text import MERGE_HEADING, Entry
 from contexa._format.records import Record
-from contexa._home.folder import CACHE, Folder
+from contexa._home.folder import CACHE, Folder, stamp_of
 from contexa._store import METADATA, SHARED, Head, Stream
 from contexa._store.entries import to_record
-from contexa._store.files.first_lines import first_lines
 from contexa._store.files.paths import NOT_DOCUMENTS, document_path, stream_path
 from contexa._store.files.stream import StreamFile, chunks
 from contexa._store.files.table import ID_COLUMN, NUMBER_COLUMN, Stale
@@ -28,11 +26,6 @@ _OPEN_STREAMS = 32
 _CLOCK_TICK_NS = 20_000_000
 _METADATA_CACHE = "branches.json"
 _EMPTY = Head(0, 0, 0, 0, None)
-
-
-def _stamp(status: os.stat_result) -> int:
-    """A number that changes when a file does. On Windows, `st_ctime` is when it was created."""
-    return (max(status.st_ctime_ns, status.st_mtime_ns) + status.st_ino + (status.st_size << 32)) % 2**63
 
 
 class FileReader:
@@ -91,7 +84,7 @@ class FileReader:
             known = {}
         rows = {}
         for name, status in self.folder.statuses("branches", METADATA):
-            stamp, row = _stamp(status), known.get(name)
+            stamp, row = stamp_of(status), known.get(name)
             if not row or row[-1] != stamp:
                 values = load_metadata(self.get(name, METADATA) or "", self.folder.full(document_path(name, METADATA)))
                 row = [*(values[key] for key in METADATA_KEYS), stamp]
@@ -110,14 +103,16 @@ class FileReader:
     def document_stamps(self, pattern: str, *, on_branch: bool) -> dict[tuple[str, str], int]:
         folder, _, glob = pattern.rpartition("/")
         if on_branch and not folder and "*" not in glob:
-            return {(branch, glob): _stamp(status) for branch, status in self.folder.statuses("branches", glob)}
+            return {(branch, glob): stamp_of(status) for branch, status in self.folder.statuses("branches", glob)}
         stamps = {}
         for branch in self.branches() if on_branch else [SHARED]:
             path = document_path(branch, folder)
             for name in fnmatch.filter(self.folder.files_under(path) if folder else self.folder.names(path), glob):
-                with contextlib.suppress(FileNotFoundError):  # editors and git take no lock
+                try:
                     status = os.lstat(f"{self.folder.root}/{path}/{name}")
-                    stamps[branch, f"{folder}/{name}" if folder else name] = _stamp(status)
+                except FileNotFoundError:  # editors and git take no lock
+                    continue
+                stamps[branch, f"{folder}/{name}" if folder else name] = stamp_of(status)
         return stamps
 
     def folder_stamp(self, folder: str) -> int:
@@ -206,9 +201,6 @@ class FileReader:
 
     def get_many(self, branch: str, names: Collection[str]) -> dict[str, str]:
         return {name: text for name in names if (text := self.get(branch, name)) is not None}
-
-    def first_lines(self, branch: str, folder: str, count: int) -> dict[str, str]:
-        return first_lines(self.folder, document_path(branch, folder), count)
 
     def documents(self, branch: str, folder: str) -> list[str]:
         return self.folder.files_under(document_path(branch, folder))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, LiteralString
 
-from contexa._format.document_text import FIRST_LINES_SIZE, decode_document, whole_first_lines
+from contexa._format.document_text import decode_document
 from contexa._format.record_text import decode
 from contexa._format.records import Record
 from contexa._store import SHARED, Head, Stream, layout_of
@@ -148,12 +148,6 @@ class PostgresReader:
         query = "SELECT name, data FROM contexa.documents WHERE workspace = %s AND branch = %s AND name = ANY(%s)"
         rows = self.rows(query, self.workspace, branch, list(names))
         return {name: decode_document(data, name) for name, data in rows}
-
-    def first_lines(self, branch: str, folder: str, count: int) -> dict[str, str]:
-        query = """SELECT name, substring(data FOR %s::int) FROM contexa.documents
-            WHERE workspace = %s AND branch = %s AND name > %s AND name < %s"""
-        rows = self.rows(query, FIRST_LINES_SIZE, self.workspace, branch, f"{folder}/", f"{folder}0")
-        return {name.removeprefix(f"{folder}/"): whole_first_lines(data, count) for name, data in rows}
 
     def documents(self, branch: str, folder: str) -> list[str]:
         query = "SELECT name FROM contexa.documents WHERE workspace = %s AND branch = %s AND name > %s AND name < %s"
