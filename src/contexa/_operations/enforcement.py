@@ -18,15 +18,16 @@ _STEPS_OF_A_TURN = 2000
 
 def refresh(memory: Memory) -> list[str]:
     """Bring the local file of the rules in force up to date, and return its lines."""
-    files = Cache(memory.gcc_dir, memory.store.name if memory.store.server else "")
-    if not memory.store.server and (lines := in_force.current_lines(files)) is not None:
+    server = memory.store.server
+    files = Cache(memory.gcc_dir, server.name if server else "")
+    if not server and (lines := in_force.current_lines(files)) is not None:
         return lines
     with on_caches(memory.gcc_dir):
-        made_from = in_force.stamp(memory.gcc_dir)
+        made_from, database = in_force.stamp(memory.gcc_dir), server.stamp() if server else ""
         with memory.store.transaction() as tx:
             notes = notebook.read_all(tx).current
         notes = Arrivals(memory.store, memory.gcc_dir, memory.worktree).notes(notes)
-        return in_force.save(files, made_from, triggers.rules_of(notes, str(memory.worktree)))
+        return in_force.save(files, made_from, triggers.rules_of(notes, str(memory.worktree)), database)
 
 
 def due(memory: Memory, session_id: str, rules: list[Rule]) -> tuple[str, list[Rule]]:

@@ -1,7 +1,8 @@
 """The local file of the rules in force, which spares the hook before a call from opening the store.
 
-Its first line is a stamp of the notes that it was made from. Each further line is a rule: its strength, the words that
-a call must hold to meet it, and its JSON. Most calls hold none, so `json` is imported only for a rule worth trying.
+Its first line has the stamps of the notes' files and of the database that it was made from. Each further line is a
+rule: its strength, the words that a call must hold to meet it, and its JSON. Most calls hold none, so `json` is
+imported only for a rule worth trying.
 """
 
 import os
@@ -36,7 +37,7 @@ def _state_of_folder(path: str) -> int:
         return 0
 
 
-def save(files: Cache, made_from: str, rules: "list[Rule]") -> list[str]:
+def save(files: Cache, made_from: str, rules: "list[Rule]", database: str = "") -> list[str]:
     """Write the file, if the disk lets it. Returns the rules' lines."""
     import contextlib
     import json
@@ -46,14 +47,18 @@ def save(files: Cache, made_from: str, rules: "list[Rule]") -> list[str]:
         for rule in rules
     ]
     with contextlib.suppress(OSError):
-        files.write(_FILE, "\n".join([made_from, *lines]))
+        files.write(_FILE, "\n".join([f"{made_from}\t{database}", *lines]))
     return lines
 
 
 def current_lines(files: Cache) -> list[str] | None:
     """The rules' lines, or None if the file is missing or a note has changed since."""
     made_from, *lines = read_small(files.path(_FILE)).split("\n")
-    return lines if made_from and made_from == stamp(files.gcc_dir) else None
+    return lines if made_from and made_from.partition("\t")[0] == stamp(files.gcc_dir) else None
+
+
+def database_stamp(files: Cache) -> str:
+    return read_small(files.path(_FILE)).partition("\n")[0].partition("\t")[2]
 
 
 def last_lines(files: Cache) -> list[str]:

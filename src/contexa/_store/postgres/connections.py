@@ -11,8 +11,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
+from contexa._home import probe
 from contexa.errors import BadInput, Busy, Interrupted, Unreachable, needing_extra
 
 with needing_extra("postgres"):
@@ -26,7 +27,6 @@ MOST_CONNECTIONS = 16
 _MOST_IDLE = 8
 _LOCK_SECONDS = 30
 _REFUSAL_SECONDS = 1  # a server that is up and refuses may only be full, or have started this moment
-_DEFAULTS = {"connect_timeout": 4, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 _LIMITS = f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '5min'"
 
 
@@ -110,11 +110,7 @@ class Server:
 
     @staticmethod
     def at(url: str) -> "Server":
-        base, _, query = url.rpartition("?") if "?" in url else (url, "", "")
-        options = [option for option in query.split("&") if option]
-        names = [unquote(option.partition("=")[2]) for option in options if option.startswith("workspace=")]
-        others = "&".join(option for option in options if not option.startswith("workspace="))
-        return Server(f"{base}?{others}" if others else base, names[-1] if names and names[-1] else "default")
+        return Server(*probe.split_url(url))
 
     def __post_init__(self) -> None:
         try:
@@ -127,7 +123,7 @@ class Server:
                 "The store's URL cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE?workspace=NAME, "
                 "with any special characters in the password percent-encoded."
             )
-        self._settings = _DEFAULTS | settings | {"client_encoding": "utf8"}
+        self._settings = probe.CONNECTION_DEFAULTS | settings | {"client_encoding": "utf8"}
         self.name = f"postgresql://{settings.get('host', '')}/{settings.get('dbname', '')}?workspace={self.workspace}"
 
     @contextlib.contextmanager
@@ -139,6 +135,13 @@ class Server:
                 yield connection
             except psycopg.Error as error:
                 raise self._failure(connection, error) from None
+
+    def stamp(self) -> str:
+        """What a hook's probe compares a cache with. Take it before reading what is to be cached."""
+        with self.connection() as connection:
+            return str(
+                psycopg.RawCursor(connection).execute(probe.STAMP, [self.workspace], prepare=False).fetchall()[0][0]
+            )
 
     def _failure(self, connection: Connection, error: psycopg.Error) -> Exception:
         if isinstance(error, psycopg.errors.LockNotAvailable):

@@ -49,7 +49,6 @@ def reclaim_space(server: Server) -> str:
         owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'contexa.records'::regclass"
         [(is_owner,)] = connection.execute(owner).fetchall()
         tables = ", ".join(f'contexa."{name}"' for name in sorted(schema.tables(connection)))
-        connection.commit()
         if is_owner:
             connection.execute(f"VACUUM (FULL {is_alone}) {tables}")
     if is_alone and is_owner:

@@ -24,18 +24,14 @@ _PUT = """INSERT INTO contexa.documents AS old VALUES (%s, %s, %s, %s, %s)
     ON CONFLICT (workspace, branch, name) DO UPDATE SET """
 _ERASE_RECORDS = """WITH gone AS (DELETE FROM contexa.streams WHERE workspace = %s RETURNING key)
     DELETE FROM contexa.records WHERE stream = ANY(ARRAY(SELECT key FROM gone))"""
+_INDEX_TABLES = {"search_texts", "search_entries", "search_postings", "search_vectors"}  # that have no foreign key
 
 
 def erase_search_index(connection: Connection, workspace: str) -> None:
     """Delete a workspace's words and vectors."""
     query = "DELETE FROM contexa.search_indexes WHERE workspace = %s RETURNING space"
     for key in connection.execute(query, [workspace]).fetchall():
-        for table in schema.tables(connection) & {
-            "search_texts",
-            "search_entries",
-            "search_postings",
-            "search_vectors",
-        }:
+        for table in schema.tables(connection) & _INDEX_TABLES:
             connection.execute(f"DELETE FROM contexa.{table} WHERE space = %s", key)
 
 
@@ -45,12 +41,7 @@ def no_workspace(name: str) -> NotFound:
 
 class PostgresStore:
     def __init__(self, server: Server) -> None:
-        self._server = server
-        self.name, self._was_found = server.name, False
-
-    @property
-    def server(self) -> Server:
-        return self._server
+        self.server, self.name, self._was_found = server, server.name, False
 
     def beside(self, workspace: str) -> "PostgresStore":
         """Another workspace in the same database, reached through the same connections."""
@@ -195,12 +186,8 @@ class PostgresTransaction(PostgresReader):
                 is_break = bool(length) and attrs.get("prev", last_id) != last_id
                 mark = bookmarks if is_bookmarked(attrs) else None
                 rows.append((key, length, entry.id, number, mark, is_break, moment(entry.time).timestamp(), data))
-                length, bookmarks, size, last_id = (
-                    length + 1,
-                    bookmarks + (mark is not None),
-                    size + len(data),
-                    entry.id,
-                )
+                length, size, last_id = length + 1, size + len(data), entry.id
+                bookmarks += mark is not None
             head = length, bookmarks, size, last_id, key
             if len(rows) == 1:  # one round trip
                 query = f"WITH _ AS ({_MOVE_HEAD}) INSERT INTO {_COLUMNS} VALUES (%s, %s, %s, %s, %s, %s, %s, %b)"
