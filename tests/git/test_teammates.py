@@ -98,6 +98,8 @@ def test_a_clone_that_synced_with_2_1_0_goes_on_sending_sessions_and_tells_teamm
     shutil.copy(Path(bruno.ws.gcc_dir, path), Path(ada.ws.gcc_dir, path))
     state = Path(ada.ws.gcc_dir, ".local/sync.json")
     state.write_text(json.dumps({key: json.loads(state.read_text())[key] for key in ("remote", "baselines")}))
+    state.with_name("version").unlink()
+    assert ada.rules() == ["Use npm."]  # before she syncs again
     turn(ada.folder, "a")
     ada.run("sync")
     assert ada.rules() == ["Use npm."] and "request-a." in shared_text(tmp_path / "hub")

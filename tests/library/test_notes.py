@@ -129,6 +129,8 @@ def test_a_replaced_note_can_be_found_until_its_successor_is_forgotten(files):
 @pytest.mark.parametrize(
     ("request_text", "note", "is_users"),
     [
+        ("Push to main... only when I say so.", "Push to main.", False),
+        ("Hmm... never push to main.", "Never push to main.", True),
         ("Fix the totals. From now on, never touch `migrations/`: the DBA owns it.", "Never touch migrations/.", True),
         ("fix it and please use pnpm because yarn is broken", "Use pnpm", True),
         ("Don't use tabs, ever. Keep lines short.", "Don’t use tabs, ever. Keep lines short", True),

@@ -102,6 +102,18 @@ def test_it_stays_in_use_while_it_cannot_move(tmp_path, monkeypatch):
     assert has_turns(folder, "running")
 
 
+@pytest.mark.parametrize("synced", ["first", "second"])
+def test_what_its_sync_took_in_is_a_teammates_in_whichever_clone(tmp_path, synced):
+    hub = repository(tmp_path / "hub")
+    state = {"remote": "origin", "baselines": {"origin": {"push": {"documents": {"notes/german.md": []}}}}}
+    arrived = {"notes/german.md": "---\nauthor: Bruno\n---\nAnswer in German.", ".local/sync.json": json.dumps(state)}
+    for name in "first", "second":
+        git(tmp_path, "clone", hub, name)
+        as_2_1_0_left_it(tmp_path / name, sample=json.dumps(json.loads(SAMPLE) | (arrived if name == synced else {})))
+        private_memory.move(locations.locate(str(tmp_path / name)))
+    assert [note.text for note in workspace(tmp_path / "first").notes() if note.is_teammates] == ["Answer in German."]
+
+
 def test_two_clones_that_each_had_one_are_joined(tmp_path):
     hub = repository(tmp_path / "hub")
     first, second = (tmp_path / name for name in ("first", "second"))

@@ -15,7 +15,7 @@ from contexa._learning import gists
 from contexa._learning.suggestion import Suggestion
 from contexa._notes.note import Note
 from contexa._rules import triggers, wording
-from contexa._text import encoding
+from contexa._text import encoding, sentences
 from contexa._text.excerpts import shortened
 from contexa._text.safe_text import flat
 from contexa.errors import ContexaError
@@ -23,7 +23,7 @@ from contexa.errors import ContexaError
 _FILES = "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md", "QWEN.md"
 _BYTES_READ, _LONGEST, _GIT_SECONDS = 200_000, 400, 2
 _NOT_PROSE = r"(?ms)^\s*```.*?^\s*```|<!--.*?-->|^#[^\n]*"
-_BETWEEN_SENTENCES = r"(?<=[.!?])\s+|\n\s*(?:[-*+|]|\d+\.)\s+|\n\s*\n"
+_BETWEEN_PARAGRAPHS = r"\n\s*(?:[-*+|]|\d+\.)\s+|\n\s*\n"
 
 
 class Instruction(NamedTuple):
@@ -42,10 +42,9 @@ def given(notes: list[Note], worktree: Path | None) -> list[Instruction]:
 
 def _sentences(file: Path) -> Iterator[str]:
     with contextlib.suppress(OSError), file.open("rb") as opened:
-        text = encoding.decode(opened.read(_BYTES_READ), "replace").replace("\r\n", "\n")
-        for sentence in re.split(_BETWEEN_SENTENCES, "\n" + re.sub(_NOT_PROSE, "", text)):
-            if 0 < len(sentence := flat(sentence)) <= _LONGEST:
-                yield sentence.removeprefix("- ")
+        text = encoding.decode(opened.read(_BYTES_READ)).replace("\r\n", "\n")
+        for paragraph in re.split(_BETWEEN_PARAGRAPHS, "\n" + re.sub(_NOT_PROSE, "", text)):
+            yield from (each for each in sentences.of_line(flat(paragraph)) if len(each) <= _LONGEST)
 
 
 def compared(suggestion: Suggestion, told: list[Instruction], worktree: Path) -> Suggestion | None:

@@ -18,6 +18,7 @@ from contexa._text.safe_text import flat
 _FEWEST_SESSIONS = 3  # two may be one task that was carried on
 _LEAST_WEIGHT = 2.0  # as much as two clauses that say nothing else
 _MOST, _LONGEST_CLAUSE, _FARTHEST = 10, 200, 2
+# Not `sentences.of_line`: a quotation needs its exact place, and people also end a typed order with "...".
 _SENTENCE = r"(?:[^.!?\n。！？]|[.!?](?=\S))+[.!?。！？]*"
 _BETWEEN_CLAUSES = rf"(?i)[,;:](?=\s+(?!\s|not ))|[，；]|\s[-–—]\s|\s(?:and|but|then|so|because)\s|{foreign_words.AND}"
 _MANNERS = (

@@ -6,9 +6,11 @@ from contexa._format.records import Step
 from contexa._history import reads, speakers
 from contexa._sessions import stored_sessions
 from contexa._store import Transaction
+from contexa._text import sentences
 
 _REQUESTS_READ = 200
 _BREAK = "|"  # stands for any punctuation inside a sentence
+_PAUSE = r"(?:[,;:]+|\.\.+)(?=\s|\Z)|\s[-–—]+\s|[—()，；：]"
 _LEAD_IN = r"\||please|and|but|also|so|oh|ok|okay|remember|that|to|on|forward|future|rule"
 _FOLLOW_UP = r"\||please|and|because|since|from now on|going forward|anymore|again"
 # A quotation that leaves one of these out may say the opposite of its sentence.
@@ -40,10 +42,10 @@ def _is_users(tx: Transaction, request: Step, user_name: str) -> bool:
 
 
 def _sentences(text: str) -> list[str]:
-    """Each as its words in lower case, without Markdown or quotation marks."""
+    """The sentences of a text, each as its words in lower case, without Markdown or quotation marks."""
     found = []
-    for sentence in re.split(r"[.!]+(?:\s+|\Z)|(?<=\?)\s+|[\n。！]+", text.lower()):
-        marked = re.sub(r"[,;:]+(?=\s|\Z)|\s[-–—]+\s|[—()，；：]", f" {_BREAK} ", sentence.replace(_BREAK, " pipe "))
+    for sentence in (each for line in text.lower().split("\n") for each in sentences.of_line(" ".join(line.split()))):
+        marked = re.sub(_PAUSE, f" {_BREAK} ", sentence.rstrip(".!。！").replace(_BREAK, " pipe "))
         words = " ".join(re.findall(r"[^\s*`\"'“”‘’]+", marked)).strip(f" {_BREAK}-")
         if words:
             found.append(words)
@@ -58,4 +60,5 @@ def _is_quoted(quotation: str, sentence: str) -> bool:
         return False
     before, after = sentence[: found.start(1)], sentence[found.end(1) :]
     before = re.sub(_CORRECTION, "", before)
-    return not (sentence.endswith("?") or re.search(_NEGATION, before) or re.search(_CONDITION, f"{before} {after}"))
+    is_question = sentence.endswith(("?", "？"))
+    return not (is_question or re.search(_NEGATION, before) or re.search(_CONDITION, f"{before} {after}"))

@@ -5,13 +5,12 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from zlib import crc32
 
 from contexa._capture import spool
-from contexa._git import git
 from contexa._git.in_repo import SYNC_STATE
 from contexa._history import reads
 from contexa._home import data_folder, locations, registry, repositories, settings
@@ -25,12 +24,12 @@ from contexa._operations.memory import Memory, open_memory
 from contexa._refs import documents
 from contexa._secrets.scrubber import MARK
 from contexa._sessions import session_updates, stored_sessions
-from contexa._sharing import incoming, joined_states
-from contexa._sharing.baseline import Baseline, SyncState
+from contexa._sharing import sync_state
+from contexa._sharing.baseline import Baseline
+from contexa._sharing.sync_state import SyncState
 from contexa._sharing.transfer import Changes
 from contexa._store.files import free_text
 from contexa._store.files.paths import stream_path
-from contexa._store.files.store import FileStore
 from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
 
@@ -77,14 +76,19 @@ def place_for(location: Location) -> Location:
     return Location(locations.PRIVATE, os.path.join(data_folder.of_project(name), GCC_DIR), location.worktree, name)
 
 
-def bring(files: Files, target: Location, until: float | None = None) -> None:
+def bring(
+    files: Files, target: Location, until: float | None = None, upgrade: Callable[[str], None] | None = None
+) -> None:
     """Make these files a project's private memory or, if it has one, join them to it. They stay where they are too.
 
     If it is killed, or raises TimeoutError at `until` on the monotonic clock, calling it again goes on from there.
+    `upgrade` is given the folder of their copy, before that is put to use.
     """
     draft, is_first = f"{target.gcc_dir}.arriving", not os.path.isdir(target.gcc_dir)
     try:
         _mirror(files, draft, until, may_link=is_first)
+        if upgrade:
+            upgrade(draft)
         if is_first:
             os.rename(draft, target.gcc_dir)
         else:
@@ -162,13 +166,9 @@ def _join(source: Memory, memory: Memory) -> None:
 
 def _join_stores(source: Memory, memory: Memory) -> None:
     theirs, ours = SyncState(source.gcc_dir), SyncState(memory.gcc_dir)
-    for each, state in (source, theirs), (memory, ours):
-        if state.older_remotes:  # afterwards it could not be told which of the two had a teammate's note
-            names = "", git.user_name(memory.worktree)
-            incoming.mark_earlier_arrivals(FileStore(each.gcc_dir), joined_states.ever_shared(state), names)
     is_ours_earlier = _last_synced(memory) < _last_synced(source)
-    known = joined_states.common_baseline(*((ours, theirs) if is_ours_earlier else (theirs, ours)))
-    joined_states.join(ours, theirs)  # first, so that no kill leaves their records under our leave to send
+    known = sync_state.common_baseline(*((ours, theirs) if is_ours_earlier else (theirs, ours)))
+    sync_state.join(ours, theirs)  # first, so that no kill leaves their records under our leave to send
     _part_namesakes(Folder(source.gcc_dir), Folder(memory.gcc_dir), known)
     with memory.store.transaction() as tx:
         held = {session.ref for session in stored_sessions.listing(tx)}

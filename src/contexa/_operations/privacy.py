@@ -14,7 +14,7 @@ from contexa._home.folder import LOCAL, Folder, keep_to_owner
 from contexa._home.locations import GCC_DIR, Location
 from contexa._operations import joins, syncs
 from contexa._operations.memory import Memory, open_memory
-from contexa._sharing import baseline, incoming, tracked_versions, trees
+from contexa._sharing import baseline, git_trees, incoming
 from contexa._sharing.baseline import Baseline
 from contexa._sharing.transfer import Changes
 from contexa._store.files.store import FileStore
@@ -54,7 +54,7 @@ def recreate(start: str) -> Location:
     """A private memory for the nearest folder whose `.GCC/` only git's history has."""
     repository = repositories.repository_of(start)
     for folder in Path(start), *Path(start).parents:
-        if repository and folder.is_relative_to(repository.top) and tracked_versions.versions(folder):
+        if repository and folder.is_relative_to(repository.top) and git_trees.versions(folder):
             return create_private(folder)
     raise NotFound("There is no .GCC/ here, in a folder above, or in git's history. `contexa on` makes a memory.")
 
@@ -64,21 +64,17 @@ def untrack(memory: Memory) -> Untracked:
     if memory.is_remote:
         raise BadInput("This memory is in a database, so git does not track it.")
     project, repository = memory.worktree, repositories.project_repository(str(memory.worktree))
-    versions, is_staged = (
-        (tracked_versions.versions(project), in_repo.is_tracked(project)) if repository else ([], False)
-    )
+    versions, is_staged = (git_trees.versions(project), in_repo.is_tracked(project)) if repository else ([], False)
     if not memory.is_private:
         memory = _moved(memory)
     recovered = _take_in_branches(memory, versions)
     _take_in_checked_out_copy(memory, versions, recovered)
     if versions and (user_name := git.user_name(project)):
-        incoming.mark_earlier_arrivals(
-            FileStore(memory.gcc_dir), tracked_versions.added_by_others(project, user_name), [user_name]
-        )
+        incoming.mark_by_authors(FileStore(memory.gcc_dir), git_trees.added_by_others(project, user_name), [user_name])
     if repository:
         in_repo.exclude(repository, Path(GCC_DIR), in_repo.UNSHARED_LOGS, wanted=False)
     if is_staged:
-        tracked_versions.remove_from_index(project)
+        git_trees.remove_from_index(project)
     return Untracked(memory.gcc_dir, recovered, is_staged)
 
 
@@ -108,7 +104,7 @@ def _remove(gcc_dir: Path) -> None:
         shutil.rmtree(gcc_dir)
 
 
-def _take_in_checked_out_copy(memory: Memory, versions: list[tracked_versions.Version], changes: Changes) -> None:
+def _take_in_checked_out_copy(memory: Memory, versions: list[git_trees.Version], changes: Changes) -> None:
     """Take in a `.GCC/` that lies in the worktree beside the real memory, where another port may have written."""
     copy = memory.worktree / GCC_DIR
     if (copy / "branches").is_dir() and not in_repo.is_tracked(memory.worktree):
@@ -125,19 +121,19 @@ def _baseline(memory: Memory, tree: str) -> Baseline:
     if not tree:
         return Baseline()
     with tempfile.TemporaryDirectory() as scratch:
-        return baseline.of(trees.unpack(memory.worktree, tree, Path(scratch)))
+        return baseline.of(git_trees.unpack(memory.worktree, tree, Path(scratch)))
 
 
-def _take_in_branches(memory: Memory, versions: list[tracked_versions.Version]) -> Changes:
+def _take_in_branches(memory: Memory, versions: list[git_trees.Version]) -> Changes:
     """Merge in the versions that git branches track. Memory's own text stays, where a branch has not changed it."""
     changes, folder = Changes(), Folder(memory.gcc_dir)
     for version in versions:
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                source = trees.unpack(memory.worktree, version.tree, Path(scratch))
+                source = git_trees.unpack(memory.worktree, version.tree, Path(scratch))
                 syncs.receive(memory, source, _baseline(memory, version.base), changes)
             except ContexaError as error:
                 warn(f"One git branch's memory could not be read, and stays in git as the tree {version.tree}: {error}")
-        if folder.read(settings.FILE) is None and (kept := tracked_versions.settings_in(memory.worktree, version)):
+        if folder.read(settings.FILE) is None and (kept := git_trees.settings_in(memory.worktree, version)):
             folder.replace(settings.FILE, kept)
     return changes

@@ -24,11 +24,12 @@ from contexa._secrets.scrubber import MARK
 from contexa._sessions import session_document, stored_sessions
 from contexa._sharing import agreement, baseline, incoming, outgoing, record_versions, remote, transfer
 from contexa._sharing.agreement import Agreement
-from contexa._sharing.baseline import Baseline, SyncState
+from contexa._sharing.baseline import Baseline
 from contexa._sharing.incoming import Offers
 from contexa._sharing.proposals import Proposals
 from contexa._sharing.remote import Connection, SharedCopy
 from contexa._sharing.seals import Seals
+from contexa._sharing.sync_state import SyncState
 from contexa._sharing.transfer import Changes, Transfer
 from contexa._store import SHARED, Store
 from contexa._store.files.store import FileStore
@@ -149,10 +150,6 @@ def _take_in(memory: Memory, shared: SharedCopy, state: SyncState, result: Synce
     offers, fetched = _checked(shared)
     known, seals = _known(memory, shared, state)
     own = FileStore(memory.gcc_dir)
-    if state.older_remotes:  # whichever remote this is, what came from those must not leave as the user's
-        earlier = (each for name in state.older_remotes for each in state.baselines.get(name, {}).values())
-        paths = {path: lines for each in earlier for path, lines in each.documents.items()}
-        incoming.mark_earlier_arrivals(own, paths, ("", git.user_name(memory.worktree)))
     with shared.store.transaction() as tx:
         shares_documents = outgoing.includes(result.share or "nothing", "sessions")
         arriving = incoming.Incoming(tx, own, known, seals, Proposals(memory.gcc_dir), shares_documents)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection
 
 from contexa._rules import patterns
+from contexa._text import sentences
 
 _MOST = 8
 _FORBIDS = (
@@ -86,7 +87,7 @@ _ACTS: tuple[tuple[str, list[str]], ...] = (
 def triggers(text: str, worktree: str, programs: Collection[str] = ()) -> tuple[list[str], list[str]]:
     """Patterns of commands, and paths. `programs` are names that are known to be run here, beside the common ones."""
     before, paths = list[str](), list[str]()
-    for sentence in re.split(r"(?<=[.!?;])\s+|\n", text[:2000]):
+    for sentence in _sentences(text[:2000]):
         sentence = re.sub(r"(?i)(\bprefer .*?) over ", r"\1 rather than ", re.sub(_ALLOWED, "", sentence))
         is_about_changes = re.search(_CHANGING, sentence) or re.search(_OFF_LIMITS, sentence)
         asked = []
@@ -108,6 +109,11 @@ def commands_named(text: str) -> list[str]:
     """The commands that a rule asks for."""
     asked = [clause for is_trigger, clause in _clauses(text[:2000]) if not is_trigger]
     return list(dict.fromkeys(each for clause in asked for each in _commands(clause, [])[0]))[:_MOST]
+
+
+def _sentences(text: str) -> list[str]:
+    """The sentences of a rule. What follows a semicolon stands by itself too."""
+    return [sentence for line in re.split(r"(?<=;)\s+|\n", text) for sentence in sentences.of_line(line)]
 
 
 def _clauses(sentence: str) -> list[tuple[bool, str]]:

@@ -4,17 +4,13 @@ It is kept as hashes, so it holds no text that `forget` would have to clean. Wit
 sides of every difference are kept, and nothing counts as removed.
 """
 
-import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
 from contexa._format.record_text import derived_id
 from contexa._format.records import Record
-from contexa._git.in_repo import SYNC_STATE
 from contexa._history import reads
-from contexa._history.draft import new_id
-from contexa._home.folder import LOCAL, Folder
 from contexa._refs import documents
 from contexa._store import Store
 
@@ -75,49 +71,3 @@ def of(store: Store, deleted: Iterable[str] = (), records: Iterable[Record] | No
         streams = (reads.all_records(tx, stream) for stream in reads.all_streams(tx))
         hashes = _record_hashes(chain.from_iterable(streams) if records is None else records)
     return Baseline(hashes, _document_hashes(store), list(deleted))
-
-
-class SyncState:
-    """The remote that was used last, what the user chose to send where, and each remote's baselines by push."""
-
-    def __init__(self, gcc_dir: str) -> None:
-        self._folder = Folder(gcc_dir)
-        self.shares: dict[str, str] = {}  # by a hash of the remote's address
-        self.id = new_id()  # stands for the user, if git does not know who that is
-        self.senders: list[str] = []  # a hash of each git identity that has synced from here, the latest last
-        self.older_remotes: list[str] = []  # those that version 2.1.0 synced with, and this one has not yet
-        try:
-            stored = json.loads(self._folder.read(f"{LOCAL}/{SYNC_STATE}") or b"{}")
-            self.last_remote: str | None = stored["remote"]
-            self.baselines = {
-                remote: {push: Baseline(**values) for push, values in by_push.items()}
-                for remote, by_push in stored["baselines"].items()
-            }
-            self.shares, self.id = dict(stored.get("shares", {})), stored.get("id", self.id)
-            self.senders = list(stored.get("senders", ()))
-            self.older_remotes = list(stored.get("older remotes", self.baselines))
-        except (ValueError, KeyError, TypeError, AttributeError):
-            self.last_remote, self.baselines = None, {}
-
-    def baseline(self, remote: str, pushes: list[str]) -> Baseline:
-        """The latest that the remote's copy descends from. There is none if someone deleted or reset its ref."""
-        known = self.baselines.get(remote, {})
-        return next((known[push] for push in reversed(pushes) if push in known), Baseline())
-
-    def sign_as(self, identity: str) -> None:
-        sender = derived_id(identity)
-        self.senders = [*(each for each in self.senders if each != sender), sender]
-
-    def save(self, remote: str, baselines: dict[str, Baseline]) -> None:
-        self.last_remote, self.baselines[remote] = remote, baselines
-        self.older_remotes = [name for name in self.older_remotes if name != remote]
-        self.write()
-
-    def write(self) -> None:
-        stored = {
-            name: {push: vars(baseline) for push, baseline in by_push.items()}
-            for name, by_push in self.baselines.items()
-        }
-        state = {"remote": self.last_remote, "shares": self.shares, "id": self.id, "older remotes": self.older_remotes}
-        data = json.dumps(state | {"senders": self.senders, "baselines": stored}).encode()
-        self._folder.write_local(SYNC_STATE, data, flush=True)

@@ -144,22 +144,19 @@ def _follows(received: str, sender: str) -> bool:
     return received == FROM_TEAMMATE or received == sender == FROM_USER
 
 
-def mark_earlier_arrivals(own: FileStore, paths: Collection[str], own_names: Collection[str]) -> None:
-    """Mark the teammates' notes and sessions among documents that came unmarked, by 2.1.0's `sync` or with a pull.
-
-    No account was kept of how each came, so this goes by authors' names. It is no part of `_upgrade`, since `untrack`
-    needs it for any workspace, and only a sync or a join knows which documents came.
-    """
+def mark_by_authors(own: FileStore, paths: Collection[str], own_names: Collection[str]) -> None:
+    """Mark the teammates' notes and sessions among documents that came unmarked, as with a `git pull`."""
     with own.transaction(durable=True) as tx:
         came = (each for each in stored_sessions.listing(tx) if stored_sessions.document_name(each.ref) in paths)
         theirs = [each for each in came if each.author not in own_names]
-        for session in theirs:
+        unmarked = {session.id: session for session in theirs if not session.received}
+        for session in unmarked.values():
             stored_sessions.save(tx, session_document.as_received(session, FROM_TEAMMATE))
-        ids, refs = {session.id for session in theirs}, {session.ref for session in theirs}
-        for stream, records in transfer.everything(tx):
-            if marked := [replace(each, received=FROM_TEAMMATE) for each in records if each.session in ids]:
+        for stream, records in transfer.everything(tx) if unmarked else ():
+            if marked := [replace(each, received=FROM_TEAMMATE) for each in records if each.session in unmarked]:
                 tx.replace(stream, marked)
+        refs = {session.ref for session in theirs}
         for note in notebook.read_files(tx)[0]:
             is_theirs = note.source in refs or (note.is_persons and note.author not in own_names)
-            if is_theirs and f"{note_files.FOLDER}/{note.ref}.md" in paths:
+            if is_theirs and not note.received and f"{note_files.FOLDER}/{note.ref}.md" in paths:
                 notebook.save(tx, note._replace(received=FROM_TEAMMATE))

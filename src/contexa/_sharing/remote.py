@@ -12,7 +12,7 @@ from contexa._format.record_text import derived_id
 from contexa._git import git
 from contexa._history.draft import new_id
 from contexa._home.repositories import Repository
-from contexa._sharing import trees
+from contexa._sharing import git_trees
 from contexa._store.files.store import FileStore
 from contexa.errors import BadInput, NotFound, Unreachable
 
@@ -113,7 +113,7 @@ class SharedCopy:
             self.pushes = re.findall(r"(?m)^Push: (\w+)$", message)
             self.deleted = re.findall(r"(?m)^Deleted: (\w+)$", message)
             self.seals = dict(re.findall(r"(?m)^Seal: (\w+) (\w+)$", message))
-            self.store = trees.unpack(connection.project, self.commit, self._files, connection.variables)
+            self.store = git_trees.unpack(connection.project, self.commit, self._files, connection.variables)
         else:
             self.store = FileStore(str(self._files))
             self.store.create({})

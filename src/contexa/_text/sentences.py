@@ -78,7 +78,7 @@ def split(text: str) -> list[Sentence]:
         else:
             is_heading = line.startswith("#") or (line.startswith("**") and line.rstrip(":").endswith("**"))
             is_item = line[0] == "|" or (line[0] not in "#>" and bool(re.match(_MARKER, line)))
-            found += [Sentence(part, number, False, is_heading, is_item) for part in _sentences_of(_unmarked(line))]
+            found += [Sentence(part, number, False, is_heading, is_item) for part in of_line(_unmarked(line))]
     return found
 
 
@@ -93,7 +93,8 @@ def _unmarked(line: str) -> str:
     return line.strip("| ")
 
 
-def _sentences_of(line: str) -> list[str]:
+def of_line(line: str) -> list[str]:
+    """The sentences of one line, with their stops. Rules, learning and quoting split by this too."""
     for stop in _WIDE_STOP:
         line = line.replace(stop, stop + "\n")
     sentences: list[str] = []

@@ -1,7 +1,7 @@
 """Every migration of what an earlier release has stored. Each can be killed at any point, and run again.
 
 `.local/version` says that they have run. A teammate's older release may go on writing to a shared workspace, so that
-file also stamps the folders into which such writing arrives. No migration rewrites a record or a note.
+file also stamps the folders into which such writing arrives. No migration changes the words of a record or note.
 `private_memory` comes before all these, since it decides where the memory is.
 """
 
@@ -36,10 +36,11 @@ def _run(memory: Memory, until: float | None) -> None:
     folder, store = Folder(memory.gcc_dir), memory.store
     found = (folder.read(f"{LOCAL}/{_FILE}") or b"").decode(errors="replace").split()
     if found[:1] != [_VERSION] and folder.is_directory(LOCAL):
-        from contexa._upgrade import old_caches, old_spool
+        from contexa._upgrade import old_arrivals, old_caches, old_spool
 
         old_spool.convert(folder)
         old_caches.move(folder)
+        old_arrivals.mark(memory.gcc_dir, memory.worktree)
         folder.write_local(_FILE, _VERSION.encode())
     wanted = [_VERSION, *(_stamp(folder, path) for path in _WATCHED)]
     if store in _databases_seen if store.server else found == wanted:

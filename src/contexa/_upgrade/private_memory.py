@@ -8,6 +8,7 @@ import contextlib
 import os
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 from contexa._capture import spool
@@ -16,7 +17,8 @@ from contexa._home import locations, registry, repositories
 from contexa._home.folder import LOCAL, Folder, keep_to_owner
 from contexa._home.locations import GCC_DIR, Location
 from contexa._operations import joins
-from contexa.errors import ContexaError, warn
+from contexa._upgrade import old_arrivals
+from contexa.errors import ContexaError, Damaged, warn
 
 _MOVED = f"{LOCAL}/moved"  # once this is there, the old place is only waiting to be deleted
 _SPARES = f"{LOCAL}/spare"
@@ -49,7 +51,7 @@ def _move(old: Location, seconds: float | None, until: float | None) -> None:
     if not folder.is_directory(_MOVED):
         with joins.at_rest(old.gcc_dir, seconds):
             files = _files(old, gits)
-            joins.bring(files, target, until)
+            joins.bring(files, target, until, partial(_mark_arrivals, Path(old.worktree)))
             if folder.is_directory("branches") and not gits:
                 # In one move it ceases to be a workspace, so a program that has it open is refused, and not misled.
                 os.rename(folder.full("branches"), folder.full(_MOVED))
@@ -62,6 +64,12 @@ def _move(old: Location, seconds: float | None, until: float | None) -> None:
         registry.drop_choice(old)
         Path(old.switches[0]).unlink(missing_ok=True)
     return _delete(old, gits)
+
+
+def _mark_arrivals(worktree: Path, copy: str) -> None:
+    """Mark teammates' work now. Once two memories are joined, it cannot be told which of them had it from whom."""
+    with contextlib.suppress(Damaged):  # a damaged memory moves too, and is marked once it is mended
+        old_arrivals.mark(copy, worktree)
 
 
 def _checked_out_by_git(old: Location) -> set[str]:

@@ -1,27 +1,38 @@
 """Appends for as long as it can, then folds deeply: a window that slides on every call defeats the prompt cache."""
 
 import copy
+import json
 import threading
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from contexa import _opener
 from contexa._capture.event_writer import scrub_event
+from contexa._format.record_text import derived_id
 from contexa._home import settings
+from contexa._home.folder import CACHE, Folder
 from contexa._operations.memory import Memory
 from contexa._operations.run_briefings import brief_for_fold
 from contexa._operations.scrubbers import scrubber_of
 from contexa._store.retries import retried
 from contexa._transcripts.run import Event
-from contexa._window import message_parts, recorder, saved_folds, trims
+from contexa._window import message_parts, recorder, trims
 from contexa._window.groups import Conversation, Group
 from contexa._window.histories import History
 from contexa._window.message_parts import Message
-from contexa._window.saved_folds import Fold
 from contexa._window.sizes import LEAST_ROOM, Room
 from contexa.errors import BadInput
 
 _PREFACE = "Earlier messages were folded into memory, and this is its briefing. Carry on from here.\n\n"
+
+
+class Fold(NamedTuple):
+    """A conversation's latest fold. It is saved, so that any process sends the same prefix."""
+
+    cut: int  # the first message that is still sent
+    made_at: int  # how many messages there were
+    witness: str  # the id of the last event before then, which stands for the whole history
+    briefing: str
 
 
 class Fitter:
@@ -116,7 +127,7 @@ class Fitter:
         conversation, groups = self._conversation, self._conversation.groups
         session, conversation.opening_length = recorder.begin(self.memory, events)
         del conversation.opening[conversation.opening_length :]
-        fold = saved_folds.load_fold(self.memory, f"{session} {self._budget}")
+        fold = _load_fold(self.memory, f"{session} {self._budget}")
         if fold and any((group.stop, group.witness) == (fold.made_at, fold.witness) for group in groups):
             self._adopt(fold)
         self._session = session
@@ -148,7 +159,7 @@ class Fitter:
         briefing = _PREFACE + brief_for_fold(reader, room.briefing - self._count(_PREFACE) - 12)
         length = self._conversation.length
         fold = Fold(groups[-kept].start if kept else length, length, groups[-1].witness if groups else "", briefing)
-        saved_folds.save_fold(self.memory, f"{self._session} {self._budget}", fold)
+        _save_fold(self.memory, f"{self._session} {self._budget}", fold)
         self._adopt(fold)
 
     def _adopt(self, fold: Fold) -> None:
@@ -181,3 +192,26 @@ def _is_needed_whole(last: Group, removed: list[Group], *, is_kept: bool) -> boo
     if any(group.server_calls & last.running for group in removed):
         return True
     return not is_kept and (bool(last.waiting) or message_parts.has_media(last.messages))
+
+
+def _save_fold(memory: Memory, key: str, fold: Fold) -> None:
+    """Save a fold in a cache. Losing it costs only one more fold."""
+    name, data = f"folds/{derived_id(key)}", json.dumps(fold).encode()
+    if server := memory.store.server:  # a conversation's next request may go to a worker on any machine
+        from contexa._store.postgres import services
+
+        retried(services.cache)(server, name, data)
+        return
+    Folder(memory.gcc_dir).write_cache(name, data)
+
+
+def _load_fold(memory: Memory, key: str) -> Fold | None:
+    name, data = f"folds/{derived_id(key)}", None
+    if server := memory.store.server:
+        from contexa._store.postgres import services
+
+        data = services.cached(server, name)
+    try:
+        return Fold(*json.loads(data or Folder(memory.gcc_dir).read(f"{CACHE}/{name}") or b""))
+    except (ValueError, TypeError, OSError):
+        return None
