@@ -28,6 +28,18 @@ def test_an_import_marks_a_turn_that_was_taken_back(files, tmp_path, rows):
     assert_taken_back(files)
 
 
+def test_an_import_does_not_rewrite_the_log_to_mark_a_turn(files, tmp_path, monkeypatch):
+    monkeypatch.delattr("contexa._store.files.store.FileTransaction.replace")
+    files.import_transcript(saved(tmp_path, claude_code()))
+    assert_taken_back(files)
+
+
+def test_a_turn_that_was_stored_in_an_earlier_batch_is_marked_too(files, tmp_path, monkeypatch):
+    monkeypatch.setattr("contexa._capture.readings._BATCH_EVENTS", 4)
+    files.import_transcript(saved(tmp_path, claude_code()))
+    assert_taken_back(files)
+
+
 def test_hooks_mark_it_at_the_end_of_the_next_turn(ws, tmp_path):
     agent, rows = Live(tmp_path, "one", transcript_path=str(tmp_path / "one.jsonl")), list(claude_code())
     for at, (request, reply) in enumerate(TURNS):

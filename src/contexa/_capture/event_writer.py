@@ -205,7 +205,7 @@ def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Reco
         present.add(event.id)
         digest = "" if event.live else _digest(event)
         if event.kind == "turn" or event.kind == "summary":
-            commit = replace(code or Commit(contribution=""), session=session)
+            commit = replace(code or Commit(contribution=""), session=session, is_taken_back=event.taken_back)
             commit = replace(commit, id=event.id, time=event.time, is_live=event.live, digest=digest, is_automatic=True)
             if event.kind == "turn":
                 draft.add_commit(replace(commit, contribution=event.thought), uncovered)
@@ -226,6 +226,7 @@ def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Reco
                 speaker=event.speaker,
                 is_headless=event.headless,
                 is_pending=event.pending,
+                is_taken_back=event.taken_back,
                 call=_call_of(event),
                 agent=work.agent if not steps or event.kind == "request" else "",
             )

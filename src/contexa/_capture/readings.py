@@ -119,4 +119,18 @@ def _batches(main: _Track) -> Iterator[list[tuple[_Track, Event]]]:
             yield batch
             batch, size = [], 0
     if batch:
+        if not main.run.agent:
+            _mark_rewinds(batch, main.run.turns.taken_back())
         yield batch
+
+
+def _mark_rewinds(last_batch: list[tuple[_Track, Event]], turns: dict[str, bool]) -> None:
+    """Mark the turns that were taken back before they are stored, since `rewinds.mark` has to rewrite a whole log.
+
+    Only the end of a transcript tells which they are, so earlier batches are left to that.
+    """
+    is_taken_back = False
+    for track, event in last_batch:
+        if event.kind == "request" and not track.parent:
+            is_taken_back = turns.get(event.id, False)
+        event.taken_back = is_taken_back

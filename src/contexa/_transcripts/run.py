@@ -34,6 +34,7 @@ class Event:
     live: bool = False  # from a hook
     unseen_at: str = ""  # if no hook ran for it, and a later one took it from the transcript: its time there
     mid_turn: bool = False  # a request or a notice that came while the agent worked, and that no hook reports
+    taken_back: bool = False  # the user rewound the conversation to before its turn
     speaker: str = ""  # of a message that its client marked as not the user's
     headless: bool = False  # a request to a client that ran with no screen
     call: str = ""  # the provider's id for a call
