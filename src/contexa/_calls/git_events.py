@@ -13,6 +13,7 @@ GitKind = Literal["commit", "push", "pull request", "branch", "conflict", "confl
 _CHARACTERS_READ = 3000  # at each end of an output
 _WAITS_FOR_A_JOB = r"\w+ (?:session|task|bash)_id: "
 _NO_COMMIT = r"(?i)error|fatal|fail|abort|denied|reject|conflict|nothing (?:added )?to commit|no changes added|running"
+_OPENINGS = "[", "Switched", "On branch", "## ", "error:", "Automatic", "Successfully", "https:"  # of telling lines
 _MESSAGE_OPTION = r"(?s)(?:-[a-z]*m|--message=?)(.*)"
 
 
@@ -34,14 +35,17 @@ def git_events_of(step: Step) -> list[GitEvent]:
         r"\bgit (?:-\S+ \S+ )*(rebase|merge|pull|cherry-pick)(?: (--abort|--continue|--skip))?", command
     )
     events = [GitEvent("conflict over", operation[1])] if operation and operation[2] == "--abort" else []
+    asks_for_branch = tool_calls.of(step).command == "git branch --show-current"
     for line in output_lines(step):
+        if not (line.startswith(_OPENINGS) or " -> " in line or asks_for_branch):
+            continue
         if made := re.match(r"\[(\S+|detached HEAD)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*)", line):
             events.append(GitEvent("commit", made[2], made[3], made[1]))
         elif switched := re.match(r"Switched to (?:a new )?branch '(.+)'", line):
             events.append(GitEvent("branch", switched[1]))
         elif "git status" in command and (status := re.match(r"On branch (\S+)$|## (\S+?)\.\.\.\S", line)):
             events.append(GitEvent("branch", status[1] or status[2]))
-        elif tool_calls.of(step).command == "git branch --show-current" and re.fullmatch(r"[\w./-]+", line):
+        elif asks_for_branch and re.fullmatch(r"[\w./-]+", line):
             events.append(GitEvent("branch", line))
         elif pushed := re.match(r"(?:\* \[new branch\]|(?:\+ )?[0-9a-f]+\.{2,3}[0-9a-f]+) \S+ -> (\S+)", line):
             if (is_awaited or " push" in command) and not pushed[1].startswith(
@@ -95,4 +99,4 @@ def output_lines(step: Step) -> list[str]:
     text = step.observation
     if len(text) > 2 * _CHARACTERS_READ:
         text = text[:_CHARACTERS_READ].rpartition("\n")[0] + "\n" + text[-_CHARACTERS_READ:].partition("\n")[2]
-    return [" ".join(line.split()) for line in clean(text).split("\n") if line.strip()]
+    return list(filter(None, map(" ".join, map(str.split, clean(text).split("\n")))))

@@ -1,5 +1,6 @@
 """What a tool call sets out to do, as its arguments show. It is cheap enough for a hook."""
 
+import functools
 import json
 import posixpath
 import re
@@ -89,6 +90,7 @@ def _files_of_command(line: str, folder: str) -> tuple[list[str], list[str]]:
     return [path for path in read if "$" not in path], [path for path in written if "$" not in path]
 
 
+@functools.lru_cache(1 << 10)  # the calls of a session name the same few folders and files
 def joined(folder: str, path: str) -> str:
     """A path as seen from a folder, by the text alone: the session may have run on another machine, or on Windows."""
     if _has_drive(path) or _has_drive(folder):

@@ -9,20 +9,16 @@ _LARGEST_COUNT = 1 << 62
 _DEEPEST = 50
 
 
+# Every record that is read passes these, so the commonest are built-in functions.
+_is_text, _is_flag = str.__instancecheck__, int.__instancecheck__
+
+
 def _is_id(value: object) -> bool:
-    return isinstance(value, str) and bool(_ID.fullmatch(value))
+    return isinstance(value, str) and _ID.fullmatch(value) is not None
 
 
 def _is_id_or_empty(value: object) -> bool:
     return value is None or value == "" or _is_id(value)
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str)
-
-
-def _is_flag(value: object) -> bool:
-    return isinstance(value, int)
 
 
 def _is_count(value: object) -> bool:
@@ -34,7 +30,7 @@ def _is_list_of(value: object, is_item: Callable[[object], bool]) -> bool:
 
 
 def _is_texts(value: object) -> bool:
-    return _is_list_of(value, _is_text)
+    return isinstance(value, list) and all(map(_is_text, value))
 
 
 def _is_step_run(value: object) -> bool:
@@ -48,7 +44,10 @@ def _is_log_end(value: object) -> bool:
 def _is_call(value: object) -> bool:
     if not isinstance(value, dict) or "tool" not in value:
         return False
-    return all(is_right(value[key]) for key, is_right in _OF_A_CALL.items() if key in value)
+    for key, item in value.items():  # noqa: SIM110 (twice as quick)
+        if key in _OF_A_CALL and not _OF_A_CALL[key](item):
+            return False
+    return True
 
 
 def _is_shallow(value: object, room: int = _DEEPEST) -> bool:

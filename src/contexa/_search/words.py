@@ -104,7 +104,7 @@ class Terms(dict[str, tuple[str, ...]]):
         found = [*words, *map(add, words, words[1:])] if len(words) > 1 else [*words]
         # Each test spares most pieces a slower one.
         if len(words) > 2:
-            found += set(chain.from_iterable(map(self._whole_names, _NAMES[-1].findall(token))))
+            found.extend(set(chain.from_iterable(map(self._whole_names, _NAMES[-1].findall(token)))))
         for word in filterfalse(str.isalpha, words):
             found += self._around_a_number(word)
         if "++" in token or "#" in token:

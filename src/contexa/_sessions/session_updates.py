@@ -36,12 +36,13 @@ def _located(tx: Transaction, branch: str, ids: set[str]) -> dict[Stream, list[i
     """Records that were just written are the last ones, and looking there spares a pass over every id."""
     streams = reads.steps_of(branch), reads.commits_of(branch)
     if len(ids) <= _MOST_LOOKED_FOR_AT_THE_END:
-        found = {}
+        found, missing = {}, len(ids)
         for stream in streams:
-            last = reads.last_positions(tx, stream, len(ids))
+            last = reads.last_positions(tx, stream, missing)
             records = enumerate(tx.read(stream, last.start, last.stop), last.start)
             found[stream] = [position for position, record in records if record.id in ids]
-        if sum(map(len, found.values())) == len(ids):
+            missing -= len(found[stream])
+        if not missing:
             return found
     return {stream: sorted(tx.locate(stream, ids).values()) for stream in streams}
 

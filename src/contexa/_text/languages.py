@@ -24,8 +24,11 @@ def of_text(text: str) -> str:
         return ""
     lists = _lists()
     hits = {language: len((found & listed) - lists["en"]) for language, listed in lists.items()}
-    for language in () if text.isascii() else _UNSPACED:
-        hits[language] = sum(word in text and word.isalpha() and not word.isascii() for word in lists[language])
+    if not text.isascii():
+        has_letters = any(each.isalpha() and not each.isascii() for each in set(text))  # and not just a dash or quotes
+        for language in _UNSPACED:
+            listed = lists[language] if has_letters else ()
+            hits[language] = sum(word in text and word.isalpha() and not word.isascii() for word in listed)
     best = max(sorted(hits), key=hits.__getitem__)
     return best if hits[best] >= max(_FEWEST_WORDS, english, len(found) * _LEAST_SHARE) else ""
 

@@ -20,6 +20,7 @@ _FILLERS = (
     "does did can could would will should to of in at for with and or so but up back get just all how what have has "
     "help some something quick question want need like too also"
 )
+_EMPTY_WORDS = sentences.word_set(f"{_SMALL_TALK} {_FILLERS}")
 _CHORES = "commit commits push pull ship merge rebase switch checkout stash branch branches main master origin pr"
 _ASSENTS = "yes yep yeah yup ok okay sure fine good great right continue proceed go thanks no"
 _POINTERS = "it that this those these them both all one ones again too first second last rest"
@@ -87,7 +88,7 @@ def asks_again(request: str, earlier: str) -> bool:
 
 
 def content_words(text: str) -> set[str]:
-    return set(split(text.lower())).difference(_SMALL_TALK.split(), _FILLERS.split())
+    return set(split(text.lower())) - _EMPTY_WORDS
 
 
 def opening(request: str, length: int) -> str:

@@ -11,7 +11,7 @@ _TOKEN = (
     r"(?P<space>(?:[ \t\r]|\\\n)+|#[^\n]*)"
     r"|(?P<redirect>\d?(?:<<<|<<-?|[<>]&|>>|>\||[<>])|&>>?)"
     r"|(?P<end>&&|\|\||\|&?|[;&()\n])"
-    r"""|(?P<word>(?:\$\([^()]*+\)|[^\s;&|<>()'"\\]|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++)"""
+    r"""|(?P<word>(?:\$\([^()]*+\)|[^\s;&|<>()'"\\$]++|\$|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++) *+"""
 )
 # `"$(cat <<'EOF'`, and then the document, in which a quotation mark ends nothing.
 _QUOTED_DOCUMENT = r"""(?ms)("\$\(cat <<-? ?['"\\]?(\w++)['"]?\r?\n)(?:(.*?)(?=^\t*\2\)?\r?$|^\t*\2\)")|.*)"""
@@ -63,9 +63,7 @@ def _split(line: str) -> list[Command]:
         line = re.sub(_QUOTED_DOCUMENT, _escaped, line)
     while token := token_at(line, position):
         position, current = token.end(), found[-1]
-        if token["redirect"]:
-            redirect = token["redirect"].lstrip("0123456789")
-        elif token["word"]:
+        if token.lastgroup == "word":
             word = _unquoted(token["word"])
             if not redirect:
                 current.words.append(word)
@@ -74,6 +72,8 @@ def _split(line: str) -> list[Command]:
             elif ">" in redirect and redirect != ">&":
                 current.outputs.append(word)
             redirect = ""
+        elif token["redirect"]:
+            redirect = token["redirect"].lstrip("0123456789")
         elif token["end"]:
             found.append(Command())
             found[-1].is_piped_into = token["end"] in ("|", "|&")
@@ -95,6 +95,9 @@ def _here_document(line: str, start: int, mark: str) -> tuple[str, int]:
 
 
 def _unquoted(word: str) -> str:
+    if word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1 and "\\" not in word:
+        return word[1:-1]
+
     def inside(match: re.Match[str]) -> str:
         return re.sub(r'\\(["\\`])', r"\1", match[2]) if match[2] else match[1] or match[3] or ""
 

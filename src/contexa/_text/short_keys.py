@@ -10,7 +10,7 @@ def short_key(text: str) -> str:
 
 
 def derived_id(*parts: str | bytes) -> str:
-    from hashlib import blake2b  # which loads OpenSSL, and most hooks derive no id
+    import hashlib  # which loads OpenSSL, and most hooks derive no id
 
-    encoded = (part if isinstance(part, bytes) else part.encode(errors="surrogatepass") for part in parts)
-    return blake2b(b"\0".join(encoded), digest_size=8).hexdigest()
+    encoded = [part if isinstance(part, bytes) else part.encode("utf-8", "surrogatepass") for part in parts]
+    return hashlib.blake2b(b"\0".join(encoded), digest_size=8).hexdigest()
