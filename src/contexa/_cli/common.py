@@ -17,6 +17,7 @@ from contexa._home import locations
 from contexa._operations import branch_moves
 from contexa._operations.memory import Memory
 from contexa._text.encoding import decode
+from contexa.errors import NotFound
 from contexa.models import CommitRecord, OTARecord
 
 _LITERAL = "\0"
@@ -131,6 +132,11 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("json"))
 
 
+def can_ask() -> bool:
+    """Whether a person is there to answer a question."""
+    return sys.stdin.isatty() and not wants_json()
+
+
 def current_memory(*, pinned: bool = True) -> Memory:
     """The memory of the current folder, on the pinned branch or else on the terminal's."""
     memory = _opener.memory_at(os.getcwd())
@@ -142,6 +148,14 @@ def current_memory(*, pinned: bool = True) -> Memory:
     if notice:
         note(notice)
     return memory
+
+
+def memory_if_any() -> Memory | None:
+    """The current memory, or None outside a project and in one that has no memory yet."""
+    try:
+        return current_memory()
+    except NotFound:
+        return None
 
 
 def make_memory_if_missing() -> None:
@@ -185,6 +199,12 @@ def say(text: str, data: object) -> None:
             _highlighted(text) if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text,
             nl=not text.endswith("\n"),
         )
+
+
+def tell(text: str) -> None:
+    """Print a line that is for people only, and no part of a result in JSON."""
+    if not wants_json():
+        click.echo(text)
 
 
 def note(text: str) -> None:

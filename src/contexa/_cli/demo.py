@@ -6,7 +6,7 @@ import textwrap
 
 import click
 
-from contexa._cli.common import command, say, wants_json
+from contexa._cli.common import command, say, tell
 from contexa._cli.demo_project import Call, Project, Session, temporary_project
 
 _WIDTH = 100
@@ -126,14 +126,12 @@ def _start(project: Project, feature: str, request: str) -> Session:
 
 
 def _heading(text: str) -> None:
-    if not wants_json():
-        click.secho(text, bold=True)
+    tell(click.style(text, bold=True))
 
 
 def _show(text: str, margin: str = "  ") -> None:
-    if not wants_json():
-        for line in filter(None, text.splitlines()):
-            click.echo(textwrap.fill(line, _WIDTH, initial_indent=margin, subsequent_indent=f"{margin}  "))
+    for line in filter(None, text.splitlines()):
+        tell(textwrap.fill(line, _WIDTH, initial_indent=margin, subsequent_indent=f"{margin}  "))
 
 
 def _show_calls(*calls: Call) -> None:

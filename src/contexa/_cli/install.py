@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from contexa import _clients, _opener
-from contexa._cli.common import command, note, say, wants_json
+from contexa._cli.common import can_ask, command, note, say, tell, wants_json
 from contexa._cli.past_transcripts import import_all, warn
 from contexa._home import locations
 from contexa._operations import privacy
@@ -42,25 +42,25 @@ def install(clients: tuple[str, ...], dry_run: bool, yes: bool, wants_import: bo
         )
     by_plugin = [] if clients else [client for client in chosen if _clients.setup_of(client).has_plugin()]
     for client in by_plugin:
-        _tell(f"{_title(client)} is connected already, by the plugin.")
+        tell(f"{_title(client)} is connected already, by the plugin.")
     to_change = [client for client in chosen if client not in by_plugin]
-    changes = _Changes(to_change, remove=False, dry_run=dry_run, may_ask=_may_ask(yes))
+    changes = _Changes(to_change, remove=False, dry_run=dry_run, may_ask=can_ask() and not yes)
     changes.make(installation.install)
     connected = [client for client in chosen if client not in changes.refused]
     if connected and not dry_run:
-        _tell(f"\nConnected: {', '.join(map(_title, connected))}.")
-        _tell("Each git repository gets a private memory when a session next starts in it.")
+        tell(f"\nConnected: {', '.join(map(_title, connected))}.")
+        tell("Each git repository gets a private memory when a session next starts in it.")
     approvals = {client: _clients.setup_of(client).approvals_everywhere for client in changes.planned}
     approvals = {client: text for client, text in approvals.items() if text and changes.planned[client]}
     for client in [] if dry_run else changes.planned:
         for what, advice in wiring.switched_off(client, None):
             approvals[client] = f"{what}, so nothing is recorded yet. {advice} {approvals.get(client, '')}".strip()
-    past = {} if wants_import is False else _offer_import(connected, wants_import, dry_run, _may_ask(yes))
+    past = {} if wants_import is False else _offer_import(connected, wants_import, dry_run, can_ask() and not yes)
     if imported := [folder for folder, counts in past.items() if counts["imported_steps"]]:
         _tell_what_was_learned(imported)
     if approvals and not dry_run:
-        _tell("\nLeft for you to do:")
-        _tell("\n".join(f"  {_title(client)}: {text}" for client, text in approvals.items()))
+        tell("\nLeft for you to do:")
+        tell("\n".join(f"  {_title(client)}: {text}" for client, text in approvals.items()))
     changes.finish({"clients": connected, "to_approve": approvals, "projects": past})
 
 
@@ -70,16 +70,16 @@ def install(clients: tuple[str, ...], dry_run: bool, yes: bool, wants_import: bo
 @_YES
 def uninstall(clients: tuple[str, ...], dry_run: bool, yes: bool) -> None:
     """Put the clients' settings back. Every project's memory stays."""
-    changes = _Changes(list(clients or _clients.NAMES), remove=True, dry_run=dry_run, may_ask=_may_ask(yes))
+    changes = _Changes(list(clients or _clients.NAMES), remove=True, dry_run=dry_run, may_ask=can_ask() and not yes)
     changes.make(installation.uninstall)
     if not any(changes.planned.values()) and not changes.refused:
-        _tell("There was nothing to change. What `contexa setup` wrote in a project is removed there, with --remove.")
+        tell("There was nothing to change. What `contexa setup` wrote in a project is removed there, with --remove.")
     elif any(changes.planned.values()) and not dry_run:
         whose = f"The settings of {', '.join(_title(client) for client, edits in changes.planned.items() if edits)}"
-        _tell(f"\n{whose} are put back. Every memory stays, as `contexa projects` lists them.")
+        tell(f"\n{whose} are put back. Every memory stays, as `contexa projects` lists them.")
     for client in changes.planned:
         if _clients.setup_of(client).has_plugin():
-            _tell(f"The Contexa plugin is still on in {_title(client)}. Remove it there.")
+            tell(f"The Contexa plugin is still on in {_title(client)}. Remove it there.")
     changes.finish({})
 
 
@@ -94,9 +94,9 @@ class _Changes:
     def make(self, change: Callable[[str], Edits]) -> None:
         for client, edits in self.planned.items():
             if edits or not self._remove:
-                _tell(_title(client) if edits else f"{_title(client)} is connected already.")
+                tell(_title(client) if edits else f"{_title(client)} is connected already.")
             for path, content in edits.items():
-                _tell(config_files.difference(path, content) if self._dry_run else self._row(path, content))
+                tell(config_files.difference(path, content) if self._dry_run else self._row(path, content))
         if self._dry_run:
             return
         if self._may_ask and any(self.planned.values()):
@@ -135,14 +135,14 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
     if not found:
         return counts
     total = counted(sum(map(len, found.values())), "past transcript")
-    _tell(f"\nFound {total} in {counted(len(found), 'project')}:")
+    tell(f"\nFound {total} in {counted(len(found), 'project')}:")
     if dry_run or not wanted:
         for folder in list(found)[:_MOST_LISTED]:
-            _tell(f"  {_short(folder)}: {len(found[folder]):,}")
+            tell(f"  {_short(folder)}: {len(found[folder]):,}")
         if len(found) > _MOST_LISTED:
-            _tell(f"  and {len(found) - _MOST_LISTED:,} more")
+            tell(f"  and {len(found) - _MOST_LISTED:,} more")
     if dry_run or not (wanted or (may_ask and click.confirm("Import each into its own project?", True, err=True))):
-        _tell("To import them: contexa install --import")
+        tell("To import them: contexa install --import")
         return counts
     for folder, transcripts in found.items():
         try:
@@ -154,7 +154,7 @@ def _offer_import(clients: list[str], wanted: bool | None, dry_run: bool, may_as
             continue
         counts[str(folder)]["imported_steps"] = steps
         outcome = f"imported {counted(steps, 'step')} from" if steps else "nothing new in"
-        _tell(f"  {_short(folder)}: {outcome} {counted(len(transcripts), 'transcript')}")
+        tell(f"  {_short(folder)}: {outcome} {counted(len(transcripts), 'transcript')}")
     return counts
 
 
@@ -170,19 +170,10 @@ def _tell_what_was_learned(folders: list[str]) -> None:
             if told or waiting:
                 things = f"{counted(told, 'lesson')} for agents, and {counted(waiting, 'thing')} that you keep saying"
                 rows.append(f"  {_short(Path(folder))}: {things}")
-    _tell("\n".join(["\nLearned:", *rows]) if rows else "\nNothing has recurred often enough to be learned yet.")
-    _tell("To turn what you keep saying into rules, run `contexa learn` in a project.")
+    tell("\n".join(["\nLearned:", *rows]) if rows else "\nNothing has recurred often enough to be learned yet.")
+    tell("To turn what you keep saying into rules, run `contexa learn` in a project.")
     if clients := one_shots.installed():
-        _tell(f"`contexa learn --with {clients[0]}` finds more, with that client's model. It asks before it sends.")
-
-
-def _may_ask(yes: bool) -> bool:
-    return sys.stdin.isatty() and not (yes or wants_json())
-
-
-def _tell(text: str) -> None:
-    if not wants_json():
-        click.echo(text)
+        tell(f"`contexa learn --with {clients[0]}` finds more, with that client's model. It asks before it sends.")
 
 
 def _title(client: str) -> str:

@@ -6,14 +6,14 @@ import click
 
 from contexa import _clients
 from contexa._cli import completion, inbox_cards
-from contexa._cli.common import command, current_memory, note, say, wants_json
+from contexa._cli.common import can_ask, command, current_memory, note, say, wants_json
 from contexa._cli.users_only import require_user
 from contexa._clients import one_shots
 from contexa._notes.note import Note
 from contexa._operations import inbox, lessons, news, notes, suggestions
 from contexa._operations.inbox import Item
 from contexa._operations.memory import Memory
-from contexa._text.excerpts import counted
+from contexa._text.excerpts import counted, in_bytes
 from contexa._text.safe_text import clean, flat
 from contexa.errors import BadInput
 
@@ -82,7 +82,7 @@ def learn(
 
 
 def _is_at_a_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty() and not (wants_json() or _clients.is_run_by_an_agent())
+    return can_ask() and sys.stdout.isatty() and not _clients.is_run_by_an_agent()
 
 
 def _read_with(memory: Memory, client: str, yes: bool) -> None:
@@ -96,7 +96,7 @@ def _read_with(memory: Memory, client: str, yes: bool) -> None:
     again = f", with {also} for comparison" if also else ""
     note(
         f"This sends {counted(len(reading.new), 'request')} that you typed{again}, to {title}'s model, on your login: "
-        f"{reading.size / 1000:,.0f} kB in {counted(len(reading.batches), 'call')}.\n"
+        f"{in_bytes(reading.size)} in {counted(len(reading.batches), 'call')}.\n"
         "Secrets are scrubbed, and replies, tool output and pasted text are left out. --dry-run prints it."
     )
     if not yes and not _is_at_a_terminal():

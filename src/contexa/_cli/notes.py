@@ -7,7 +7,7 @@ import click
 from contexa import _clients, _opener
 from contexa._briefing import note_lines
 from contexa._cli import completion
-from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, say
+from contexa._cli.common import TEXT, command, current_memory, make_memory_if_missing, memory_if_any, say
 from contexa._cli.users_only import require_user
 from contexa._home import locations
 from contexa._notes import user_wide
@@ -19,7 +19,6 @@ from contexa._rules import triggers
 from contexa._rules.rule import STRENGTHS, TOLD_ONLY
 from contexa._setup import wiring
 from contexa._text.safe_text import clean
-from contexa.errors import NotFound
 
 _BEFORE = click.option(
     "--before", multiple=True, metavar="COMMAND", help="A command to stop, such as 'git push * main'. May be repeated."
@@ -164,14 +163,6 @@ def change_rule(
     is_off = bool(memory and note.ref in user_wide.switched_off(memory.gcc_dir))
     rows = ["It is off in this project."] if is_off else _effects(memory, note)
     say(clean("\n".join([str(note), *rows])), _as_data(memory, note) | {"is_off": is_off})
-
-
-def memory_if_any() -> Memory | None:
-    """None outside a project, and in one that has no memory yet."""
-    try:
-        return current_memory()
-    except NotFound:
-        return None
 
 
 def _effects(memory: Memory | None, note: Note) -> list[str]:

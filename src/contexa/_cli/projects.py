@@ -1,12 +1,11 @@
 """`contexa projects`."""
 
 import os
-import sys
 
 import click
 
 from contexa import _opener
-from contexa._cli.common import command, say, wants_json
+from contexa._cli.common import can_ask, command, say
 from contexa._home import data_folder, locations
 from contexa._operations import privacy, project_moves, projects, recalls
 from contexa._operations.projects import Project
@@ -49,7 +48,7 @@ def list_projects(relink: str | None, join: str | None, detach: bool, remove: st
 
 def _remove(project: Project, yes: bool) -> None:
     what = f"{project.name}, with {in_bytes(project.size())} of memory"
-    if not yes and (wants_json() or not sys.stdin.isatty()):
+    if not (yes or can_ask()):
         raise BadInput(f"This deletes {what}, for good. Add --yes to do so.")
     if yes or click.confirm(f"Delete {what}, for good?", err=True):
         project_moves.remove(project)

@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 import click
 
 from contexa import _clients
-from contexa._cli.common import command, current_memory, note, say
-from contexa._cli.notes import memory_if_any
+from contexa._cli.common import command, current_memory, memory_if_any, note, say
 from contexa._cli.progress_line import progress
 from contexa._cli.users_only import require_user
 from contexa._forgetting import targets
@@ -19,7 +18,7 @@ from contexa._operations import everywhere_rules, removals
 from contexa._store import MAIN
 from contexa._text import typed_times
 from contexa._text.encoding import decode
-from contexa._text.excerpts import counted
+from contexa._text.excerpts import counted, in_bytes
 from contexa._text.safe_text import clean
 from contexa.errors import BadInput
 
@@ -121,9 +120,8 @@ def _pruned(result: Pruning, before: datetime) -> str:
     when = f"from before {before:%Y-%m-%d %H:%M %Z}"
     if not result.steps:
         return f"There is no output {when}."
-    size = f"{result.size / 1e6:,.1f} MB" if result.size >= 100_000 else counted(result.size, "byte")
     verb = "Would drop" if result.dry_run else "Dropped"
-    rows = [f"{verb} the output of {counted(sum(result.steps.values()), 'step')} {when}: {size}."]
+    rows = [f"{verb} the output of {counted(sum(result.steps.values()), 'step')} {when}: {in_bytes(result.size)}."]
     largest = sorted(result.steps, key=lambda branch: -result.steps[branch])
     rows += [f"  {branch}: {counted(result.steps[branch], 'step')}" for branch in largest[:20]]
     if len(largest) > 20:

@@ -19,7 +19,6 @@ from contexa._cli.common import TEXT, as_data, command, current_memory, note, sa
 from contexa._history.validation import LONGEST_FIELD
 from contexa._operations import writes
 from contexa._operations.memory import Memory
-from contexa._operations.scrubbers import scrubber_of
 from contexa.models import OTARecord
 
 _KEPT_AT_EACH_END = LONGEST_FIELD // 4
@@ -51,7 +50,7 @@ def _run_and_log(
     memory: Memory, words: Sequence[str], thought: str, echo: Callable[[bytes], None]
 ) -> tuple[OTARecord, int]:
     """Run a command, echo its output, and record it as a step. Returns the step and the exit code."""
-    scrubber = scrubber_of(memory)
+    scrubber = memory.scrubber()
     try:
         process = subprocess.Popen(
             [_program(words[0]), *words[1:]],

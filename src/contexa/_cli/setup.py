@@ -1,13 +1,12 @@
 """`contexa setup`."""
 
 import os
-import sys
 from pathlib import Path
 
 import click
 
 from contexa import _clients, _opener
-from contexa._cli.common import command, say, wants_json
+from contexa._cli.common import can_ask, command, say
 from contexa._cli.past_transcripts import import_all, warn
 from contexa._git import in_repo as in_repo_git
 from contexa._home import data_folder, locations, registry, repositories
@@ -82,7 +81,7 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
     past = [] if remove else of_project(client, project, warn)
     imported = 0
     if past and not dry_run:
-        if wants_import is None and sys.stdin.isatty() and not wants_json():
+        if wants_import is None and can_ask():
             wants_import = click.confirm(
                 f"Import this project's {counted(len(past), 'past transcript')}?", True, err=True
             )

@@ -11,7 +11,7 @@ from textwrap import indent
 import click
 
 from contexa import _opener
-from contexa._cli.common import command, note, say, wants_json
+from contexa._cli.common import can_ask, command, note, say
 from contexa._cli.progress_line import progress
 from contexa._clients.setups import shell_command
 from contexa._format.records import Commit, Record
@@ -92,7 +92,7 @@ def sync(remote: str | None, share: str | None, logs: bool, dry_run: bool) -> No
         note(f"Created {memory.store.name}")
     if problem := projects.divergence(locations.locate_exactly(str(memory.worktree))):
         raise BadInput(f"Nothing was sent or received. {problem}")
-    ask = _ask_what_to_share if sys.stdin.isatty() and not wants_json() else None
+    ask = _ask_what_to_share if can_ask() else None
     result = syncs.sync(memory, remote, share=share, logs=logs, dry_run=dry_run, ask=ask, during=progress)
     _opener.caught_up(memory)  # a teammate may be on an earlier release
     waiting = inbox.from_others(memory)

@@ -114,6 +114,14 @@ class Hooks:
     project_variable = ""  # holds the folder where the session started, in a hook's environment
     shell_variable = ""  # is set for the commands that the agent runs
     session_variable = ""  # holds the session's id, in an MCP server's environment
+    # The names of its own tools, by what they do, and of the arguments with a command's folder and with a patch.
+    shell_tools: tuple[str, ...] = ()
+    editing_tools: tuple[str, ...] = ()
+    patching_tools: tuple[str, ...] = ()
+    reading_tools: tuple[str, ...] = ()
+    searching_tools: tuple[str, ...] = ()
+    folder_arguments: tuple[str, ...] = ()
+    patch_arguments: tuple[str, ...] = ("input", "patch")
 
     def may_be_from_another(self, payload: Payload) -> bool:
         """Whether another client may have sent this, by running the hooks in this one's settings."""
@@ -198,7 +206,16 @@ class Hooks:
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
         """What a call sets out to do."""
-        return tool_use.of_unknown_tool(tool, arguments)
+        if tool in self.shell_tools:
+            folder = tool_use.text_argument(arguments, *self.folder_arguments)
+            return ToolUse("run", command=tool_use.text_argument(arguments, "command"), folder=folder)
+        if tool in self.editing_tools:
+            return tool_use.on_a_file("edit", arguments)
+        if tool in self.patching_tools:
+            return ToolUse("edit", tool_use.patched_files(tool_use.text_argument(arguments, *self.patch_arguments)))
+        if tool in self.reading_tools:
+            return tool_use.on_a_file("read", arguments)
+        return ToolUse("read") if tool in self.searching_tools else tool_use.of_unknown_tool(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         """`DONE`, `FAILED` or `REFUSED`. `is_error` is the client's own mark on the result."""

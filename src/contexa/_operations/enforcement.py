@@ -6,7 +6,6 @@ from contexa._format.records import ToolCall
 from contexa._home.cache import Cache
 from contexa._home.lock import on_caches
 from contexa._notes import notebook
-from contexa._notes.arrivals import Arrivals
 from contexa._operations.memory import Memory
 from contexa._rules import in_force, matches, triggers
 from contexa._rules.rule import Rule
@@ -26,7 +25,7 @@ def refresh(memory: Memory) -> list[str]:
         made_from, database = in_force.stamp(memory.gcc_dir), server.stamp() if server else ""
         with memory.store.transaction() as tx:
             notes = notebook.read_all(tx).current
-        notes = Arrivals(memory.store, memory.gcc_dir, memory.worktree).notes(notes)
+        notes = memory.arrivals().notes(notes)
         return in_force.save(files, made_from, triggers.rules_of(notes, str(memory.worktree)), database)
 
 

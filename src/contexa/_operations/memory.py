@@ -5,14 +5,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from contexa._capture import spool
 from contexa._history import validation
-from contexa._home import locations
+from contexa._home import locations, settings
 from contexa._home.locations import Location
 from contexa._store import MAIN, Store, Transaction
 from contexa._store.files.store import FileStore
 from contexa.errors import BadInput
+
+if TYPE_CHECKING:
+    from contexa._notes.arrivals import Arrivals
+    from contexa._secrets.scrubber import Scrubber
 
 
 @dataclass
@@ -70,6 +75,20 @@ class Memory:
             return self.branch
         validation.name(branch)
         return branch
+
+    def arrivals(self) -> "Arrivals":
+        """What tells teammates' notes and sessions from the user's."""
+        from contexa._notes.arrivals import Arrivals
+
+        return Arrivals(self.store, self.gcc_dir, self.worktree)
+
+    def scrubber(self, *, even_if_off: bool = False) -> "Scrubber":
+        """A scrubber that follows the memory's settings, and knows the secrets that the caller's session has shown."""
+        from contexa._secrets.scrubber import Scrubber
+
+        chosen = settings.load(self.gcc_dir)
+        chosen.scrub |= even_if_off
+        return Scrubber(chosen, str(self.worktree), self.gcc_dir, self.author_session or self.session)
 
     def token_counter(self) -> Callable[[str], int]:
         from contexa._text.tokens import estimate_tokens

@@ -14,11 +14,9 @@ from contexa._history import reads, validation
 from contexa._home import cache, data_folder, settings
 from contexa._learning import decisions
 from contexa._notes import notebook, quotations, user_wide
-from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note, bare_ref
 from contexa._operations import everywhere_rules, new_notes, past_calls, recalls, told_texts
 from contexa._operations.memory import Memory
-from contexa._operations.scrubbers import scrubber_of
 from contexa._rules import triggers
 from contexa._secrets.scrubber import Scrubber
 from contexa._sessions import stored_sessions
@@ -57,7 +55,7 @@ def remember(
             "Ask them to run `contexa remember` in a terminal of their own."
         )
     worktree = memory.worktree if memory and not everywhere else None
-    scrubber = scrubber_of(memory) if memory else Scrubber(settings.load(data_folder.path()))
+    scrubber = memory.scrubber() if memory else Scrubber(settings.load(data_folder.path()))
     note = new_notes.make(
         worktree, scrubber, text, kind=kind, paths=paths, before=before, block=block, when_done=when_done
     )._replace(told_only=told_only)
@@ -69,7 +67,7 @@ def remember(
 
 def _keep(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[Note]]:
     everyones = _read(memory).current
-    own = {each.ref for each in for_user(memory, everyones) if not each.is_teammates}
+    own = {each.ref for each in memory.arrivals().notes(everyones) if not each.is_teammates}
     teammates = {each.ref for each in everyones} - own
     if not any(each.is_same_as(note) for each in everyones if each.ref in own):  # which keeps the triggers that it has
         note = past_calls.with_programs_run(memory, note)
@@ -86,14 +84,10 @@ def _keep(memory: Memory, note: Note, replaces: str | None) -> tuple[Note, list[
 
 def dismiss(memory: Memory, ref: str) -> None:
     """Leave a teammate's note out of every briefing, recall and list."""
-    Arrivals(memory.store, memory.gcc_dir, memory.worktree).dismiss(ref)
+    memory.arrivals().dismiss(ref)
     with told_texts.kept(memory.gcc_dir, without=()):
         cache.delete_all(memory.gcc_dir)
     recalls.refresh(memory)
-
-
-def for_user(memory: Memory, found: list[Note]) -> list[Note]:
-    return Arrivals(memory.store, memory.gcc_dir, memory.worktree).notes(found)
 
 
 @retried
@@ -104,12 +98,12 @@ def _read(memory: Memory) -> notebook.Notes:
 
 def similar(memory: Memory, kept: Note) -> list[Note]:
     """The few notes that still stand and may repeat or contradict this one. Only its writer can tell."""
-    return notebook.similar(for_user(memory, _read(memory).current), kept)[:_MOST_NAMED]
+    return notebook.similar(memory.arrivals().notes(_read(memory).current), kept)[:_MOST_NAMED]
 
 
 def unbriefed_rules(memory: Memory) -> list[Note]:
     """The user's rules for which a new session's briefing has no room."""
-    rules = [note for note in for_user(memory, _read(memory).current) if note.is_users_rule]
+    rules = [note for note in memory.arrivals().notes(_read(memory).current) if note.is_users_rule]
     briefed = project_briefing.briefed_rules([*map(digests.note_with_tokens, reversed(rules))], str(memory.worktree))
     return [rule for rule in rules if rule.ref not in briefed]
 
@@ -127,7 +121,7 @@ def _typed_in_mid_turn(memory: Memory) -> list[Step]:
     state = agent_state.load(memory.gcc_dir, memory.author_session)
     if not state.transcript:
         return []
-    events = RecentEvents(state.client, Path(state.transcript), "", scrubber_of(memory)).of_kind("request")
+    events = RecentEvents(state.client, Path(state.transcript), "", memory.scrubber()).of_kind("request")
     return [
         Step(kind="request", id=each.id, time=each.time, observation=each.observation)
         for each in events
@@ -195,7 +189,7 @@ def current(memory: Memory, path: str | os.PathLike[str] | None = None) -> list[
     found = _read(memory)
     for error in found.broken + ([] if memory.parent else user_wide.read_all()[1]):
         warn(f"A note was left out. {error}")
-    chosen = for_user(memory, found.current)
+    chosen = memory.arrivals().notes(found.current)
     if path is not None:
         wanted = new_notes.relative(memory.worktree, path)
         chosen = [

@@ -14,7 +14,6 @@ from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
 from contexa._home.cache import on_disk_or_in_memory
-from contexa._notes.arrivals import Arrivals
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
@@ -72,7 +71,7 @@ def _updated(
 ) -> _Read:
     held = contextlib.nullcontext() if in_memory else session_list.held(memory.store, memory.gcc_dir)
     with held as files, tables.writing(files) as found:
-        updates.update(found, Arrivals(memory.store, memory.gcc_dir, memory.worktree), files, until, git_branch)
+        updates.update(found, memory.arrivals(), files, until, git_branch)
         return read(found)
 
 

@@ -101,7 +101,7 @@ def files_at(session: Session, path: str) -> list[str]:
 
 
 @retried
-def record_conversation(memory: Memory, session_id: str, events: "list[Event]", client: str = "") -> None:
+def record_conversation(memory: Memory, session_id: str, events: "list[Event]") -> None:
     """Store the events that the current branch lacks, as one session's, and bring its document up to date."""
     from contexa._capture.event_writer import Work, record_events
     from contexa._git import git
@@ -110,7 +110,6 @@ def record_conversation(memory: Memory, session_id: str, events: "list[Event]", 
         is_new = not stored_sessions.with_id(tx, session_id)
     facts = Session(
         id=session_id,
-        client=client,
         author=git.user_name(memory.worktree) if is_new else "",
         worktree=str(memory.worktree),
         git_branch=repositories.git_branch(str(memory.worktree)),

@@ -13,11 +13,9 @@ from contexa._learning.prompt import Batch
 from contexa._learning.proposed_rules import ProposedRules
 from contexa._learning.statements import Statement
 from contexa._learning.suggestion import Suggestion
-from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
 from contexa._operations import notes, projects, rules
 from contexa._operations.memory import Memory
-from contexa._operations.scrubbers import scrubber_of
 from contexa._rules.rule import WHEN_DONE
 from contexa._sessions import stored_sessions
 from contexa._sessions.session_document import Session
@@ -69,7 +67,7 @@ def _all_said(memory: Memory) -> list[Statement]:
 
 def said_in(memory: Memory, sessions: list[Session], most_of_each: int | None = None) -> list[Statement]:
     """What the user typed in those of these sessions that are theirs, oldest first."""
-    arrivals, said = Arrivals(memory.store, memory.gcc_dir, memory.worktree), []
+    arrivals, said = memory.arrivals(), []
     own = [each for each in sessions if not arrivals.session(each).is_teammates]
     for start in range(0, len(own), _SESSIONS_A_READ):
         with memory.store.transaction() as tx:
@@ -174,7 +172,7 @@ def text_to_send(memory: Memory, batch: Batch) -> str:
     """It is scrubbed again, whatever the settings were when it was captured."""
     proposed = [each.text for each in ProposedRules(memory.store, memory.gcc_dir).proposals]
     earlier = list(dict.fromkeys([*proposed, *own_rules(memory)]))
-    return scrubber_of(memory, even_if_off=True).text(batch.text(earlier))
+    return memory.scrubber(even_if_off=True).text(batch.text(earlier))
 
 
 def read_with(memory: Memory, client: str, reading: Reading, progress: Callable[[int, int], None]) -> tuple[int, int]:

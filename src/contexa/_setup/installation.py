@@ -62,12 +62,8 @@ def _before_any_install(path: Path) -> bytes | None:
     return _original_of(path) if has_ours else content
 
 
-def _state_folder() -> Path:
-    return Path(state_folder())
-
-
 def _kept_at(path: Path) -> Path:
-    return _state_folder() / f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}-{path.name}"
+    return Path(state_folder(), f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}-{path.name}")
 
 
 def _checksum(path: Path) -> bytes:
@@ -76,7 +72,7 @@ def _checksum(path: Path) -> bytes:
 
 def _keep_original(path: Path, original: bytes) -> None:
     """Save a copy of a file as it was before our edit. Its first line is a checksum of the file as we have left it."""
-    _state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    _kept_at(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     _kept_at(path).touch(mode=0o600)
     _kept_at(path).write_bytes(_checksum(path) + b"\n" + original)
 

@@ -9,7 +9,6 @@ from contexa._format.records import Commit
 from contexa._history import validation
 from contexa._operations import branch_moves, briefings, lookups, notes, searches, writes
 from contexa._operations.memory import Memory
-from contexa._operations.scrubbers import scrubber_of
 from contexa._rules import triggers
 from contexa._store import MAIN
 from contexa._text.excerpts import shortened
@@ -55,7 +54,7 @@ def commit(
     validation.filled(message, "message")
     extras = writes.Extras(roadmap=roadmap)
     if segment:
-        scrubbed = scrubber_of(memory).value(segment, typed_yaml(value, "value"))
+        scrubbed = memory.scrubber().value(segment, typed_yaml(value, "value"))
         extras = extras._replace(segment=(segment, scrubbed))
     new = Commit(contribution=message)
     made = writes.commit(_on(memory, branch), new, progress or None, corrects=corrects or None, extras=extras)

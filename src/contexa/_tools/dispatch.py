@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, get_args
 from contexa import _opener
 from contexa._history import validation
 from contexa._operations.memory import Memory
-from contexa._operations.scrubbers import scrubber_of
 from contexa._secrets.scrubber import Scrubber
 from contexa._text.message_text import as_text
 from contexa._tools.definitions import READ_ONLY, TOOLS
@@ -57,7 +56,7 @@ def call(memory: Memory, name: str, arguments: Mapping[str, Any]) -> str:
     function: Any = _FUNCTIONS[name]
     typed = {key: _typed(key, value, known[key]["type"]) for key, value in given.items()}
     _opener.caught_up(memory)
-    text = str(function(memory, **(typed if name in READ_ONLY else _scrubbed(typed, scrubber_of(memory)))))
+    text = str(function(memory, **(typed if name in READ_ONLY else _scrubbed(typed, memory.scrubber()))))
     is_unaware = memory.backlog_reason and name in ("search", "show")  # a briefing says so itself
     return f"{text}\n\nWarning: {memory.capture_warning()[:300]}" if is_unaware else text
 

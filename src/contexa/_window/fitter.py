@@ -13,7 +13,6 @@ from contexa._home import settings
 from contexa._home.folder import CACHE, Folder
 from contexa._operations.memory import Memory
 from contexa._operations.run_briefings import brief_for_fold
-from contexa._operations.scrubbers import scrubber_of
 from contexa._store.retries import retried
 from contexa._transcripts.run import Event
 from contexa._window import message_parts, recorder, trims
@@ -46,7 +45,7 @@ class Fitter:
         self._conversation = Conversation(-1)
         self._session = ""  # its id, once any of the conversation is stored
         self._fold: Fold | None = None
-        self._scrubber = scrubber_of(memory)
+        self._scrubber = memory.scrubber()
         self._fixed: tuple[list[Message], str] = [], ""  # the system messages, and what is sent beside them
         self._fixed_size = self._briefing_size = 0
 

@@ -31,6 +31,10 @@ class _ClaudeCode(Hooks):
     shows_system_message = True
     project_variable = "CLAUDE_PROJECT_DIR"
     shell_variable = session_variable = "CLAUDE_CODE_SESSION_ID"
+    shell_tools = "Bash", "PowerShell"
+    editing_tools = "Edit", "MultiEdit", "Write", "NotebookEdit"
+    reading_tools = "Read", "NotebookRead"
+    searching_tools = "Grep", "Glob", "LS"
 
     def may_be_from_another(self, payload: Payload) -> bool:
         return "prompt_id" not in payload
@@ -64,17 +68,6 @@ class _ClaudeCode(Hooks):
             return {}
         named = {**arguments, "session": field(payload, "agent_id", "session_id")}
         return {"hookSpecificOutput": {"hookEventName": name, "updatedInput": named}}
-
-    def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool in ("Bash", "PowerShell"):
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"))
-        if tool in ("Edit", "MultiEdit", "Write", "NotebookEdit"):
-            return tool_use.on_a_file("edit", arguments)
-        if tool in ("Read", "NotebookRead"):
-            return tool_use.on_a_file("read", arguments)
-        if tool in ("Grep", "Glob", "LS"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if output.startswith(("<tool_use_error>", "The user doesn't want to")):

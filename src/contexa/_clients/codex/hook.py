@@ -7,7 +7,6 @@ from contexa._calls import tool_use
 from contexa._calls.tool_use import ToolUse
 from contexa._clients.hooks import HookEvent, Hooks, Payload, field
 
-_SHELL_TOOLS = ("Bash", "exec_command", "shell", "shell_command", "local_shell", "container.exec")
 _JS_STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 # The status is in the lines that Codex puts before the output, or in the JSON that older versions put around it.
 _EXIT_CODE = (
@@ -33,6 +32,10 @@ class _Codex(Hooks):
     events = _EVENTS
     shows_system_message = True
     shell_variable = "CODEX_THREAD_ID"
+    shell_tools = "Bash", "exec_command", "shell", "shell_command", "local_shell", "container.exec"
+    patching_tools = ("apply_patch",)
+    folder_arguments = "workdir", "working_directory"
+    patch_arguments = "input", "command", "patch"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
@@ -41,16 +44,12 @@ class _Codex(Hooks):
         return event
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool in _SHELL_TOOLS:
-            folder = tool_use.text_argument(arguments, "workdir", "working_directory")
-            return ToolUse("run", command=_command(arguments), folder=folder)
-        if tool == "apply_patch":
-            return ToolUse(
-                "edit", tool_use.patched_files(tool_use.text_argument(arguments, "input", "command", "patch"))
-            )
         if tool == "exec":
             return _use_of_script(tool_use.text_argument(arguments, "input", "code", "command"))
-        return tool_use.of_unknown_tool(tool, arguments)
+        use = super().use_of(tool, arguments)
+        if tool in self.shell_tools:
+            use.command = _command(arguments)
+        return use
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if output.startswith((*_REFUSALS, "aborted by user", "failed to parse function arguments")):

@@ -102,6 +102,10 @@ class _CopilotCli(Hooks):
     awaits_start = resume_keeps_briefing = False
     project_variable = "COPILOT_PROJECT_DIR"
     shell_variable = session_variable = "COPILOT_AGENT_SESSION_ID"
+    shell_tools = "bash", "powershell", "run_in_terminal"
+    editing_tools = "create", "edit", "str_replace", "str_replace_editor"
+    reading_tools = ("view",)
+    searching_tools = "grep", "rg", "glob"
 
     def has_sent(self, payload: Payload) -> bool:
         return "timestamp" in payload and "permission_mode" not in payload and "cursor_version" not in payload
@@ -157,17 +161,11 @@ class _CopilotCli(Hooks):
         return {"modifiedArgs": {**arguments, "session": field(payload, "agentId", "sessionId")}}
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool in ("bash", "powershell", "run_in_terminal"):
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"))
-        if tool == "view" or (tool in ("edit", "str_replace_editor") and arguments.get("command") == "view"):
+        if tool in ("edit", "str_replace_editor") and arguments.get("command") == "view":
             return tool_use.on_a_file("read", arguments)
-        if tool in ("apply_patch", "edit") and (patch := tool_use.text_argument(arguments, "input", "patch")):
+        if tool in ("apply_patch", "edit") and (patch := tool_use.text_argument(arguments, *self.patch_arguments)):
             return ToolUse("edit", tool_use.patched_files(patch))
-        if tool in ("create", "edit", "str_replace", "str_replace_editor"):
-            return tool_use.on_a_file("edit", arguments)
-        if tool in ("grep", "rg", "glob"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
+        return super().use_of(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if is_error:  # a command that ran is no error to Copilot CLI, whatever its status

@@ -55,6 +55,12 @@ class _Cursor(Hooks):
     stop_lacks_reply = may_skip_turn_hooks = True
     project_variable = "CURSOR_PROJECT_DIR"
     shell_variable = "CURSOR_AGENT"
+    shell_tools = ("Shell",)
+    editing_tools = "Write", "StrReplace", "Edit", "Delete"
+    patching_tools = ("ApplyPatch",)
+    reading_tools = "Read", "ReadFile"
+    searching_tools = "Grep", "Glob", "LS", "SemanticSearch"
+    folder_arguments = "working_directory", "cwd"
 
     def has_sent(self, payload: Payload) -> bool:
         return "cursor_version" in payload
@@ -112,20 +118,6 @@ class _Cursor(Hooks):
         if not needed <= arguments.keys() <= needed | optional:
             return {}
         return {"updated_input": {**arguments, "session": field(payload, "conversation_id")}}
-
-    def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool == "Shell":
-            folder = tool_use.text_argument(arguments, "working_directory", "cwd")
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"), folder=folder)
-        if tool == "ApplyPatch":
-            return ToolUse("edit", tool_use.patched_files(tool_use.text_argument(arguments, "input", "patch")))
-        if tool in ("Write", "StrReplace", "Edit", "Delete"):
-            return tool_use.on_a_file("edit", arguments)
-        if tool in ("Read", "ReadFile"):
-            return tool_use.on_a_file("read", arguments)
-        if tool in ("Grep", "Glob", "LS", "SemanticSearch"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         has_failed = is_error or (use.kind == "run" and re.search(r"Exit code: -?[1-9]\d*\Z", output[-100:]))

@@ -25,6 +25,11 @@ class _GeminiCli(Hooks):
     stop_has_whole_turn = True
     project_variable = "GEMINI_PROJECT_DIR"
     shell_variable = "GEMINI_CLI"
+    shell_tools = ("run_shell_command",)
+    editing_tools = "replace", "write_file"
+    reading_tools = ("read_file",)
+    searching_tools = "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"
+    folder_arguments = "dir_path", "directory"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
@@ -54,18 +59,6 @@ class _GeminiCli(Hooks):
             return {}
         named = {**arguments, "session": field(payload, "session_id")}
         return {"hookSpecificOutput": {"hookEventName": name, "tool_input": named}}
-
-    def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool == "run_shell_command":
-            folder = tool_use.text_argument(arguments, "dir_path", "directory")
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"), folder=folder)
-        if tool in ("replace", "write_file"):
-            return tool_use.on_a_file("edit", arguments)
-        if tool == "read_file":
-            return tool_use.on_a_file("read", arguments)
-        if tool in ("read_many_files", "list_directory", "glob", "grep_search", "search_file_content"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if is_error:  # a command that ran is no error to Gemini CLI, whatever its status

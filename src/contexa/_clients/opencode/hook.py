@@ -58,6 +58,13 @@ def as_typed(prompt: str) -> str:
 class _OpenCode(Hooks):
     events = _EVENTS
     shell_variable = "OPENCODE"
+    shell_tools = "bash", "shell"
+    editing_tools = "edit", "multiedit", "write"
+    patching_tools = "apply_patch", "patch"
+    reading_tools = ("read",)
+    searching_tools = "grep", "glob", "list", "lsp"
+    folder_arguments = ("workdir",)
+    patch_arguments = ("patch_text",)
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
@@ -71,20 +78,6 @@ class _OpenCode(Hooks):
             event.refused = never_ran(state)
             event.thought = field(payload, "thought")
         return event
-
-    def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool in ("bash", "shell"):
-            folder = tool_use.text_argument(arguments, "workdir")
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"), folder=folder)
-        if tool in ("edit", "multiedit", "write"):
-            return tool_use.on_a_file("edit", arguments)
-        if tool in ("apply_patch", "patch"):
-            return ToolUse("edit", tool_use.patched_files(tool_use.text_argument(arguments, "patch_text")))
-        if tool == "read":
-            return tool_use.on_a_file("read", arguments)
-        if tool in ("grep", "glob", "list", "lsp"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if not is_error:

@@ -20,6 +20,10 @@ _ENDINGS_OF_A_COMMAND = ("Command exited with code", "Command timed out", "Comma
 class _Pi(Hooks):
     events = _EVENTS
     shell_variable = "PI_SESSION_ID"
+    shell_tools = "bash", "powershell"
+    editing_tools = "edit", "write"
+    reading_tools = ("read",)
+    searching_tools = "grep", "find", "ls"
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
@@ -30,14 +34,10 @@ class _Pi(Hooks):
         return event
 
     def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool in ("bash", "powershell"):
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"))
-        if tool in ("edit", "write", "read"):
-            use = tool_use.on_a_file("read" if tool == "read" else "edit", arguments)
-            return ToolUse(use.kind, [path.removeprefix("@") for path in use.paths])  # as pi does
-        if tool in ("grep", "find", "ls"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
+        use = super().use_of(tool, arguments)
+        if tool in self.editing_tools + self.reading_tools:
+            use.paths = [path.removeprefix("@") for path in use.paths]  # as pi does
+        return use
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if not is_error:

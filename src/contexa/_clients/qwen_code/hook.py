@@ -29,6 +29,11 @@ class _QwenCode(Hooks):
     resume_keeps_briefing = False
     project_variable = "QWEN_PROJECT_DIR"
     shell_variable = session_variable = "QWEN_CODE_SESSION_ID"
+    shell_tools = ("run_shell_command",)
+    editing_tools = "edit", "replace", "write_file", "notebook_edit"
+    reading_tools = ("read_file",)
+    searching_tools = "read_many_files", "list_directory", "glob", "grep_search"
+    folder_arguments = ("directory",)
 
     def read(self, name: str, payload: Payload) -> HookEvent | None:
         event = super().read(name, payload)
@@ -52,18 +57,6 @@ class _QwenCode(Hooks):
     def with_context(self, name: str, text: str) -> Payload:
         text = explain_escapes(text)
         return super().with_context(name, OPENING.lstrip() + text + CLOSING if name.startswith("PostTool") else text)
-
-    def use_of(self, tool: str, arguments: dict[str, object]) -> ToolUse:
-        if tool == "run_shell_command":
-            folder = tool_use.text_argument(arguments, "directory")
-            return ToolUse("run", command=tool_use.text_argument(arguments, "command"), folder=folder)
-        if tool in ("edit", "replace", "write_file", "notebook_edit"):
-            return tool_use.on_a_file("edit", arguments)
-        if tool == "read_file":
-            return tool_use.on_a_file("read", arguments)
-        if tool in ("read_many_files", "list_directory", "glob", "grep_search"):
-            return ToolUse("read")
-        return tool_use.of_unknown_tool(tool, arguments)
 
     def outcome_of(self, use: ToolUse, output: str, is_error: bool) -> str:
         if use.kind != "run":
