@@ -156,21 +156,25 @@ def _project_around(here: Location) -> Location | None:
     return found if is_in_repository or (not repository and found.kind != locations.IN_REPO) else None
 
 
-@retried
 def caught_up(memory: Memory, until: float | None = None, *, reads: bool = True) -> Memory:
     """Run the migrations that are due, and store what hooks have captured. Call it before each piece of work.
 
     A caller with a deadline gives `until`, on the monotonic clock. One that only appends need not pay for `reads`.
     """
-    if not (reads or os.access(spool.folder(memory.gcc_dir), os.F_OK)):
+    if reads or os.access(spool.folder(memory.gcc_dir), os.F_OK):
+        _catch_up(memory, until, reads)
+    else:
         memory.backlog_reason = ""
-        return memory
+    return memory
+
+
+@retried
+def _catch_up(memory: Memory, until: float | None, reads: bool) -> None:
     _upgrade.run(memory, until)
     known = memory.backlog_reason
     memory.take_in(until, reads=reads)
     if until is None and memory.backlog_reason not in ("", known):
         warn(f"Memory is behind: {memory.capture_warning()}")
-    return memory
 
 
 def caught_up_at(start: str) -> Memory:

@@ -89,7 +89,7 @@ class CommitRecord(_Stored):
 
 
 def public_step(step: Step) -> OTARecord:
-    public = OTARecord(step.time, *step.texts, step.number)
+    public = OTARecord(step.time, step.observation, step.thought, step.action, step.number)
     public._record = step
     return public
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import log_file, observations
@@ -20,16 +21,17 @@ def rows(ws):
 
 
 def test_it_leaves_the_table_that_reading_the_log_would_give(files, monkeypatch):
-    files.log_ota("first", "", "")
+    files.log_request("First")
     with monkeypatch.context() as patched:
         patched.delattr(FileStore, "transaction")
-        files.log_request("Go\n---\n")
+        files.log_ota("Go\n---\n", "", "")
+        files.log_ota("plain", "t", "a")
         files.log_ota("", "", "ls é")
     with monkeypatch.context() as patched:
         patched.delattr("contexa._store.files.stream.StreamFile.refresh")
         written = rows(files)
     shutil.rmtree(files.gcc_dir / ".local")
-    assert rows(files) == written and [step.step for step in files.steps()] == [1, 2, 3]
+    assert rows(files) == written and [step.step for step in files.steps()] == [1, 2, 3, 4]
 
 
 def edit(ws):
@@ -52,3 +54,25 @@ def test_what_happened_in_between_is_kept(files, meanwhile, before):
     meanwhile(files)
     assert files.log_ota("last", "", "").step == len(before) + 1
     assert observations(files) == [*before, "last"]
+
+
+@pytest.mark.parametrize("names", [["branches"], ["branches/main"], [".local"], [".local", "branches"]])
+def test_a_folder_that_became_a_link_in_between_is_not_followed(files, names):
+    for text in "one", "two":
+        files.log_ota(text, "", "")
+    for name in names:
+        (files.gcc_dir / name).symlink_to(shutil.move(files.gcc_dir / name, files.root))
+    before = log_file(files).read_bytes()
+    with pytest.raises(ValueError, match="symbolic link"):
+        files.log_ota("outside", "", "")
+    assert log_file(files).read_bytes() == before
+
+
+def test_threads_that_share_a_handle_get_places_in_order(files):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: files.log_ota(str(number), "", ""), range(200)))
+    steps = files.steps()
+    assert sorted(int(step.observation) for step in steps) == list(range(200))
+    assert [step.step for step in steps] == list(range(1, 201))
+    assert [step._record.previous for step in steps[1:]] == [step.ref for step in steps[:-1]]
+    assert [step.timestamp for step in steps] == sorted(step.timestamp for step in steps)

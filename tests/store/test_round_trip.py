@@ -6,6 +6,9 @@ from hypothesis import strategies as st
 
 from contexa import BranchMetadata, GCCWorkspace
 from contexa._format import escape, scan
+from contexa._format.record_text import STEPS, encode, encode_plain
+from contexa._format.records import Step
+from contexa._store.entries import to_entry
 
 
 @given(st.lists(step_fields, min_size=1, max_size=5))
@@ -54,7 +57,14 @@ def test_metadata_is_yaml_with_one_line_a_key(text):
 
 @given(texts)
 def test_the_quick_test_for_safe_text_misses_nothing(text):
-    assert (escape.escape(text) is None) == (escape._protect(text) == text)
+    assert not escape.is_plain(text) or escape.escape(text) is None
+
+
+@given(step_fields, filled_texts)
+def test_the_quick_way_to_encode_a_step_gives_the_same_bytes(texts, branch):
+    named = dict(zip(("observation", "thought", "action"), texts, strict=True))
+    step = Step(id="a" * 16, previous="b" * 16, time="2026-01-01T00:00:00+00:00", branch=branch, number=2, **named)
+    assert encode_plain(step) in (None, encode(STEPS, to_entry(step)))
 
 
 def test_safe_text_is_written_as_it_is(files):

@@ -22,8 +22,8 @@ def failing(at, how):
             needs_space = name not in ("unlink", "rmdir", "ftruncate")
             if number == at or (number > at and (how == "dead disk" or (how == "full disk" and needs_space))):
                 reached.append(name)
-                if number == at and name in ("write", "_write"):
-                    real(*arguments[:-1], arguments[-1][: len(arguments[-1]) // 2])
+                if number == at and name in ("write", "_write", "pwrite"):
+                    real(*(each[: len(each) // 2] if isinstance(each, bytes) else each for each in arguments))
                 if how == "kill":
                     os.kill(os.getpid(), signal.SIGKILL)
                 raise OSError(errno.ENOSPC, "No space left on device")
@@ -32,7 +32,8 @@ def failing(at, how):
         return call
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in "write", "fsync", "rename", "replace", "mkdir", "unlink", "rmdir", "ftruncate":
-            patch.setattr(os, name, wrap(name, getattr(os, name)))
+        for name in "write", "pwrite", "fsync", "rename", "replace", "mkdir", "unlink", "rmdir", "ftruncate":
+            if hasattr(os, name):  # Windows has no `pwrite`
+                patch.setattr(os, name, wrap(name, getattr(os, name)))
         patch.setattr(Table, "_write", wrap("_write", Table._write))
         yield reached

@@ -4,11 +4,7 @@ import re
 
 # Patterns that most processes never need are left for `re` to compile on first use.
 _INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ud800-\udfff]"
-# Deleting all other bytes is far quicker than any pattern, and leaves little for `_SUSPECT` to search.
-_HARMLESS = bytes(
-    byte for byte in (9, *range(0x20, 0x7F), *range(0x80, 0x100)) if byte not in b"*#-`~<=>|\xc2\xe2\xed\xef"
-)
-_SUSPECT = re.compile(rb"\*\*|##|---|```|~~~|\n(?:<|={7}|>{7}|\|{7})|[^\n -~]")
+_ODD_LINE = re.compile(r"\n(?:##|\*\*|<|={7}|>{7}|\|{7})")
 _VISIBLE_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
 _LABEL = (
     r"\*\*(?:Observation|Thought|Action|Timestamp|Branch Purpose|Previous Progress Summary"
@@ -17,7 +13,7 @@ _LABEL = (
 # A backslash goes after each match. The literal is a quick test that spares most text the pattern.
 _BREAKS = (
     (":**", _LABEL),
-    ("# ", r"#(?=# (?:Step|Commit))"),
+    ("## ", r"#(?=# (?:Step|Commit))"),
     ("\n", r"\n(?=##|\*\*|<(?i:[!?]|script|pre|style|textarea)|(?:<{7}|={7}|>{7}|\|{7})(?!\S))"),
     ("\n\n---", r"\n\n(?=---)"),
 )
@@ -28,10 +24,22 @@ _ESCAPED = r"\\u\{(|[0-9a-f]{1,4})\}|\\([^\w\s])"
 NOTHING = r"\u{}"
 
 
+def is_plain(text: str) -> bool:
+    """A quick test that no part of a text needs escaping. A search for one character is the quickest, so it leads."""
+    rare = text.encode("utf-8", "surrogatepass").translate(None, _VISIBLE_ASCII)
+    return not (
+        (rare and not rare.decode("utf-8", "surrogatepass").isprintable())
+        or _ODD_LINE.search(text)
+        or "---" in text
+        or ("*" in text and ":**" in text)
+        or ("#" in text and "## " in text)
+        or ("`" in text and "```" in text)
+        or ("~" in text and "~~~" in text)
+    )
+
+
 def escape(text: str) -> str | None:
     """The escaped form of the text, or None if it is safe as it stands."""
-    if not text or not _SUSPECT.search(text.encode(errors="surrogatepass").translate(None, _HARMLESS)):
-        return None
     protected = _protect(text)
     if protected == text:
         return None

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from contexa._format.attributes import checked
-from contexa._format.escape import NOTHING, escape, unescape
+from contexa._format.escape import NOTHING, escape, is_plain, unescape
+from contexa._format.records import Step
 from contexa._text.short_keys import derived_id as derived_id
 
 
@@ -73,25 +75,39 @@ def merge_heading(branch: str, time: str) -> bytes:
 
 def encode(layout: Layout, entry: Entry) -> bytes:
     """A record's bytes: its escaped fields in Markdown, with its attributes in a comment."""
-    escapes = list(map(escape, entry.fields))
-    if layout is STEPS and not (entry.fields[0].strip() or entry.fields[1].strip()):
-        # Three ports do not see a step that has only an action.
-        escapes[0] = NOTHING + (escapes[0] or entry.fields[0])
-    fields, marked = entry.fields, entry.attrs
-    if any(escapes):
-        fields = tuple(safe or text for safe, text in zip(escapes, fields, strict=True))
-        marked = {**marked, "escaped": [index for index, safe in enumerate(escapes) if safe]}
-    return markdown(layout, entry.label, entry.time, fields, f"<!-- gcc {_in_a_comment(marked)} -->\n").encode()
+    label, time, fields, attrs = entry
+    is_hidden = layout is STEPS and not (fields[0].strip() or fields[1].strip())
+    if is_hidden or not is_plain(" ".join(fields)):
+        escapes = list(map(escape, fields))
+        if is_hidden:  # three ports do not see a step that has only an action
+            escapes[0] = NOTHING + (escapes[0] or fields[0])
+        if any(escapes):
+            fields = tuple(safe or text for safe, text in zip(escapes, fields, strict=True))
+            attrs = {**attrs, "escaped": [index for index, safe in enumerate(escapes) if safe]}
+    return markdown(layout, label, time, fields, f"<!-- gcc {_in_a_comment(attrs)} -->\n").encode()
 
 
-def _in_a_comment(attrs: dict[str, Any]) -> str:
-    """The attributes as JSON. A logged step's are only letters and digits, which need no encoder."""
-    if (
-        set(map(type, attrs.values())) == {str}
-        and "".join([*attrs, *attrs.values()]).encode(errors="replace").isalnum()
-    ):
-        return '{"' + '","'.join(map('":"'.join, attrs.items())) + '"}'
-    return _UNSAFE_IN_COMMENT.sub(_as_json_escape, _to_json(attrs))
+def encode_plain(step: Step) -> bytes | None:
+    """What `encode` gives for a step that has only its texts and its place, in a third of the time.
+
+    None if a text needs a closer look.
+    """
+    seen, thought, action = step.observation, step.thought, step.action
+    if not (is_plain(f"{seen} {thought} {action}") and (thought.strip() or seen.strip())):
+        return None
+    header = (
+        f"### Step {step.number} — {step.time}\n"
+        f'<!-- gcc {{"id":"{step.id}","on":{_name_in_a_comment(step.branch)},"prev":"{step.previous}"}} -->\n'
+    )
+    body = f"**Observation:** {seen}\n\n**Thought:** {thought}\n\n**Action:** {action}\n\n---\n"
+    return header.encode() + body.encode()
+
+
+def _in_a_comment(value: object) -> str:
+    return _UNSAFE_IN_COMMENT.sub(_as_json_escape, _to_json(value))
+
+
+_name_in_a_comment = lru_cache(maxsize=256)(_in_a_comment)
 
 
 def _as_json_escape(match: re.Match[str]) -> str:

@@ -5,13 +5,20 @@ A record still to be written leaves out its place (`id`, `time`, `branch`, `prev
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, dataclass_transform
 
 StepKind = Literal["step", "request", "task", "reply"]
 CallKind = Literal["read", "edit", "run", "other"]
 # How `sync` brought a record, a note or a session. One that was written here has neither.
 FROM_USER, FROM_TEAMMATE = "own", "teammate"
 PRUNED = "[pruned]"  # the observation of a step whose output was dropped
+T = TypeVar("T")
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+def _record(cls: type[T]) -> type[T]:
+    """Make a dataclass that only the type checker keeps frozen. A frozen one takes four times as long to build."""
+    return dataclass(slots=True, kw_only=True)(cls)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +34,7 @@ class ToolCall:
     refused: bool = False  # it failed without having run
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@_record
 class _Record:
     id: str = ""  # 16 hex digits, which never change
     time: str = ""
@@ -47,7 +54,7 @@ class _Record:
         return self.received == FROM_TEAMMATE
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@_record
 class Step(_Record):
     """One entry in a branch's log: a request, a tool call with its result, a reply or a remark."""
 
@@ -91,7 +98,7 @@ class LogEnd(NamedTuple):
     last_id: str | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@_record
 class Commit(_Record):
     """A milestone on a branch. It covers the steps since the commit before it."""
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from contexa._format.records import Commit, LogEnd, Step, StepRun
 from contexa._history import coverage, reads, validation
@@ -37,14 +37,11 @@ class Draft:
 
     def add_step(self, step: Step) -> Step:
         """Give a step the next place in the log, and an id and a time if it has none."""
-        return self.make_step(partial(replace, step), step.id, step.time)
-
-    def make_step(self, make: Callable[..., Step], id: str = "", time: str = "") -> Step:
-        """Add the step that `make` builds, given the fields of its place in the log."""
         self._length += 1
-        step = make(
-            id=id or new_id(),
-            time=time or reads.now(),
+        step = replace(
+            step,
+            id=step.id or new_id(),
+            time=step.time or reads.now(),
             branch=self.branch,
             previous=self._last_id or "",
             number=self._length,

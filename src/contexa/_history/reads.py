@@ -19,14 +19,14 @@ _OWN_REQUESTS_COMPARED, _MOST_REQUESTS_COMPARED = 20, 500
 
 
 def now() -> str:
-    seconds, microseconds = divmod(time_ns() // 1000, 1_000_000)
-    return f"{_to_the_second(seconds)}.{microseconds:06}+00:00"
+    digits = f"{time_ns()}"
+    return f"{_to_the_second(digits[:-9])}.{digits[-9:-3]}+00:00"
 
 
 @lru_cache(maxsize=1)
-def _to_the_second(seconds: int) -> str:
+def _to_the_second(seconds: str) -> str:
     """A time in ISO form. It is cached, since formatting a date would be a tenth of logging a step."""
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
+    return f"{datetime.fromtimestamp(int(seconds), UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def steps_of(branch: str) -> Stream:

@@ -1,8 +1,6 @@
 """Writing to memory: steps, commits, the roadmap and metadata."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from contexa._format.records import Commit, Record, Step
@@ -40,28 +38,31 @@ def init(memory: Memory, project_roadmap: str = "", *, share_logs: bool = False)
 
 def log_step(memory: Memory, observation: str, thought: str, action: str) -> OTARecord:
     validation.step(observation, thought, action)
-    make = partial(Step, observation=observation, thought=thought, action=action, session=memory.author_session)
-    return _log(memory, make)
+    store, branch, session = memory.store, memory.branch, memory.author_session
+    if not session and isinstance(store, FileStore) and (end := store.known_ends.get(branch)):
+        step = Step(
+            number=end.length + 1,
+            previous=end.last_id,
+            id=new_id(),
+            time=reads.now(),
+            branch=branch,
+            observation=observation,
+            thought=thought,
+            action=action,
+        )
+        if end.append(step, memory.durable):
+            return public_step(step)
+    return _log(memory, Step(observation=observation, thought=thought, action=action, session=session))
 
 
 def log_request(memory: Memory, text: str, *, by_agent: bool = False) -> OTARecord:
     validation.filled(text, "A request")
-    make = partial(Step, observation=text, kind="request", agent=memory.session, session=memory.author_session)
-    return _log(memory, partial(make, speaker="agent") if by_agent else make)
+    agent, session, speaker = memory.session, memory.author_session, "agent" if by_agent else ""
+    return _log(memory, Step(observation=text, kind="request", agent=agent, session=session, speaker=speaker))
 
 
-def _log(memory: Memory, make: Callable[..., Step]) -> OTARecord:
-    """Append a step.
-
-    The step is built once, when its place is known: copying a frozen one would be a tenth of the whole call.
-    """
-    store, branch = memory.store, memory.branch
-
-    def build(number: int, previous: str) -> Step:
-        return make(id=new_id(), time=reads.now(), branch=branch, previous=previous, number=number)
-
-    step = store.append_at_known_end(branch, build, memory.durable) if isinstance(store, FileStore) else None
-    step = step or _write_step(memory, make)
+def _log(memory: Memory, step: Step) -> OTARecord:
+    step = _write_step(memory, step)
     tell_session(memory, step)
     return public_step(step)
 
@@ -75,10 +76,10 @@ def tell_session(memory: Memory, record: Record) -> None:
 
 
 @retried
-def _write_step(memory: Memory, make: Callable[..., Step]) -> Step:
+def _write_step(memory: Memory, step: Step) -> Step:
     with memory.transaction(durable=memory.durable) as tx:
         draft = Draft(tx, memory.branch)
-        step = draft.make_step(make)
+        step = draft.add_step(step)
         draft.save()
     return step
 

@@ -1,72 +1,68 @@
-"""A short way to add a step to a log that nobody has touched since this process added the last one.
+"""A short way to add a step to a log that nobody has touched since this handle added the last one.
 
-It writes the same bytes as a transaction, in half the time. On finding anything else, it leaves the step to one.
+It writes the same bytes as a transaction, in well under half the time. More than half of what is left is system calls.
 """
 
 import os
-from collections.abc import Callable
-from zlib import crc32
+from functools import cached_property
 
-from contexa._format.record_text import STEPS, encode, is_bookmarked
+from contexa._format.record_text import STEPS, encode, encode_plain
 from contexa._format.records import Step
 from contexa._home.folder import APPEND, LOCAL
 from contexa._home.lock import release, take_if_free
 from contexa._store.entries import to_entry
 from contexa._store.files.stream import StreamFile, append_or_undo, explain, table_path
-from contexa._store.files.table import Row, Stamp
-
-Build = Callable[[int, str], Step]  # from the step's number, and the id of the one before it
+from contexa._store.files.table import TableEnd
 
 
-class KnownEnd:
-    """Where a log ended, and what its table said. It keeps no file open, and changes only under the lock."""
+class KnownEnd(TableEnd):
+    """A log that was just given a step. It keeps no file open, and changes only under the lock."""
 
-    def __init__(self, opened: StreamFile) -> None:
-        root = self._root = opened.folder.root
-        self._log, self._table = f"{root}/{opened.path}", f"{root}/{table_path(opened.stream)}"
-        self._journal = f"{root}/{LOCAL}/journal"
-        self._end = opened.table.end()
+    def __init__(self, file: StreamFile) -> None:
+        super().__init__(file.table, file.stamp)
+        root = self._root = file.folder.root
+        self._log, self._table = os.fsencode(f"{root}/{file.path}"), os.fsencode(f"{root}/{table_path(file.stream)}")
+        self._journal = os.fsencode(f"{root}/{LOCAL}/journal")
+        # This way through the three folders comes back to the root, unless one of them is now a link out of it.
+        self._round_trip = os.fsencode(f"{root}/{LOCAL}/../branches/{file.stream.branch}/../..")
 
-    def append(self, build: Build, flush: bool) -> Step | None:
-        """The step, once it is stored. None if nothing was written."""
+    @cached_property
+    def _root_inode(self) -> int:
+        return os.stat(self._root).st_ino
+
+    def append(self, step: Step, flush: bool) -> bool:
+        """Store a step that has only its texts and the next place. False means that it needs a transaction."""
         if (lock := take_if_free(self._root)) is None:
-            return None
+            return False
         opened = []
         try:
             try:
                 opened.append(log := os.open(self._log, APPEND | os.O_NOFOLLOW))
                 opened.append(table := os.open(self._table, os.O_RDWR | os.O_NOFOLLOW))
-                is_as_left = self._end.stamp.describes(os.fstat(log)) and self._end.is_in(table)
+                is_as_left = (
+                    (step.number, step.previous) == (self.length + 1, self.last_id)  # or a thread has come between
+                    and self.is_current(table, os.fstat(log))
+                    and os.stat(self._round_trip).st_ino == self._root_inode
+                    and not os.access(self._journal, os.F_OK)
+                )
             except OSError:
-                return None
-            if not is_as_left or os.access(self._journal, os.F_OK):
-                return None
-            return self._add(log, table, build, flush)
+                return False
+            if is_as_left:
+                self._write(log, table, step, flush)
+            return is_as_left
         finally:
             for descriptor in opened:
                 os.close(descriptor)
             release(lock)
 
-    def _add(self, log: int, table: int, build: Build, flush: bool) -> Step | None:
-        end = self._end
-        old, last, number = end.stamp, end.last, end.length + 1
-        step = build(number, last.id.hex())
-        entry = to_entry(step)
-        data = encode(STEPS, entry)
+    def _write(self, log: int, table: int, step: Step, flush: bool) -> None:
+        record = encode_plain(step) or encode(STEPS, to_entry(step))
         try:
-            append_or_undo(log, old.size, (data,), flush=flush)
+            append_or_undo(log, self.size, (record,), flush=flush)
         except OSError as error:
             explain(error, self._root)
             raise
-        # The step is safe. If the table cannot follow, the next call catches it up.
-        try:
-            status = os.fstat(log)
-            if (size := status.st_size) == old.size + len(data):
-                bookmarks = last.bookmarks + is_bookmarked(entry.attrs)
-                row = Row(old.size, len(data), bytes.fromhex(step.id), number, bookmarks, last.breaks, 0)
-                checksum = crc32(data, old.file_checksum)
-                stamp = Stamp(old.epoch, size, status.st_mtime_ns, status.st_ctime_ns, old.inode, checksum, size, True)
-                self._end = end.add(table, row, stamp)
+        try:  # noqa: SIM105
+            self.add(table, os.fstat(log), step.id, record)
         except OSError:
-            pass
-        return step
+            pass  # the step is safe, and the next call catches the table up

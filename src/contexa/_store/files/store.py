@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Self
 from contexa._format.damage import UTF_16_MARKS
 from contexa._format.document_text import encode_document
 from contexa._format.record_text import encode, merge_heading
-from contexa._format.records import Record, Step
+from contexa._format.records import Record
 from contexa._home.folder import LOCAL, Folder, sync_directory
 from contexa._home.lock import Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.entries import to_entry
-from contexa._store.files.known_end import Build, KnownEnd
+from contexa._store.files.known_end import KnownEnd
 from contexa._store.files.paths import document_path, stream_path, title_of
 from contexa._store.files.reader import FileReader
 from contexa._store.files.stream import chunks, explain
@@ -31,7 +31,7 @@ class FileStore:
     def __init__(self, root: str) -> None:
         self.root = self.name = root
         self._tables_in_memory: dict[Stream, BytesIO] = {}  # of streams whose table cannot be written
-        self._known_ends: dict[str, KnownEnd] = {}  # of each branch's log that was given a step
+        self.known_ends: dict[str, KnownEnd] = {}  # of each branch's log that was given a step
 
     def exists(self) -> bool:
         return os.path.lexists(self.root)
@@ -71,12 +71,7 @@ class FileStore:
         return examine(self.root, lambda: self.transaction(durable=True), fix)
 
     def transaction(self, *, durable: bool = False) -> "FileTransaction":
-        return FileTransaction(Folder(self.root), self._tables_in_memory, self._known_ends, durable)
-
-    def append_at_known_end(self, branch: str, build: Build, durable: bool) -> Step | None:
-        """Store a step without a transaction. None means that it needs one."""
-        end = self._known_ends.get(branch)
-        return end.append(build, durable) if end else None
+        return FileTransaction(Folder(self.root), self._tables_in_memory, self.known_ends, durable)
 
 
 def _empty_streams(branch: str) -> dict[str, bytes]:
@@ -149,9 +144,8 @@ class FileTransaction(FileReader):
                     os.fsync(file.file.fileno())
         if lone and (opened := self._streams.get(lone[0])) and opened.stamp.size:
             opened.append_one(to_entry(lone[1]), flush=self._durable)
-            stamp, stream = opened.stamp, lone[0]
-            if stream.kind == "steps" and os.name == "posix" and stamp.ends_in_newline and opened.table.length:
-                self._known_ends[stream.branch] = KnownEnd(opened)
+            if opened.stream.kind == "steps" and os.name == "posix":
+                self._known_ends[opened.stream.branch] = KnownEnd(opened)
             return
         journal = self._journal()
         try:

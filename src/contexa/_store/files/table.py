@@ -54,37 +54,16 @@ class Stale(Exception):
 _NO_ROW = Row(0, 0, bytes(8), 0, 0, 0, 0)  # leads every table, so that there is always a last row
 
 
-def _sealed(last: bytes, stamp: Stamp, checksum: int) -> bytes:
+def _sealed(last_row: bytes, stamp: bytes) -> bytes:
     """What follows a table's last row."""
-    packed = _STAMP.pack(*stamp, checksum)
-    return packed + crc32(last + packed, _VERSION).to_bytes(4)
-
-
-class TableEnd(NamedTuple):
-    """All that it takes to add a row to a table, and to tell whether the table is still the same."""
-
-    length: int
-    last: Row
-    stamp: Stamp
-    checksum: int
-    seal: bytes
-
-    def is_in(self, descriptor: int) -> bool:
-        return os.pread(descriptor, _END, (self.length + 1) * _ROW.size) == self.seal
-
-    def add(self, descriptor: int, row: Row, stamp: Stamp) -> "TableEnd":
-        data = _ROW.pack(*row)
-        checksum = crc32(data, self.checksum)
-        seal = _sealed(data, stamp, checksum)
-        os.pwrite(descriptor, data + seal, (self.length + 1) * _ROW.size)
-        return TableEnd(self.length + 1, row, stamp, checksum, seal)
+    return stamp + crc32(last_row + stamp, _VERSION).to_bytes(4)
 
 
 class Table:
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
         self.stamp: Stamp | None = None
-        self.length, self.last, self._checksum = 0, _NO_ROW, 0
+        self.length, self.last, self.checksum = 0, _NO_ROW, 0
         size = file.seek(0, os.SEEK_END)
         if size >= _END and (size - _END) % _ROW.size == 0:
             file.seek(size - _END)
@@ -92,26 +71,21 @@ class Table:
             if crc32(end[:-4], _VERSION).to_bytes(4) == end[-4:]:
                 self.length, self.last = (size - _END) // _ROW.size, Row._make(_ROW.unpack_from(end))
                 fields = _STAMP.unpack_from(end, _ROW.size)
-                self.stamp, self._checksum = Stamp._make(fields[:-1]), fields[-1]
-
-    def end(self) -> TableEnd:
-        assert self.stamp
-        seal = _sealed(_ROW.pack(*self.last), self.stamp, self._checksum)
-        return TableEnd(self.length, self.last, self.stamp, self._checksum, seal)
+                self.stamp, self.checksum = Stamp._make(fields[:-1]), fields[-1]
 
     def clear(self) -> None:
-        self.stamp, self.length, self.last, self._checksum = None, 0, _NO_ROW, 0
+        self.stamp, self.length, self.last, self.checksum = None, 0, _NO_ROW, 0
         self.file.truncate(0)
         self._write(0, _ROW.pack(*_NO_ROW))
 
     def add(self, rows: list[Row], stamp: Stamp | None) -> None:
         """Rows and stamp go in one write. Without a stamp, the table is invalid until more is added."""
         data = b"".join([_ROW.pack(*row) for row in rows])
-        last, checksum = rows[-1] if rows else self.last, crc32(data, self._checksum)
+        last, checksum = rows[-1] if rows else self.last, crc32(data, self.checksum)
         if stamp:
-            data += _sealed(_ROW.pack(*last), stamp, checksum)
+            data += _sealed(_ROW.pack(*last), _STAMP.pack(*stamp, checksum))
         self._write((self.length + 1) * _ROW.size, data)
-        self.length, self.last, self.stamp, self._checksum = self.length + len(rows), last, stamp, checksum
+        self.length, self.last, self.stamp, self.checksum = self.length + len(rows), last, stamp, checksum
 
     def _write(self, offset: int, data: bytes) -> None:
         self.file.seek(offset)
@@ -155,5 +129,34 @@ class Table:
             chunk = self.file.read(min(_ROWS_A_CHUNK, self.length - first) * _ROW.size)
             checksum = crc32(chunk, checksum)
             yield first, chunk
-        if checksum != self._checksum:
+        if checksum != self.checksum:
             raise Stale
+
+
+class TableEnd:
+    """The end of a log's table, in plain values: named tuples would be a tenth of logging a step."""
+
+    def __init__(self, table: Table, stamp: Stamp) -> None:
+        self.length, self.size, self.last_id = table.length, stamp.size, table.last.id.hex()
+        self._epoch, self._status, self._file_checksum = stamp.epoch, stamp[1:5], stamp.file_checksum
+        self._bookmarks, self._breaks, self._checksum = table.last.bookmarks, table.last.breaks, table.checksum
+        self._seal = _sealed(_ROW.pack(*table.last), _STAMP.pack(*stamp, table.checksum))
+
+    def is_current(self, table: int, log: os.stat_result) -> bool:
+        """Whether the table, at this descriptor, and its log are as they were left."""
+        return (
+            self._status == (log.st_size, log.st_mtime_ns, log.st_ctime_ns, log.st_ino)
+            and os.pread(table, _END, (self.length + 1) * _ROW.size) == self._seal
+        )
+
+    def add(self, table: int, log: os.stat_result, id: str, record: bytes) -> None:
+        """Add the row of a step that was just appended, unless another port has appended too."""
+        size, modified, changed, inode = status = log.st_size, log.st_mtime_ns, log.st_ctime_ns, log.st_ino
+        if size == self.size + len(record):
+            number = self.length + 1
+            row = _ROW.pack(self.size, len(record), bytes.fromhex(id), number, self._bookmarks, self._breaks, 0)
+            of_file, of_rows = crc32(record, self._file_checksum), crc32(row, self._checksum)
+            seal = _sealed(row, _STAMP.pack(self._epoch, size, modified, changed, inode, of_file, size, True, of_rows))
+            os.pwrite(table, row + seal, number * _ROW.size)
+            self._file_checksum, self._checksum, self._seal = of_file, of_rows, seal
+            self.length, self.size, self.last_id, self._status = number, size, id, status
