@@ -25,7 +25,10 @@ def is_loopback(host: str) -> bool:
 
 
 class OwnHostOnly:
-    """An attacker's name can be pointed at us, so names must be known. A bare address cannot."""
+    """Refuses a request for a host name that is not ours.
+
+    An attacker's name can be pointed at us, so names must be known. A bare address cannot.
+    """
 
     def __init__(self, app: ASGIApp, hosts: list[str], *, any_address: bool = False) -> None:
         self._app, self._hosts, self._any_address = app, [host.lower() for host in hosts], any_address

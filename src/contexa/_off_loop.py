@@ -33,7 +33,7 @@ async def off_loop(function: Callable[P, T], /, *arguments: P.args, **options: P
 
 
 def awaited(awaitable: Awaitable[T], seconds: float) -> T:
-    """From a thread, wait for a result. It is made on the loop that called `off_loop`, where its clients live."""
+    """Wait in a thread for a result. It is made on the loop that called `off_loop`, where its clients live."""
     limited = asyncio.wait_for(awaitable, seconds)
     if loop := _callers_loop.get(None):
         return asyncio.run_coroutine_threadsafe(limited, loop).result(seconds)

@@ -102,7 +102,7 @@ def _location_for_library(folder: str, *, in_database: bool) -> Location:
 
 
 def _new_for_library(folder: str, *, in_database: bool) -> Location:
-    """A program's workspace is made where it says, in a linked worktree too.
+    """The location of a program's new workspace, which is where it says, in a linked worktree too.
 
     Of one in a database, this machine keeps only a cache. That holds text, so it stays out of a git working tree.
     """
@@ -120,7 +120,7 @@ def _place_in_git(worktree: str) -> str:
 
 
 def _drop_programs_cache(worktree: str) -> None:
-    """Once a project has a memory, its cache lies there. Forgetting would not reach the earlier one."""
+    """Delete the cache that a program kept before the project had a memory, which forgetting would not reach."""
     if place := _place_in_git(worktree):
         for cache in glob.glob(f"{glob.escape(place)}/**/{CACHE}", recursive=True, include_hidden=True):  # scopes' too
             shutil.rmtree(cache, ignore_errors=True)
@@ -148,7 +148,10 @@ def look_again(memory: Memory, root: str, *, to_create: bool = False) -> None:
 
 
 def _project_around(here: Location) -> Location | None:
-    """Outside git, a stray `.GCC/` high up, as in /tmp, must not become the workspace of every program below."""
+    """The memory of the project around a folder, if it counts for a program.
+
+    Outside git, a stray `.GCC/` high up, as in /tmp, must not become the workspace of every program below.
+    """
     found, repository = locations.locate(here.worktree), repositories.project_repository(here.worktree)
     if not found or found.kind == locations.NEW:
         return None

@@ -62,7 +62,7 @@ def gather(
 
 
 def _asked_of(agent: str, requests: list[LoggedStep]) -> list[LoggedStep]:
-    """Records from before sessions were kept tell only whom each request was put to."""
+    """The requests that were put to an agent. Records from before sessions were kept tell no more of whose they are."""
     if not agent or not any(request.step.agent == agent for request in requests):
         return requests
     return [request for request in requests if request.step.agent in ("", agent)]
@@ -119,7 +119,7 @@ def _runs_backwards(positions: range) -> Iterator[range]:
 
 
 def _as_corrected(tx: Transaction, commit: Commit) -> Commit:
-    """A correction takes the place of what it corrects, also where a merge commit repeats that text."""
+    """A commit with its correction's text in place of its own, also where a merge commit repeats that text."""
     latest = commit_corrections.latest(tx, commit)
     text = latest.contribution
     if reads.is_branch(tx, latest.merged_branch):
@@ -165,7 +165,7 @@ def _other_branches(
 
 
 def _sessions_beside(tx: Transaction, branch: str, session: Session) -> list[Session]:
-    """The last records of the branch tell who else is at work, without listing every session of the project."""
+    """The other sessions at work, as the branch's last records show them. That spares listing every session."""
     records = [*reads.last_commits(tx, branch, 10), *reads.last_steps(tx, branch, 20)]
     ids = dict.fromkeys(record.session for record in reversed(records) if record.session not in ("", session.id))
     others = (stored_sessions.with_id(tx, id) for id in list(ids)[:_OTHER_SESSIONS])

@@ -14,7 +14,7 @@ _FENCE = Text(text="```", tokens=2)
 
 
 def fenced(lines: list[Text]) -> list[Text]:
-    """Each line starts with a label of ours and holds no line break, so none can close the fence."""
+    """The lines in a fence. Each starts with a label of ours and holds no line break, so none can close it."""
     return [_FENCE, *lines, _FENCE] if lines else []
 
 

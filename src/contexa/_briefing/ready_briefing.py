@@ -14,7 +14,9 @@ from contexa._home.folder import stamp_of
 def write(
     gcc_dir: str, reader: Reader, *, budget: int | None = None, is_subagent: bool = False, may_sketch: bool = False
 ) -> Telling | None:
-    """None unless the catalogue is known to lack nothing, and the reader is due the project's briefing.
+    """The project's briefing, from the catalogue alone.
+
+    It is None unless the catalogue is known to lack nothing, and the reader is due that briefing.
 
     A caller that asks gives a `budget`. With `may_sketch`, other sessions' unfinished turns are told from the spool.
     """

@@ -70,7 +70,7 @@ def outcome_of(tools: ClientTools, use: ToolUse, output: str, is_error: bool) ->
 
 
 def ended(call: ToolCall, outcome: str) -> ToolCall:
-    """A command that fails has usually written its files by then. An edit that fails has not."""
+    """A call after its outcome. A command that fails has usually written its files by then, and an edit has not."""
     if outcome == tool_use.DONE:
         return call
     refused = outcome == tool_use.REFUSED

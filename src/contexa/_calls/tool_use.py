@@ -10,7 +10,10 @@ STOPPED = "Contexa stopped this call, and it did not run."
 
 
 class ToolUse:
-    """`kind` is read, edit, run or other. `folder` is where a command runs, if the call says so."""
+    """A call's paths and command, as they were typed.
+
+    `kind` is read, edit, run or other. `folder` is where a command runs, if the call says so.
+    """
 
     def __init__(self, kind: str = "other", paths: list[str] | None = None, command: str = "", folder: str = ""):
         self.kind, self.paths, self.command, self.folder = kind, paths or [], command, folder

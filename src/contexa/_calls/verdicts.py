@@ -102,7 +102,7 @@ def of_job(job: Job, step: Step) -> list[Verdict]:
 
 
 def updated(earlier: Verdict, later: Verdict) -> Verdict:
-    """A job's output comes in pieces, and a piece without a failure does not undo one."""
+    """A job's verdict after one more piece of its output. A piece without a failure does not undo one."""
     if earlier.passed is None or (earlier.passed and later.passed is False):
         return later
     return earlier._replace(summary=earlier.summary or later.summary)

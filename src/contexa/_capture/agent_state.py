@@ -54,7 +54,7 @@ def save(gcc_dir: str, key: str, session: AgentState) -> None:
 
 
 def begin(gcc_dir: str, worktree: str, last: AgentState, *, carries_on: bool) -> AgentState:
-    """A new session takes over from the worktree's last agent, unless that one may still be at work."""
+    """A new session's state. It takes over from the worktree's last agent, unless that one may still be at work."""
     if last.branch and (carries_on or time.time() - last.seen_at > RUNNING_SECONDS):
         return AgentState(last.branch, follows=last.follows, was_cleared=carries_on)
     return AgentState(load(gcc_dir, terminal(worktree)).branch or MAIN)
@@ -66,7 +66,7 @@ def latest_branch(gcc_dir: str, worktree: str) -> str:
 
 
 def move(gcc_dir: str, worktree: str, key: str, branch: str) -> None:
-    """A person who switches in the terminal also chooses where the next agent starts."""
+    """Save the branch of a session or a terminal. A person who switches also chooses where the next agent starts."""
     session = load(gcc_dir, key)
     session.branch = branch
     save(gcc_dir, key, session)

@@ -44,7 +44,9 @@ class SessionFacts:
 
 @dataclass
 class Change:
-    """`do` is `record` an event, `open` a branch, `close` a subagent's branch, `end` a session, `rewind` it,
+    """One thing to do to the store.
+
+    `do` is `record` an event, `open` a branch, `close` a subagent's branch, `end` a session, `rewind` it,
     or `disown` the stored request with the event's id, which was a hook's.
 
     It is saved in a batch, so a new field needs a default.

@@ -158,7 +158,7 @@ class Importer:
                 self._result.branches.append(branch)
 
     def _close_subagents(self) -> None:
-        """A transcript tells of a subagent's end only by its answer."""
+        """Mark the subagents that have answered as ended, which is all that a transcript tells of their end."""
         for track in self._subagents:
             if track.parent and track.last and track.last.kind in ("turn", "reply"):
                 end_subagent(self._store, track.branch, track.parent.branch, track.last.time)

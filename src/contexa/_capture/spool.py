@@ -21,7 +21,7 @@ def folder(gcc_dir: str) -> str:
 
 
 def within_limit(text: str) -> str:
-    """A text over the limit loses its middle, at line ends if there are any near, so that no secret is split."""
+    """A text within the limit. A longer one loses its middle, at line ends if any are near, to split no secret."""
     if len(text) <= LONGEST_TEXT:
         return text
     half = LONGEST_TEXT // 2 - 100

@@ -95,7 +95,7 @@ def _learn(project: Project) -> str:
 
 
 def _work_with_memory(project: Project) -> tuple[str, str]:
-    """Returns a new session's briefing, and what it reads when it is stopped."""
+    """Show a later session at work. Returns its briefing, and what it reads when it is stopped."""
     _heading("\n3. A later session is told the fix in its briefing, and is stopped before it breaks the rule.")
     session = _start(project, "fee", "Add a delivery fee, and commit.")
     for lessons in re.findall(r"(?ms)^(## Learned here.*?)\n```\n(.*?)\n```", session.briefing):

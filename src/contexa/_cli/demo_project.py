@@ -62,7 +62,7 @@ class Project:
         return done.stdout.strip()
 
     def wait_until_stored(self) -> None:
-        """A turn is stored in the background, which on a busy machine takes longer than a session's end waits."""
+        """Wait for the background work, which on a busy machine takes longer than a session's end waits."""
         for memory in self._data.glob("projects/*/.GCC"):
             background.wait(str(memory), _SECONDS_TO_STORE)
 

@@ -93,7 +93,7 @@ def _outliving(process: subprocess.Popen[bytes]) -> Iterator[None]:
 
 
 def _output(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
-    """Until the command ends. A server that it left running may hold the pipe open for ever."""
+    """The command's output, until it ends. A server that it left running may hold the pipe open for ever."""
     assert process.stdout
     ended = math.inf
     while time.monotonic() < ended + 1:

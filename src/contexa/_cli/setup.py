@@ -96,7 +96,7 @@ def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: b
 
 
 def _outside_home() -> Memory:
-    """A client's settings in the home folder are those for all projects, which would then share one memory."""
+    """A new memory in this folder, in place of the home folder's, whose settings are those for all projects."""
     if repositories.is_home(os.path.realpath(os.getcwd())):
         raise BadInput(
             "This is your home folder. Run `contexa setup` in a project, or `contexa install` to give every "

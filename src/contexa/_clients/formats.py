@@ -62,7 +62,7 @@ def _recognised(source: Source) -> str | None:
 
 
 def _refuse_a_bundle(source: Source) -> None:
-    """Data sets and exports often hold many sessions, each with its transcript under some key."""
+    """Raise BadInput for a data set or an export that holds many sessions, each with its transcript under some key."""
     for key, value in source.head[0].items() if source.head else ():
         is_plain_key = key.isascii() and key.isidentifier()  # it goes into a command
         if is_plain_key and isinstance(value, list | dict) and _recognised(Source(source.path, [value], [])):

@@ -29,7 +29,7 @@ CleanBytes = Callable[[bytes], bytes]
 
 
 def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Removal:
-    """Records and documents change all at once, and then the rest. If it is cut short, running it again finishes."""
+    """Take a target out of records and documents at once, and then out of the rest. It can be run again."""
     removal = Removal(dry_run=dry_run)
     if not dry_run:
         _drop_syncs_copy(Folder(gcc_dir))
@@ -54,7 +54,7 @@ def remove(store: Store, gcc_dir: str, target: Target, *, dry_run: bool) -> Remo
 
 
 def _drop_syncs_copy(folder: Folder) -> None:
-    """A `sync` that was killed has left its copy of the shared memory. One that still runs is waited for."""
+    """Delete the copy of the shared memory that a killed `sync` has left. One that still runs is waited for."""
     if os.path.isdir(path := os.path.join(folder.root, SYNC_COPY)):
         with Lock(folder, SYNC_LOCK), contextlib.suppress(FileNotFoundError):
             shutil.rmtree(path)
@@ -138,7 +138,7 @@ def drop_indexes(store: Store, gcc_dir: str, *, is_in_a_hurry: bool = False) -> 
 
 
 def drop_caches(folder: Folder, spared: str = "") -> None:
-    """A word deleted from an index survives in its file, so whole files go."""
+    """Delete the caches and old drafts. Whole files go, since a word deleted from an index survives in its file."""
     with on_caches(folder.root, to_delete=True):
         for path in (f"{CACHE}/{name}" for name in folder.names(CACHE)):
             if not (spared and path in (spared, f"{spared}-journal")):

@@ -137,7 +137,7 @@ def load_yaml(text: str, path: str) -> Any:
 
 
 def _count_values(value: object, most: int) -> int:
-    """Through aliases, a short file can stand for an endless or enormous value. Raises an error if it does."""
+    """Count a value's parts, and raise if there are too many. Through aliases, a short file can hold endlessly many."""
     count = 1
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:

@@ -37,7 +37,7 @@ def _parsed(layout: Layout, data: bytes) -> Side:
 
 
 def merge(layout: Layout, *versions: bytes) -> tuple[bytes, int]:
-    """From base, ours and theirs: the merged file, and how many real conflicts it has."""
+    """Merge three versions of a file. Returns the result, and how many real conflicts it has."""
     base, *sides = (_parsed(layout, version) for version in versions)
     # Each side's new records stay together, and the side that worked last comes last, whoever merges.
     first, second = sorted(sides, key=lambda side: [(p.entry.time, p.data) for p in side.pieces.values()][-1:])
@@ -61,7 +61,10 @@ def merge(layout: Layout, *versions: bytes) -> tuple[bytes, int]:
 
 
 def _edited_on_both_sides(base: Side, first: Side, second: Side) -> dict[str, str]:
-    """Another port's record gets a new id when it is edited, but keeps its number and time."""
+    """Pair the two sides' edits of one record.
+
+    Another port's record gets a new id when it is edited, but keeps its number and time.
+    """
     gone = {
         piece.entry[:2] for key, piece in base.pieces.items() if key not in first.pieces and key not in second.pieces
     }
@@ -72,7 +75,7 @@ def _edited_on_both_sides(base: Side, first: Side, second: Side) -> dict[str, st
 
 
 class Standing(NamedTuple):
-    """Of two versions of a record, the one with the greater standing holds."""
+    """What ranks two versions of a record. The one with the greater standing holds."""
 
     is_forgotten: bool
     revision: int

@@ -29,7 +29,7 @@ def checksum(worktree: str | os.PathLike[str], name: str) -> str:
 
 
 def state(worktree: str | os.PathLike[str], name: str) -> str:
-    """Like `checksum`, but a folder counts as being there."""
+    """A file's checksum, or else `FOLDER` or `GONE`."""
     return FOLDER if os.path.isdir(os.path.join(worktree, name)) else checksum(worktree, name)
 
 

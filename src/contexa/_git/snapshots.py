@@ -78,7 +78,7 @@ def _folders_above(folder: Path, path: bytes) -> Iterable[Path]:
 
 
 def _write_tree_with_cache(folder: Path, sizes: dict[bytes, int]) -> str:
-    """An index of ours from last time spares git from reading the files that have not changed."""
+    """Write the tree with our index from last time, which spares git from reading the files that have not changed."""
     name = f"contexa-index-{len(folder.parts)}"
     cache = folder / os.fsdecode(git.run(folder, "rev-parse", "--git-path", name).strip())
     with _spare_index() as index:
@@ -116,7 +116,7 @@ def _write_tree(folder: Path, sizes: dict[bytes, int], index: Path) -> str:
 
 
 def _without_filter(folder: Path, files: list[TreeFile]) -> list[TreeFile]:
-    """A file that a filter encrypts or stores elsewhere must go through that filter."""
+    """The files that have no filter. One that a filter encrypts or stores elsewhere must go through that filter."""
     if not files:
         return []
     paths = git.as_rows(file.path for file in files)

@@ -89,7 +89,10 @@ class StepRefs:
         return step
 
     def _doubtful_numbers(self, branch: str) -> list[range]:
-        """The other clone's steps start at a break, and were numbered as if those before it were not there."""
+        """The step numbers that two clones may both have used.
+
+        The other clone's steps start at a break, and were numbered as if those before it were not there.
+        """
         breaks = self._tx.breaks(reads.steps_of(branch)) if reads.is_branch(self._tx, branch) else []
         recent = breaks[-_BREAKS_EXAMINED:]
         if len(breaks) > len(recent):

@@ -52,7 +52,7 @@ def add(tx: Transaction, text: str, time: str | None = None) -> None:
 
 
 def rewrite(tx: Transaction, text: str) -> None:
-    """Keeps the old text as a version, and the new one too, since an editor may overwrite it unseen."""
+    """Replace the roadmap. The old text is kept as a version, and so is the new, which an editor may overwrite."""
     tx.lock(SHARED)
     current, time = read(tx), reads.now()
     count = tx.head(VERSIONS).length

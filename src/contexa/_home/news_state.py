@@ -13,7 +13,7 @@ _LINE = "something new may be worth keeping as a rule. Run `contexa learn` in a 
 
 
 class NewsState:
-    """It holds refs and ids, and no text."""
+    """What the user has seen of the inbox, and when they were last told of news. It holds refs and ids, and no text."""
 
     def __init__(self, gcc_dir: str) -> None:
         self._folder = Folder(gcc_dir)

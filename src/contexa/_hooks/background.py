@@ -73,7 +73,7 @@ def _do(gcc_dir: str, work: Callable[[], None]) -> None:
 
 
 def _flush_spool(gcc_dir: str) -> None:
-    """The user sees that the turn has ended, so it must outlast a power cut even before it is stored."""
+    """Make the spool outlast a power cut, since the user sees that the turn has ended before it is stored."""
     folder = spool.folder(gcc_dir)
     for path in *(f"{folder}/{name}" for name in spool.events(gcc_dir)), folder, os.path.dirname(folder):
         with contextlib.suppress(OSError):  # another process may be storing it

@@ -14,7 +14,10 @@ _SECONDS_FOR_A_MOVE = 3  # the next hook goes on with one that takes longer
 
 
 class Exchange:
-    """`registered` is the client in whose settings the hook stands, and `name` is the event's, if they give it."""
+    """One payload and its answer.
+
+    `registered` is the client in whose settings the hook stands, and `name` is the event's, if they give it.
+    """
 
     def __init__(self, registered: str, name: str, text: str, *, all_projects: bool) -> None:
         self._registered, self._name, self._text, self._all_projects = registered, name, text, all_projects

@@ -38,7 +38,7 @@ def checked(answer: str, sent: Mapping[int, Statement], client: str) -> tuple[li
 
 
 def _rules_in(answer: str) -> list[dict[str, Any]]:
-    """A client that takes no schema may put words or a fence around the object."""
+    """The rules in an answer. A client that takes no schema may put words or a fence around the object."""
     start = re.search(r'\{\s*"rules"', answer)
     try:
         rules = json.JSONDecoder().raw_decode(answer, start.start())[0]["rules"] if start else None

@@ -11,7 +11,7 @@ FOLDER = "decided"  # a document for each ref, so that clones never conflict
 
 
 def add(tx: Transaction, ref: str, evidence: Iterable[Statement] = ()) -> None:
-    """Where its quotations lie is kept too, since a suggestion may come again in other words."""
+    """Store a decision, with where its quotations lie, since a suggestion may come again in other words."""
     rows = (f"{each.step} {each.start} {each.start + len(each.words)}\n" for each in evidence)
     tx.put(SHARED, f"{FOLDER}/{ref}", f"{ref}\n{''.join(rows)}")
 

@@ -20,7 +20,7 @@ class _Stored:
 
 
 class ProposedRules:
-    """Unlike a cache it outlasts `forget`, since it cost the user a model's time. `drop` takes out what must go."""
+    """The stored proposals. They outlast `forget`, since they cost a model's time; `drop` takes out what must go."""
 
     def __init__(self, store: Store, gcc_dir: str) -> None:
         database = f"-{crc32(store.name.encode()):08x}" if store.server else ""
@@ -33,7 +33,7 @@ class ProposedRules:
         state_files.save(self._gcc_dir, self._name, _Stored(self.read, self.proposals), flush=True)
 
     def add(self, found: list[Proposal], read: list[Statement]) -> None:
-        """A rule that was proposed before gains the new quotations."""
+        """Add proposals, and mark requests as read. A rule that was proposed before gains the new quotations."""
         by_text = {each.text.casefold(): each for each in self.proposals}
         for new in found:
             if old := by_text.get(new.text.casefold()):
@@ -76,7 +76,7 @@ class ProposedRules:
         return self.drop({step for step in quoted if step not in now or now[step] != self.read.get(step, now[step])})
 
     def suggestions(self) -> list[Suggestion]:
-        """The best supported first. Of a rule and its reversal, only the one that was said last."""
+        """The proposals, the best supported first. Of a rule and its reversal, only the one that was said last."""
         last_said = {each.text.casefold(): each.quotes[-1].time for each in self.proposals}
         pairs = [(each.text.casefold(), each.reverses.casefold()) for each in self.proposals]
         outdated = {min(pair, key=last_said.__getitem__) for pair in pairs if pair[1] in last_said.keys() - {pair[0]}}

@@ -50,7 +50,7 @@ class _Clause(NamedTuple):
 
 
 def suggestions(statements: list[Statement], elsewhere: Sequence[Statement] = ()) -> list[Suggestion]:
-    """The best first. What was typed in other projects adds weight, and is never quoted."""
+    """What recurs, the best first. What was typed in other projects adds weight, and is never quoted."""
     own = set(statements)
     groups: dict[tuple[str, ...], list[_Clause]] = defaultdict(list)
     for clause in (clause for each in _without_resent([*statements, *elsewhere]) for clause in _clauses(each)):
@@ -69,7 +69,7 @@ def suggestions(statements: list[Statement], elsewhere: Sequence[Statement] = ()
 
 
 def _without_resent(statements: list[Statement]) -> list[Statement]:
-    """Oldest first. A long request that comes again word for word is one task tried again, and so counts once."""
+    """The statements, oldest first. A long request that comes again word for word is a retry, and counts once."""
     first: dict[object, Statement] = {}
     for each in sorted(statements):
         first.setdefault(each.words if len(each.words) > _LONGEST_CLAUSE else each, each)
@@ -103,7 +103,7 @@ def _without_manners(text: str) -> str:
 
 
 def _terms(order: str) -> tuple[str, ...]:
-    """A name such as `git-sync` is one term, or it would pass for a pair that recurs."""
+    """An order's terms. A name such as `git-sync` is one, or it would pass for a pair that recurs."""
     names = (gists.terms(word) for word in order.split())
     return tuple(dict.fromkeys(term for name in names for term in (["".join(name)] if _is_name(name) else name)))
 
@@ -126,7 +126,7 @@ def _keys(clause: _Clause) -> set[tuple[str, ...]]:
 
 
 def _is_reversed(key: tuple[str, ...], groups: dict[tuple[str, ...], list[_Clause]]) -> bool:
-    """The later word wins."""
+    """Whether the opposite was said later."""
     opposite = groups.get(("" if key[0] else "not", *key[1:]))
     return bool(opposite and opposite[-1].quote > groups[key][-1].quote)
 
@@ -140,7 +140,7 @@ def _weight(group: list[_Clause]) -> float:
 
 
 def _suggestion(key: tuple[str, ...], group: list[_Clause]) -> Suggestion:
-    """It is worded as the clause that is most like the others."""
+    """A group as a suggestion, worded as the clause that is most like the others."""
     uses = Counter(term for clause in group for term in clause.terms)
     typical = max(reversed(group), key=lambda clause: sum(uses[term] - len(group) / 2 for term in clause.terms))
     text = re.sub(r"(?: (?:then|too|please|as well|again))?[.?!。！？ ]*$", "", flat(typical.order), count=1)

@@ -37,7 +37,7 @@ def in_sessions(tx: Transaction, sessions: Iterable[Session], most_of_each: int 
 
 
 def distinct(statements: list[Statement]) -> list[Statement]:
-    """Oldest first, and each once: a fork repeats the requests of the session that it came from."""
+    """The statements, oldest first and each once: a fork repeats the requests of the session that it came from."""
     return sorted({(each.time, each.words): each for each in reversed(statements)}.values())
 
 

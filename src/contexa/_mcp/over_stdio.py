@@ -30,7 +30,7 @@ _NOT_CACHED = {"cacheScope": "private", "ttlMs": 0}
 
 
 def serve(pinned: str | None, *, all_projects: bool = False) -> None:
-    """Ends when its input does, once the calls that it has read are answered."""
+    """Serve until the input ends, and the calls that were read are answered."""
     output, writing = sys.stdout.buffer, threading.Lock()
     sys.stdout = sys.stderr  # a stray print would spoil the stream
 

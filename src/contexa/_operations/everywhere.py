@@ -56,7 +56,7 @@ class Everywhere:
     """The projects that are on: those in the data folder, and `here` wherever its memory lies. Scopes are none."""
 
     def __init__(self, catch_up: Callable[[Memory], object], here: Memory | None = None, *, for_agent: bool) -> None:
-        """`catch_up` is called for each memory before it is read."""
+        """List the projects. `catch_up` is called for each memory before it is read."""
         if for_agent and not is_open_to_agents():
             raise BadInput(
                 "Agents see only the project that they work in. The user can change that in a terminal of their own, "
@@ -100,7 +100,7 @@ class Everywhere:
         """
 
         def options_for(memory: Memory) -> dict[str, Any]:
-            """A rule for every project opens in any, so only the first gives it."""
+            """The options for one project. A rule for every project opens in any, so only the first gives it."""
             is_first = memory is next(iter(self._by_name.values())).memory
             return options | {"rules": user_wide.read_all()[0] if is_first else []}
 

@@ -69,6 +69,6 @@ def _drop_copies(memory: Memory | None, removed: Note | None = None) -> None:
 
 
 def refresh(memory: Memory | None) -> None:
-    """Other projects notice a change by its stamp."""
+    """Refresh what this project's hooks read, if there is one. Other projects notice a change by its stamp."""
     if memory:
         recalls.refresh(memory)

@@ -1,4 +1,4 @@
-"""A server keeps the search indexes up, so that no search has to index a busy hour's work."""
+"""Keeps the search indexes up in a server, so that no search has to index a busy hour's work."""
 
 import contextlib
 import threading
@@ -66,7 +66,7 @@ class _Keeper:
 
     @contextlib.contextmanager
     def _reporting(self, subject: str) -> Iterator[None]:
-        """A failure stops nothing else, and is told once while it lasts."""
+        """Warn of a failure in the block, once while it lasts, and go on."""
         try:
             yield
         except (ContexaError, OSError) as error:

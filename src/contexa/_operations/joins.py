@@ -145,7 +145,7 @@ def _memory_in(gcc_dir: str, beside: Location) -> Memory:
 
 
 def _join(source: Memory, memory: Memory) -> None:
-    """`source` is a copy, and is used up."""
+    """Join one memory to another. `source` is a copy, and is used up."""
     theirs, ours = Folder(source.gcc_dir), Folder(memory.gcc_dir)
     join_settings(theirs, ours)
     if theirs.is_directory("branches") and not ours.is_directory("branches"):  # ours served a database so far
@@ -232,7 +232,7 @@ def _keep(folder: Folder, path: str, data: bytes) -> None:
 
 
 def join_settings(theirs: Folder, ours: Folder) -> None:
-    """What either kept out of memory stays out. In anything else that both have set, ours wins."""
+    """Join two memories' settings. What either kept out stays out, and in anything else that both set, ours wins."""
     data = theirs.read(settings.FILE) or theirs.read(f"{LOCAL}/{settings.KEPT}")
     if data is None or ours.read(settings.FILE) in (None, data):
         return None if data is None else ours.replace(settings.FILE, data, flush=True)

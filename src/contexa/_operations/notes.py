@@ -163,7 +163,10 @@ def _add(memory: Memory, note: Note, replaces: str | None, teammates: set[str]) 
 
 
 def _check_replacement(old: Note, quoted: Note, asked_at: str, worktree: str) -> None:
-    """An agent may quote any request, so a quotation displaces only a rule that it is about and that stops nothing."""
+    """Raise BadInput unless an agent's quotation may replace the user's rule.
+
+    An agent may quote any request, so a quotation displaces only a rule that it is about and that stops nothing.
+    """
     has_triggers = triggers.rule_of(old, worktree)
     if not (quoted.is_users or has_triggers):
         return  # the notebook refuses it, and asks for the user's words

@@ -50,7 +50,7 @@ def _found_in(memory: Memory, said: list[Statement]) -> list[Suggestion]:
 
 
 def still_open(memory: Memory, found: list[Suggestion]) -> list[Suggestion]:
-    """Without what the user has decided, and what agents are told already."""
+    """The suggestions without what the user has decided, and what agents are told already."""
     if not found:
         return []
     with memory.transaction() as tx:
@@ -147,13 +147,13 @@ class Reading(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The bytes of all its prompts."""
         return sum(len(batch.text().encode(errors="replace")) for batch in self.batches)
 
 
 @retried
 def unread(memory: Memory) -> Reading:
-    """Nothing is sent yet."""
+    """What a model has yet to read. Nothing is sent."""
     said = _all_said(memory)
     return Reading(list(prompt.batches(said, _proposed(memory, said).read)))
 
@@ -164,12 +164,12 @@ def is_much_unread(memory: Memory) -> bool:
 
 
 def own_rules(memory: Memory) -> list[str]:
-    """A model is told these, since only it can see that a request says one of them in other words."""
+    """The user's rules. A model is told these, since only it can see that a request says one in other words."""
     return [note.text for note in notes.current(memory) if note.is_users_rule]
 
 
 def text_to_send(memory: Memory, batch: Batch) -> str:
-    """It is scrubbed again, whatever the settings were when it was captured."""
+    """The prompt for one call. It is scrubbed again, whatever the settings were when it was captured."""
     proposed = [each.text for each in ProposedRules(memory.store, memory.gcc_dir).proposals]
     earlier = list(dict.fromkeys([*proposed, *own_rules(memory)]))
     return memory.scrubber(even_if_off=True).text(batch.text(earlier))

@@ -1,4 +1,4 @@
-"""Removing a note empties the cache. The texts that agents were told lie there too, and most do not hold the note."""
+"""Keeps the texts that agents were told, while the removal of a note empties the cache that they lie in."""
 
 import contextlib
 from collections.abc import Iterable, Iterator

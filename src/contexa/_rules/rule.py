@@ -6,7 +6,7 @@ STRENGTHS = ONCE, BLOCK, WHEN_DONE, TOLD_ONLY = "once", "block", "when-done", "t
 
 
 class Rule:
-    """`triggers.rule_of` makes one of a note. `Rule(**vars(rule))` is a copy, and `vars(rule)` can be kept as JSON."""
+    """A note as it is enforced, which `triggers.rule_of` makes. `vars(rule)` can be kept as JSON."""
 
     def __init__(
         self,

@@ -50,7 +50,7 @@ def simple_commands(script: str, folder: str) -> list[Simple]:
 
 
 def _parsed(source: bytes) -> Node | None:
-    """None if the parser takes too long, as it can to recover from many errors."""
+    """The tree's root, or None if the parser takes too long, as it can to recover from many errors."""
     deadline = time.thread_time() + _PARSING_SECONDS
     try:
         tree = tree_sitter.Parser(_BASH).parse(
@@ -144,7 +144,7 @@ class _Reader:
         return rest[1:]
 
     def _loop(self, node: Node) -> None:
-        """A loop's variable stands for all of its values, as braces do."""
+        """Let a loop's variable stand for all of its values, as braces do."""
         values = ",".join(map(self._raw, node.children_by_field_name("value")))[:_LONGEST_VALUE]
         if name := node.child_by_field_name("variable"):
             self._variables[self._raw(name)] = "{" + values.replace('"', "") + ",}"
@@ -157,7 +157,7 @@ class _Reader:
         self._current, self._position = outer, position
 
     def _word(self, node: Node) -> str:
-        """Its text without quotes. The commands that it substitutes are read on the way."""
+        """A word's text without quotes. The commands that it substitutes are read on the way."""
         kind, raw = node.type, self._raw(node)
         if raw in ("$PWD", "${PWD}", "$(pwd)", "`pwd`") and kind != "string_content":
             return self._current.folder or "."

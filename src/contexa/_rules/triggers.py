@@ -6,7 +6,7 @@ from contexa._rules.rule import Rule
 
 
 def rule_of(note: Note, worktree: str) -> Rule | None:
-    """None for a note that stops nothing. A rule that was given no trigger gets those that its words show."""
+    """A note's rule, or None if it stops nothing. One that was given no trigger gets those that its words show."""
     if note.kind != "rule" or note.is_teammates or note.told_only:
         return None
     block = note.block and note.is_users

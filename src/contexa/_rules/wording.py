@@ -117,7 +117,7 @@ def _sentences(text: str) -> list[str]:
 
 
 def _clauses(sentence: str) -> list[tuple[bool, str]]:
-    """Its stretches, each with whether it tells what is forbidden or when the rule applies."""
+    """A sentence's stretches, each with whether it tells what is forbidden or when the rule applies."""
     found, start, is_trigger, is_list = [], 0, bool(re.search(_OFF_LIMITS, sentence)), False
     code = rf"`[^`]*`|\b(?:{_WITH_RUN}) run\b"
     turns = rf"(?i){code}|(?P<on>{_FORBIDS}|{_OCCASION})|(?P<off>{_ASKS})|(?P<pause>[,:](?= )| [-–—] |\()"
@@ -188,7 +188,7 @@ def _acts(clause: str) -> list[str]:
 
 
 def _paths(clause: str, worktree: str) -> list[str]:
-    """Its words that are written as a folder or a glob, or are a path of the project."""
+    """A clause's words that are written as a folder or a glob, or are a path of the project."""
     found = []
     for match in re.finditer(r"(?<![\w:/.~*-])(?:\./)?([\w.*@-]+(?:/[\w.*@-]+)*/?)( (?:folder|directory))?", clause):
         path = match[1].rstrip(".")

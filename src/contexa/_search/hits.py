@@ -24,7 +24,7 @@ from contexa.models import CommitRecord, OTARecord, public_commit, public_step, 
 
 @dataclass(frozen=True)
 class Hit:
-    """`show(hit.ref, offset=hit.offset)` opens it at the match."""
+    """A record or document that matches. `show(hit.ref, offset=hit.offset)` opens it at the match."""
 
     ref: str
     kind: str

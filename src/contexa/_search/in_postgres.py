@@ -63,7 +63,7 @@ class _Sql:
 
 
 def _array(values: list[Any]) -> object:
-    """Numbers go as a literal, so that they take the column's type, which its index needs."""
+    """A list as a query's value. Numbers go as a literal, to take the column's type, which its index needs."""
     return "{" + ",".join(map(str, values)) + "}" if values and isinstance(values[0], int) else values
 
 

@@ -84,7 +84,7 @@ class DamagedIndex(Exception):
 
 
 class Index(Protocol):
-    """Several processes may use one at once. Each method is a transaction of its own."""
+    """A search index. Several processes may use one at once. Each method is a transaction of its own."""
 
     def cursors(self) -> dict[Source, Cursor]: ...
 

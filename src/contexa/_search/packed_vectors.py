@@ -21,7 +21,7 @@ def pack(vector: "Vector") -> bytes:
 
 
 def cosines(rows: list[tuple[Any, ...]], question: "Vector") -> dict[int, float]:
-    """From rows of a text's number and its packed vector."""
+    """Each text's cosine with a question, from rows of its number and its packed vector."""
     vectors = numpy.frombuffer(b"".join(data for _, data in rows), "<i2").reshape(-1, question.size)
     products = numpy.einsum("ij,j->i", vectors, question) / _SCALE
     return dict(zip((number for number, _ in rows), products.tolist(), strict=True))

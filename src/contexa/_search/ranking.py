@@ -86,7 +86,7 @@ class Ranking:
         return [documents.text_of(self._tx, sources.document_of(entry.source))] if entry.source.name else []
 
     def _repeats_last(self, scored: list[tuple[IndexEntry, float]]) -> Iterator[tuple[IndexEntry, float]]:
-        """An agent in a loop says one thing many times. Each repeat gives way further to other hits."""
+        """The entries by score, with each repeat giving way further. An agent in a loop says one thing many times."""
         queue = [(-score, rank, entry, False) for rank, (entry, score) in enumerate(scored)]
         heapq.heapify(queue)
         first_alike: dict[int, int] = {}  # for each shape, the shape of the first hit that was like it

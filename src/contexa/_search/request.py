@@ -22,7 +22,7 @@ def checked_filter(
     session: str | None,
     ids: set[str] | None,
 ) -> Filter:
-    """`ids` are those of the only sessions to search in."""
+    """The filter that a search's options make. `ids` are those of the only sessions to search in."""
     if branch:
         validation.branch(tx, branch)
     if kind and kind not in sources.KINDS:

@@ -78,7 +78,10 @@ class Tables(ABC):
         return [IndexEntry(number, sources[key], *rest) for number, key, *rest in rows if key in sources]
 
     def is_mostly_dead(self) -> bool:
-        """Taking one text's postings out means reading its whole block, so those of edited texts stay for a while."""
+        """Whether most of the index is of texts that are gone.
+
+        Taking one text's postings out means reading its whole block, so those of edited texts stay for a while.
+        """
         ((dead,),) = self._rows("SELECT sum(terms) FROM contexa.search_texts WHERE space = %s AND is_dead")
         return bool(dead) and dead > _DEAD_TERMS_TOLERATED and dead > self.totals().terms / 2
 

@@ -181,7 +181,10 @@ class Tracer:
             yield from (link._replace(sureness="likely", reason=reason) for link in self.of_hash(hash))
 
     def _by_time(self, revision: Revision, written: Counter[str]) -> Iterator[Link]:
-        """A reworded commit keeps its time. Others commit at the same time, so this says little without lines in it."""
+        """The sessions that committed at a revision's time.
+
+        A reworded commit keeps its time. Others commit at the same time, so this says little without lines in it.
+        """
         for session in self._sessions:
             started, ended = reads.moment(session.started), reads.moment(session.ended)
             if not started - _A_CALL_LASTS <= revision.authored <= ended + _A_CALL_LASTS:

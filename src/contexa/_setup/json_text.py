@@ -47,7 +47,7 @@ def changed_to(text: str, wanted: dict[str, Any]) -> str:
 
 
 def _without_comments(text: str) -> str:
-    """Comments become spaces, so that every position stays the same."""
+    """The text with spaces for its comments, so that every position stays the same."""
     return re.sub(rf"({_STRING})|{_COMMENT}", lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 

@@ -56,7 +56,7 @@ def _path_of(name: str) -> str:
 
 
 def _name_for_a_team(name: str) -> str:
-    """A bare name works for teammates too, but only an install outside a virtual environment is always on PATH."""
+    """A program's bare name, which works for teammates too, if it is always on PATH. Otherwise its whole path."""
     path, found = _path_of(name), shutil.which(name)
     if not found or not os.path.samefile(found, path):
         return path

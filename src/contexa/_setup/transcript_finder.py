@@ -77,7 +77,7 @@ def _in_every_worktree(project: Path) -> list[Path]:
 
 
 def _is_within(start: str, folders: list[Path]) -> bool:
-    """A subfolder that has a memory of its own is another project."""
+    """Whether a session started in one of these folders. A subfolder with a memory of its own is another project."""
     if not os.path.isabs(start) or "\0" in start or not any(map(Path(start).resolve().is_relative_to, folders)):
         return False
     nearest = locations.locate(start)

@@ -120,7 +120,7 @@ def _order(record: Record) -> tuple[datetime, str]:
 
 
 def _turns(records: list[Record]) -> Iterator[list[Record]]:
-    """A commit stands alone. Steps stay together until the next request, or a gap."""
+    """Group records into turns. A commit stands alone, and steps stay together until the next request or a gap."""
     turn: list[Record] = []
     for record in records:
         if turn and (isinstance(record, Commit) or record.is_request or record.previous not in (None, turn[-1].id)):

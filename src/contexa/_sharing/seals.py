@@ -25,7 +25,7 @@ class Seals:
         return derived_id(name) in self.by_key
 
     def sender(self, name: str, *texts: str) -> str:
-        """FROM_USER or FROM_TEAMMATE."""
+        """Who sent a thing with these texts: FROM_USER or FROM_TEAMMATE."""
         is_users = self.by_key.get(derived_id(name), "") in (derived_id(each, name, *texts) for each in self.senders)
         return FROM_USER if is_users else FROM_TEAMMATE
 

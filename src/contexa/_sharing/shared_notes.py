@@ -29,7 +29,7 @@ def _bare(note: Note) -> Note:
 
 
 def _shared_notes(shared: Transaction) -> dict[str, Note | None]:
-    """By path, without what a sender has no say in. None stands for one that cannot be read."""
+    """The shared notes by path, without what a sender has no say in. None stands for one that cannot be read."""
     found: dict[str, Note | None] = {}
     for path, text in _texts(shared).items():
         try:

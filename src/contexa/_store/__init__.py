@@ -31,7 +31,7 @@ def layout_of(stream: Stream) -> Layout:
 
 
 class Head(NamedTuple):
-    """Within an epoch a stream only grows, so `(epoch, position)` is a cursor."""
+    """Where a stream ends. Within an epoch a stream only grows, so `(epoch, position)` is a cursor."""
 
     epoch: int
     length: int
@@ -56,7 +56,9 @@ def finding_of(error: BrokenFile) -> Finding:
 
 
 class Transaction(Protocol):
-    """Reads see the workspace as it was at the start, until `lock`. Writes happen at the end, all or none.
+    """A view of a store, and changes to it.
+
+    Reads see the workspace as it was at the start, until `lock`. Writes happen at the end, all or none.
 
     Positions count from 0.
     """
@@ -117,7 +119,7 @@ class Transaction(Protocol):
         """The names in one folder, without the folder's."""
 
     def all_documents(self, branch: str) -> list[str]:
-        """The whole name of each, whether or not this version knows its kind."""
+        """The whole name of each document, whether or not this version knows its kind."""
 
     def add_branch(self, name: str, documents: Mapping[str, str]) -> None: ...
 
@@ -151,4 +153,7 @@ class Store(Protocol):
         """Read everything. With `fix`, repair what can be repaired, and keep the originals."""
 
     def transaction(self, *, durable: bool = False) -> AbstractContextManager[Transaction]:
-        """A durable one ends with its writes, and the streams that it looked at, safe from a power cut."""
+        """Begin a transaction.
+
+        A durable one ends with its writes, and the streams that it looked at, safe from a power cut.
+        """

@@ -1,4 +1,4 @@
-"""A server may restart in the middle of a call."""
+"""Tries a call again, since a server may restart in the middle of one."""
 
 import functools
 import time

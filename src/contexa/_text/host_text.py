@@ -145,7 +145,7 @@ def without_attachments(words: str) -> str:
 
 
 def _attachments_in(preamble: str) -> list[str]:
-    """Codex gives each file a heading with its name and its path."""
+    """The paths of the attached files. Codex gives each a heading with its name and its path."""
     files = re.search(_MENTIONED_FILES, preamble, re.MULTILINE)
     paths = re.findall(r"^## .+?: (.+)", files[1], re.MULTILINE) if files else []
     return [f"{_ATTACHED}{path.strip()}]" for path in paths]

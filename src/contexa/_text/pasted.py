@@ -110,7 +110,10 @@ def own_words_first(parts: list[Sentence]) -> list[Sentence]:
 
 
 def _pasted(pieces: list[Sentence]) -> set[int]:
-    """Output starts at a line that a program printed, or at the command above it, and ends where a person speaks."""
+    """The indexes of the pieces that are pasted output.
+
+    Output starts at a line that a program printed, or at the command above it, and ends where a person speaks.
+    """
     pasted: set[int] = set()
     for paragraph in _paragraphs(pieces):
         first = pieces[paragraph[0]]

@@ -1,4 +1,4 @@
-"""Stored text is exact. This makes it safe to put before a reader."""
+"""Makes stored text, which is exact, safe to put before a reader."""
 
 import re
 

@@ -151,7 +151,7 @@ def _edits_in_place(command: Command) -> bool:
 
 
 def _after_the_script(command: Command) -> list[str]:
-    """A script for sed or perl follows `-e`, or else is the first operand."""
+    """The operands of sed or perl after its script, which follows `-e` or else is the first operand."""
     words = command.words
     scripts = {words[at + 1] for at, word in enumerate(words[:-1]) if re.fullmatch(r"-\w*[ef]|--expression", word)}
     return [word for word in command.operands if word not in scripts] if scripts else command.operands[1:]

@@ -75,7 +75,7 @@ def _scrubbed(arguments: dict[str, Any], scrubber: Scrubber) -> dict[str, Any]:
 
 
 def _typed(key: str, value: object, kind: str) -> object:
-    """Models often quote a number, or give a list for text."""
+    """An argument as its schema's type. Models often quote a number, or give a list for text."""
     if kind == "array":
         return list(map(as_text, value)) if isinstance(value, list) else re.findall(r'[^\s,"\[\]][^,"\]]*', str(value))
     text = as_text(value)

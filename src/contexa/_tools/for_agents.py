@@ -15,7 +15,7 @@ PREFIX = "contexa_"
 
 
 class Tools:
-    """Their names start with `contexa_`. `name in tools` says whether a call is for them."""
+    """Memory's tools. Their names start with `contexa_`, and `name in tools` says whether a call is for them."""
 
     prompt = f"{INSTRUCTIONS}\nThese tools' names start with {PREFIX}."
 

@@ -10,7 +10,7 @@ from contexa._transcripts.id_text import for_ids
 
 
 def request_id(turn: str, text: str) -> str:
-    """A turn keeps its id when a host copies it into another session, but it may take several requests."""
+    """A request's id at its client. A turn keeps its id in another session, but it may take several requests."""
     return turn and turn + text_key(text)
 
 

@@ -138,7 +138,10 @@ def read_mini_swe_agent(source: Source) -> Run:
 
 
 def _read_in_harness(recorder: Recorder, message: Json, *, from_person: bool = False) -> None:
-    """Once the task is set, a "user" message is the harness speaking: a result, or a complaint about form."""
+    """Record a message of a harness's run.
+
+    Once the task is set, a "user" message is the harness speaking: a result, or a complaint about form.
+    """
     if message.get("role") == "user" and recorder.run.events and not from_person:
         if recorder.expects_written_result:
             recorder.result(None, content_text(message.get("content")))

@@ -22,7 +22,10 @@ _MOST_HELD = 200  # events that wait behind a call with no result, before it is 
 
 @dataclass
 class Event:
-    """`reply` is an answer given without work; `turn` is the one that ends a turn of work."""
+    """What becomes one step or commit.
+
+    `reply` is an answer given without work; `turn` is the one that ends a turn of work.
+    """
 
     kind: Literal["request", "step", "reply", "turn", "summary"]
     id: str
@@ -92,7 +95,9 @@ def opening_events(id: str, time: str, text: str, words: str, speaker: str = "")
 
 
 class Recorder:
-    """Ids come from the host's own where it gives them, so that a longer transcript repeats the same ids.
+    """Makes events of a conversation, and gives them ids.
+
+    Ids come from the host's own where it gives them, so that a longer transcript repeats the same ids.
 
     Without a `session`, an event's id depends on the `salt` and on all that came before it.
     """
@@ -273,7 +278,7 @@ class Recorder:
             self.run.events.append(Event("summary", self._id("summary", host_id, text), self.time, thought=text))
 
     def hand_in(self, outcome: str = "") -> None:
-        """A harness ended the run at its last call, so what was said with that call is the reply."""
+        """End a run that a harness ended at its last call. What was said with that call is the reply."""
         last = next((event for event in reversed(self.run.events) if isinstance(event, Event)), None)
         if last and last.kind == "step" and (last.action or not last.thought) and not self._words:
             last.pending = False
@@ -301,7 +306,7 @@ class Recorder:
         self._words, self._unfinished = [], False
 
     def _reply(self, id: str, said: str, rest: str) -> None:
-        """The user never saw the reasoning, so it is a step of its own."""
+        """Record a reply. The user never saw the reasoning, so that is a step of its own."""
         if reasoning := "\n\n".join(text for aloud, text in self._words if not aloud):
             self.run.events.append(Event("step", derived_id(id), self.time, thought=reasoning, leads_to=id))
         if self._worked:
@@ -311,7 +316,7 @@ class Recorder:
         self._worked = False
 
     def finish(self, *, may_grow: bool = False) -> Run:
-        """Words that a live session has yet to act on are left to become that action's thought."""
+        """End the last turn, unless its words are still to become the thought of a live session's next action."""
         said = "".join(text for aloud, text in self._words if aloud).rstrip()
         if not (self._unfinished or said.endswith(":")) and (said or not may_grow):
             self.end_turn()

@@ -90,7 +90,7 @@ class Source:
 
 
 def load(path: Path, warnings: list[str], session: str = "") -> Source:
-    """A file that is not JSON has no values. A client that keeps a database reads it from `path`."""
+    """Read a file's start. One that is not JSON has no values, and a client with a database reads that from `path`."""
     if not path.exists():
         raise NotFound(f"There is no file {path}. Check the path.")
     if path.is_dir():

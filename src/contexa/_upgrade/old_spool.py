@@ -26,7 +26,7 @@ def convert(folder: Folder) -> None:
 
 
 def _event(old: dict[str, Any]) -> dict[str, Any]:
-    """A hook did not classify its call, so that is guessed from the text."""
+    """An event with its call classified, by a guess from its text."""
     if "use" in old:
         return old
     call = tool_calls.guessed(old.get("action", ""), old["text"])
@@ -40,6 +40,6 @@ def _batch(old: dict[str, Any]) -> dict[str, Any]:
 
 
 def _change(values: list[Any]) -> dict[str, Any]:
-    """A change did not name its session, so a subagent's becomes a session of its own."""
+    """A change as an object. It did not name its session, so a subagent's becomes a session of its own."""
     change = dict(zip(_LISTED_FIELDS, values, strict=True))
     return change | {"origin": {"session": change["agent"]}}

@@ -96,7 +96,7 @@ def _files(old: Location, gits: set[str]) -> dict[str, Path]:
 
 
 def _take_late_events(old: Location, target: Location, taken: joins.Files) -> None:
-    """A hook takes no lock, so one of the old version may have spooled an event meanwhile."""
+    """Copy the events that an old hook has spooled meanwhile, since a hook takes no lock."""
     for path in (f"{spool.SPOOL}/{name}" for name in spool.events(old.gcc_dir)):
         if path not in taken:
             Folder(target.gcc_dir).make_directory(spool.SPOOL)

@@ -110,7 +110,7 @@ def _placed(row: Row, index: int, extents: list[_Extent], columns: list[int]) ->
 
 
 def _time(text: str) -> datetime:
-    """Away from the ends of the calendar, so that a tick can be added or taken."""
+    """A time away from the ends of the calendar, so that a tick can be added or taken."""
     return min(max(reads.moment(text), datetime(1970, 1, 2, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
 
 

@@ -18,7 +18,7 @@ _MOST_LINES_COMPARED = 500  # comparing costs the square of this
 
 
 def styled_lines(text: str) -> Iterator[Line]:
-    """A leading sign means something only within a hunk."""
+    """A text's lines, each with its style. A leading sign means something only within a hunk."""
     lines = text.split("\n")
     old: float = 0  # how many lines of each side the hunk still has
     new: float = 0

@@ -57,7 +57,7 @@ def decide(memory: Memory, fields: Mapping[str, str]) -> Answer:
 
 
 def forget(memory: Memory, fields: Mapping[str, str]) -> Answer:
-    """It only tells what would go, unless that has been confirmed."""
+    """Forget a ref or, until that has been confirmed, only tell what would go."""
     ref = fields.get("ref", "")
     if fields.get("confirmed") == "yes":
         return Answer("It is forgotten.", tuple(removals.forget(memory, ref).unreached))

@@ -46,7 +46,7 @@ class Block(NamedTuple):
 
 
 def block(text: str, match: Span = (0, 0)) -> Block:
-    """`match` counts the characters of the cleaned text."""
+    """A text as a block of styled lines. `match` counts the characters of the cleaned text."""
     return block_of_lines(diffs.styled_lines(clean(text).removesuffix("\n")), match)
 
 

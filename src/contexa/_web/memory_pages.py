@@ -82,7 +82,7 @@ def note_list(visit: Visit) -> Page:
 
 
 def _latest_first(memory: Memory) -> list[Note]:
-    """By the time of each note's first version, so that an edit leaves it in its place."""
+    """The notes by the time of each one's first version, so that an edit leaves it in its place."""
     with memory.transaction() as tx:
         earlier = {note.replaced_by: note for note in notebook.read_all(tx).replaced}
 

@@ -43,7 +43,10 @@ class _OfSession(NamedTuple):
 
 
 class Mishaps:
-    """`update` reads the sessions that have changed, and the rest answers from memory."""
+    """The sessions' failures and stops.
+
+    `update` reads the sessions that have changed, and the rest answers from memory.
+    """
 
     def __init__(self, listing: Callable[[], Listing]) -> None:
         self._current, self._listing = listing, Listing([])
@@ -65,7 +68,7 @@ class Mishaps:
 
 
 def step_of(tx: Transaction, stop: Stop) -> Step | None:
-    """None if it has been forgotten since it was counted."""
+    """A stop's step, or None if it has been forgotten since it was counted."""
     if not reads.is_branch(tx, stop.branch):
         return None
     log = reads.steps_of(stop.branch)

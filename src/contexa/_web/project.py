@@ -80,7 +80,7 @@ class Projects:
         self._opened: dict[tuple[str, str], Project] = {}
 
     def choices(self) -> list[Choice]:
-        """They are listed anew each time, since a session may start a project, and the user may remove one."""
+        """The projects, listed anew each time, since a session may start one and the user may remove one."""
         listed = [Choice(each.name, self._served(each), each.is_gone, each.is_off) for each in self._listing()]
         if self.home and all(each.project is not self.home for each in listed):
             listed.append(Choice(self.home.memory.worktree.name, self.home))

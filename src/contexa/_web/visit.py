@@ -83,7 +83,7 @@ class Visit(Query):
 
 
 def period(first: date | None, last: date | None) -> tuple[datetime | None, datetime | None]:
-    """From the start of one local day to the end of another."""
+    """The asked time, from the start of one local day to the end of another."""
     return (
         datetime.combine(first, time.min).astimezone() if first else None,
         datetime.combine(last, time.max).astimezone() if last else None,

@@ -16,7 +16,10 @@ def is_gemini(messages: Sequence[Any]) -> bool:
 
 
 class GeminiHistory(History):
-    """A part keeps its thought signature whatever happens to it: Gemini refuses a call that has lost its own."""
+    """Gemini's contents.
+
+    A part keeps its thought signature whatever happens to it: Gemini refuses a call that has lost its own.
+    """
 
     def read(self, index: int) -> Message:
         blocks = [self._block(index, at, part) for at, part in enumerate(self._parts(index))]

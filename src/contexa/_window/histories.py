@@ -11,7 +11,7 @@ Part = TypeVar("Part")
 
 
 class History(ABC):
-    """One subclass for each form. A message is converted only when the window looks at it."""
+    """A caller's messages, with a subclass for each form. One is converted only when the window looks at it."""
 
     def __init__(self, messages: Sequence[Any]) -> None:
         self.messages = messages

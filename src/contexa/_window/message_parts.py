@@ -109,7 +109,7 @@ def is_bound_thinking(value: Any) -> bool:
 
 
 def is_claude(*names: object) -> bool:
-    """Goes by the names of a model and its provider."""
+    """Whether the names of a model and its provider are Claude's."""
     return any(word in str(name).lower() for name in names for word in ("claude", "anthropic"))
 
 

@@ -38,7 +38,7 @@ _making_a_lock = threading.Lock()
 
 
 def lock_of(memory: Memory, first_id: str) -> threading.Lock:
-    """Conversations that open alike take turns, so that each sees what the others have stored."""
+    """The lock by which conversations that open alike take turns, so that each sees what the others have stored."""
     with _making_a_lock:
         return _locks.setdefault((memory.store.name, first_id), threading.Lock())
 

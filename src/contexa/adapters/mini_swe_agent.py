@@ -116,7 +116,10 @@ class _Fitted:
 
 
 class _History(History):
-    """A model without tool calling has its commands in `extra`, and gets their results as user messages."""
+    """The agent's messages.
+
+    A model without tool calling has its commands in `extra`, and gets their results as user messages.
+    """
 
     def read(self, index: int) -> Message:
         message = self.messages[index]

@@ -77,7 +77,9 @@ _turn: ContextVar[_Turn] = ContextVar("turn")
 
 
 def _provider_keeps_history() -> bool:
-    """The SDK tells no filter or hook of `previous_response_id`, so this looks at the SDK's call that awaits ours.
+    """Whether the run leaves its history with the provider.
+
+    The SDK tells no filter or hook of `previous_response_id`, so this looks at the SDK's call that awaits ours.
 
     Should a release rename that argument, the window still refuses such a run, at its first tool result.
     """

@@ -37,7 +37,7 @@ class Scene:
         return len(self._asked_at) - bisect_right(self._asked_at, position)
 
     def nearness(self, position: float) -> float:
-        """From 1 for the last step down towards 0, falling with each step and each request since."""
+        """How recent a place is: 1 for the last step, and less with each step and each request since."""
         steps_back = max(0, self.work.end - 1 - position)
         return 1 / (1 + steps_back / 60) / (1 + self.turns_back(position) / 4)
 
@@ -65,7 +65,10 @@ class Scene:
 
 
 def _places_of_replies(work: Work) -> set[float]:
-    """A commit lies between two steps. Version 2.0.0 stored the reasoning just before one as a reply too."""
+    """Where in the log the agent replied.
+
+    A commit lies between two steps. Version 2.0.0 stored the reasoning just before one as a reply too.
+    """
     endings = {each.position - 0.5 for each in work.commits if each.commit.is_automatic and is_reply(each.commit)}
     steps = (each.position for each in (*work.older_steps, *work.steps) if each.step.kind == "reply")
     return endings | {position for position in steps if position + 0.5 not in endings}

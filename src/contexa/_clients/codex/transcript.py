@@ -33,7 +33,7 @@ def read(source: Source) -> Run:
 
 
 class _Rollout:
-    """`inherited` has the ids of its ancestors' events, with which a subagent's rollout begins."""
+    """Reads one rollout. `inherited` has the ids of its ancestors' events, with which a subagent's rollout begins."""
 
     def __init__(self, source: Source, inherited: set[str], ancestors: tuple[Path, ...]) -> None:
         self._source, self._inherited, self._lineage = source, inherited, (*ancestors, source.path)

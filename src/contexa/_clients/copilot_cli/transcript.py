@@ -146,7 +146,10 @@ class _Agent:
             recorder.notice(text)
 
     def _drop_submitted(self, count: int) -> None:
-        """A rewind erases a message and all after it, but leaves the row of its hook, which came before."""
+        """Take back the first few submitted requests.
+
+        A rewind erases a message and all after it, but leaves the row of its hook, which came before.
+        """
         for _, request in self._submitted[:count]:
             if request:
                 self.recorder.run.turns.drop(request)

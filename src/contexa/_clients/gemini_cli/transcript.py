@@ -166,7 +166,7 @@ def _read_model(recorder: Recorder, message: Json) -> None:
 
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
-    """Older versions name a project only by the hash of its folder."""
+    """The user's transcripts. Older versions name a project only by the hash of its folder."""
     by_hash = {hashlib.sha256(os.fsencode(folder)).hexdigest(): str(folder) for folder in known_folders}
     for path in home().glob("tmp/*/chats/session-*.json*"):
         if folder := _marked_folder(path) or by_hash.get(path.parents[1].name):

@@ -108,7 +108,7 @@ def _has(connection: sqlite3.Connection, table: str) -> bool:
 
 
 def _parsed(data: str) -> Json:
-    """None for a damaged row, which the reader then passes over with a warning."""
+    """A row's JSON, or None if it is damaged, which the reader then passes over with a warning."""
     try:
         return json.loads(data)
     except (ValueError, RecursionError):

@@ -44,7 +44,7 @@ def _from_database(source: Source, info: Json) -> Run:
 
 
 class _Session:
-    """Ids come from a message's time, which our plugin sees too, and which a fork keeps."""
+    """Reads one session. Ids come from a message's time, which our plugin sees too, and which a fork keeps."""
 
     def __init__(self, source: Source, info: Json, messages: Json, subagents: Sequence[Json] = ()) -> None:
         self._source, self._subagents = source, {subagent["id"]: subagent for subagent in subagents}

@@ -59,7 +59,7 @@ def _read_entry(recorder: Recorder, entry: Json) -> None:
 
 
 def _read_message(recorder: Recorder, message: Json) -> None:
-    """Ids come from a message's time, which our extension sees too, and which a fork keeps."""
+    """Record a message. Ids come from a message's time, which our extension sees too, and which a fork keeps."""
     role, text = message["role"], content_text(message.get("content"))
     if role == "user":
         id = request_id(str(message.get("timestamp", "")), text_for_id(text))

@@ -101,7 +101,7 @@ def _read_results(recorder: Recorder, parts: list[Json]) -> None:
 
 
 def _read_summary(recorder: Recorder, row: Json, summaries: set[str]) -> None:
-    """A fast compaction only drops old outputs. It has no summary, or the last one again."""
+    """Record a compaction's summary. A fast one only drops old outputs, and has none, or the last one again."""
     history = row["systemPayload"].get("compressedHistory") or [{}]
     summary = content_text(history[0].get("parts")).rpartition(_AFTER_A_SUMMARY)[0]
     if summary and summary not in summaries:

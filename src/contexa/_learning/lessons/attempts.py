@@ -69,7 +69,10 @@ def _goes_on(step: Step) -> bool:
 
 
 def _shows_failure(lines: list[str], found: list[Stage]) -> bool:
-    """A pipe hides a command's status, and some clients give none. A file that is printed may hold any error."""
+    """Whether an output shows that its command could not run.
+
+    A pipe hides a command's status, and some clients give none. A file that is printed may hold any error.
+    """
     printers = tuple(f"{stage.program}: " for stage in found if stage.only_looks)
     if len(printers) == len(found):
         lines = [line for line in lines if line.startswith(printers) or "command not found" in line[:60]]

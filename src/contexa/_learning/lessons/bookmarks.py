@@ -15,7 +15,10 @@ STEPS_A_READ = 500
 
 @dataclass
 class Progress:
-    """Places and failures go by memory branch, since each subagent has its own."""
+    """A session's findings so far, and where reading has got to.
+
+    Places and failures go by memory branch, since each subagent has its own.
+    """
 
     found: Findings = field(default_factory=Findings)
     places: dict[str, list[int]] = field(default_factory=dict)  # the log's epoch, and the next position in it

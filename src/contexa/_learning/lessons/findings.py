@@ -43,7 +43,7 @@ class Fix(NamedTuple):
 
 @dataclass
 class Failure:
-    """One that the next few calls may mend."""
+    """A failure that the next few calls may mend."""
 
     commands: list[str]
     path: str
@@ -132,7 +132,7 @@ def _is_repeated(failure: Failure, attempt: Attempt) -> bool:
 
 
 def _may_mend(stage: Stage) -> bool:
-    """Running a test or a linter mends nothing, unless it rewrites files."""
+    """Whether a command could mend a failure. A test or a linter cannot, unless it rewrites files."""
     is_check = verdicts.kind_of(stage.command) in ("test", "lint") and not re.search(_REWRITES, stage.command)
     return not (stage.only_looks or is_check)
 
