@@ -130,8 +130,17 @@ def test_the_hook_after_an_ordinary_call_loads_no_more_than_it_must(files):
     payload = json.dumps({"hook_event_name": "PostToolUse", "session_id": "new", "prompt_id": "p", **fields})
     command = [sys.executable, "-c", script, "claude-code"]
     loaded = subprocess.run(command, input=payload, cwd=files.root, capture_output=True, text=True).stdout.split()
-    assert not {"typing", "sqlite3", "hashlib", "webencodings", "contexa._hooks.guard", "contexa._briefing"} & {*loaded}
-    assert 30 < sum(name.startswith("contexa") for name in loaded) <= 56  # each costs a sixtieth of Python's own start
+    assert not {
+        "typing",
+        "sqlite3",
+        "hashlib",
+        "contextlib",
+        "contexa._rules",
+        "webencodings",
+        "contexa._hooks.guard",
+        "contexa._briefing",
+    } & {*loaded}
+    assert 30 < sum(name.startswith("contexa") for name in loaded) <= 42  # each costs a sixtieth of Python's own start
 
 
 def test_outside_a_workspace_it_does_nothing(tmp_path):

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 
-from contexa._briefing import told
+from contexa._briefing import LESSONS_LABEL, told
 from contexa._briefing.told import Telling
-from contexa._learning.lessons.reminders import HEADING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,5 +32,5 @@ def reminder(found: list[tuple[str, str, int]], known: Collection[str]) -> Telli
     if not (new := [each for each in found if each[0] not in known][:_MOST_REMINDERS]):
         return None
     refs, texts, tokens = zip(*new, strict=True)
-    text = "\n".join([f"{HEADING}:", "```", *(f"- {each}" for each in texts), "```"])
+    text = "\n".join([f"{LESSONS_LABEL}:", "```", *(f"- {each}" for each in texts), "```"])
     return Telling(told.LESSON, text, sum(tokens) + _FRAME_TOKENS, refs, reason="The same error was mended before.")

@@ -4,12 +4,19 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from contexa._briefing import ROADMAP_HEADING, RULES_HEADING, lesson_lines, note_lines, session_lines, told
+from contexa._briefing import (
+    LESSONS_LABEL,
+    ROADMAP_HEADING,
+    RULES_HEADING,
+    lesson_lines,
+    note_lines,
+    session_lines,
+    told,
+)
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
 from contexa._catalogue.entries import Digest, Text, joined, plain, verbatim
 from contexa._catalogue.tables import Catalogue
-from contexa._learning.lessons import reminders
 from contexa._notes.note import Note
 from contexa._sessions import RUNNING_SECONDS
 
@@ -95,7 +102,7 @@ def write(catalogue: Catalogue, reader: Reader, budget: int, *, for_subagent: bo
                 said += joined(story, "\n").text
     lessons = lesson_lines.briefed(catalogue.lessons(), min(budget // 4, page.room))
     learned = (plain("- ") + Text(each.text, each.tokens) for each in lessons)
-    page.fill("learned", f"## {reminders.HEADING}", learned, is_fenced=True)
+    page.fill("learned", f"## {LESSONS_LABEL}", learned, is_fenced=True)
     heading = f"{ROADMAP_HEADING}, with teammates' lines" if project.is_roadmap_shared else ROADMAP_HEADING
     page.fill("roadmap", heading, project.roadmap, is_fenced=project.is_roadmap_shared)
     theirs = (

@@ -79,11 +79,9 @@ class Request:
         extra = self._weighted({word: count for word, count in part.items() if word in self.weights})
         self.weights = _of_unit_length({word: old + share * extra.get(word, 0) for word, old in self.weights.items()})
 
-    def _rarity(self, word: str) -> float:
-        return _rarity(self._sessions_using.get(word, 0), self._size)
-
     def _weighted(self, counts: Mapping[str, int]) -> dict[str, float]:
-        return _of_unit_length({word: (1 + math.log(count)) * self._rarity(word) for word, count in counts.items()})
+        uses, size = self._sessions_using.get, self._size
+        return _of_unit_length({word: _weight(count, uses(word, 0), size) for word, count in counts.items()})
 
     def _shares(self, counts: Mapping[str, int]) -> dict[str, float]:
         """What each word adds to the cosine between the request and these counts."""
@@ -99,7 +97,7 @@ class Request:
         for word in sorted(self.weights.keys() & self._sessions_using.keys(), key=self._sessions_using.__getitem__):
             if uses > _MOST_USES_READ:
                 break
-            chosen[word] = self.weights[word] * self._rarity(word)
+            chosen[word] = self.weights[word] * _weight(1, self._sessions_using[word], self._size)
             uses += self._sessions_using[word]
         return chosen
 
@@ -185,8 +183,9 @@ class Request:
 
 
 @functools.lru_cache(1024)
-def _rarity(uses: int, sessions: int) -> float:
-    return math.pow(math.log(sessions / (uses + 0.5)), _RARITY_POWER)
+def _weight(count: int, uses: int, sessions: int) -> float:
+    """The weight of a word that a text has `count` times, and `uses` of all sessions have."""
+    return (1 + math.log(count)) * math.pow(math.log(sessions / (uses + 0.5)), _RARITY_POWER)
 
 
 def _of_unit_length(weights: dict[str, float]) -> dict[str, float]:

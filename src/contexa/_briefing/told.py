@@ -150,8 +150,6 @@ def drop_old(gcc_dir: str) -> None:
     folder, today = Folder(gcc_dir), time.strftime("%Y-%m-%d").encode()
     if not folder.is_directory(_ENTRIES) or folder.read(f"{LOCAL}/told-checked") == today:
         return
-    for path in (f"{each}/{name}" for each in (_ENTRIES, _TEXTS) for name in folder.names(each)):
-        with contextlib.suppress(FileNotFoundError):
-            if os.lstat(folder.full(path)).st_mtime < time.time() - KEPT_DAYS * 86400:
-                os.unlink(folder.full(path))
+    for path in _ENTRIES, _TEXTS:
+        folder.remove_older(path, KEPT_DAYS * 86400)
     folder.write_local("told-checked", today)

@@ -1,9 +1,11 @@
 """Brings the catalogue's lessons up to date. It reads only the steps that are new."""
 
+import json
 import time
 
 from contexa._catalogue import digests
 from contexa._catalogue.tables import WritableCatalogue
+from contexa._home.cache import ERROR_LESSONS, Cache
 from contexa._learning import decisions
 from contexa._learning.lessons import bookmarks, conclusions
 from contexa._learning.lessons.lesson import Learned
@@ -40,6 +42,13 @@ def update(target: WritableCatalogue, arrivals: Arrivals, until: float | None) -
     kept = [_counted(each) for each in found if each.ref not in dismissed]
     target.set_lessons(kept)
     return kept
+
+
+def save_for_errors(files: Cache, lessons: list[Learned]) -> None:
+    """Write the lessons that an error can bring up where the hook after a call finds them."""
+    fields = "ref", "text", "tokens", "subject", "cue"
+    rows = [{name: getattr(each, name) for name in fields} for each in lessons if each.cue]
+    files.write(ERROR_LESSONS, json.dumps(rows))
 
 
 def _is_late(until: float | None, steps_read: int) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 
 from contexa._catalogue import entries
@@ -11,13 +12,10 @@ from contexa._catalogue.entries import Digest, Keys, Progress, Project, Vocabula
 from contexa._home import data_folder
 from contexa._home.cache import Cache
 from contexa._home.folder import Folder
-from contexa._learning.lessons.lesson import Learned
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import sqlite3
-else:
-    import _sqlite3 as sqlite3  # the same, without the adapters for dates that take three milliseconds to load
+    from contexa._learning.lessons.lesson import Learned
 
 _FILE = "catalogue-6.sqlite"  # a new layout takes a new name
 _READERS_WAIT, _WRITERS_WAIT = 0.05, 0.75  # seconds
@@ -130,7 +128,9 @@ class Catalogue:
     def progress(self) -> Progress:
         return Progress(*json.loads(self._state("progress")))
 
-    def lessons(self) -> list[Learned]:
+    def lessons(self) -> "list[Learned]":
+        from contexa._learning.lessons.lesson import Learned
+
         return [Learned(*each) for each in json.loads(self._state("lessons"))]
 
     def size(self) -> int:
@@ -211,7 +211,7 @@ class WritableCatalogue(Catalogue):
         rows = ("project", entries.dump_project(project)), ("progress", json.dumps(progress))
         self._run_each("REPLACE INTO state VALUES (?, ?)", rows)
 
-    def set_lessons(self, lessons: list[Learned]) -> None:
+    def set_lessons(self, lessons: "list[Learned]") -> None:
         self._run("REPLACE INTO state VALUES ('lessons', ?)", [json.dumps(lessons)])
 
     def findings(self) -> list[tuple[str, str]]:

@@ -12,7 +12,6 @@ from contexa._history import commit_corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
 from contexa._home import data_folder
 from contexa._home.cache import Cache
-from contexa._learning.lessons import reminders
 from contexa._notes import note_files, notebook, triggered_notes
 from contexa._notes.arrivals import Arrivals
 from contexa._notes.note import Note
@@ -46,7 +45,7 @@ def update(
     target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
     if files:
         triggered_notes.save(files, project.notes)
-        reminders.save(files, lessons)
+        lesson_rows.save_for_errors(files, lessons)
 
 
 def _digest(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 RECALL_CACHE = ".local/cache/recall"
 PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note is about a path, which a hook sees without loading any
+ERROR_LESSONS = "error-lessons-1.json"  # the lessons that an error can bring up
 
 
 def _key(text: str) -> str:

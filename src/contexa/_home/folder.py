@@ -1,6 +1,5 @@
 """The `.GCC/` folder: where things are, and opening them without following a link out of it."""
 
-import contextlib
 import os
 import stat
 import time
@@ -12,6 +11,7 @@ from contexa.errors import Busy, Damaged
 LOCAL = ".local"
 FOUND = f"{LOCAL}/found"  # the notes and sessions that were there before this machine first used the folder
 CACHE = f"{LOCAL}/cache"  # all that can be built again. Forgetting empties it, so derived text belongs here
+STOPS = f"{LOCAL}/stops"  # a log for each session that a rule has stopped
 SET_ASIDE = ".set-aside"
 SCOPES = ".scopes"  # the dot keeps it out of every list of documents, in earlier versions too
 APPEND = os.O_RDWR | os.O_APPEND
@@ -48,9 +48,11 @@ def keep_to_owner(root: str) -> None:
     for directory, _, names in os.walk(root):
         os.chmod(directory, 0o700)
         for path in (os.path.join(directory, name) for name in names):
-            with contextlib.suppress(FileNotFoundError):  # another process's draft
+            try:
                 if not os.path.islink(path):
                     os.chmod(path, 0o600)
+            except FileNotFoundError:
+                pass  # another process's draft
 
 
 def move_over(source: str, target: str) -> None:
@@ -156,16 +158,29 @@ class Folder:
     def make_directory(self, path: str) -> None:
         if not self.is_directory(path):
             self.make_directory(path.rpartition("/")[0])
-            with contextlib.suppress(FileExistsError):
+            try:
                 os.mkdir(f"{self.root}/{path}", self._mode())
+            except FileExistsError:
+                pass
 
     def remove(self, path: str) -> None:
         """Delete a file or a folder, which need not exist."""
-        with contextlib.suppress(FileNotFoundError):
+        try:
             if self.is_directory(path):
                 self.remove_directory(path)
             else:
                 self.remove_file(path)
+        except FileNotFoundError:
+            pass
+
+    def remove_older(self, path: str, seconds: float) -> None:
+        """Delete the files in a folder that have not been written for so long."""
+        for file in (self.full(f"{path}/{name}") for name in self.names(path)):
+            try:
+                if os.lstat(file).st_mtime < time.time() - seconds:
+                    os.unlink(file)
+            except FileNotFoundError:
+                pass  # another process was quicker
 
     def remove_directory(self, path: str) -> None:
         import shutil
@@ -223,10 +238,12 @@ class Folder:
 
     def write_cache(self, name: str, data: bytes) -> None:
         """Replace a file that can be built again. Where it cannot be written, do without it."""
-        with contextlib.suppress(OSError):
+        try:
             self.make_private_directory(LOCAL)
             self.make_directory(f"{CACHE}/{name}".rpartition("/")[0])
             self.replace(f"{CACHE}/{name}", data)
+        except OSError:
+            pass
 
     def replace(self, path: str, data: bytes, *, flush: bool = False) -> None:
         """Replace a file in one move."""
@@ -235,9 +252,9 @@ class Folder:
         try:
             self.write_new(draft, [data], flush=flush)
             move_over(self.full(draft), self.full(path))
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(self.full(draft))
+        except BaseException:
+            self.remove_file(draft)
+            raise
 
     def set_aside(self, path: str, chunks: Iterable[bytes]) -> str:
         """Keep bytes that are about to leave a file. Returns where they are."""

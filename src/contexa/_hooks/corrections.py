@@ -1,6 +1,5 @@
 """Asks the agent to keep a correction when the user makes it. Whether it should last, the agent judges best."""
 
-import contextlib
 import json
 import os
 
@@ -34,20 +33,21 @@ def after_call(visit: Visit) -> str:
 
 def _is_in_a_turn(visit: Visit) -> bool:
     """Whether the session's last turn never ended. Its end would have emptied the spool."""
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        kinds = []
+    kinds = []
+    try:
         for name in spool.events(visit.gcc_dir)[-_SPOOLED_READ:]:
             with open(f"{spool.folder(visit.gcc_dir)}/{name}", "rb") as file:
                 event = json.load(file)
             if event["session"] == visit.event.session:
                 kinds.append(event["kind"])
-        return len(kinds) > 1 and kinds[-2] in ("request", "call")
-    return False
+    except (OSError, ValueError, KeyError):
+        return False
+    return len(kinds) > 1 and kinds[-2] in ("request", "call")
 
 
 def _last_refusal(transcript: str) -> str:
     """Where the user's words at a refusal lie, if near the transcript's end."""
-    with contextlib.suppress(OSError, ValueError):
+    try:
         if not os.path.isfile(transcript):
             return ""
         with open(transcript, "rb") as file:
@@ -58,15 +58,15 @@ def _last_refusal(transcript: str) -> str:
 
             error, _ = json.JSONDecoder().raw_decode(tail[at:].decode(errors="replace"))
             return f"byte {start + at}" if host_text.words_at_refusal("", error) else ""
+    except (OSError, ValueError):
+        pass
     return ""
 
 
 def _hint(visit: Visit, text: str, reason: str, *places: str) -> str:
     from contexa._briefing import told
-    from contexa._hooks.listener import Listener
 
-    listener = Listener(visit)
-    earlier = [entry for entry in listener.log.in_context() if entry.kind == told.HINT]
-    if listener.agent or len(earlier) >= _MOST_HINTS or any(set(places) & set(entry.listed) for entry in earlier):
+    earlier = [entry for entry in visit.told.in_context() if entry.kind == told.HINT]
+    if visit.event.agent or len(earlier) >= _MOST_HINTS or any(set(places) & set(entry.listed) for entry in earlier):
         return ""
-    return listener.tell(told.Telling(told.HINT, text, tokens=len(text) // 4, listed=places, reason=reason))
+    return visit.tell(told.Telling(told.HINT, text, tokens=len(text) // 4, listed=places, reason=reason))

@@ -4,8 +4,6 @@ A client runs them all, at the same time. Each appends a line to the session's l
 An event can also really happen twice, but then it comes twice through the same registration.
 """
 
-import contextlib
-import os
 import time
 
 from contexa._clients.hooks import HookEvent
@@ -38,7 +36,7 @@ def is_copy(gcc_dir: str, event: HookEvent, payload: str) -> bool:
 def _takers(gcc_dir: str, event: HookEvent, identity: str, registration: str) -> list[str]:
     try:
         if event.kind == "start":
-            _drop_old(Folder(gcc_dir))
+            Folder(gcc_dir).remove_older(_FOLDER, _KEPT_SECONDS)
         return _join(gcc_dir, f"{_FOLDER}/{short_key(event.session)}", short_key(identity), short_key(registration))
     except (OSError, Damaged):
         return []
@@ -55,10 +53,3 @@ def _join(gcc_dir: str, path: str, key: str, registration: str) -> list[str]:
         lines = log.read(max(0, before - start)).decode(errors="replace").splitlines()
     rows = [line.split() for line in lines if line.startswith(key)]
     return [row[1] for row in rows if len(row) == 3 and row[2].isdecimal() and now - int(row[2]) <= _SECONDS_APART]
-
-
-def _drop_old(folder: Folder) -> None:
-    for path in (folder.full(f"{_FOLDER}/{name}") for name in folder.names(_FOLDER)):
-        with contextlib.suppress(FileNotFoundError):
-            if os.lstat(path).st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(path)

@@ -1,26 +1,18 @@
 """What a hook does at each kind of event. Every hook imports this, so a handler imports what only it needs."""
 
-import contextlib
 import os
-import time
 
 from contexa._calls.tool_use import was_stopped
 from contexa._capture import spool
 from contexa._clients.hooks import Answer
 from contexa._home import cache
-from contexa._hooks import corrections, known_errors, stop_log
+from contexa._hooks import corrections, known_errors
 from contexa._hooks.visit import Visit
-from contexa._rules import stops
 from contexa._secrets.known_values import KnownSecrets
 from contexa._secrets.scrubber import scrub
 from contexa._text.message_text import is_own_call
-from contexa.errors import ContexaError, Damaged
+from contexa.errors import Damaged
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from contexa._hooks.listener import Listener
-
-_SECONDS_FOR_A_START = 4
 _SECONDS_AT_THE_END = 2.5  # Codex gives this hook three
 _ENDING_A_TURN = "end_turn"  # the action of the step that records a turn which was sent back
 
@@ -33,8 +25,8 @@ def _at_start(visit: Visit) -> Answer:
         visit.warning = scrub(f"this session is not being recorded: {error}")[:500]
         spool.note_failure(visit.gcc_dir, scrub(f"A session could not be recorded: {error}"))
     event = visit.event
-    if event.source != "resume":
-        stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
+    if event.source != "resume" and visit.has_stops:
+        visit.stops.note_context_lost()
     if event.source in ("fork", "resume"):  # some clients call a fork that
         KnownSecrets(visit.gcc_dir, event.session).inherit()
     event.warning_for_user = visit.project.problem()
@@ -50,10 +42,12 @@ def _news(visit: Visit) -> str:
     """The weekly line for the user, in a client that can show it to them alone."""
     from contexa._home.news_state import NewsState
 
-    if visit.hooks.shows_system_message and visit.event.source in ("startup", "clear") and not visit.event.agent:
-        with contextlib.suppress(OSError, Damaged):
-            return NewsState(visit.gcc_dir).take_line()
-    return ""
+    if not visit.hooks.shows_system_message or visit.event.source not in ("startup", "clear") or visit.event.agent:
+        return ""
+    try:
+        return NewsState(visit.gcc_dir).take_line()
+    except (OSError, Damaged):
+        return ""
 
 
 def _at_request(visit: Visit) -> Answer:
@@ -61,11 +55,11 @@ def _at_request(visit: Visit) -> Answer:
     from contexa._hooks import briefing
 
     if not visit.hooks.awaits_start:
-        _wait_for_briefing(visit)
+        briefing.wait_for_start(visit)
     visit.record()
     owed = _owed_briefing(visit)
     words = visit.event.users_words if visit.settings.recall else ""
-    recall = f"{briefing.at_request(_listener(visit), words)}\n{known_errors.lessons_for(visit, words)}".strip()
+    recall = f"{briefing.at_request(visit, words)}\n{briefing.for_error(visit, words)}".strip()
     hint = corrections.at_request(visit) if words else ""
     return Answer("\n\n".join(filter(None, [owed, recall, hint])), warning=visit.event.warning_for_user)
 
@@ -85,21 +79,21 @@ def _after_call(visit: Visit) -> Answer:
     event = visit.event
     if is_own_call(event.action):
         owed = _owed_briefing(visit)
-        _listener(visit).log.add_opened(event.action)
+        visit.told.add_opened(event.action)
         return Answer(owed)
-    if not was_stopped(event.text):
-        stop_log.note_call(visit)
+    if visit.has_stops and not was_stopped(event.text):
+        visit.stops.note_call(*visit.keys_of_call())
     visit.record()
     owed, notes = _owed_briefing(visit), ""
     if event.accepts_context:
-        notes = f"{_path_notes(visit)}\n{known_errors.lessons_for(visit, event.text, event.action)}".strip()
+        notes = f"{_path_notes(visit)}\n{_lessons(visit)}".strip()
     hint = corrections.after_call(visit) if event.accepts_context and visit.settings.recall else ""
     return Answer("\n\n".join(filter(None, [owed, notes, hint])), warning=event.warning_for_user)
 
 
 def _path_notes(visit: Visit) -> str:
     """The notes about the files that a call named."""
-    files, event = cache.for_url(visit.gcc_dir, visit.store_url), visit.event
+    files, event = visit.cache, visit.event
     if not files.read(cache.PATH_NOTES):
         return ""
     from contexa._notes import triggered_notes
@@ -109,18 +103,27 @@ def _path_notes(visit: Visit) -> str:
         return ""
     from contexa._hooks import briefing
 
-    if not (telling := briefing.after_call(_listener(visit), named, written)):
+    if not (telling := briefing.after_call(visit, named, written)):
         return ""
-    with contextlib.suppress(OSError, Damaged):
-        stop_log.log_of(visit).add(stops.TOLD, list(telling.refs))
+    visit.stops.note_told(list(telling.refs))
     return telling.text
+
+
+def _lessons(visit: Visit) -> str:
+    """The lessons for the errors in a call's output."""
+    if not known_errors.lessons_in(visit, visit.event.text, visit.event.action):
+        return ""
+    from contexa._hooks import briefing
+
+    return briefing.for_error(visit, visit.event.text, visit.event.action)
 
 
 def _at_turns_end(visit: Visit) -> Answer:
     """Store the turn, and send the agent back if a rule asks for more."""
     from contexa._hooks import guard
 
-    stop_log.log_of(visit).follow(stops.TURN_ENDED)
+    if visit.has_stops:
+        visit.stops.note_turn_end()
     visit.record()  # first, so that it is kept even if the store cannot be loaded
     if visit.may_defer and not (visit.event.can_go_on and guard.may_ask_for_more(visit)):
         from contexa._hooks import background
@@ -138,7 +141,8 @@ def _at_turns_end(visit: Visit) -> Answer:
 
 
 def _after_compaction(visit: Visit) -> Answer:
-    stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
+    if visit.has_stops:
+        visit.stops.note_context_lost()
     visit.record()
     _store(visit)
     return Answer()
@@ -147,7 +151,8 @@ def _after_compaction(visit: Visit) -> Answer:
 def _before_compaction(visit: Visit) -> Answer:
     """Leave the briefing for the next event that can carry it."""
     visit.record()
-    stop_log.log_of(visit).follow(stops.CONTEXT_LOST)
+    if visit.has_stops:
+        visit.stops.note_context_lost()
     visit.owe_briefing()
     return Answer()
 
@@ -190,12 +195,6 @@ def _record_stop(visit: Visit, reason: str) -> None:
         spool.note_failure(visit.gcc_dir, scrub(f"A stop could not be recorded: {error}"))
 
 
-def _listener(visit: Visit) -> "Listener":
-    from contexa._hooks.listener import Listener
-
-    return Listener(visit)
-
-
 def _briefing(visit: Visit, source: str) -> str:
     from contexa._hooks import briefing
 
@@ -206,11 +205,3 @@ def _owed_briefing(visit: Visit) -> str:
     """The briefing that no hook could give after a compaction or at the agent's start, if one is owed."""
     is_owed = visit.event.accepts_context and visit.take_owed_briefing()
     return _briefing(visit, "compact") if is_owed else ""
-
-
-def _wait_for_briefing(visit: Visit) -> None:
-    """Wait for the start's hook. A request that overtook it would be taken for the latest work."""
-    log, deadline = _listener(visit).log, time.monotonic() + _SECONDS_FOR_A_START
-    with contextlib.suppress(OSError, ContexaError):
-        while not log.has_entries() and time.monotonic() < deadline:
-            time.sleep(0.02)

@@ -1,31 +1,33 @@
-"""Tells an agent, once, what mended an error that has come back."""
+"""Finds the lessons that an error brings up. They lie apart from the catalogue, so that this takes one small read."""
 
-import contextlib
+import json
 
-from contexa._home import cache
+from contexa._home.cache import ERROR_LESSONS
 from contexa._hooks.visit import Visit
-from contexa._learning.lessons import reminders
-from contexa.errors import ContexaError
+
+_CHARACTERS_SEARCHED = 20_000  # at each end of an output
+_TELLING_CUE = 25  # characters; a shorter error, such as "File not found", could be about anything
 
 
-def lessons_for(visit: Visit, text: str, action: str | None = None, *, is_fresh: bool = False) -> str:
-    """The lessons for the errors in a text.
+def lessons_in(visit: Visit, text: str, action: str | None) -> list[tuple[str, str, int]]:
+    """The ref, text and tokens of each lesson whose error is in a call's output or, with no action, in a request.
 
-    `text` is the output of a call with this action, or else a request. With no known error, it costs one read.
+    It goes by the error and not by a status, which a pipe hides and some clients never give.
     """
-    found = reminders.for_error(cache.for_url(visit.gcc_dir, visit.store_url), text, action)
-    if not found:
-        return ""
-    from contexa._briefing import lesson_lines
-    from contexa._hooks.listener import Listener
+    try:
+        lessons = json.loads(visit.cache.read(ERROR_LESSONS) or "[]")
+    except ValueError:  # the next turn's end writes it again
+        return []
+    if len(text) > 2 * _CHARACTERS_SEARCHED:
+        text = f"{text[:_CHARACTERS_SEARCHED]}\n{text[-_CHARACTERS_SEARCHED:]}"
+    found = []
+    for lesson in lessons:
+        cue = lesson["cue"]
+        is_about = (action is None and len(" ".join(cue)) >= _TELLING_CUE) or lesson["subject"] in (action or text)
+        if is_about and _has_all(text, cue) and any(_has_all(line, cue) for line in text.split("\n")):
+            found.append((lesson["ref"], lesson["text"], lesson["tokens"]))
+    return found
 
-    # A lesson that was in the briefing comes once more here, since it was evidently missed.
-    listener = Listener(visit)
-    telling = lesson_lines.reminder(found, {ref for entry in listener.log.in_context() for ref in entry.refs})
-    if telling and visit.store_url and not is_fresh:  # another machine may have forgotten it
-        from contexa._hooks import stored_memory
 
-        with contextlib.suppress(ContexaError, OSError):
-            stored_memory.refresh(visit)
-        return lessons_for(visit, text, action, is_fresh=True)
-    return listener.tell(telling)
+def _has_all(text: str, words: list[str]) -> bool:
+    return all(word in text for word in words)

@@ -1,4 +1,4 @@
-"""An agent's log of stops. It lies apart from `guard`, since the hook after every call writes to it."""
+"""An agent's log of stops."""
 
 from contexa._clients.hooks import HookEvent
 from contexa._hooks.visit import Visit
@@ -7,12 +7,7 @@ from contexa._text.short_keys import short_key
 
 
 def log_of(visit: Visit) -> stops.Log:
-    return stops.Log(visit.gcc_dir, visit.event.session, visit.event.agent)
-
-
-def note_call(visit: Visit) -> None:
-    """Note that a call has run. It must not have been scrubbed yet."""
-    log_of(visit).follow(stops.RAN, *keys_of(visit.event))
+    return visit.stops
 
 
 def keys_of(event: HookEvent) -> tuple[str, str]:

@@ -7,7 +7,6 @@ from contexa._briefing import told
 from contexa._briefing.told import Telling
 from contexa._home import cache
 from contexa._home.news_state import NewsState
-from contexa._hooks.listener import Listener
 from contexa._hooks.visit import Visit
 from contexa._operations import enforcement, recalls
 from contexa._operations.memory import Memory
@@ -57,13 +56,11 @@ def at_start(visit: Visit, source: str) -> Telling:
     """The briefing for a session's start."""
     from contexa._operations import briefings
 
-    memory, listener = _opened(visit, visit.drain_until), Listener(visit)
+    memory = _opened(visit, visit.drain_until)
     if memory.store.server:  # whose rules may have been changed from another machine
         enforcement.refresh(memory)
-    earlier, is_subagent = listener.log.in_context(), bool(listener.agent)
-    return briefings.at_start(
-        memory, listener.reader(), source, earlier, is_subagent=is_subagent, warning=visit.warning
-    )
+    earlier, is_subagent = visit.told.in_context(), bool(visit.event.agent)
+    return briefings.at_start(memory, visit.reader(), source, earlier, is_subagent=is_subagent, warning=visit.warning)
 
 
 def rule_lines(visit: Visit) -> list[str]:
@@ -72,7 +69,7 @@ def rule_lines(visit: Visit) -> list[str]:
         return enforcement.refresh(_opened(visit))
     except Unreachable as error:
         stops.note_failure(visit.gcc_dir, scrub(f"The rules could not be read: {error}"))
-        files = cache.for_url(visit.gcc_dir, visit.store_url)
+        files = visit.cache
         return in_force.save(files, in_force.stamp(visit.gcc_dir), in_force.parsed(in_force.last_lines(files)))
 
 

@@ -1,4 +1,4 @@
-"""An event in its project, and the step that nearly every handler begins with: scrubbing it and spooling it."""
+"""An event in its project, with the logs of its agent. Nearly every handler begins by recording it."""
 
 import os
 import sys
@@ -7,11 +7,18 @@ import time
 from contexa import _clients
 from contexa._capture import spool
 from contexa._clients.hooks import HookEvent
-from contexa._home import repositories, settings
-from contexa._home.folder import Folder
+from contexa._home import cache, repositories, settings
+from contexa._home.folder import STOPS, Folder
 from contexa._home.locations import IN_REPO, Location
 from contexa._secrets.scrubber import Scrubber
 from contexa._text.short_keys import short_key
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._briefing.session_lines import Reader
+    from contexa._briefing.told import Log as ToldLog
+    from contexa._briefing.told import Telling
+    from contexa._rules.stops import Log as StopLog
 
 _DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
 
@@ -36,6 +43,44 @@ class Visit:
     def drain_until(self) -> float:
         """When a drain that begins now must give way."""
         return time.monotonic() + _DRAINING_SECONDS
+
+    @property
+    def cache(self) -> cache.Cache:
+        return cache.for_url(self.gcc_dir, self.store_url)
+
+    @property
+    def has_stops(self) -> bool:
+        """Whether the session has a log of stops. Most have none, and need not load its module."""
+        return os.path.exists(f"{self.gcc_dir}/{STOPS}/{short_key(self.event.session)}")
+
+    @property
+    def stops(self) -> "StopLog":
+        from contexa._rules import stops
+
+        return stops.Log(self.gcc_dir, self.event.session, self.event.agent)
+
+    def keys_of_call(self) -> tuple[str, str]:
+        """The call's `target` and `call`, as the log of stops has them. Take them before it is scrubbed."""
+        use = self.event.use
+        target = short_key("\0".join([use.command.strip(), *use.paths]))
+        return target, target if use.command else short_key(self.event.action)
+
+    @property
+    def told(self) -> "ToldLog":
+        from contexa._briefing import told
+
+        return told.Log(self.gcc_dir, self.event.session, self.event.agent)
+
+    def tell(self, telling: "Telling | None") -> str:
+        """Log what the agent is about to be told, and return its text."""
+        if telling:
+            self.told.add(telling)
+        return telling.text if telling else ""
+
+    def reader(self) -> "Reader":
+        from contexa._briefing.session_lines import Reader
+
+        return Reader(self.worktree, repositories.git_branch(self.worktree), self.event.session)
 
     @property
     def _owed_mark(self) -> str:

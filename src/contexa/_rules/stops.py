@@ -8,11 +8,11 @@ import json
 import os
 import time
 
-from contexa._home.folder import APPEND, LOCAL, Folder, write_all
+from contexa._home.folder import APPEND, LOCAL, STOPS, Folder, write_all
 from contexa._text.short_keys import short_key
 from contexa.errors import Damaged
 
-_LOGS, _FAILURE = f"{LOCAL}/stops", "guard-failure"
+_FAILURE = "guard-failure"
 _KEPT_SECONDS = 90 * 86400
 _TAIL_BYTES = 1 << 18
 # After so many calls, an agent needs to hear a rule again. One that stopped it is in its own conversation and was acted
@@ -44,14 +44,14 @@ class Log:
     """One agent's entries. A subagent has not read what its parent was told."""
 
     def __init__(self, gcc_dir: str, session: str, agent: str = "") -> None:
-        self._folder, self._path, self._agent = Folder(gcc_dir), f"{_LOGS}/{short_key(session)}", agent
+        self._folder, self._path, self._agent = Folder(gcc_dir), f"{STOPS}/{short_key(session)}", agent
 
     def exists(self) -> bool:
         return os.path.exists(f"{self._folder.root}/{self._path}")
 
     def add(self, kind: str, refs: list[str] | None = None, target: str = "", call: str = "") -> None:
         if not self.exists():
-            _drop_old(self._folder)
+            self._folder.remove_older(STOPS, _KEPT_SECONDS)
         line = json.dumps([time.time(), self._agent, kind, refs or [], target, call])
         with self._folder.open_local(self._path, APPEND) as file:
             write_all(file.fileno(), f"\n{line}".encode())  # a torn line spoils only itself
@@ -61,6 +61,19 @@ class Log:
         if self.exists():
             with contextlib.suppress(OSError, Damaged):
                 self.add(kind, [], target, call)
+
+    def note_call(self, target: str, call: str) -> None:
+        self.follow(RAN, target, call)
+
+    def note_turn_end(self) -> None:
+        self.follow(TURN_ENDED)
+
+    def note_context_lost(self) -> None:
+        self.follow(CONTEXT_LOST)
+
+    def note_told(self, refs: list[str]) -> None:
+        with contextlib.suppress(OSError, Damaged):
+            self.add(TOLD, refs)
 
     def recent(self) -> list[Entry]:
         """The latest entries, oldest first."""
@@ -92,8 +105,8 @@ def has_read(entries: list[Entry], ref: str, target: str, kind_of_call: str) -> 
 def counts(gcc_dir: str, since: float) -> dict[str, tuple[int, int]]:
     """By a rule's ref: how often it stopped an agent, and how often the agent then changed course."""
     folder, found = Folder(gcc_dir), dict[str, tuple[int, int]]()
-    for name in folder.names(_LOGS):
-        entries = _entries(folder.read(f"{_LOGS}/{name}") or b"")
+    for name in folder.names(STOPS):
+        entries = _entries(folder.read(f"{STOPS}/{name}") or b"")
         for at, stop in enumerate(entries):
             if stop.kind in (STOPPED, SENT_BACK) and stop.at >= since:
                 has_changed = _has_changed_course(entries, at)
@@ -123,13 +136,6 @@ def _entries(data: bytes) -> list[Entry]:
         with contextlib.suppress(ValueError, TypeError):
             found.append(Entry(*json.loads(line)))
     return found
-
-
-def _drop_old(folder: Folder) -> None:
-    for path in (folder.full(f"{_LOGS}/{name}") for name in folder.names(_LOGS)):
-        with contextlib.suppress(FileNotFoundError):
-            if os.lstat(path).st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(path)
 
 
 def note_failure(gcc_dir: str, problem: str) -> None:

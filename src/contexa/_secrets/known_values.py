@@ -4,9 +4,7 @@ A fingerprint is a value's length, the lowest bit of its first few bytes, a salt
 a plain search find the few places that are worth hashing. The hash is too short to single out a strong value.
 """
 
-import contextlib
 import os
-import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -40,17 +38,19 @@ class KnownSecrets:
 
     def inherit(self) -> None:
         """Begin a fork with the latest of all sessions' values, since a client does not say which is its parent."""
-        if not self._fingerprints:
-            with contextlib.suppress(OSError):
-                lists = sorted(os.scandir(f"{self._gcc_dir}/{FOLDER}"), key=lambda entry: entry.stat().st_mtime)
-                self._keep([*dict.fromkeys(each for entry in lists for each in self._saved(entry.name))][-_MOST:])
+        if self._fingerprints:
+            return
+        try:
+            lists = sorted(os.scandir(f"{self._gcc_dir}/{FOLDER}"), key=lambda entry: entry.stat().st_mtime)
+        except OSError:
+            return
+        self._keep([*dict.fromkeys(each for entry in lists for each in self._saved(entry.name))][-_MOST:])
 
     def _keep(self, found: list[tuple[int, bytes, bytes]]) -> None:
         if new := [fingerprint for fingerprint in found if fingerprint not in self._fingerprints]:
             self._fingerprints = dict.fromkeys([*self._fingerprints, *new][-_MOST:])
             if os.path.isdir(self._gcc_dir):
-                with contextlib.suppress(OSError, Damaged):  # the text in hand is scrubbed all the same
-                    self._save(b"".join(b"%d %s %s\n" % fingerprint for fingerprint in new))
+                self._save(b"".join(b"%d %s %s\n" % fingerprint for fingerprint in new))
 
     def spans_in(self, text: str) -> Iterator[tuple[int, int]]:
         if not self._fingerprints:
@@ -76,12 +76,14 @@ class KnownSecrets:
 
     def _save(self, lines: bytes) -> None:
         """One append, since a session's hooks may run side by side. It also clears away the lists of old sessions."""
-        with Folder(self._gcc_dir).open_local(f"{FOLDER}/{self._name}", os.O_WRONLY | os.O_APPEND) as file:
-            os.chmod(f"{self._gcc_dir}/{FOLDER}", 0o700)  # also in a workspace that others may read
-            file.write(lines)
-        for entry in list(os.scandir(f"{self._gcc_dir}/{FOLDER}")):
-            if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(entry.path)
+        folder = Folder(self._gcc_dir)
+        try:
+            with folder.open_local(f"{FOLDER}/{self._name}", os.O_WRONLY | os.O_APPEND) as file:
+                os.chmod(folder.full(FOLDER), 0o700)  # also in a workspace that others may read
+                file.write(lines)
+            folder.remove_older(FOLDER, _KEPT_SECONDS)
+        except (OSError, Damaged):
+            pass  # the text in hand is scrubbed all the same
 
 
 def _hash(salt: bytes, data: bytes) -> bytes:
