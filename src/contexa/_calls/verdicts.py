@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from contexa._calls import tool_calls
 from contexa._calls.git_events import output_lines
 from contexa._format.records import PRUNED, Step
+from contexa._text import shell
 from contexa._text.sentences import clipped, word_set
 
 CheckKind = Literal["test", "lint", "build"]
@@ -167,7 +168,7 @@ def _checks_in(command: str) -> Sequence[tuple[CheckKind, str]]:
     """The kind of each check that a command line runs, and the part that runs it, in order."""
     script = command.partition("<<")[0]
     checks = []
-    for part in re.finditer(_COMMAND, _unquoted(script)):
+    for part in re.finditer(_COMMAND, shell.with_quotes_blanked(script)):
         if kind := kind_of(part[0]):
             checks.append((kind, script[part.start() : part.end()].strip("({ \t").removesuffix("2>&1").strip()))
     return checks
@@ -176,15 +177,8 @@ def _checks_in(command: str) -> Sequence[tuple[CheckKind, str]]:
 @functools.lru_cache(_COMMANDS_REMEMBERED)
 def kind_of(command: str) -> CheckKind | None:
     """The kind of check that one command runs, if any."""
-    words = _program_words(re.sub(_PREFIX, "", _unquoted(command), count=1))
+    words = _program_words(re.sub(_PREFIX, "", shell.with_quotes_blanked(command), count=1))
     return next((kind for kind, names in _NAMES_OF_CHECKS.items() if not names.isdisjoint(words)), None)
-
-
-def _unquoted(script: str) -> str:
-    """The same length of text, with what stood in quotes blanked out."""
-    if "'" not in script and '"' not in script:
-        return script
-    return re.sub(r"'[^']*'|\"[^\"]*\"", lambda quote: "_" * len(quote[0]), script)
 
 
 def _program_words(part: str) -> list[str]:

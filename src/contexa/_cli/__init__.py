@@ -9,11 +9,11 @@ import click
 
 from contexa import __version__
 from contexa._cli import listing
-from contexa._cli.common import SHARED_OPTIONS, Command, fail, nearest
+from contexa._cli.common import SHARED_OPTIONS, CliCommand, fail, nearest
 from contexa.errors import ContexaError
 
 
-class _Commands(Command, click.Group):
+class _Commands(CliCommand, click.Group):
     """Imports a command's module only when it is asked for, so that each starts quickly."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from contexa import _clients, _opener
 from contexa._cli.common import note
 from contexa._operations import everywhere
-from contexa._operations.everywhere import Everywhere, Project, Results
+from contexa._operations.everywhere import Everywhere, OpenProject, Results
 from contexa.errors import NotFound
 
 
@@ -20,7 +20,7 @@ def opened() -> Everywhere:
     return Everywhere(_opener.caught_up, here, for_agent=_clients.is_run_by_an_agent())
 
 
-def holder(ref: str, not_here: NotFound) -> tuple[Project, str]:
+def holder(ref: str, not_here: NotFound) -> tuple[OpenProject, str]:
     """The project of a ref that this one lacks, and the ref within it. Raises `not_here` if it can be of no other."""
     if re.search(r".@[^\s/:@]+$", ref.strip()):
         return opened().holder(ref)
@@ -37,5 +37,5 @@ def name_those_left_out(results: Results[Any]) -> None:
         note(f"Warning: project {name} is left out, since it cannot be read. {reason}")
 
 
-def as_data(project: Project, ref: str) -> dict[str, object]:
+def as_data(project: OpenProject, ref: str) -> dict[str, object]:
     return {"ref": project.ref(ref), "project": project.name, "project_folder": str(project.memory.worktree)}

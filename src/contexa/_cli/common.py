@@ -42,7 +42,7 @@ SHARED_OPTIONS = {
 }
 
 
-class Command(click.Command):
+class CliCommand(click.Command):
     """A command whose errors of usage name the next step."""
 
     def invoke(self, ctx: click.Context) -> object:
@@ -91,7 +91,7 @@ def command(
     """A decorator that makes a command, with the options that `shared` names. A shell completes each REF."""
 
     def build(function: Callable[..., None]) -> click.Command:
-        built: click.Command = click.command(name, cls=Command, **settings)(function)
+        built: click.Command = click.command(name, cls=CliCommand, **settings)(function)
         for parameter in built.params:
             if "REF" in (parameter.metavar, parameter.human_readable_name):
                 parameter.type = _Ref()

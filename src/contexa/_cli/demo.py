@@ -7,7 +7,7 @@ import textwrap
 import click
 
 from contexa._cli.common import command, say, tell
-from contexa._cli.demo_project import Call, Project, Session, temporary_project
+from contexa._cli.demo_project import DemoProject, ScriptedCall, ScriptedSession, temporary_project
 
 _WIDTH = 100
 _TEST, _FIX = "python -m unittest", "python migrate.py"
@@ -62,7 +62,7 @@ def demo() -> None:
     say("", {"learned": learned, "text": briefing, "stop": stop})
 
 
-def _set_up(project: Project) -> None:
+def _set_up(project: DemoProject) -> None:
     for name, text in _FILES.items():
         project.append(name, text)
     for words in (
@@ -75,7 +75,7 @@ def _set_up(project: Project) -> None:
         project.output_of(f"git {words}")
 
 
-def _repeat_and_fail(project: Project) -> None:
+def _repeat_and_fail(project: DemoProject) -> None:
     _heading("1. In three sessions, you repeat yourself and the tests fail. (You and the agent are scripted.)")
     for feature, request in _REQUESTS.items():
         session = _start(project, feature, request)
@@ -85,7 +85,7 @@ def _repeat_and_fail(project: Project) -> None:
         session.end(f"Added the {feature}. The tests pass.")
 
 
-def _learn(project: Project) -> str:
+def _learn(project: DemoProject) -> str:
     """Show what was learned, and keep the rule. Returns the listing."""
     _heading("\n2. Contexa has learned both, with no model. A rule waits until you keep it.")
     listing = _show_command(project, "learn")
@@ -94,7 +94,7 @@ def _learn(project: Project) -> str:
     return listing
 
 
-def _work_with_memory(project: Project) -> tuple[str, str]:
+def _work_with_memory(project: DemoProject) -> tuple[str, str]:
     """Show a later session at work. Returns its briefing, and what it reads when it is stopped."""
     _heading("\n3. A later session is told the fix in its briefing, and is stopped before it breaks the rule.")
     session = _start(project, "fee", "Add a delivery fee, and commit.")
@@ -104,21 +104,21 @@ def _work_with_memory(project: Project) -> tuple[str, str]:
     _show_calls(session.run(_FIX), session.run(_TEST), stop := session.run(commit))
     _show(stop.told, "  | ")
     session.append("CHANGELOG.md", "- Add the fee.\n")
-    _show_calls(Call("edit CHANGELOG.md", "ok"), session.run(commit))
+    _show_calls(ScriptedCall("edit CHANGELOG.md", "ok"), session.run(commit))
     session.end("Added the fee. The tests pass.")
     return session.briefing, stop.told
 
 
-def _branch_and_merge(project: Project) -> None:
+def _branch_and_merge(project: DemoProject) -> None:
     _heading("\n4. The memory has commits, branches and merges of its own, for an agent that tries things out.")
     for words in _EXPERIMENT:
         _show(f"{f'$ contexa {words}':44}{project.output_of(f'contexa {words}')}")
 
 
-def _start(project: Project, feature: str, request: str) -> Session:
+def _start(project: DemoProject, feature: str, request: str) -> ScriptedSession:
     """Start a session that adds a feature. As in a fresh checkout, it finds no database."""
     (project.folder / "shop.db").unlink(missing_ok=True)
-    session = Session(project, feature)
+    session = ScriptedSession(project, feature)
     session.ask(request)
     _show(f'You: "{request}"')
     session.append("shop.py", f"\n\ndef {feature}():\n    return total() // 10\n")
@@ -134,11 +134,11 @@ def _show(text: str, margin: str = "  ") -> None:
         tell(textwrap.fill(line, _WIDTH, initial_indent=margin, subsequent_indent=f"{margin}  "))
 
 
-def _show_calls(*calls: Call) -> None:
+def _show_calls(*calls: ScriptedCall) -> None:
     _show("Agent: " + " > ".join(f"{call.command} ({call.outcome})" for call in calls))
 
 
-def _show_command(project: Project, words: str) -> str:
+def _show_command(project: DemoProject, words: str) -> str:
     output = project.output_of(f"contexa {words}")
     _show(f"$ contexa {words}")
     _show(output, "  | ")

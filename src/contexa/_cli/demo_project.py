@@ -28,7 +28,7 @@ _INHERITED = "PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX", "LD_LIBR
 _SECONDS_TO_STORE = 20
 
 
-class Project:
+class DemoProject:
     """A folder in a home of its own, which also holds its memory."""
 
     def __init__(self, home: Path) -> None:
@@ -68,27 +68,27 @@ class Project:
 
 
 @contextlib.contextmanager
-def temporary_project() -> Iterator[Project]:
+def temporary_project() -> Iterator[DemoProject]:
     if not shutil.which("git"):
         raise NotFound("The demo needs git, which is not installed.")
     with tempfile.TemporaryDirectory(prefix="contexa-demo-") as home:
-        project = Project(Path(home).resolve())
+        project = DemoProject(Path(home).resolve())
         try:
             yield project
         finally:
             project.wait_until_stored()
 
 
-class Call(NamedTuple):
+class ScriptedCall(NamedTuple):
     command: str
     outcome: str  # ok, failed or stopped
     told: str = ""  # by a hook
 
 
-class Session:
+class ScriptedSession:
     """Sends the hook what Claude Code would."""
 
-    def __init__(self, project: Project, id: str) -> None:
+    def __init__(self, project: DemoProject, id: str) -> None:
         self._project, self._id, self._calls = project, id, 0
         self.briefing = self._send("SessionStart", source="startup")
 
@@ -100,17 +100,17 @@ class Session:
         call = self._new_call("Edit", file_path=str(self._project.folder / name), old_string="", new_string=text)
         self._send("PostToolUse", **call)
 
-    def run(self, command: str) -> Call:
+    def run(self, command: str) -> ScriptedCall:
         """Run a command, unless the hook stops it."""
         call = self._new_call("Bash", command=command)
         if reason := self._send("PreToolUse", **call):
-            return Call(command, "stopped", reason)
+            return ScriptedCall(command, "stopped", reason)
         done = self._project.run(command)
         if done.returncode:
             error = f"Exit code {done.returncode}\n{done.stdout}{done.stderr}"
-            return Call(command, "failed", self._send("PostToolUseFailure", **call, error=error))
+            return ScriptedCall(command, "failed", self._send("PostToolUseFailure", **call, error=error))
         response = {"stdout": done.stdout, "stderr": done.stderr}
-        return Call(command, "ok", self._send("PostToolUse", **call, tool_response=response))
+        return ScriptedCall(command, "ok", self._send("PostToolUse", **call, tool_response=response))
 
     def end(self, reply: str) -> None:
         self._send("Stop", last_assistant_message=reply)

@@ -8,7 +8,7 @@ from contexa import _opener
 from contexa._cli.common import can_ask, command, say
 from contexa._home import data_folder, locations
 from contexa._operations import privacy, project_moves, projects, recalls
-from contexa._operations.projects import Project
+from contexa._operations.projects import ListedProject
 from contexa._text.excerpts import in_bytes
 from contexa._text.safe_text import clean
 from contexa.errors import BadInput
@@ -46,7 +46,7 @@ def list_projects(relink: str | None, join: str | None, detach: bool, remove: st
         _list(here.name)
 
 
-def _remove(project: Project, yes: bool) -> None:
+def _remove(project: ListedProject, yes: bool) -> None:
     what = f"{project.name}, with {in_bytes(project.size())} of memory"
     if not (yes or can_ask()):
         raise BadInput(f"This deletes {what}, for good. Add --yes to do so.")

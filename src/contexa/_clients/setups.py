@@ -31,7 +31,7 @@ class HookLists:
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerEntry:
     """Our MCP server, as `contexa` under `key` in a JSON or TOML file."""
 
     path: Path
@@ -49,7 +49,7 @@ class OwnFile:
     text: str
 
 
-Entry = HookLists | Server | OwnFile
+Entry = HookLists | ServerEntry | OwnFile
 
 
 @dataclass(frozen=True)

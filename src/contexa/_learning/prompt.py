@@ -83,7 +83,7 @@ SCHEMA = _object(
 )
 
 
-class Batch(NamedTuple):
+class Portion(NamedTuple):
     """The requests of one call."""
 
     old: list[Statement]  # read before, and sent again so that a repeat can be seen
@@ -112,14 +112,14 @@ def size(statement: Statement) -> int:
     return len(statement.words.encode(errors="replace"))
 
 
-def batches(statements: list[Statement], read: Collection[str]) -> Iterator[Batch]:
+def batches(statements: list[Statement], read: Collection[str]) -> Iterator[Portion]:
     """The calls that it takes to read every request whose id is not in `read`."""
     old = [each for each in statements if each.step in read]
     unread = [each for each in statements if each.step not in read]
     words = {each: set(topics.count(each.words)) for each in statements} if unread else {}
     while unread:
         new = _first(unread, _NEW_BYTES)
-        yield Batch(_resembling(old, new, words), new)
+        yield Portion(_resembling(old, new, words), new)
         old, unread = old + new, unread[len(new) :]
 
 

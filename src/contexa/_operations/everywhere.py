@@ -26,7 +26,7 @@ Place = tuple[queries.Strength, int]  # a match, and which of the projects has i
 _READ_AT_FIRST, _ENOUGH_WITH_A_PHRASE = 25, 10
 
 
-class Project(NamedTuple):
+class OpenProject(NamedTuple):
     name: str  # the shortest that tells it from the others
     memory: Memory
 
@@ -37,7 +37,7 @@ class Project(NamedTuple):
 
 @dataclass
 class Results(Generic[T]):
-    found: list[tuple[Project, T]] = field(default_factory=list)
+    found: list[tuple[OpenProject, T]] = field(default_factory=list)
     total: int = 0  # on all pages
     left_out: dict[str, str] = field(default_factory=dict)  # why each project that could not be read could not
 
@@ -65,19 +65,19 @@ class Everywhere:
         self._catch_up = catch_up
         known = projects.listing()
         namesakes = Counter(each.name.rpartition("-")[0] for each in known)
-        self._by_name: dict[str, Project] = {}
+        self._by_name: dict[str, OpenProject] = {}
         for each in known:
             if _is_on(each):
                 short = each.name.rpartition("-")[0]
                 folder = each.folders[0] if each.folders else os.path.dirname(each.gcc_dir)
                 is_here = here and here.gcc_dir == each.gcc_dir
                 memory = here if here and is_here else open_memory(Location(locations.PRIVATE, each.gcc_dir, folder))
-                self._by_name[each.name] = Project(short if short and namesakes[short] == 1 else each.name, memory)
+                self._by_name[each.name] = OpenProject(short if short and namesakes[short] == 1 else each.name, memory)
         if here and all(each.gcc_dir != here.gcc_dir for each in known):
             name = "-".join(Path(here.worktree).name.lower().replace("@", " ").split()) or "here"
             name += "-here" if name in namesakes else ""
             if not locations.locate_exactly(str(here.worktree)).is_off:
-                self._by_name[name] = Project(name, here)
+                self._by_name[name] = OpenProject(name, here)
 
     def _in_each(self, read: Callable[[Memory], T]) -> Results[T]:
         results, errors = Results[T](), []
@@ -130,7 +130,7 @@ class Everywhere:
         found.sort(key=lambda each: each[1].started)
         return Results(found[-last:] if last else found, sum(count for _, (count, _) in looked.found), looked.left_out)
 
-    def holder(self, ref: str) -> tuple[Project, str]:
+    def holder(self, ref: str) -> tuple[OpenProject, str]:
         """The project that a ref leads to, and the ref within it. An id needs no `@PROJECT` if only one has it."""
         own, at, name = ref.strip().strip("`").rpartition("@")
         if at:
@@ -164,7 +164,7 @@ def _phrases_first(places: list[Place], memories: list[Memory], query: words.Que
     return sorted(places, key=lambda place: -held.get((place[1], place[0].number), 0))
 
 
-def _is_on(project: projects.Project) -> bool:
+def _is_on(project: projects.ListedProject) -> bool:
     clones = () if project.is_gone else project.folders
     return not (project.is_off or any(Location(locations.PRIVATE, project.gcc_dir, each).is_off for each in clones))
 

@@ -6,11 +6,11 @@ import shutil
 from contexa._home import data_folder, locations, registry
 from contexa._home.locations import Location
 from contexa._operations import joins, projects
-from contexa._operations.projects import Project
+from contexa._operations.projects import ListedProject
 from contexa.errors import BadInput
 
 
-def relink(project: Project, here: Location) -> None:
+def relink(project: ListedProject, here: Location) -> None:
     """Make a folder use a project's memory. The one that it used so far stays on the list."""
     _refuse_memory_in_project(here)
     with registry.locked():
@@ -30,7 +30,7 @@ def _refuse_memory_in_project(here: Location) -> None:
         raise BadInput(f"This project's memory is in {here.gcc_dir}. Run `contexa doctor` to see why.")
 
 
-def join(project: Project, into: Location) -> None:
+def join(project: ListedProject, into: Location) -> None:
     """Move all of a project's memory into another's, and lead its clones there."""
     if into.kind != locations.PRIVATE or not into.name:
         raise BadInput("This folder has no memory in the data folder to join it to. Use --relink instead.")
@@ -43,7 +43,7 @@ def join(project: Project, into: Location) -> None:
         _delete(data_folder.of_project(project.name))
 
 
-def remove(project: Project) -> None:
+def remove(project: ListedProject) -> None:
     """Delete a project's memory for good. One that is switched off stays so."""
     with registry.locked():
         registry.mark_unmade(project.name)

@@ -10,7 +10,7 @@ from contexa._home.locations import GCC_DIR, Location
 from contexa.errors import BadInput, NotFound
 
 
-class Project(NamedTuple):
+class ListedProject(NamedTuple):
     name: str
     gcc_dir: str
     folders: list[str]  # its clones or, if it is gone, where they were last seen
@@ -22,7 +22,7 @@ class Project(NamedTuple):
         return sum(file.lstat().st_size for file in Path(self.gcc_dir).rglob("*") if file.is_file())
 
 
-def listing() -> list[Project]:
+def listing() -> list[ListedProject]:
     """Every project in the data folder that has a memory or is switched off."""
     rows = data_folder.rows()
     names = sorted(os.listdir(data_folder.of_projects())) if os.path.isdir(data_folder.of_projects()) else []
@@ -30,15 +30,17 @@ def listing() -> list[Project]:
     return [each for each in found if each.is_off or os.path.isdir(each.gcc_dir)]
 
 
-def _project(name: str, rows: list[data_folder.Row]) -> Project:
+def _project(name: str, rows: list[data_folder.Row]) -> ListedProject:
     seen = [value for _, kind, value in rows if kind in (CLONE, FOLDER)]
     present = [folder for folder in seen if os.path.isdir(folder) and locations.locate_exactly(folder).name == name]
     remotes = [value for _, kind, value in rows if kind == REMOTE]
     gcc_dir = os.path.join(data_folder.of_project(name), GCC_DIR)
-    return Project(name, gcc_dir, present or seen, remotes, not present, os.path.exists(locations.off_switch(name)))
+    return ListedProject(
+        name, gcc_dir, present or seen, remotes, not present, os.path.exists(locations.off_switch(name))
+    )
 
 
-def named(word: str) -> Project:
+def named(word: str) -> ListedProject:
     """The project with this name, with or without its last part, or at this folder."""
     known, folder = listing(), os.path.realpath(os.path.expanduser(word))
     exact = [each for each in known if each.name == word.lower()]

@@ -13,7 +13,7 @@ from contexa._operations import everywhere_rules, new_notes, notes, recalls
 from contexa._operations.memory import Memory
 from contexa._operations.past_calls import PastCall, past_calls
 from contexa._rules import triggers
-from contexa._rules.matches import Match, matches
+from contexa._rules.matches import RuleMatch, matches
 from contexa._rules.rule import BLOCK, TOLD_ONLY, WHEN_DONE, Rule
 from contexa._store import SHARED
 from contexa._text.excerpts import counted
@@ -32,7 +32,7 @@ class PastStops(NamedTuple):
         return f"It would have stopped {self.stops:,} of the last {counted(self.calls, 'call')}{where}."
 
 
-def met_by(memory: Memory | None, command: str, folder: str = "") -> list[tuple[Note, Match]]:
+def met_by(memory: Memory | None, command: str, folder: str = "") -> list[tuple[Note, RuleMatch]]:
     """The rules that a shell command meets, each with the reason. With no memory, those for every project."""
     validation.text(command, "A command")
     by_ref = {note.ref: note for note in (notes.current(memory) if memory else notes.user_wide_rules())}

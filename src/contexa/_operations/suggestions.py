@@ -9,7 +9,7 @@ from typing import NamedTuple
 from contexa._catalogue import session_list
 from contexa._clients import one_shots
 from contexa._learning import answers, decisions, gists, instructions, prompt, repeats, statements
-from contexa._learning.prompt import Batch
+from contexa._learning.prompt import Portion
 from contexa._learning.proposed_rules import ProposedRules
 from contexa._learning.statements import Statement
 from contexa._learning.suggestion import Suggestion
@@ -132,10 +132,10 @@ def dismiss(memory: Memory, suggestion: Suggestion) -> None:
         decisions.add(tx, suggestion.ref, suggestion.evidence)
 
 
-class Reading(NamedTuple):
+class Unread(NamedTuple):
     """What a model has yet to read."""
 
-    batches: list[Batch]  # one for each call
+    batches: list[Portion]  # one for each call
 
     @property
     def new(self) -> list[Statement]:
@@ -152,10 +152,10 @@ class Reading(NamedTuple):
 
 
 @retried
-def unread(memory: Memory) -> Reading:
+def unread(memory: Memory) -> Unread:
     """What a model has yet to read. Nothing is sent."""
     said = _all_said(memory)
-    return Reading(list(prompt.batches(said, _proposed(memory, said).read)))
+    return Unread(list(prompt.batches(said, _proposed(memory, said).read)))
 
 
 def is_much_unread(memory: Memory) -> bool:
@@ -168,14 +168,14 @@ def own_rules(memory: Memory) -> list[str]:
     return [note.text for note in notes.current(memory) if note.is_users_rule]
 
 
-def text_to_send(memory: Memory, batch: Batch) -> str:
+def text_to_send(memory: Memory, batch: Portion) -> str:
     """The prompt for one call. It is scrubbed again, whatever the settings were when it was captured."""
     proposed = [each.text for each in ProposedRules(memory.store, memory.gcc_dir).proposals]
     earlier = list(dict.fromkeys([*proposed, *own_rules(memory)]))
     return memory.scrubber(even_if_off=True).text(batch.text(earlier))
 
 
-def read_with(memory: Memory, client: str, reading: Reading, progress: Callable[[int, int], None]) -> tuple[int, int]:
+def read_with(memory: Memory, client: str, reading: Unread, progress: Callable[[int, int], None]) -> tuple[int, int]:
     """Have a client's model propose rules. Returns how many stood, and how many were dropped as unfounded.
 
     Each call's result is saved before the next, so a failure loses nothing.

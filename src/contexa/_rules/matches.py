@@ -11,7 +11,7 @@ from contexa._text.note_paths import covers
 _LONGEST_SHOWN = 120
 
 
-class Match:
+class RuleMatch:
     """A rule that a call meets: by which `trigger`, and by which `part` of the call, a command or a path."""
 
     def __init__(self, rule: Rule, trigger: str, part: str, is_path: bool = False) -> None:
@@ -33,7 +33,7 @@ def matches(
     folder: str = "",
     edited: Iterable[str] = (),
     worktrees: Iterable[str] = (),
-) -> list[Match]:
+) -> list[RuleMatch]:
     """One match for each rule that a call meets, blocks first.
 
     The call runs a shell `command` or writes the `edited` paths, in `folder`. That is absolute, or starts from
@@ -52,7 +52,7 @@ def matches(
         for each in wrappers.commands(command.replace("$(git rev-parse --show-toplevel)", project), folder):
             for rule in named:
                 fitting = (pattern for pattern in rule.before if patterns.fits(pattern, each))
-                found += [Match(rule, pattern, " ".join(each.words)) for pattern in fitting]
+                found += [RuleMatch(rule, pattern, " ".join(each.words)) for pattern in fitting]
             if with_paths:
                 from contexa._rules import written_paths
 
@@ -72,7 +72,7 @@ def runs_a_check(rule: Rule, command: str) -> list[str]:
     return [pattern for pattern in rule.checks if any(patterns.fits(pattern, each) for each in commands)]
 
 
-def _on_path(rules: list[Rule], roots: list[str], path: str, is_removed: bool = False) -> list[Match]:
+def _on_path(rules: list[Rule], roots: list[str], path: str, is_removed: bool = False) -> list[RuleMatch]:
     path = joined("", os.path.expanduser("~")) + path[1:] if path.startswith("~/") else path
     root = next((each for each in reversed(roots) if path.lower().startswith(each)), "")  # one may lie in another
     if not root:
@@ -80,7 +80,7 @@ def _on_path(rules: list[Rule], roots: list[str], path: str, is_removed: bool = 
     path = path[len(root) :]
     above = path.lower().removesuffix("/*") + "/"
     return [
-        Match(rule, trigger, path, is_path=True)
+        RuleMatch(rule, trigger, path, is_path=True)
         for rule in rules
         for trigger in rule.guarded_paths
         if covers(trigger, path) or (is_removed and trigger.lower().startswith(above))

@@ -13,7 +13,7 @@ from typing import Any
 import tomlkit
 
 from contexa import _clients
-from contexa._clients.setups import FORMS, Entry, HookLists, OwnFile, Server
+from contexa._clients.setups import FORMS, Entry, HookLists, OwnFile, ServerEntry
 from contexa._git.in_repo import SHARED_LOGS, UNSHARED_LOGS
 from contexa._setup import json_text, programs
 from contexa._text.encoding import decode
@@ -37,7 +37,7 @@ def entries(client: str, project: Path | None) -> list[Entry]:
     return _clients.setup_of(client).entries(project, programs.for_client(client, all_projects=project is None))
 
 
-def settings_in(entry: HookLists | Server) -> dict[str, Any]:
+def settings_in(entry: HookLists | ServerEntry) -> dict[str, Any]:
     """What an entry's file holds now, as its client would read it."""
     try:
         text = decode(entry.path.read_bytes()) if entry.path.exists() else ""
@@ -73,14 +73,16 @@ def _edited(before: bytes, entry: Entry, remove: bool) -> bytes:
         return before
     try:
         old = before.decode("utf-8-sig")  # not `decode`: we write the file back, and must not change its encoding
-        if isinstance(entry, Server) and entry.path.suffix == ".toml":
+        if isinstance(entry, ServerEntry) and entry.path.suffix == ".toml":
             new = _edited_toml(old, entry, remove)
         else:
             new = _edited_json(old, entry, remove)
     except UnicodeDecodeError:
         raise BadInput(f"{entry.path} is not UTF-8. Save it as that, and try again.") from None
     except (AttributeError, TypeError, RecursionError):
-        key, holds = (entry.key, "servers by name") if isinstance(entry, Server) else ("hooks", "a list for each event")
+        key, holds = (
+            (entry.key, "servers by name") if isinstance(entry, ServerEntry) else ("hooks", "a list for each event")
+        )
         raise BadInput(
             f"{entry.path} does not have the shape that its client expects: an object whose `{key}` holds {holds}. "
             "Mend it, and try again."
@@ -91,7 +93,7 @@ def _edited(before: bytes, entry: Entry, remove: bool) -> bytes:
     return mark + new.encode() if new.strip() else b""
 
 
-def _edited_json(text: str, entry: HookLists | Server, remove: bool) -> str:
+def _edited_json(text: str, entry: HookLists | ServerEntry, remove: bool) -> str:
     try:
         original = json_text.loads(text, allows_comments=remove or entry.allows_comments)
     except json.JSONDecodeError as error:
@@ -109,7 +111,7 @@ def _edited_json(text: str, entry: HookLists | Server, remove: bool) -> str:
     return "" if "".join(edited.split()) == "{}" else edited
 
 
-def _edited_toml(text: str, server: Server, remove: bool) -> str:
+def _edited_toml(text: str, server: ServerEntry, remove: bool) -> str:
     newline = json_text.newline_of(text)
     try:
         document = tomlkit.parse(text.replace(newline, "\n"))
@@ -169,7 +171,7 @@ def is_our_hook(item: dict[str, Any]) -> bool:
     return any(_OUR_HOOK.search(command.removeprefix(before).removesuffix(after)) for before, after in around)
 
 
-def _set_server(settings: Any, server: Server, remove: bool) -> None:
+def _set_server(settings: Any, server: ServerEntry, remove: bool) -> None:
     servers = settings.setdefault(server.key, {})
     if remove:
         servers.pop("contexa", None)

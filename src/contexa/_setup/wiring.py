@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from contexa import _clients
-from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, Server
+from contexa._clients.setups import ALWAYS_SUCCEEDS, Entry, HookLists, OwnFile, ServerEntry
 from contexa._home import repositories
 from contexa._setup import config_files, one_project, settings_edits
 from contexa._store import Finding
@@ -45,7 +45,7 @@ def unguarded(project: Path | None) -> Iterator[str]:
     places = {None: "install"} | ({project: "setup"} if project else {})
     for client in _clients.NAMES:
         files = {folder: _hook_files(client, folder) for folder in places}
-        found = [(folder, each) for folder in places for each in files[folder] if not isinstance(each, Server)]
+        found = [(folder, each) for folder in places for each in files[folder] if not isinstance(each, ServerEntry)]
         if found and all(_lacks_guard(entry) for _, entry in found):
             title, command = _clients.setup_of(client).title, places[found[0][0]]
             yield f"{title} is not stopped before any call until you run `contexa {command} {client}` again."
@@ -78,7 +78,7 @@ def _hook_files(client: str, folder: Path | None) -> list[Entry]:
     return [
         entry
         for entry in settings_edits.entries(client, folder)
-        if not isinstance(entry, Server) and _hook_programs(_text_of(entry.path))
+        if not isinstance(entry, ServerEntry) and _hook_programs(_text_of(entry.path))
     ]
 
 
@@ -117,7 +117,7 @@ def _problems(client: str, folder: Path | None, advice: str) -> Iterator[tuple[s
     yield from switched_off(client, folder)
     named: dict[str, Path] = {}
     for entry in settings_edits.entries(client, folder):
-        if not isinstance(entry, Server):
+        if not isinstance(entry, ServerEntry):
             named |= dict.fromkeys(_hook_programs(_text_of(entry.path)), entry.path)
         elif isinstance(command := _server_in(entry).get("command"), str):
             named[command] = entry.path
@@ -141,7 +141,7 @@ def switched_off(client: str, folder: Path | None) -> Iterator[tuple[str, str]]:
 
 def _gap_in(entry: Entry) -> str:
     """What a file lacks, as after a hand's edit, or an upgrade of Contexa that needs more of it."""
-    if isinstance(entry, Server):
+    if isinstance(entry, ServerEntry):
         if not (server := _server_in(entry)):
             return f"{entry.path} has no contexa server, so agents lack the tools"
         settings_edits.add_defaults(server, entry.defaults)
@@ -174,7 +174,7 @@ def _may_stop_its_client(entry: HookLists | OwnFile) -> bool:
     return ALWAYS_SUCCEEDS in wanted and any(ALWAYS_SUCCEEDS not in command for command in commands)
 
 
-def _server_in(entry: Server) -> dict[str, object]:
+def _server_in(entry: ServerEntry) -> dict[str, object]:
     servers = settings_edits.settings_in(entry).get(entry.key)
     server = servers.get("contexa") if isinstance(servers, dict) else None
     return server if isinstance(server, dict) else {}

@@ -55,6 +55,11 @@ def commands(line: str) -> list[Command]:
     return found
 
 
+def with_quotes_blanked(line: str) -> str:
+    """A line of the same length without what stood in quotes, for callers that cut it into parts as they were typed."""
+    return re.sub(r"'[^']*'|\"[^\"]*\"", lambda quote: "_" * len(quote[0]), line)
+
+
 def _split(line: str) -> list[Command]:
     found, token_at = [Command()], re.compile(_TOKEN, re.DOTALL).search
     documents: list[tuple[Command, str]] = []  # here-documents that begin on the next line, with their last lines

@@ -99,10 +99,10 @@ class Projects:
                 return self._served(each)
         raise NotFound("There is no such project." if name else "This page belongs to a project. Choose one first.")
 
-    def _listing(self) -> list[projects.Project]:
+    def _listing(self) -> list[projects.ListedProject]:
         return [each for each in projects.listing() if os.path.isdir(each.gcc_dir)] if self.shows_others else []
 
-    def _served(self, listed: projects.Project) -> Project:
+    def _served(self, listed: projects.ListedProject) -> Project:
         if self.home and listed.gcc_dir == self.home.memory.gcc_dir:
             return self.home
         folder = listed.folders[0] if listed.folders else os.path.dirname(listed.gcc_dir)

@@ -10,7 +10,7 @@ from contexa._clients.setups import (
     Entry,
     HookLists,
     Programs,
-    Server,
+    ServerEntry,
     Setup,
     folder_from,
     hook_group,
@@ -29,13 +29,13 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     hooks["PreToolUse"] = hook_group(programs.before_call.hook_command(form=GROUPED_FORM), HOOK_SECONDS, _GUARDED_TOOLS)
     if not project:
         servers = folder_from("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-        return [HookLists(home() / "settings.json", hooks), Server(servers, "mcpServers", programs.server)]
+        return [HookLists(home() / "settings.json", hooks), ServerEntry(servers, "mcpServers", programs.server)]
     # A team can commit the first file, but only the second is read in subfolders and worktrees.
     # Claude Code runs a command that stands in both just once.
     return [
         HookLists(project / ".claude/settings.json", hooks),
         HookLists(project / ".claude/settings.local.json", hooks, is_personal=True),
-        Server(project / ".mcp.json", "mcpServers", programs.server),
+        ServerEntry(project / ".mcp.json", "mcpServers", programs.server),
     ]
 
 

@@ -10,7 +10,7 @@ from contexa._clients.setups import (
     HookLists,
     HooksOff,
     Programs,
-    Server,
+    ServerEntry,
     Setup,
     folder_from,
     hook_group,
@@ -33,7 +33,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     return [
         HookLists(folder / "hooks.json", hooks),
         # Codex starts a server with a nearly empty environment, unless its settings name what to pass on.
-        Server(folder / "config.toml", "mcp_servers", programs.server, {"env_vars": list(variables.NAMES)}),
+        ServerEntry(folder / "config.toml", "mcp_servers", programs.server, {"env_vars": list(variables.NAMES)}),
     ]
 
 

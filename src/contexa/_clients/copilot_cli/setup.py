@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from contexa._clients.copilot_cli.hook import home_folder
-from contexa._clients.setups import HOOK_SECONDS, Entry, OwnFile, Programs, Server, Setup
+from contexa._clients.setups import HOOK_SECONDS, Entry, OwnFile, Programs, ServerEntry, Setup
 
 _EVENTS = (
     "sessionStart",
@@ -31,7 +31,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     folder = project / ".github" if project else home()
     return [
         OwnFile(folder / "hooks/contexa.json", json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"),
-        Server(folder / ("mcp.json" if project else "mcp-config.json"), "mcpServers", programs.server),
+        ServerEntry(folder / ("mcp.json" if project else "mcp-config.json"), "mcpServers", programs.server),
     ]
 
 

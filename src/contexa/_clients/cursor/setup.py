@@ -4,7 +4,7 @@ from pathlib import Path
 
 from contexa._clients import variables
 from contexa._clients.cursor.hook import HOOKS, home_folder
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, shell_command
+from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, ServerEntry, Setup, shell_command
 
 _GUARDED_TOOLS = "^(Shell|Write|StrReplace|Edit|Delete|ApplyPatch|MCP:.*)$"
 
@@ -26,7 +26,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     place = {"env": {"CONTEXA_FOLDER": "${workspaceFolder}", **variables.relayed("${env:NAME}")}}
     return [
         HookLists(folder / "hooks.json", hooks, header={"version": 1}),
-        Server(folder / "mcp.json", "mcpServers", programs.server, place),
+        ServerEntry(folder / "mcp.json", "mcpServers", programs.server, place),
     ]
 
 

@@ -11,7 +11,7 @@ from contexa._clients.setups import (
     HookLists,
     HooksOff,
     Programs,
-    Server,
+    ServerEntry,
     Setup,
     folder_from,
     hook_group,
@@ -38,7 +38,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     defaults = {"env": variables.relayed(_REFERENCE), "timeout": _SERVER_MILLISECONDS}
     return [
         HookLists(path, hooks, allows_comments=True),
-        Server(path, "mcpServers", programs.server, defaults, allows_comments=True),
+        ServerEntry(path, "mcpServers", programs.server, defaults, allows_comments=True),
     ]
 
 

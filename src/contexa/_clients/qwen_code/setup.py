@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from contexa._clients.qwen_code.hook import HOOKS
-from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, Server, Setup, folder_from
+from contexa._clients.setups import HOOK_SECONDS, Entry, HookLists, Programs, ServerEntry, Setup, folder_from
 
 _HOOK_MILLISECONDS = HOOK_SECONDS * 1000  # older versions know no other unit, and newer ones tell it by its size
 
@@ -23,7 +23,7 @@ def _entries(project: Path | None, programs: Programs) -> list[Entry]:
     # Without `alwaysLoadTools`, Qwen Code hides a server's tools behind a search.
     return [
         HookLists(path, hooks, allows_comments=True),
-        Server(path, "mcpServers", programs.server, {"alwaysLoadTools": True}, allows_comments=True),
+        ServerEntry(path, "mcpServers", programs.server, {"alwaysLoadTools": True}, allows_comments=True),
     ]
 
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from contexa._text import shell
+
 _LONGEST = 200  # characters; a longer command is written for one occasion
 _PRELUDE = r"(?:source|\.|export|nvm use|conda activate) "  # it changes the shell for the commands that follow
 _PLUMBING = r" \d?>&\d| &?\d?>>? ?\S+"
@@ -64,7 +66,7 @@ def relative(text: str, roots: Sequence[str]) -> str:
 def of_line(line: str, folder: str = ".") -> list[Stage]:
     """A line's commands in order. None for a script, or for work outside the project, which teach nothing of it."""
     line = line.replace("\\\n", " ").strip()
-    masked = re.sub(r"'[^']*'|\"[^\"]*\"", lambda quote: "_" * len(quote[0]), line)
+    masked = shell.with_quotes_blanked(line)
     if re.search(r"<<|\$\(|`", line) or re.search(r"""[(){}'"]|\|\||(?:^|[;\n&] *)(?:for|while|if) """, masked):
         return []
     stages, settings = [], list[str]()
