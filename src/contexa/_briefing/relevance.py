@@ -17,7 +17,6 @@ from contexa._catalogue.entries import Digest, Vocabulary
 from contexa._catalogue.tables import Catalogue
 from contexa._notes.note import Note
 from contexa._text import links, topics
-from contexa._tuples import NamedTuple
 
 FLOOR = 0.245
 FEWEST_SHARED_WORDS = 3
@@ -38,11 +37,18 @@ _REQUEST_START, _REQUEST_END = 6000, 1000  # characters
 _NOTE_FLOOR, _MOST_OF_A_NOTE = 0.25, 0.6
 
 
-class Candidate(NamedTuple):
-    digest: Digest
-    score: float
-    shared_words: list[str]  # those that count most first
-    is_specific: bool  # the request shares enough words with it, or names a file that it changed
+class Candidate:
+    """A session that resembles a request."""
+
+    def __init__(self, digest: Digest, score: float, shared_words: list[str], *, is_specific: bool) -> None:
+        self.digest, self.score, self.paths = digest, score, digest.paths
+        self.shared_words = shared_words  # those that count most first
+        self.is_specific = is_specific  # the request shares enough words with it, or names a file that it changed
+
+    def overlap(self, other: "Candidate") -> float:
+        """How far two sessions changed the same files, from 0 to 1."""
+        shared = len(self.paths & other.paths)
+        return shared / math.sqrt(len(self.digest.files) * len(other.digest.files)) if shared else 0
 
 
 class Request:
@@ -121,14 +127,9 @@ class Request:
         self._look_up([counts for _, vocabulary in found for counts in vocabulary])
         recency = {ref: 1 / (1 + later / 3) for later, ref in enumerate(self._catalogue.latest_refs(_RECENT))}
         alike = [self._candidate(digest, vocabulary, recency.get(digest.ref, 0)) for digest, vocabulary in found]
-        support = [
-            sum(other.score * overlap(each.digest, other.digest) for other in alike if other is not each)
-            for each in alike
-        ]
-        alike = [
-            each._replace(score=each.score + total * _SUPPORT_WEIGHT)
-            for each, total in zip(alike, support, strict=True)
-        ]
+        support = [sum(other.score * each.overlap(other) for other in alike if other is not each) for each in alike]
+        for each, total in zip(alike, support, strict=True):
+            each.score += total * _SUPPORT_WEIGHT
         return sorted(alike, key=lambda each: (each.score, each.digest.ended), reverse=True)
 
     def _candidate(self, digest: Digest, vocabulary: Vocabulary, recency: float) -> Candidate:
@@ -153,7 +154,7 @@ class Request:
         good = [each for each in candidates if each.score >= floor and each.is_specific]
         good = [each for each in good if each.digest.is_work] or good
         if len(good) > 1 and good[1].score >= max(_SECOND_FLOOR, _NEARLY_AS_GOOD * good[0].score):
-            return good[:2] if overlap(good[0].digest, good[1].digest) < _SAME_FILES else good[:1]
+            return good[:2] if good[0].overlap(good[1]) < _SAME_FILES else good[:1]
         return good[:1]
 
     def _has_clear_lead(self, candidates: list[Candidate]) -> bool:
@@ -201,9 +202,3 @@ def _substance(digest: Digest) -> float:
     if not (digest.answered or digest.files):
         return _CAME_TO_NOTHING
     return min(_MOST_SUBSTANCE, _LEAST_SUBSTANCE + math.log1p(digest.file_count) / 6)
-
-
-def overlap(one: Digest, other: Digest) -> float:
-    """How far two sessions changed the same files, from 0 to 1."""
-    shared = len(one.paths & other.paths)
-    return shared / math.sqrt(len(one.files) * len(other.files)) if shared else 0

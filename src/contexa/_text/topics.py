@@ -21,7 +21,7 @@ _ROUTINE = """review change branch main master commit push pull pr prs merge reb
 issue comment address continue resume implement following plan add new file code work http https com github hub www"""
 _IGNORED_WORDS = frozenset(_GRAMMAR.split())
 _IGNORED_STEMS = frozenset(map(words.stem, f"{_MANNERS} {_ROUTINE}".split()))
-_BLOB = r"[A-Za-z0-9_]{41,}"  # such as a key or an image, which would fall into many meaningless words
+_LONGEST_NAME = 40  # a longer one is a key or an image, which would fall into many meaningless words
 _HIRAGANA = "".join(map(chr, range(0x3041, 0x30A0)))  # in which Japanese writes its grammar
 _PARTICLES = f"{_HIRAGANA}的了吗呢吧啊我你您他她它们这那把又也都很还是个一不을를"  # which next to no term has
 # Stop lists leave these out: please, help, trouble, thanks, problem, fix, change and check.
@@ -32,10 +32,15 @@ _TITLE_LENGTH = 200
 
 def count(text: str) -> Counter[str]:
     """How often each telling word occurs. `maxRetries` and `max_retries` count as their parts and as one whole."""
-    text = re.sub(_BLOB, " ", text)
-    found = (word for word in words.in_pieces(words.split(text), 2) if len(word) > 1 and word not in _IGNORED_WORDS)
-    counts = Counter(stem for stem in map(words.stem, found) if stem not in _IGNORED_STEMS and stem.strip(_HIRAGANA))
-    for name, times in Counter(re.findall(r"\w+", text, re.ASCII)).items():
+    names = Counter(re.findall(r"\w+", text, re.ASCII))
+    if any(len(name) > _LONGEST_NAME for name in names):
+        return count(re.sub(rf"(?a)\w{{{_LONGEST_NAME + 1},}}", " ", text))
+    counts = Counter[str]()
+    for word, times in Counter(words.in_pieces(words.split(text), 2)).items():
+        stem = words.stem(word) if len(word) > 1 and word not in _IGNORED_WORDS else ""
+        if stem not in _IGNORED_STEMS and stem.strip(_HIRAGANA):
+            counts[stem] = counts.get(stem, 0) + times
+    for name, times in names.items():
         if is_compound(name) and len(parts := words.split(name)) > 1:
             counts["".join(parts)] += times
     return counts

@@ -5,7 +5,6 @@ A request's hook imports it. Indexes store what it gives, so a change here takes
 
 import functools
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 
 from Stemmer import Stemmer
@@ -32,6 +31,8 @@ def split(text: str) -> list[str]:
     In a script without spaces, such as Chinese or Thai, a whole clause is one word. `in_pieces` cuts it further.
     """
     if not text.isascii():
+        import unicodedata
+
         text = re.sub(_ACCENT_OR_INVISIBLE, "", unicodedata.normalize("NFKD", text))
         if re.search(r"[^\W\x00-\x7f]", text):
             text = _pattern(_HUMP).sub(" ", _pattern(_OPTIONAL_VOWEL).sub("", text))

@@ -62,7 +62,7 @@ class KnownEnd(TableEnd):
         except OSError as error:
             explain(error, self._root)
             raise
-        try:  # noqa: SIM105
+        try:
             self.add(table, os.fstat(log), step.id, record)
         except OSError:
             pass  # the step is safe, and the next call catches the table up
