@@ -6,15 +6,21 @@ from pathlib import Path
 import click
 
 from contexa import _clients, _opener
+from contexa._cli import sharing
 from contexa._cli.common import can_ask, command, say
 from contexa._cli.past_transcripts import import_all, warn
+from contexa._clients.transcripts import PastTranscript
 from contexa._git import in_repo as in_repo_git
 from contexa._home import data_folder, locations, registry, repositories
 from contexa._operations import branch_moves, privacy, writes
 from contexa._operations.memory import Memory, open_memory
+from contexa._setup import config_files, one_project, programs, settings_edits, transcript_finder, wiring
+from contexa._setup.settings_edits import Edits
 from contexa._store import MAIN
 from contexa._text.excerpts import counted
 from contexa.errors import BadInput, NotFound
+
+_NOTHING = "There was nothing to change."
 
 
 @command("setup", shared="json")
@@ -28,75 +34,74 @@ from contexa.errors import BadInput, NotFound
 )
 def setup(client: str, dry_run: bool, remove: bool, in_repo: bool, share_logs: bool, wants_import: bool | None) -> None:
     """Connect one client to this project alone."""
-    from contexa._cli import sharing
-    from contexa._setup import config_files, one_project, programs, settings_edits, wiring
-    from contexa._setup.transcript_finder import of_project
+    if remove:
+        _disconnect(client, dry_run)
+        return
+    memory = _memory_to_connect()
+    programs.refuse_temporary_install()
+    project, is_new = memory.worktree, not memory.store.exists()
+    if not is_new:
+        branch_moves.switch(memory, MAIN)
+    if memory.is_private and not memory.is_remote and (in_repo or share_logs):
+        raise BadInput("This project's memory is private. Share it with `contexa sync`, or `contexa sync --logs`.")
+    is_in_repo = not (memory.is_remote or memory.is_private) and (in_repo or share_logs or not is_new)
+    planned = one_project.plan(client, project, remove=False)
+    if is_in_repo and (share_logs or not is_new):
+        planned |= settings_edits.for_logs(Path(memory.gcc_dir), share=share_logs)
+    rows: list[str] = []
+    if not dry_run:
+        config_files.refuse_read_only(planned)
+    if is_new:
+        memory, rows = _create(memory, dry_run, is_private=not (is_in_repo or memory.is_remote))
+    rows += _make(planned, project, dry_run)
+    if not dry_run:
+        one_project.hide_personal_files(client, project, wanted=True)
+        rows += _prepare_git(memory, share_logs) if is_in_repo else []
+    rows = rows or [_NOTHING]
+    past, imported = transcript_finder.of_project(client, project, warn), 0
+    if past and not dry_run:
+        transcripts = counted(len(past), "past transcript")
+        if wants_import is None and can_ask():
+            wants_import = click.confirm(f"Import this project's {transcripts}?", True, err=True)
+        imported = import_all(memory, past, "Importing transcripts") if wants_import else 0
+        offer = f"To import {transcripts}: contexa setup {client} --import"
+        rows.append(f"Imported {counted(imported, 'step')}." if wants_import else offer)
+    if not wiring.is_installed(client):
+        rows += one_project.limits(client, project)
+    approvals = _clients.setup_of(client).approvals
+    say("\n".join([*rows, approvals]).strip(), _as_data(planned, dry_run, approvals, imported, past))
 
+
+def _disconnect(client: str, dry_run: bool) -> None:
     try:
         memory = _opener.caught_up_at(os.getcwd())
     except NotFound:
-        if not remove and (found := locations.locate(os.getcwd())) and found.kind != locations.NEW:
-            raise
         memory = _opener.new_memory_at(os.getcwd())
-    if repositories.is_home(str(memory.worktree)) and not remove:
-        memory = _outside_home()
-    if not remove:
-        programs.refuse_temporary_install()
-    project, is_new = memory.worktree, not remove and not memory.store.exists()
-    if not is_new and not remove:
-        branch_moves.switch(memory, MAIN)
-    if memory.is_private and not memory.is_remote and (in_repo or share_logs) and not remove:
-        raise BadInput("This project's memory is private. Share it with `contexa sync`, or `contexa sync --logs`.")
-    is_in_repo = not (memory.is_remote or memory.is_private) and (in_repo or share_logs or not is_new)
-    planned = one_project.plan(client, project, remove=remove)
-    if is_in_repo and not remove and (share_logs or not is_new):
-        planned |= settings_edits.for_logs(Path(memory.gcc_dir), share=share_logs)
+    project = memory.worktree
+    planned = one_project.plan(client, project, remove=True)
     if not dry_run:
         config_files.refuse_read_only(planned)
-    rows = []
-    if is_new:
-        stays_private = not (is_in_repo or memory.is_remote)
-        if stays_private and not dry_run:
-            memory = open_memory(privacy.create_private(project))
-        elif not dry_run:
-            writes.init(memory)
-        place = data_folder.of_projects() if stays_private and dry_run else memory.store.name
-        rows.append(f"{'Would create' if dry_run else 'Created'} a memory in {place}")
-        if stays_private:
-            rows.append("It is private: it lies outside the project, and only `contexa sync` shares it.")
-    for path, content in planned.items():
-        rows.append(config_files.difference(path, content) if dry_run else _written(path, content, project))
+    rows = _make(planned, project, dry_run)
     if not dry_run:
-        one_project.hide_personal_files(client, project, wanted=not remove)
-    if is_in_repo and not remove and not dry_run:
-        registry.choose(locations.locate_exactly(str(project)))
-        in_repo_git.protect(memory.gcc_dir, str(project))
-        rows += [] if share_logs else sharing.warnings_about_logs(memory)
-        if sharing.needs_driver(memory):
-            sharing.register_driver(memory)
-            rows.append("Registered git's merge driver for .GCC/")
-    if remove and not dry_run and not _serves_another_client(project) and sharing.unregister_driver(memory):
-        rows.append("Removed git's merge driver for .GCC/")
-    rows = rows or ["There was nothing to change."]
-    past = [] if remove else of_project(client, project, warn)
-    imported = 0
-    if past and not dry_run:
-        if wants_import is None and can_ask():
-            wants_import = click.confirm(
-                f"Import this project's {counted(len(past), 'past transcript')}?", True, err=True
-            )
-        imported = import_all(memory, past, "Importing transcripts") if wants_import else 0
-        offer = f"To import {counted(len(past), 'past transcript')}: contexa setup {client} --import"
-        rows.append(f"Imported {counted(imported, 'step')}." if wants_import else offer)
-    if not remove and not wiring.is_installed(client):
-        rows += one_project.limits(client, project)
-    approvals = "" if remove else _clients.setup_of(client).approvals
-    data = {"changed": list(map(str, planned)), "dry_run": dry_run, "to_approve": approvals, "imported_steps": imported}
-    say("\n".join([*rows, approvals]).strip(), data | {"past_transcripts": [str(each.path) for each in past]})
+        one_project.hide_personal_files(client, project, wanted=False)
+        if not _serves_another_client(project) and sharing.unregister_driver(memory):
+            rows.append("Removed git's merge driver for .GCC/")
+    say("\n".join(rows) or _NOTHING, _as_data(planned, dry_run, "", 0, []))
 
 
-def _outside_home() -> Memory:
-    """A new memory in this folder, in place of the home folder's, whose settings are those for all projects."""
+def _memory_to_connect() -> Memory:
+    """This project's memory, which need not exist yet.
+
+    It is never the home folder's: a client's settings there are those for all projects, which would then share it.
+    """
+    try:
+        memory = _opener.caught_up_at(os.getcwd())
+    except NotFound:
+        if (found := locations.locate(os.getcwd())) and found.kind != locations.NEW:
+            raise
+        memory = _opener.new_memory_at(os.getcwd())
+    if not repositories.is_home(str(memory.worktree)):
+        return memory
     if repositories.is_home(os.path.realpath(os.getcwd())):
         raise BadInput(
             "This is your home folder. Run `contexa setup` in a project, or `contexa install` to give every "
@@ -105,18 +110,47 @@ def _outside_home() -> Memory:
     return _opener.new_memory_at(os.getcwd())
 
 
-def _serves_another_client(project: Path) -> bool:
-    from contexa._setup import settings_edits
+def _create(memory: Memory, dry_run: bool, *, is_private: bool) -> tuple[Memory, list[str]]:
+    """Make a new memory. Returns it, and what to tell the user."""
+    if is_private and not dry_run:
+        memory = open_memory(privacy.create_private(memory.worktree))
+    elif not dry_run:
+        writes.init(memory)
+    place = data_folder.of_projects() if is_private and dry_run else memory.store.name
+    rows = [f"{'Would create' if dry_run else 'Created'} a memory in {place}"]
+    if is_private:
+        rows.append("It is private: it lies outside the project, and only `contexa sync` shares it.")
+    return memory, rows
 
+
+def _make(planned: Edits, project: Path, dry_run: bool) -> list[str]:
+    """Make the edits, and return a line on each. A dry run only gives their diffs."""
+    if dry_run:
+        return [config_files.difference(path, content) for path, content in planned.items()]
+    for path, content in planned.items():
+        config_files.write(path, content)
+        config_files.remove_empty_folders(path, project)
+    return [f"{'Removed' if content is None else 'Wrote'} {path}" for path, content in planned.items()]
+
+
+def _prepare_git(memory: Memory, share_logs: bool) -> list[str]:
+    """Choose an in-repo memory, and set git up for it. Returns what to tell the user."""
+    registry.choose(locations.locate_exactly(str(memory.worktree)))
+    in_repo_git.protect(memory.gcc_dir, str(memory.worktree))
+    rows = [] if share_logs else sharing.warnings_about_logs(memory)
+    if sharing.needs_driver(memory):
+        sharing.register_driver(memory)
+        rows.append("Registered git's merge driver for .GCC/")
+    return rows
+
+
+def _serves_another_client(project: Path) -> bool:
     try:
         return any(settings_edits.for_client(client, project, remove=True) for client in _clients.NAMES)
     except BadInput:  # settings that we cannot read may name us
         return True
 
 
-def _written(path: Path, content: bytes | None, project: Path) -> str:
-    from contexa._setup import config_files
-
-    config_files.write(path, content)
-    config_files.remove_empty_folders(path, project)
-    return f"{'Removed' if content is None else 'Wrote'} {path}"
+def _as_data(planned: Edits, dry_run: bool, approvals: str, imported: int, past: list[PastTranscript]) -> object:
+    data = {"changed": list(map(str, planned)), "dry_run": dry_run, "to_approve": approvals, "imported_steps": imported}
+    return data | {"past_transcripts": [str(each.path) for each in past]}

@@ -77,6 +77,11 @@ def opened(gcc_dir: str, *, in_memory: bool = False) -> Iterator["SqliteIndex"]:
 
 
 class _Sql:
+    """Runs the queries of `sql_index.py`, so that they are written once.
+
+    They differ from SQLite's in three spellings, which hold no user's text. Any other would fail in every test.
+    """
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 

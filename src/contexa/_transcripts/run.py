@@ -75,7 +75,7 @@ class Run:
 
 
 def iso_time(value: Json) -> str:
-    """Empty if the value is no time, so that a transcript's text never reaches a record's header."""
+    """A time in UTC. It is empty for any other value, so that a transcript's text never reaches a record's header."""
     try:
         if isinstance(value, int | float):
             moment = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)

@@ -51,6 +51,7 @@ def dump(progress: Progress) -> str:
 
 
 def load(text: str) -> Progress:
+    """The inverse of `dump`. `typed_json` would take eight times as long, for each of hundreds of sessions."""
     if not text:
         return Progress()
     found, places, failures = json.loads(text)

@@ -142,7 +142,7 @@ def _mended(failure: Failure, attempt: Attempt) -> tuple[Way, str, str] | None:
     if not attempt.worked:
         return None
     if failure.path:
-        is_namesake = attempt.path != failure.path and _stem(attempt.path) == _stem(failure.path)
+        is_namesake = attempt.path != failure.path and _file_stem(attempt.path) == _file_stem(failure.path)
         return ("path", failure.path, attempt.path) if is_namesake else None
     now = list(map(str, attempt.stages))
     if not failure.run_since:
@@ -159,7 +159,7 @@ def _mended(failure: Failure, attempt: Attempt) -> tuple[Way, str, str] | None:
     return None
 
 
-def _stem(path: str) -> str:
+def _file_stem(path: str) -> str:
     return posixpath.basename(path).rsplit(".", 1)[0].lower()
 
 
@@ -183,7 +183,7 @@ def _is_correction(old: Stage, new: Stage, error: str) -> bool:
         return False
     if kind and not new_kind and removed and not attempts.is_missing(error, old):
         return False  # `pnpm install` is run first, and not in place of `pnpm test`
-    if old.only_looks and any("/" in word and _stem(word) not in map(_stem, added) for word in removed):
+    if old.only_looks and any("/" in word and _file_stem(word) not in map(_file_stem, added) for word in removed):
         return False  # it went on to another file
     if removed:
         names = (posixpath.basename(word.strip("-'\"")) for word in removed)
