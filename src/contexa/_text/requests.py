@@ -1,5 +1,6 @@
 """Telling a request that states a task from small talk, and quoting the start of one."""
 
+import functools
 import re
 from enum import IntEnum
 
@@ -93,16 +94,20 @@ def content_words(text: str) -> set[str]:
 
 def opening(request: str, length: int) -> str:
     """The first sentences of a request, on one line. A plan starts at its title, and not at "Implement this:"."""
-    parts = sentences.split(_asked(request))
-    parts = [part for part in parts if part.is_code or not re.fullmatch(_LONE_TAG, part.text)] or parts
-    if len(parts) > 2 and parts[0].text.endswith("plan:") and parts[1].is_heading:
-        title = parts[1]._replace(text=parts[1].text.removeprefix("Plan: "))
-        parts = [title, *(part for part in parts[2:] if not part.is_heading and not part.is_code)]
-    else:
-        parts = pasted.own_words_first(parts)
+    parts = _sentences_to_quote(_asked(request))
     kept, room = 0, length + 2
     while kept < len(parts) and (room := room - len(parts[kept].text) - 2) >= 0:
         kept += 1
     if kept < len(parts) and len(sentences.joined(parts, range(kept))) < length // 3:
         return sentences.clipped(sentences.joined(parts, range(kept + 1)), length)
     return sentences.joined(parts, range(kept))
+
+
+@functools.lru_cache(1)  # a digest quotes a request at two lengths
+def _sentences_to_quote(asked: str) -> list[sentences.Sentence]:
+    parts = sentences.split(asked)
+    parts = [part for part in parts if part.is_code or not re.fullmatch(_LONE_TAG, part.text)] or parts
+    if len(parts) > 2 and parts[0].text.endswith("plan:") and parts[1].is_heading:
+        title = parts[1]._replace(text=parts[1].text.removeprefix("Plan: "))
+        return [title, *(part for part in parts[2:] if not part.is_heading and not part.is_code)]
+    return pasted.own_words_first(parts)

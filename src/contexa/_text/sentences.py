@@ -3,6 +3,7 @@
 The word lists are English. Prose in another language is still split, and is judged by its length, numbers and names.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -106,6 +107,7 @@ def of_line(line: str) -> list[str]:
     return sentences
 
 
+@functools.lru_cache(256)  # a reply is weighed, and then cut to several lengths
 def weight(sentence: Sentence) -> float:
     """How much a sentence tells, from 0 to 1. A finding scores over 0.5, and "Let me look at it" under 0.2."""
     text = sentence.text.lower().replace("\u2019", "'")

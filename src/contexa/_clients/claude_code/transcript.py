@@ -162,7 +162,8 @@ class _Session:
             self._command = None
         self.recorder.at(row.get("timestamp"))
         parts, stop = parts_of(message.get("content")), message.get("stop_reason")
-        announces = not stop and content_text(parts[-1:]).rstrip().endswith(":")
+        last_words = [part for part in parts[-1:] if not stop and part.get("type") != "tool_use"]
+        announces = content_text(last_words).rstrip().endswith(":")
         read_message(self.recorder, message, more_follows=stop == "tool_use" or announces)
         for part in parts:
             if part.get("name") in ("Agent", "Task"):

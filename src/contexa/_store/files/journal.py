@@ -13,12 +13,11 @@ from io import FileIO
 from typing import Any
 from zlib import crc32
 
-from contexa._format.scan import ScannedRecord, scan
 from contexa._home.folder import APPEND, LOCAL, move_over, sync_directory
 from contexa._store import Stream
 from contexa._store.files.paths import stream_path
 from contexa._store.files.reader import FileReader
-from contexa._store.files.stream import StreamFile, append_or_undo, chunks, cut_back
+from contexa._store.files.stream import Appended, StreamFile, append_or_undo, chunks, cut_back
 from contexa.errors import Damaged, warn
 
 DIRECTORY = f"{LOCAL}/journal"
@@ -32,8 +31,11 @@ class Journal:
     def __init__(self, reader: FileReader) -> None:
         self._folder, self._reader = reader.folder, reader
         self._plan: list[PlannedWrite] = []
+        self._known: dict[int, list[Appended]] = {}  # by the place in the plan
 
-    def append_records(self, stream: Stream, pieces: Iterable[bytes]) -> None:
+    def append_records(self, stream: Stream, pieces: Iterable[bytes], known: list[Appended]) -> None:
+        """Once the pieces are read, `known` says what they were, or is empty."""
+        self._known[len(self._plan)] = known
         self._stage({"do": "append", "path": stream_path(stream), "stream": stream}, {"": pieces})
 
     def append_text(self, path: str, data: bytes) -> None:
@@ -114,6 +116,8 @@ class Journal:
         self._finish(self._plan, after_crash=True)
 
     def _replay_records(self, source: FileIO, target: StreamFile) -> None:
+        from contexa._format.scan import ScannedRecord, scan  # only a crash calls for it
+
         gap = target.prepare_to_append()
         present = set(target.table.ids())
 
@@ -141,7 +145,8 @@ class Journal:
             source, path = self._folder.full(_staged(index)), write["path"]
             if "stream" in write:
                 with contextlib.suppress(FileNotFoundError):
-                    self._stream_of(write).refresh(only_grew=True)
+                    if not self._stream_of(write).add_known_rows(self._known.get(index, [])):
+                        self._stream_of(write).refresh(only_grew=True)
             elif write["do"] == "move" and os.path.lexists(source):
                 if after_crash and self._folder.is_directory(path):
                     continue  # another port has made that branch since

@@ -18,7 +18,7 @@ from contexa._store.entries import to_entry
 from contexa._store.files.known_end import KnownEnd
 from contexa._store.files.paths import document_path, stream_path, title_of
 from contexa._store.files.reader import FileReader
-from contexa._store.files.stream import chunks, explain
+from contexa._store.files.stream import Appended, chunks, explain
 from contexa.errors import AlreadyExists, Damaged, NotFound, warn
 
 if TYPE_CHECKING:
@@ -164,13 +164,21 @@ class FileTransaction(FileReader):
         if isinstance(records, list) and len(records) == 1 and not merge:
             self._lone_record = stream, records[0]
 
+        known: list[Appended] = []
+
+        def pieces() -> Iterator[bytes]:
+            if merge:
+                yield merge_heading(*merge)
+            for entry in map(to_entry, records):
+                yield (data := encode(layout_of(stream), entry))
+                if isinstance(records, list) and not merge:  # others may be too many to hold
+                    known.append((entry, len(data)))
+
         def change(journal: "Journal") -> None:
-            heading = [merge_heading(*merge)] if merge else []
-            pieces = chain(heading, (encode(layout_of(stream), to_entry(record)) for record in records))
             if self.head(stream).size:
-                journal.append_records(stream, pieces)
+                journal.append_records(stream, pieces(), known)
             else:
-                journal.put(stream_path(stream), chain([title_of(stream)], pieces))
+                journal.put(stream_path(stream), chain([title_of(stream)], pieces()))
 
         self._changes.append(change)
 

@@ -1,5 +1,6 @@
 """One log or commit file, with its side table kept in step with whoever else writes the file."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,7 @@ from contexa._store.files.table import Row, Stale, Stamp, Table, inode_of
 from contexa.errors import warn
 
 _CHUNK = 1 << 20
+Appended = tuple[Entry, int]  # a record, and its length in bytes
 
 
 def chunks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
@@ -211,18 +213,24 @@ class StreamFile:
     def append_one(self, entry: Entry, *, flush: bool) -> None:
         """A single record needs no journal: cut short, it is a torn tail."""
         gap, record = self.prepare_to_append(), encode(self.layout, entry)
-        old, data = self.stamp, gap + record
-        append_or_undo(self.file.fileno(), old.size, [data], flush=flush)
+        append_or_undo(self.file.fileno(), self.stamp.size, [gap + record], flush=flush)
         # The record is safe. If the table cannot follow, the next call catches it up.
-        try:
+        self.add_known_rows([(entry, len(record))], len(gap))
+
+    def add_known_rows(self, appended: list[Appended], gap: int = 0) -> bool:
+        """Add the rows of records that were just appended, which spares a scan. False if the table still lacks them."""
+        old, last, rows = self.stamp, self.table.last, []
+        offset = old.size + gap
+        for entry, length in appended:
+            rows.append(last := self._row(last, offset, length, entry.id, entry.label, entry.attrs, 0))
+            offset += length
+        with contextlib.suppress(OSError):
             status = os.fstat(self.file.fileno())
-            if status.st_size == old.size + len(data):
-                offset = old.size + len(gap)
-                row = self._row(self.table.last, offset, len(record), entry.id, entry.label, entry.attrs, 0)
-                checksum = crc32(data, old.file_checksum)
-                self.table.add([row], _stamp(old.epoch, status, checksum, status.st_size, True))
-        except OSError:
-            pass
+            if rows and status.st_size == offset:  # or else more was appended, perhaps by another port
+                checksum = self._checksum(old.size, offset, old.file_checksum)
+                self.table.add(rows, _stamp(old.epoch, status, checksum, offset, True))
+                return True
+        return False
 
 
 def _stamp(epoch: int, status: os.stat_result, checksum: int, torn_at: int, ends_in_newline: bool) -> Stamp:
