@@ -1,5 +1,6 @@
 """The Markdown file that holds a note. People edit these files, so every key is optional."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Callable
@@ -19,6 +20,7 @@ _KEYS = {name: name for name in _STORED} | {"is_persons": "words_of", "is_forgot
 _TYPED_KEYS = "kind", "paths", "before", "block", "when_done", "told_only", "words_of"
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0", "none", ""), False)
 _LISTS = [name for name in _STORED if Note._field_defaults[name] == ()]
+_MOST_CACHED = 2000  # a command reads every note several times, and YAML is slow to parse
 
 
 def kind_named(name: str) -> str | None:
@@ -27,6 +29,7 @@ def kind_named(name: str) -> str | None:
     return next((kind for kind in KINDS if kind.replace("-", "") == letters), None)
 
 
+@functools.lru_cache(_MOST_CACHED)
 def parse(text: str, path: str) -> Note:
     """Read a note. A file of plain text is a person's rule."""
     ref = ref_of(path)
@@ -125,6 +128,7 @@ def dump(note: Note) -> str:
     return f"---\n{header}---\n{note.text}\n"
 
 
+@functools.lru_cache(_MOST_CACHED)
 def as_shared(text: str, path: str) -> str:
     """The file as every clone spells it, without what only this clone may say of it."""
     try:

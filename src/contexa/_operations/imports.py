@@ -1,6 +1,7 @@
 """Taking in other tools' transcripts."""
 
 import contextlib
+import functools
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -51,7 +52,6 @@ class Import:
     ) -> None:
         self._memory, self._branch, self._is_users = memory, branch, is_users
         self._waiting = [(transcript, _size(transcript.path)) for transcript in reversed(transcripts)]
-        self._user = git.user_name(memory.worktree)
         self._workers = contextlib.ExitStack()
         self._reader: Reader | None = None
         self._indexer: Indexer | None = None
@@ -98,6 +98,10 @@ class Import:
         # The same record may have been cleaned on another branch.
         traces.clean_returned_copies(memory.store, memory.gcc_dir)
         return result
+
+    @functools.cached_property
+    def _user(self) -> str:
+        return git.user_name(self._memory.worktree)
 
     def _author_in(self, folder: str) -> str:
         return self._user if self._is_users or _is_this_clone(self._memory, folder) else ""

@@ -27,7 +27,7 @@ from contexa._sharing.agreement import Agreement
 from contexa._sharing.baseline import Baseline
 from contexa._sharing.incoming import Offers
 from contexa._sharing.proposals import Proposals
-from contexa._sharing.remote import Connection, SharedCopy
+from contexa._sharing.remote import Connection, Remote, SharedCopy
 from contexa._sharing.seals import Seals
 from contexa._sharing.sync_state import SyncState
 from contexa._sharing.transfer import Changes, Transfer
@@ -72,29 +72,30 @@ def sync(
     if not repository:
         raise NotFound("Memory is shared through a git remote, and this project is in no git repository.")
     memory.take_in()
-    if unchanged := _unchanged(memory, repository, remote_name, share, logs):
+    last = agreement.load(memory.gcc_dir)
+    chosen = remote.choose(repository, remote_name or (last.remote if last else SyncState(memory.gcc_dir).last_remote))
+    if last and (unchanged := _unchanged(memory, chosen, last, share, logs)):
         return unchanged
     state = SyncState(memory.gcc_dir)
-    name = remote.choose(repository, remote_name or state.last_remote)
-    address = remote.address(repository, name)
-    share = share or state.shares.get(derived_id(address)) or _older_choice(memory, repository, name, state)
+    share = share or state.shares.get(derived_id(chosen.address)) or _older_choice(memory, chosen, state)
     if ask and not (share or logs or dry_run):
-        share = ask(name, address)  # before the lock, since the answer may take long
-    result = Synced(name, "logs" if logs else share)
+        share = ask(chosen.name, chosen.address)  # before the lock, since the answer may take long
+    result = Synced(chosen.name, "logs" if logs else share)
     with _sync_lock(memory):
         state = SyncState(memory.gcc_dir)
+        state.sign_as(chosen.identity or state.id)
         if share:
-            state.shares[derived_id(address)] = share
-        terms = _terms(memory, address, result.share)
+            state.shares[derived_id(chosen.address)] = share
+        terms = _terms(chosen, result.share)
         for _ in range(_ATTEMPTS):
             with _scratch_folder(memory) as scratch:
-                shared = SharedCopy(Connection(repository, name, scratch))
+                shared = SharedCopy(Connection(chosen, scratch))
                 if dry_run:
                     _checked(shared)
                     _send(memory, shared, *_known(memory, shared, state), result)
                     return result
                 if files := _exchange(memory, shared, state, result, during):
-                    reached = Agreement(name, share, terms, shared.commit, files, result.is_held_back)
+                    reached = Agreement(chosen.name, share, terms, shared.commit, files, result.is_held_back)
                     agreement.save(memory.gcc_dir, reached)
                     return result
     raise Busy(f"Other clones pushed first {_ATTEMPTS} times. Nothing is lost: run `contexa sync` again.")
@@ -104,44 +105,37 @@ def _sync_lock(memory: Memory) -> Lock:
     return Lock(Folder(memory.gcc_dir), traces.SYNC_LOCK)
 
 
-def _terms(memory: Memory, address: str, share: str | None) -> str:
-    return derived_id(address, remote.identity(memory.worktree), share or "")
+def _terms(chosen: Remote, share: str | None) -> str:
+    return derived_id(chosen.address, chosen.identity, share or "")
 
 
-def _unchanged(
-    memory: Memory, repository: repositories.Repository, remote_name: str | None, share: str | None, logs: bool
-) -> Synced | None:
+def _unchanged(memory: Memory, chosen: Remote, last: Agreement, share: str | None, logs: bool) -> Synced | None:
     """The result of a sync that has nothing to do, if that shows without reading either copy."""
-    last = agreement.load(memory.gcc_dir)
-    if not (last and last.share) or remote_name not in (None, last.remote) or share not in (None, last.share):
+    if not last.share or chosen.name != last.remote or share not in (None, last.share):
         return None
-    if last.files != agreement.stamp_of_files(memory.gcc_dir):
-        return None
-    result = Synced(remote.choose(repository, last.remote), "logs" if logs else last.share)
-    if last.terms != _terms(memory, remote.address(repository, last.remote), result.share):
+    result = Synced(chosen.name, "logs" if logs else last.share, is_held_back=last.is_held_back)
+    if last.terms != _terms(chosen, result.share) or last.files != agreement.stamp_of_files(memory.gcc_dir):
         return None
     with _sync_lock(memory), _scratch_folder(memory) as scratch:
-        is_same = Connection(repository, last.remote, scratch).commit == last.commit
-    result.is_held_back = last.is_held_back
-    return result if is_same else None
+        return result if Connection(chosen, scratch).commit == last.commit else None
 
 
-def _older_choice(memory: Memory, repository: repositories.Repository, name: str, state: SyncState) -> str | None:
+def _older_choice(memory: Memory, chosen: Remote, state: SyncState) -> str | None:
     """What version 2.1.0 sent, if the name still leads to the same remote. Only its pushes can show that."""
+    project, name = Path(chosen.repository.top), chosen.name
     if name not in state.older_remotes:
         return None
-    urls = {git.text(Path(repository.top), "remote", "get-url", *way, "--all", "--", name) for way in ([], ["--push"])}
+    urls = {git.text(project, "remote", "get-url", *way, "--all", "--", name) for way in ([], ["--push"])}
     if len(urls) > 1 or "\n" in urls.pop():  # a fetch says nothing of where else a push goes
         return None
     with _sync_lock(memory), _scratch_folder(memory) as scratch:
-        pushes = SharedCopy(Connection(repository, name, scratch)).pushes
+        pushes = SharedCopy(Connection(chosen, scratch)).pushes
     return "sessions" if state.baselines.get(name, {}).keys() & pushes else None
 
 
 def _known(memory: Memory, shared: SharedCopy, state: SyncState) -> tuple[Baseline, Seals]:
     known = state.baseline(shared.remote, shared.pushes)
     known.learn_deletions(memory.store, shared.deleted)
-    state.sign_as(remote.identity(memory.worktree) or state.id)
     return known, Seals(state.senders, shared.seals)
 
 

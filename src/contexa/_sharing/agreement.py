@@ -51,8 +51,8 @@ def stamp_of_files(gcc_dir: str) -> str:
     # A file that has just changed could change again without getting a later time. Some disks keep only even seconds.
     latest = max(status.st_ctime_ns if os.name == "posix" else status.st_mtime_ns for status in statuses.values())
     tick = _CLOCK_TICK_NS if latest % _SECOND_NS else 2 * _SECOND_NS
-    if abs(time.time_ns() - latest) < tick:
-        time.sleep(tick / _SECOND_NS)
+    if abs(age := time.time_ns() - latest) < tick:
+        time.sleep((tick - age) / _SECOND_NS)
     answers = Folder(gcc_dir).read(f"{LOCAL}/{proposals.FILE}") or b""
     return derived_id(answers.hex(), ascii(sorted((path, _stamp(status)) for path, status in statuses.items())))
 

@@ -7,6 +7,7 @@ throw-away repository, so the project's own never holds memory either.
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from contexa._format.record_text import derived_id
 from contexa._git import git
@@ -33,34 +34,44 @@ _OWN_SETTINGS = {
 }
 
 
-def choose(repository: Repository, wanted: str | None) -> str:
-    """The name of a remote of the project: the one wanted, or else `origin`, or else the only one."""
-    names = git.text(Path(repository.top), "remote").split()
+class Remote(NamedTuple):
+    """A remote of the project, with all that a sync needs of git's settings."""
+
+    repository: Repository
+    name: str
+    url: str  # where a push goes. Memory is fetched from there too, since each push replaces the copy that was fetched
+    settings: list[tuple[str, str]]
+
+    @property
+    def address(self) -> str:
+        """Its URL without a password or token."""
+        return re.sub(r"(?<=://)[^/]*@", "", self.url)
+
+    @property
+    def identity(self) -> str:
+        """The git user's name and email. Nothing without the email, since a name stands in every note."""
+        name, email = (dict(self.settings).get(key, "").strip() for key in ("user.name", "user.email"))
+        return email and os.fsencode(f"{name} <{email}>").decode(errors="replace").casefold()
+
+
+def choose(repository: Repository, wanted: str | None) -> Remote:
+    """A remote of the project: the one wanted, or else `origin`, or else the only one."""
+    project = Path(repository.top)
+    settings = _settings(project)
+    names = sorted({found[1] for key, _ in settings if (found := re.fullmatch(r"remote\.(.+)\.[^.]+", key))})
     if not names:
         raise NotFound("This repository has no remote to share memory through. Add one with `git remote add`.")
     name = wanted or (names[0] if len(names) == 1 else "origin")
     if name not in names:
         raise NotFound(f"There is no git remote {name!r}. Run `contexa sync REMOTE` with one of: {', '.join(names)}.")
-    return name
+    return Remote(repository, name, git.text(project, "remote", "get-url", "--push", "--", name), settings)
 
 
-def address(repository: Repository, remote: str) -> str:
-    """Where a push to a remote goes, without a password or token."""
-    return re.sub(r"(?<=://)[^/]*@", "", _push_url(Path(repository.top), remote))
-
-
-def _push_url(project: Path, remote: str) -> str:
-    """The address that a remote is pushed to.
-
-    Memory is fetched from here too, since each push replaces the copy that was fetched.
-    """
-    return git.text(project, "remote", "get-url", "--push", "--", remote)
-
-
-def identity(project: Path) -> str:
-    """The git user's name and email. Nothing without the email, since a name stands in every note."""
-    email = git.text(project, "config", "user.email", fine=(0, 1))
-    return email and f"{git.user_name(project)} <{email}>".casefold()
+def _settings(project: Path, variables: git.Variables | None = None) -> list[tuple[str, str]]:
+    """Git's settings in the order that it reads them. A key that stands alone is true."""
+    rows = git.rows(git.run(project, "config", "--list", "-z", variables=variables))
+    parts = (os.fsdecode(row).partition("\n") for row in rows)
+    return [(key, value if has_value else "true") for key, has_value, value in parts]
 
 
 def _ref_of(repository: Repository) -> str:
@@ -72,10 +83,10 @@ def _ref_of(repository: Repository) -> str:
 class Connection:
     """A throw-away repository in an empty folder, and the commit that the remote holds, if any."""
 
-    def __init__(self, repository: Repository, remote: str, scratch: Path) -> None:
-        self.remote, self.project, self.scratch = remote, Path(repository.top), scratch
-        self.ref = _ref_of(repository)
-        self.variables = _new_repository(self.project, remote, scratch / "git")
+    def __init__(self, remote: Remote, scratch: Path) -> None:
+        self.remote, self.project, self.scratch = remote.name, Path(remote.repository.top), scratch
+        self.ref = _ref_of(remote.repository)
+        self.variables = _new_repository(remote, scratch / "git")
         self.commit = self.latest_commit()
 
     def latest_commit(self) -> str:
@@ -108,8 +119,10 @@ class SharedCopy:
         self.seals: dict[str, str] = {}  # see `seals.py`
         if self.commit:
             connection.reach("fetch", "--no-tags", "--", _REMOTE, f"+{self.ref}:refs/fetched")
-            self.commit = connection.git("rev-parse", "refs/fetched")
-            message = connection.git("cat-file", "commit", self.commit)
+            asked = git.run(
+                connection.project, "cat-file", "--batch", input=b"refs/fetched\n", variables=connection.variables
+            )
+            self.commit, _, message = asked.decode(errors="replace").partition(" ")
             self.pushes = re.findall(r"(?m)^Push: (\w+)$", message)
             self.deleted = re.findall(r"(?m)^Deleted: (\w+)$", message)
             self.seals = dict(re.findall(r"(?m)^Seal: (\w+) (\w+)$", message))
@@ -142,17 +155,15 @@ class SharedCopy:
         return True
 
 
-def _new_repository(project: Path, remote: str, git_dir: Path) -> dict[str, str]:
+def _new_repository(remote: Remote, git_dir: Path) -> dict[str, str]:
     """Make a bare repository that connects as the project's does. Returns the variables that point git at it."""
-    variables = {"GIT_DIR": str(git_dir)}
-    object_format = git.text(project, "rev-parse", "--show-object-format")
+    project, variables = Path(remote.repository.top), {"GIT_DIR": str(git_dir)}
+    object_format = dict(remote.settings).get("extensions.objectformat", "sha1")
     git.run(project, "init", "--bare", "--template=", f"--object-format={object_format}", variables=variables)
-    everywhere = set(git.run(project, "config", "--list", "-z", variables=variables).split(b"\0"))
-    chosen = [(f"remote.{_REMOTE}.url", _push_url(project, remote))]
-    for setting in git.run(project, "config", "--list", "-z").split(b"\0"):
-        key, has_value, value = os.fsdecode(setting).partition("\n")
-        if setting not in everywhere and re.fullmatch(_CONNECTION_SETTINGS, key):
-            chosen.append((key, value if has_value else "true"))
-        elif key.removeprefix(f"remote.{remote}.") in _REMOTE_SETTINGS:
-            chosen.append((f"remote.{_REMOTE}.{key.rpartition('.')[2]}", value))
+    for_connecting = [setting for setting in remote.settings if re.fullmatch(_CONNECTION_SETTINGS, setting[0])]
+    everywhere = _settings(project, variables) if for_connecting else []
+    chosen = [(f"remote.{_REMOTE}.url", remote.url), *(each for each in for_connecting if each not in everywhere)]
+    for key, value in remote.settings:
+        if (name := key.removeprefix(f"remote.{remote.name}.")) in _REMOTE_SETTINGS:
+            chosen.append((f"remote.{_REMOTE}.{name}", value))
     return variables | git.with_settings([*chosen, *_OWN_SETTINGS.items()])
