@@ -93,7 +93,7 @@ def test_steps_that_wait_are_a_problem_that_fix_does_not_hide(files):
         ("notes/0123abcd.md", "---\nkind: [rule\n---\nText\n"),
         ("branches/main/branch.yaml", "merges: 3\n"),
         ("branches/main/segments/a.yaml", "a: &a [*a]\n"),
-        ("later.yaml", "[" * 2000),
+        ("later.yaml", "[\n" * 2000),
         ("sessions/0123abcd.yaml", "id: one\nspans: 3\n"),
     ],
     ids=["note", "branch state", "segment", "unknown", "session"],

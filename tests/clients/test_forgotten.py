@@ -11,6 +11,7 @@ from session_scripts import Live, shell, transcript
 
 from contexa import _clients
 from contexa._history import reads
+from contexa._hooks import briefing
 from contexa._refs import documents
 
 FORGOTTEN = "[REDACTED: forgotten]"
@@ -63,7 +64,8 @@ def redate(path, first_time):
 
 
 @each_client
-def test_an_import_adds_nothing_to_a_session_of_which_hooks_saw_only_the_request(ws, tmp_path, client):
+def test_an_import_adds_nothing_to_a_session_of_which_hooks_saw_only_the_request(ws, tmp_path, client, monkeypatch):
+    monkeypatch.setattr(briefing, "_SECONDS_FOR_A_START", 0)  # none comes
     payload = next(payload for payload, event in payloads(client) if event.kind == "request")
     payload = json.loads(json.dumps(payload).replace("/home/user/project", ws.root.as_posix()))
     hook(ws.root, payload.get("hook_event_name"), client, **payload)

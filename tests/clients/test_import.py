@@ -5,6 +5,8 @@ import pytest
 from helpers import SAMPLES, fields, fresh_workspace, log_file
 from scripts import CHAT, saved
 
+from contexa._capture import readings
+
 AGENTS = SAMPLES / "agents"
 CALL = {"type": "tool_use", "id": "c1", "name": "bash", "input": {"command": "ls"}}
 RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "  a.py\r\n"}]}
@@ -255,11 +257,12 @@ def test_what_cannot_be_imported_says_why(ws, tmp_path, content, format, message
     assert ws.list_branches() == ["main"]
 
 
-def test_a_long_import_reports_progress(ws, tmp_path):
+def test_a_long_import_reports_progress(ws, tmp_path, monkeypatch):
+    monkeypatch.setattr(readings, "_BATCH_EVENTS", 20)
     reports = []
-    ws.import_transcript(saved(tmp_path / "run", CHAT[2:4] * 2500), progress=lambda *report: reports.append(report))
-    assert reports == [(2000, 2500), (2500, 2500)]
-    assert len(ws.steps()) == 2500
+    ws.import_transcript(saved(tmp_path / "run", CHAT[2:4] * 25), progress=lambda *report: reports.append(report))
+    assert reports == [(20, 25), (25, 25)]
+    assert len(ws.steps()) == 25
 
 
 def test_importing_again_does_not_undo_an_edit(files, tmp_path):

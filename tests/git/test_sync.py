@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import git
 from repositories import (
+    Prepared,
     clones_of_a_hub,
     contexa,
     event,
@@ -31,18 +32,26 @@ from contexa._sharing.remote import SharedCopy
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture
-def pair(tmp_path):
-    folders = clones_of_a_hub(tmp_path, 2)
-    for folder in folders:
-        privacy.create_private(folder)
-        contexa(folder, "sync", "--share", "sessions")
-    return folders
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    def build(parent):
+        folders = clones_of_a_hub(parent, 2)
+        for folder in folders:
+            privacy.create_private(folder)
+            sync(folder)
+        return folders
+
+    return Prepared(tmp_path_factory.mktemp("pair"), build)
 
 
 @pytest.fixture
-def hub(tmp_path):
-    return tmp_path / "hub"
+def pair(prepared, monkeypatch):
+    return prepared.restored(monkeypatch)
+
+
+@pytest.fixture
+def hub(pair):
+    return pair[0].with_name("hub")
 
 
 def sync(*folders):
@@ -78,7 +87,7 @@ def test_a_fresh_clone_gets_requests_commits_and_notes_but_no_logs(tmp_path, pai
     workspace(one).remember("Never touch vendor/")
     workspace(one).set_roadmap("- [ ] Ship it")
     sync(one)
-    git(tmp_path, "clone", "hub", "fresh")
+    git(tmp_path, "clone", hub, "fresh")
     fresh = tmp_path / "fresh"
     monkeypatch.setenv("CONTEXA_HOME", str(tmp_path / "another machine"))
     assert "contexa sync" in contexa(fresh, "context", code=1)
@@ -161,11 +170,11 @@ def test_pruning_takes_nothing_from_other_clones(pair):
     assert "output-a." not in remembered(one)
 
 
-def test_a_note_that_was_deleted_by_hand_stays_deleted(tmp_path, pair):
+def test_a_note_that_was_deleted_by_hand_stays_deleted(tmp_path, pair, hub):
     one, two = pair
     note = workspace(one).remember("Use tabs")
     sync(one, two)
-    teammates_clone(tmp_path, "hub", "copy")
+    teammates_clone(tmp_path, hub, "copy")
     privacy.create_private(tmp_path / "copy")
     shutil.copytree(files(one) / "notes", files(tmp_path / "copy") / "notes")
     path = f"notes/{note.ref}.md"

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import pytest
 from helpers import git
-from repositories import clones_of_a_hub, contexa, event, every_object, has_turns, remembered, shared_text, turn
+from repositories import (
+    Prepared,
+    clones_of_a_hub,
+    contexa,
+    event,
+    every_object,
+    has_turns,
+    remembered,
+    shared_text,
+    turn,
+)
 from session_scripts import Live
 
 from contexa import GCCWorkspace, NotFound, _opener
@@ -50,20 +60,32 @@ class Person:
         ]
 
 
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    def build(parent):
+        clones, names = clones_of_a_hub(parent, 3), ("Ada", "Bruno", "Ada")
+        return [Person(clone, name, "dev@example.com") for clone, name in zip(clones, names, strict=True)]
+
+    return Prepared(tmp_path_factory.mktemp("team"), build)
+
+
 @pytest.fixture
-def team(tmp_path):
+def team(prepared, monkeypatch):
     """Ada, a teammate who has her email, and her second machine."""
-    names = "Ada", "Bruno", "Ada"
-    clones = clones_of_a_hub(tmp_path, 3)
-    return [Person(clone, name, "dev@example.com") for clone, name in zip(clones, names, strict=True)]
+    return prepared.restored(monkeypatch)
+
+
+@pytest.fixture
+def hub(team):
+    return team[0].folder.with_name("hub")
 
 
 def outside_fences(text):
     return re.sub(r"(?ms)^(`{3,})\w*\n.*?^\1$", "", text)
 
 
-def test_each_choice_sends_its_part_and_no_more(team, tmp_path):
-    ada, hub = team[0], tmp_path / "hub"
+def test_each_choice_sends_its_part_and_no_more(team, hub):
+    ada = team[0]
     turn(ada.folder, "a")
     event(ada.folder, "UserPromptSubmit", prompt="Zorblat is leaving. Never push to main.", prompt_id="p")
     memory = _opener.caught_up(_opener.memory_at(str(ada.folder)))
@@ -81,16 +103,16 @@ def test_each_choice_sends_its_part_and_no_more(team, tmp_path):
         assert [text for text in texts if text in sent] == texts[:count]
 
 
-def test_it_asks_once_for_each_address(team, tmp_path):
+def test_it_asks_once_for_each_address(team, hub, tmp_path):
     ada, asked = team[0], []
     git(tmp_path, "init", "--bare", "public")
-    for url in "hub", "hub", "public":
-        git(ada.folder, "remote", "set-url", "origin", tmp_path / url)
+    for url in hub, hub, tmp_path / "public":
+        git(ada.folder, "remote", "set-url", "origin", url)
         syncs.sync(_opener.memory_at(str(ada.folder)), ask=lambda *remote: asked.append(remote) or "notes")
-    assert asked == [("origin", str(tmp_path / "hub")), ("origin", str(tmp_path / "public"))]
+    assert asked == [("origin", str(hub)), ("origin", str(tmp_path / "public"))]
 
 
-def test_a_clone_that_synced_with_2_1_0_goes_on_sending_sessions_and_tells_teammates_apart(team, tmp_path):
+def test_a_clone_that_synced_with_2_1_0_goes_on_sending_sessions_and_tells_teammates_apart(team, hub):
     ada, bruno, _ = team
     path = f"notes/{bruno.ws.remember('Answer in German.').ref}.md"
     ada.ws.remember("Use npm.")
@@ -102,10 +124,10 @@ def test_a_clone_that_synced_with_2_1_0_goes_on_sending_sessions_and_tells_teamm
     assert ada.rules() == ["Use npm."]  # before she syncs again
     turn(ada.folder, "a")
     ada.run("sync")
-    assert ada.rules() == ["Use npm."] and "request-a." in shared_text(tmp_path / "hub")
+    assert ada.rules() == ["Use npm."] and "request-a." in shared_text(hub)
 
 
-def test_what_was_shared_is_still_cleaned_after_choosing_less(team, tmp_path):
+def test_what_was_shared_is_still_cleaned_after_choosing_less(team, hub):
     ada = team[0]
     turn(ada.folder, "hunter22")
     ada.ws.set_roadmap("Rotate hunter22")
@@ -115,7 +137,7 @@ def test_what_was_shared_is_still_cleaned_after_choosing_less(team, tmp_path):
     ada.ws.update_roadmap("A later plan")
     ada.ws.redact("hunter22")
     ada.sync("nothing")
-    shared = shared_text(tmp_path / "hub")
+    shared = shared_text(hub)
     assert "hunter22" not in shared and "request-later" not in shared and "later plan" not in shared
 
 
@@ -168,7 +190,7 @@ def test_a_second_machine_has_the_users_words_as_hers(team):
     assert "request-a." not in remembered(second.folder) and not second.waiting()
 
 
-def test_a_tampered_copy_changes_no_note_and_adds_no_rule(team, monkeypatch):
+def test_a_tampered_copy_changes_no_note_and_adds_no_rule(team, hub, monkeypatch):
     ada, bruno, second = team
     edited, deleted = (ada.ws.remember(text).ref for text in ("Never push to main.", "Run the linter."))
     ada.sync(), second.sync()
@@ -192,11 +214,11 @@ def test_a_tampered_copy_changes_no_note_and_adds_no_rule(team, monkeypatch):
     while ref := ada.waiting().get("change"):
         ada.ws.dismiss(ref)
     ada.sync(), second.sync()
-    assert "change" not in second.waiting() and "Never push" in shared_text(ada.folder.with_name("hub"))
+    assert "change" not in second.waiting() and "Never push" in shared_text(hub)
 
 
 @pytest.mark.parametrize("answer", ["--accept", "--dismiss"])
-def test_a_redaction_that_touches_more_than_was_shared_is_put_to_the_user(team, tmp_path, answer):
+def test_a_redaction_that_touches_more_than_was_shared_is_put_to_the_user(team, hub, answer):
     ada, bruno, _ = team
     turn(ada.folder, "hunter22")
     ada.ws.remember("The key is hunter22")
@@ -205,11 +227,11 @@ def test_a_redaction_that_touches_more_than_was_shared_is_put_to_the_user(team, 
     bruno.sync()
     assert 'redacted "hunter22"' in ada.sync("logs")
     assert "request-hunter22" not in remembered(ada.folder) and "output-hunter22" in remembered(ada.folder)
-    assert ada.rules() == ["The key is hunter22"] and "t-hunter22" not in shared_text(tmp_path / "hub")
+    assert ada.rules() == ["The key is hunter22"] and "t-hunter22" not in shared_text(hub)
     ada.run("learn", answer, ada.waiting()["redact"])
     ada.sync()
     assert ("hunter22" in remembered(ada.folder)) == (answer == "--dismiss") and "redact" not in ada.waiting()
-    assert ("hunter22" in shared_text(tmp_path / "hub")) == (answer == "--dismiss")
+    assert ("hunter22" in shared_text(hub)) == (answer == "--dismiss")
 
 
 @pytest.mark.parametrize("answer", ["--accept", "--dismiss"])
@@ -226,7 +248,7 @@ def test_a_teammates_redaction_of_a_rule_changes_it_on_no_machine_until_its_owne
     assert not ada.waiting()
 
 
-def test_notes_stay_the_users_when_her_email_changes(team, tmp_path):
+def test_notes_stay_the_users_when_her_email_changes(team, hub):
     ada, bruno, second = team
     forgotten, deleted, _ = (ada.ws.remember(text).ref for text in ("Zorblat leaves.", "Quux stays.", "Use npm."))
     ada.sync(), bruno.sync()
@@ -236,7 +258,7 @@ def test_notes_stay_the_users_when_her_email_changes(team, tmp_path):
     Path(ada.ws.gcc_dir, f"notes/{deleted}.md").unlink()
     ada.sync(), bruno.sync(), second.sync()
     assert [note.text for note in bruno.ws.notes()] == second.rules() == ["Use npm."]
-    assert "Zorblat" not in shared_text(tmp_path / "hub")
+    assert "Zorblat" not in shared_text(hub)
 
 
 @pytest.mark.parametrize("option", [[], ["--push"]])
@@ -252,7 +274,7 @@ def test_what_2_1_0_sent_to_one_address_is_no_leave_to_send_to_another(team, tmp
     assert "--share" in ada.run("sync") and not git(tmp_path / "public", "for-each-ref").strip()
 
 
-def test_a_session_that_a_teammate_forgets_stays_here_and_is_not_shared_again(team, tmp_path):
+def test_a_session_that_a_teammate_forgets_stays_here_and_is_not_shared_again(team, hub):
     ada, bruno, _ = team
     turn(ada.folder, "a")
     ada.sync(), bruno.sync()
@@ -261,7 +283,7 @@ def test_a_session_that_a_teammate_forgets_stays_here_and_is_not_shared_again(te
     ada.ws.dismiss(ada.waiting()["forget"])
     ada.sync()
     assert has_turns(ada.folder, "a") and "request-a." in ada.ws.sessions()[0].task and not ada.waiting()
-    assert "request-a." not in shared_text(tmp_path / "hub")
+    assert "request-a." not in shared_text(hub)
 
 
 def test_redact_removes_the_copy_that_a_killed_sync_left(team):

@@ -9,6 +9,8 @@ import rewound_sessions as made
 from opencode_database import save_in_database
 from rewound_sessions import FIRST, KEPT, TURNS, UNDONE, assert_taken_back, saved
 
+from contexa._hooks import briefing
+
 ALSO_UNDONE = "Now cache the carts too.", "They are cached."
 
 
@@ -46,7 +48,8 @@ def test_a_rewind_is_found_in_the_transcript(files, tmp_path, client, rows, asks
 
 
 @pytest.mark.parametrize("goes_on", [True, False])
-def test_copilot_cli_keeps_only_the_hook_of_the_first_turn_that_it_erases(files, tmp_path, goes_on):
+def test_copilot_cli_keeps_only_the_hook_of_the_first_turn_that_it_erases(files, tmp_path, goes_on, monkeypatch):
+    monkeypatch.setattr(briefing, "_SECONDS_FOR_A_START", 0)  # none comes
     rows = [("session.start", {"sessionId": "one"})]
     place = {"sessionId": "one", "transcriptPath": str(path := tmp_path / "events.jsonl")}
 

@@ -1,5 +1,6 @@
 """Real browsers, and a viewer for them to look at."""
 
+import asyncio
 import contextlib
 import os
 import shutil
@@ -47,11 +48,26 @@ def firefox():
     return webdriver.Firefox(options, webdriver.FirefoxService(str(driver)))
 
 
+class _PromptServer(uvicorn.Server):
+    """Ends once its requests have, where uvicorn's own first sleeps for up to a fifth of a second."""
+
+    async def main_loop(self):
+        while not self.should_exit:
+            await asyncio.sleep(0.01)
+
+    async def shutdown(self, sockets=None):
+        for server in self.servers:
+            server.close()
+        for connection in list(self.server_state.connections):
+            connection.shutdown()
+        await asyncio.gather(*self.server_state.tasks)
+
+
 @contextlib.contextmanager
 def viewer_of(folder, **options):
     """The address of a viewer in this process, which starts far sooner than `contexa ui`. None is no project."""
     app = build(folder and _opener.memory_at(str(folder)), TOKEN, **options)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    server = _PromptServer(uvicorn.Config(app, log_config=None, lifespan="off"))
     with _http_guard.listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"

@@ -4,9 +4,11 @@ import contextlib
 import io
 import json
 import os
+import shutil
 import sys
 from unittest import mock
 
+import pytest
 from click.testing import CliRunner
 from helpers import away_from_home, git
 
@@ -39,10 +41,33 @@ def teammates_clone(folder, source, name):
 
 
 def clones_of_a_hub(tmp_path, count):
-    git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), "hub")
+    git(tmp_path, "clone", "--bare", "--config", "receive.autogc=false", repository(tmp_path / "seed"), "hub")
     for number in range(count):
         teammates_clone(tmp_path, "hub", str(number))
     return [tmp_path / str(number) for number in range(count)]
+
+
+class Prepared:
+    """A folder with a data folder in it, built once and put back for each test. Clones name its path, so that stays."""
+
+    def __init__(self, folder, build):
+        self._saved, self._folder = folder / "saved", folder / "in-use"
+        self._folder.mkdir()
+        with pytest.MonkeyPatch.context() as patch:
+            self._use(patch)
+            self._built = build(self._folder)
+        self._folder.rename(self._saved)
+
+    def restored(self, monkeypatch):
+        """Returns what `build` did."""
+        if self._folder.exists():
+            self._folder.rename(self._folder.with_name(f"used-{os.urandom(4).hex()}"))
+        shutil.copytree(self._saved, self._folder)
+        self._use(monkeypatch)
+        return self._built
+
+    def _use(self, monkeypatch):
+        monkeypatch.setenv("CONTEXA_HOME", str(self._folder / "data"))
 
 
 def contexa(folder, *arguments, input=None, code=0):
