@@ -1,4 +1,4 @@
-"""Choosing the facts that a budget allows. The same facts and budget always give the same choice."""
+"""Choosing the facts that a budget allows, and saying why. The same facts and budget always give the same choice."""
 
 import heapq
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from contexa._briefing import layout
 from contexa._briefing.facts import LEAST_WORTH, Fact, Passage, Section, words_of
-from contexa._text.excerpts import CountTokens
+from contexa._text.excerpts import CountTokens, counted
+from contexa._text.safe_text import flat
+from contexa._text.sentences import clipped
 
-_TYPICAL_LENGTH = 120
+_TYPICAL_LENGTH, _RUNNERS_UP = 120, 10
 _MISSES = 30  # facts that do not fit, before the briefing is taken to be full
 
 
@@ -67,3 +69,27 @@ def _priority(fact: Fact) -> float:
 
 def _novelty(words: set[str], said: set[str]) -> float:
     return len(words - said) / len(words) if words else 0.5
+
+
+def explain(facts: Sequence[Fact], chosen: Sequence[Choice], budget: int) -> str:
+    """The briefing, with a row under each passage for each of its facts: rank, worth, tokens and reason."""
+    ranked: dict[Passage, list[tuple[int, Choice]]] = {}
+    for rank, choice in enumerate(chosen, 1):
+        ranked.setdefault(choice.fact.passage, []).append((rank, choice))
+    text, section = "", None
+    for passage in layout.in_order(ranked):
+        if passage.section != section:
+            text += layout.heading_text(section := passage.section)
+        text += layout.passage_text(passage, {part for _, choice in ranked[passage] for part in choice.fact.parts})
+        for rank, (fact, tokens) in ranked[passage]:
+            which = f": {clipped(flat(fact.text), 40)}" if len(ranked[passage]) > 1 and fact.parts else ""
+            text += f"    why: #{rank}, worth {fact.worth:.2f}, {counted(tokens, 'token')}, {fact.reason}{which}\n"
+    taken = {(fact.passage, part) for fact, _ in chosen for part in (None, *fact.parts)}
+    left_out = [fact for fact in facts if (fact.passage, fact.parts[-1] if fact.parts else None) not in taken]
+    left_out.sort(key=lambda fact: -fact.worth)
+    text += f"\nChose {len(chosen):,} of {len(facts):,} facts for a budget of {budget:,} tokens.\n"
+    if left_out:
+        text += "The worthiest of the rest, which did not fit or said little that was new:\n"
+    for fact in left_out[:_RUNNERS_UP]:
+        text += f"    worth {fact.worth:.2f}, {fact.reason}: {clipped(flat(fact.text), 80)}\n"
+    return text.removeprefix("\n")

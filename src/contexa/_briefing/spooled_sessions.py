@@ -6,21 +6,21 @@ minute is told by its request and its files, and not by what it has said or test
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 
 from contexa._capture import spool
+from contexa._catalogue import entries
 from contexa._catalogue.entries import ChangedFile, Digest, Progress, Text
 from contexa._catalogue.tables import Catalogue
 from contexa._clients.hooks import HookEvent
-from contexa._sessions import STEPS_OF_A_START
-from contexa._text.excerpts import CUT, shortened
+from contexa._sessions import CLIENTS_WORKTREE, STEPS_OF_A_START, ref_of
+from contexa._text.excerpts import shortened
 from contexa._text.safe_text import flat
-from contexa._text.short_keys import derived_id
 
 _MOST_EVENTS, _MOST_BYTES = 400, 3_000_000  # more are quicker to store than to read at each start
 _ACTIVE_SECONDS = 60  # one that has been still for longer may have been killed, and is to be told in full
-_MOST_FILES = 30
 _USERS_SOURCES = "", "user", "sdk"  # of a prompt. Any other may be a host's, a schedule's or a hook's
 
 
@@ -116,21 +116,20 @@ def _with_turn(stored: Digest | None, turn: list[HookEvent]) -> Digest | None:
     paths = _changed_by(calls)
     if not (stored or requests or paths):
         return None
-    ref = stored.ref if stored else derived_id("session", last.session)[:8]
-    git_branch = f"`{shortened(last.git_branch, 80)}`" if last.git_branch else ""
+    ref = stored.ref if stored else ref_of(last.session)
     day = time.strftime("%Y-%m-%d", time.gmtime(turn[-1].time))
     details = [_counted(f"It is in the middle of a turn, and `show {ref}` has its latest steps.")]
     if stored and stored.asked:
         gist, asked = stored.gist, stored.asked
     else:
         task = requests.pop(0) if requests else ""
-        title = shortened(task, 120)
-        gist = _counted(title if title.endswith((".", "?", "!", CUT)) else f"{title}.")
+        gist = _counted(entries.with_full_stop(shortened(task, 120)))
         asked = [_counted(f"Asked: {shortened(task, length)}") for length in (140, 300) if task]
     if requests:
         details.insert(0, _counted(f"Asked last, with no reply: {shortened(requests[-1], 180)}"))
-    earlier = [file for file in stored.files if file.path.text not in paths] if stored else []
-    files = [ChangedFile(_counted(path), _counted("/".join(path.split("/")[-2:])), "") for path in paths] + earlier
+    earlier = {file.path.text: file for file in stored.files if file.path.text not in paths} if stored else {}
+    names = entries.short_names([*paths, *earlier])
+    files = [earlier.get(path) or ChangedFile(_counted(path), _counted(name), "") for path, name in names.items()]
     return Digest(
         ref=ref,
         id=last.session,
@@ -138,14 +137,14 @@ def _with_turn(stored: Digest | None, turn: list[HookEvent]) -> Digest | None:
         is_open=True,
         git_branch=last.git_branch,
         worktree=last.worktree,
-        source=_counted(f"{', '.join(filter(None, [day, git_branch, last.client]))} (ref {ref})"),
+        source=_counted(f"{entries.source_of(day, last.git_branch, last.client)} (ref {ref})"),
         gist=gist,
         asked=asked,
         answered=stored.answered if stored else [],
         handoff=[],  # what is stored of this and of its details, such as its last test, may no longer hold
         details=details,
-        files=files[:_MOST_FILES],
-        file_count=len(files) + (stored.file_count - len(stored.files) if stored else 0),
+        files=files,
+        file_count=len(paths) + len(earlier) + (stored.file_count - len(stored.files) if stored else 0),
         is_work=bool(paths or len(calls) > STEPS_OF_A_START or (stored and stored.is_work)),
     )
 
@@ -156,11 +155,9 @@ def _changed_by(calls: list[HookEvent]) -> list[str]:
     for call in reversed(calls):
         if not (call.failed or call.refused):
             paths += call.use.files(call.cwd or call.worktree, call.worktree)[1]
-    outside = "/", "~", ".git/", ".claude/worktrees/"
-    return [path for path in dict.fromkeys(paths) if len(path) <= 200 and not path.startswith(outside)]
+    return entries.worth_naming(re.sub(CLIENTS_WORKTREE, "", path) for path in paths)
 
 
 def _counted(text: str) -> Text:
     """A text with a generous guess at its tokens, since the tokenizer is slow to load."""
-    text = flat(text)
-    return Text(text=text, tokens=len(text) // 3 + 1 if text.isascii() else len(text.encode(errors="replace")))
+    return (entries.plain if text.isascii() else entries.verbatim)(flat(text))

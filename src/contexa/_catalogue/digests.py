@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate
 
-from contexa._catalogue.entries import ChangedFile, Digest, Keys, Text, Vocabulary, joined
+from contexa._catalogue import entries
+from contexa._catalogue.entries import ChangedFile, Digest, Keys, Text, Vocabulary, joined, with_full_stop
 from contexa._format import roadmap_text
 from contexa._format.records import Commit, Step
 from contexa._history import reads
@@ -20,11 +21,10 @@ from contexa._text.tokens import estimate_tokens
 
 _BYTES_A_TOKEN = 4.5  # clients limit a hook's text in bytes too, and one budget must keep within both limits
 _ASKED_LENGTHS, _ANSWERED_LENGTHS = (140, 300, 600), (160, 380, 700)
-_MOST_FILES, _MOST_WORDS = 30, 250
+_MOST_WORDS = 250
 _ROADMAP_TOKENS = 260
 _TO_DO_LENGTH, _LIMITS_LENGTH = 450, 350
 _SMALL_TALK = 120  # characters of a reply
-_COMMON_NAMES = "index", "main", "mod", "__init__", "page", "route"
 
 
 def size(text: str) -> int:
@@ -46,15 +46,13 @@ def digest_of(session: Session, last_remark: str = "", failures: str = "") -> Di
     task = session.task or next(iter(session.requests), "")
     if not (session.task or session.files or session.git_commits or last_remark or len(session.outcome) > _SMALL_TALK):
         return None
-    git_branch = f"`{shortened(session.git_branch, 80)}`" if session.git_branch else ""
-    source = ", ".join(filter(None, [session.ended[:10], git_branch, session.client[:30]]))
+    source = entries.source_of(session.ended[:10], session.git_branch, session.client)
     asker = "A teammate asked" if session.is_teammates else "Asked"
     if session.is_teammates:
         source += f", a teammate's ({session.author[:40]})" if session.author else ", a teammate's"
     # Of two files with as many edits, the one changed later comes first.
     paths = sorted(session.files, key=lambda path: session.edits.get(path, 1))[::-1]
-    paths = list(dict.fromkeys(map(session.project_path, paths)))
-    paths = [path for path in paths if len(path) <= 200 and not path.startswith(("/", "~", ".git/"))]
+    paths = entries.worth_naming(map(session.project_path, paths))
     asked = [sentences.clipped(task, length) for length in _ASKED_LENGTHS]
     answered = [_excerpt(session.outcome, length) for length in _ANSWERED_LENGTHS]
     return Digest(
@@ -70,7 +68,7 @@ def digest_of(session: Session, last_remark: str = "", failures: str = "") -> Di
         answered=[_answer(session, text) for text in dict.fromkeys(answered) if text.strip(CUT)],
         handoff=[with_tokens(line) for line in _handoff(session, failures)],
         details=[with_tokens(line) for line in _details(session, task, last_remark)],
-        files=_changed_files(session, paths[:_MOST_FILES]),
+        files=[_changed_file(session, *named) for named in entries.short_names(paths).items()],
         file_count=len(paths),
         is_work=session_digest.is_work(session),
     )
@@ -96,38 +94,21 @@ def _excerpt(outcome: str, length: int) -> str:
     return re.sub(rf"{CUT}(?: {CUT})+", CUT, text)
 
 
-def _changed_files(session: Session, paths: list[str]) -> list[ChangedFile]:
-    endings = Counter(
-        "/".join(path.split("/")[-parts:]) for path in paths for parts in {1, min(2, path.count("/") + 1)}
-    )
-    files = []
-    for path in paths:
-        name = path.rpartition("/")[2]
-        if endings[name] > 1 or name.partition(".")[0] in _COMMON_NAMES:
-            name = "/".join(path.split("/")[-2:])
-        if endings[name] > 1:
-            name = path
-        folders = (each for each in session.other_worktrees if f"{each}/{path}" in session.files)
-        checksum, other = session.checksums.get(path, ""), "" if path in session.files else next(folders)
-        files.append(
-            ChangedFile(path=with_tokens(path), name=with_tokens(name), checksum=checksum, other_worktree=other)
-        )
-    return files
+def _changed_file(session: Session, path: str, name: str) -> ChangedFile:
+    folders = (each for each in session.other_worktrees if f"{each}/{path}" in session.files)
+    checksum, other = session.checksums.get(path, ""), "" if path in session.files else next(folders)
+    return ChangedFile(path=with_tokens(path), name=with_tokens(name), checksum=checksum, other_worktree=other)
 
 
 def _gist(task: str, session: Session) -> str:
     """A short request, such as "review this", says little without what came of it."""
     gist = sentences.clipped(task, 120)
     if len(task) < 80 and session.git_commits:
-        gist = f"{_ended(gist)} Its first git commit: {sentences.clipped(session.git_commits[0].subject, 80)}"
+        gist = f"{with_full_stop(gist)} Its first git commit: {sentences.clipped(session.git_commits[0].subject, 80)}"
     elif len(task) < 80 and session.outcome:
         later = "later: " if session.later_task or session.afterwards else ""
         gist += f" \u2192 {later}{_excerpt(session.afterwards or session.outcome, 150 - len(task))}"
-    return _ended(gist) + (" Its last request has no reply." if session.unanswered and session.outcome else "")
-
-
-def _ended(text: str) -> str:
-    return text if text.endswith((".", "?", "!", CUT)) else f"{text}."
+    return with_full_stop(gist) + (" Its last request has no reply." if session.unanswered and session.outcome else "")
 
 
 def _handoff(session: Session, failures: str) -> list[str]:

@@ -1,9 +1,14 @@
 """What the catalogue holds: sessions, notes and the state of the project, already put into words."""
 
 import json
+from collections.abc import Iterable
 
 from contexa._notes.note import Note
+from contexa._text.excerpts import CUT, shortened
 from contexa._tuples import Any, NamedTuple
+
+_MOST_FILES = 30
+_COMMON_NAMES = "index", "main", "mod", "__init__", "page", "route"
 
 
 class Text(NamedTuple):
@@ -38,7 +43,7 @@ class ChangedFile(NamedTuple):
 
 
 class Digest(NamedTuple):
-    """A session, as it is told to another."""
+    """A `Session`, cut beforehand to the lines in which another is told of it."""
 
     ref: str
     id: str
@@ -59,6 +64,31 @@ class Digest(NamedTuple):
     @property
     def paths(self) -> set[str]:
         return {file.path.text for file in self.files}
+
+
+def source_of(day: str, git_branch: str, client: str) -> str:
+    return ", ".join(filter(None, [day, git_branch and f"`{shortened(git_branch, 80)}`", client[:30]]))
+
+
+def with_full_stop(text: str) -> str:
+    return text if text.endswith((".", "?", "!", CUT)) else f"{text}."
+
+
+def worth_naming(paths: Iterable[str]) -> list[str]:
+    """Each of a session's changed files once, if it is the project's."""
+    return [path for path in dict.fromkeys(paths) if len(path) <= 200 and not path.startswith(("/", "~", ".git/"))]
+
+
+def short_names(paths: list[str]) -> dict[str, str]:
+    """For the first paths, which are all that a digest has, as much of the end of each as tells it from the others."""
+    ends = {path: (path.rpartition("/")[2], "/".join(path.split("/")[-2:])) for path in paths[:_MOST_FILES]}
+    endings = [end for both in ends.values() for end in set(both)]
+    names = {}
+    for path, (name, with_folder) in ends.items():
+        if endings.count(name) > 1 or name.partition(".")[0] in _COMMON_NAMES:
+            name = with_folder
+        names[path] = path if endings.count(name) > 1 else name
+    return names
 
 
 class Vocabulary(NamedTuple):

@@ -108,9 +108,7 @@ def _written(memory: Memory, evidence: Evidence, budget: int, *, explain: bool =
     facts = sources.candidates(evidence, budget, count)
     chosen = selection.choose(facts, budget, count)
     if explain:
-        from contexa._briefing import explanation
-
-        return Telling(told.OWN_WORK, explanation.explain(facts, chosen, budget))
+        return Telling(told.OWN_WORK, selection.explain(facts, chosen, budget))
     refs = notes_among(choice.fact for choice in chosen)
     left_out = sum(note.is_users_rule and note.ref not in refs for note in evidence.notes)
     text = layout.render(choice.fact for choice in chosen)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from contexa._calls import tool_calls
 from contexa._format.records import Step
 from contexa._history import reads
-from contexa._sessions import session_digest
+from contexa._sessions import changed_files
 from contexa._sessions.exchanges import Exchange
 from contexa._sessions.session_document import Session
 from contexa._text import actions
@@ -64,7 +64,7 @@ def of(session: Session, exchanges: list[Exchange]) -> Iterator[Edit]:
                 continue
             action, time = actions.parse(step.action), reads.moment(step.time)
             for changed in call.changed:
-                if path := session.project_path(session_digest.in_project(changed, session)):
+                if path := session.project_path(changed_files.in_project(changed, session)):
                     diff, fragments, is_whole_file = _texts(action, changed)
                     changes = frozenset(line for line in diff if line[0] != " ")
                     yield Edit(session, exchange, step, time, path, diff, changes, fragments, is_whole_file)

@@ -13,7 +13,7 @@ from contexa._calls import git_events, tool_calls, verdicts
 from contexa._calls.verdicts import Job, Verdict
 from contexa._format.records import PRUNED, Commit, Record, Step
 from contexa._history import reads, speakers
-from contexa._sessions import STEPS_OF_A_START, worktrees
+from contexa._sessions import STEPS_OF_A_START, changed_files
 from contexa._sessions.loose_ends import LooseEnds
 from contexa._sessions.session_document import GitCommit, Session
 from contexa._text import requests, sentences
@@ -33,9 +33,7 @@ _WRAP_UP_WORDS = (
     "committed pushed updated fixed succeeded succeeds task tasks"
 )
 _ASKS_FOR_A_REVIEW = r"(?i)(?:(?:please|can you|could you|do an?|code)[ ,]+)*(?:[/$][\w:-]*)?(?:review|audit)\b"
-_OWN_WORKTREE = r"^\.claude/worktrees/[^/]+/"
 _CHANGED_SINCE = "; files changed since"
-_SCRATCH = r"/(?:private/)?(?:tmp|var/folders|dev)/|(?:/.*|~)/\.claude/(?:plans|projects)/"
 _TALLY = r"\b(\d+) (passed|failed|passing|failing|pass|fail|errors?)\b"
 _STILL_TO_DO = (
     r"(?i)\b(?:not yet|(?:have|has|did|could|was|were)(?: not|n't) (?:\w+ )?(?:run|test|verif|commit|push|finish|able)"
@@ -49,17 +47,6 @@ def utc(time: str) -> str:
     """A time in the one spelling that sessions have, in which text sorts as time does. Empty if it is no time."""
     moment = reads.moment(time)
     return moment.astimezone(UTC).isoformat(timespec="microseconds") if 1 < moment.year < 9999 else ""
-
-
-def in_project(path: str, session: Session) -> str:
-    """A path from the session's project folder. Empty for a scratch file or a client's own, which are not the work."""
-    if session.worktree:
-        if path.startswith(on_windows := session.worktree + "\\"):
-            path = path.removeprefix(on_windows).replace("\\", "/")
-        path = path.removeprefix(session.worktree.rstrip("/") + "/")
-    if session.project_path(path) != path:
-        return path
-    return "" if re.match(_SCRATCH, path) else re.sub(_OWN_WORKTREE, "", path.removeprefix("./"))
 
 
 def excerpt(reply: str, length: int) -> str:
@@ -276,7 +263,7 @@ class _Digest:
     def _take_call(self, step: Step) -> None:
         call = tool_calls.of(step)
         self._find_worktrees(call.changed)
-        for path in filter(None, (in_project(each, self._session) for each in call.changed)):
+        for path in filter(None, (changed_files.in_project(each, self._session) for each in call.changed)):
             self._edits[path] = self._edits.pop(path, 0) + 1
             self._checksums.pop(path, None)
             self._turn_files = list(dict.fromkeys([*self._turn_files, short_key(path)[:6]]))[:_FILES_COMPARED]
@@ -300,7 +287,7 @@ class _Digest:
     def _find_worktrees(self, paths: Iterable[str]) -> None:
         for path in paths:
             known = self._session.other_worktrees
-            if (folder := worktrees.holding(path, self._session.worktree)) and folder not in known:
+            if (folder := changed_files.worktree_holding(path, self._session.worktree)) and folder not in known:
                 self._session = replace(self._session, other_worktrees=(*known, folder))
 
     def _take_job_result(self, step: Step) -> None:

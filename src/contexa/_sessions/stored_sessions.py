@@ -16,6 +16,7 @@ from typing import cast
 from contexa._format.record_text import derived_id
 from contexa._format.records import Commit, Record, Step
 from contexa._history import reads
+from contexa._sessions import ref_of as ref_of
 from contexa._sessions import session_document
 from contexa._sessions.session_document import Session as Session
 from contexa._sessions.session_document import Span
@@ -34,11 +35,6 @@ def is_subagent_branch(name: str) -> bool:
 
 def document_name(ref: str) -> str:
     return f"{FOLDER}/{ref}.yaml"
-
-
-def ref_of(id: str) -> str:
-    """The ref of the session with this id, unless another had it first. `load(...).ref` is always right."""
-    return derived_id("session", id)[:8]
 
 
 def _long_ref_of(id: str) -> str:

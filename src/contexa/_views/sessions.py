@@ -1,6 +1,6 @@
 """Sessions as people and agents read them: in a list, as the history of a file, and one in full."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from contexa._calls import tool_calls, tool_use
 from contexa._format.records import Record, Step
 from contexa._history import coverage, reads, speakers
 from contexa._history.record_lines import TAKEN_BACK
-from contexa._sessions import exchanges, session_digest, stored_sessions
+from contexa._sessions import changed_files, exchanges, session_digest, stored_sessions
 from contexa._sessions.exchanges import Exchange
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
@@ -35,7 +35,7 @@ def _first_few(names: list[str], most: int) -> str:
 
 
 def _most_changed(session: Session, most: int) -> str:
-    return _files(sorted(session.files, key=lambda path: -session.edits.get(path, 1)), session, most)
+    return _files(changed_files.most_changed_first(session), session, most)
 
 
 def _files(paths: list[str], session: Session, most: int) -> str:
@@ -75,8 +75,7 @@ def in_period(session: Session, found: list[Exchange], width: int) -> list[str]:
     if len(found) > _REQUESTS_IN_AN_ENTRY:
         rows.append(f"  {counted(len(found) - _REQUESTS_IN_AN_ENTRY, 'earlier request')}: contexa show {session.ref}")
     for each in found[-_REQUESTS_IN_AN_ENTRY:]:
-        paths = (path for step in each.records if isinstance(step, Step) for path in _changed(step, session))
-        changed = _files(list(dict.fromkeys(paths)), session, _FILES_IN_A_ROW)
+        changed = _files(_changed_by(each.records, session), session, _FILES_IN_A_ROW)
         rows += exchange_rows(each, changed, each.replies[-1] if each.replies else None, width)
     return rows
 
@@ -106,15 +105,17 @@ def changes_to(tx: Transaction, session: Session, files: list[str]) -> list[File
     """The changes to these files, by request."""
     found, wanted, step_refs = [], set(files), coverage.StepRefs(tx)
     for exchange in exchanges.grouped(session, stored_sessions.timeline(tx, session)):
-        steps = [step for step in exchange.records if isinstance(step, Step) and wanted & {*_changed(step, session)}]
+        steps = [
+            step for step in exchange.records if isinstance(step, Step) and wanted & {*_changed_by([step], session)}
+        ]
         if steps:
             found.append(FileChanges(exchange, list(map(step_refs.checked, steps)), exchange.reply_after(steps[-1])))
     return found
 
 
-def _changed(step: Step, session: Session) -> list[str]:
-    paths = tool_calls.of(step).changed if step.action else ()
-    return [path for each in paths if (path := session_digest.in_project(each, session))]
+def _changed_by(records: Iterable[Record], session: Session) -> list[str]:
+    steps = (record for record in records if isinstance(record, Step))
+    return list(dict.fromkeys(path for step in steps for path in changed_files.of_step(step, session)))
 
 
 def file_history(session: Session, files: list[str], changes: list[FileChanges], width: int) -> list[str]:
@@ -125,7 +126,7 @@ def file_history(session: Session, files: list[str], changes: list[FileChanges],
     if earlier := changes[:-_REQUESTS_IN_AN_ENTRY]:
         rows.append(f"  {counted(len(earlier), 'earlier request')} changed it too: contexa show {session.ref}")
     for exchange, steps, reply in changes[-_REQUESTS_IN_AN_ENTRY:]:
-        changed = _files([path for path in _changed(steps[-1], session) if path in files], session, _FILES_IN_A_ROW)
+        changed = _files([path for path in _changed_by(steps[-1:], session) if path in files], session, _FILES_IN_A_ROW)
         rows += exchange_rows(exchange, f"{changed} (step {steps[-1].ref})", reply, width)
     return rows
 
@@ -185,7 +186,7 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
         if isinstance(record, Step) and is_work:
             if follows_a_stop and record.action:
                 follows_a_stop = False
-                yield f"    Next: {_call_in_brief(record)}"
+                yield f"    Next: {call_in_brief(record)}"
             work.append(record)
         else:
             line = _spoken_line(step_refs.checked(record) if isinstance(record, Step) else record)
@@ -195,9 +196,9 @@ def _course(tx: Transaction, session: Session) -> Iterator[str]:
         yield _work_line(work, session)
 
 
-def _call_in_brief(step: Step) -> str:
+def call_in_brief(step: Step, length: int = 120) -> str:
     call = tool_calls.of(step)
-    return shortened(flat(call.command or " ".join([call.tool, *call.paths])), 120)
+    return shortened(flat(call.command or " ".join([call.tool, *call.paths])), length)
 
 
 def _subagent_line(tx: Transaction, branch: str) -> str:
@@ -208,7 +209,7 @@ def _subagent_line(tx: Transaction, branch: str) -> str:
 def _work_line(steps: list[Step], session: Session) -> str:
     first, last = steps[0], steps[-1]
     ref = f"{first.branch}:{first.number}" + (f"-{last.number}" if last is not first else "")
-    changed = list(dict.fromkeys(path for step in steps for path in _changed(step, session)))
+    changed = _changed_by(steps, session)
     line = f"  {flat(ref)} {counted(len(steps), 'step')}"
     return f"{line}, which changed {_files(changed, session, 2 * _FILES_IN_A_ROW)}" if changed else line
 
@@ -228,7 +229,7 @@ def _spoken_line(record: Record) -> str:
         if tool_calls.is_stop(record):
             reason = record.observation.split(tool_use.STOPPED, 1)[-1].removeprefix(host_text.SENT_BACK)
             rules = shortened(flat(reason.strip().rsplit("\n", 1)[0]), _TEXT_LENGTH)
-            return f"  {flat(record.ref)} Stopped at `{_call_in_brief(record)}`. {rules}"
+            return f"  {flat(record.ref)} Stopped at `{call_in_brief(record)}`. {rules}"
         label, text = "Said", record.thought
     elif record.is_hosts_summary:
         return f"  {record.ref} The client compacted its context, and wrote a summary."

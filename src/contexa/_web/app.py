@@ -19,10 +19,10 @@ from contexa._http_guard import OwnHostOnly
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 from contexa._web import (
+    file_pages,
     forms,
     learning_pages,
     memory_pages,
-    origin_pages,
     project_pages,
     record_pages,
     session_pages,
@@ -56,9 +56,9 @@ def build(
     of_a_project = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),
-        viewer.page("/files", session_pages.file_list),
-        viewer.page("/file", session_pages.file_history),
-        viewer.page("/why", origin_pages.why),
+        viewer.page("/files", file_pages.file_list),
+        viewer.page("/file", file_pages.file_history),
+        viewer.page("/why", file_pages.why),
         viewer.page("/ref/{ref:path}", record_pages.by_ref),
         viewer.page("/search", memory_pages.search),
         viewer.page("/briefing", memory_pages.next_briefing),

@@ -8,7 +8,7 @@ from contexa._calls import tool_calls, verdicts
 from contexa._format.records import Commit, Record, Step
 from contexa._history import speakers
 from contexa._history.record_lines import TAKEN_BACK, ends_of
-from contexa._sessions import session_digest
+from contexa._sessions import changed_files
 from contexa._sessions.session_document import Session
 from contexa._text import actions
 from contexa._text.excerpts import shortened
@@ -35,7 +35,7 @@ class Call:
         call, action = tool_calls.of(step), actions.parse(step.action)
         self.step, self.tool = step, call.tool
         self.is_stop = tool_calls.is_stop(step)
-        self.changed = [path for each in call.changed if (path := session_digest.in_project(each, session))]
+        self.changed = changed_files.of_step(step, session)
         self.has_failed = call.failed or any(verdict.passed is False for verdict in verdicts.of(step))
 
         lines = diffs.of_edit(step.action) if call.kind != "read" else []
@@ -44,7 +44,7 @@ class Call:
         self.diff = markup.block_of_lines(shown) if lines else None
         self.diff_length = len(lines)
 
-        paths = ", ".join(session_digest.in_project(path, session) or path for path in call.paths)
+        paths = ", ".join(changed_files.in_project(path, session) or path for path in call.paths)
         if call.kind in ("read", "edit") and paths and not call.command:
             about = paths
         else:

@@ -1,4 +1,4 @@
-"""Pages about sessions: the first page, the list, one session, and the history of a file."""
+"""Pages about sessions: the first page, the list and one session."""
 
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
@@ -11,16 +11,14 @@ from contexa._format import roadmap_text
 from contexa._format.records import Record, Step
 from contexa._history import coverage, reads, roadmap
 from contexa._operations import notes
-from contexa._operations.sessions import files_at, in_project, with_same_name
 from contexa._sessions import exchanges, session_document, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._text.note_paths import is_about
 from contexa._views import graph
-from contexa._views.sessions import changes_to, local_time
+from contexa._views.sessions import local_time
 from contexa._web.visit import Page, Visit, period
 
-_ON_THE_FIRST_PAGE, _SESSIONS_A_PAGE, _SESSIONS_OF_A_FILE = 12, 25, 10
+_ON_THE_FIRST_PAGE, _SESSIONS_A_PAGE = 12, 25
 _RECORDS_A_PAGE, _NOTES_SHOWN, _DAYS_CHARTED = 300, 4, 56
 _LONGEST_PLAN = 4000
 
@@ -146,25 +144,3 @@ def one_session(visit: Visit, tx: Transaction, session: Session) -> Page:
     purposes = {name: reads.metadata(tx, name).purpose for name in session.subagents if reads.is_branch(tx, name)}
     # The template asks for the parts, once the store is free again.
     return "session", values | {"records": records[pager.shown], "purposes": purposes, "pager": pager}
-
-
-def file_list(visit: Visit) -> Page:
-    listing = visit.project.listing()
-    paths = listing.files_named(visit.text("name"))
-    pager = visit.pager(len(paths))
-    return "files", {"files": [(path, listing.by_file[path]) for path in paths[pager.shown]], "pager": pager}
-
-
-def file_history(visit: Visit) -> Page:
-    listing, path = visit.project.listing(), visit.text("path")
-    if path not in listing.by_file:
-        path = in_project(visit.memory, path)
-    entries = listing.changing(path)
-    pager, histories = visit.pager(len(entries), _SESSIONS_OF_A_FILE), []
-    for entry in entries[pager.shown]:
-        with visit.memory.store.transaction() as tx:  # one for each, so that writers get their turns
-            histories += [(each, changes_to(tx, each, files_at(each, path))) for each in loaded(tx, [entry])]
-    about_it = [note for note in notes.current(visit.memory) if is_about(note.paths, path)]
-    namesakes = [] if entries else with_same_name(path, listing.by_file)
-    values = {"path": path, "is_file": path in listing.by_file, "histories": histories, "pager": pager}
-    return "file", values | {"notes": about_it, "namesakes": namesakes}

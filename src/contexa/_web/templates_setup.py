@@ -8,14 +8,13 @@ from urllib.parse import quote, urlencode
 
 import jinja2
 
-from contexa._calls import tool_calls
 from contexa._format.records import Step
-from contexa._sessions import exchanges, session_digest
+from contexa._sessions import changed_files, exchanges, session_digest
 from contexa._sessions.session_document import Session
 from contexa._text import host_text, requests
 from contexa._text.excerpts import counted, in_bytes
-from contexa._text.safe_text import clean, flat
-from contexa._views.sessions import local_time
+from contexa._text.safe_text import clean
+from contexa._views.sessions import call_in_brief, local_time
 from contexa._web import conversation, markup
 
 
@@ -44,7 +43,7 @@ def environment(root: str) -> jinja2.Environment:
         "opening": requests.opening,
         "excerpt": session_digest.excerpt,
         "reply_words": exchanges.words_of,
-        "most_changed": lambda session: sorted(session.files, key=lambda path: -session.edits.get(path, 1)),
+        "most_changed": changed_files.most_changed_first,
         "with_refs": lambda text: re.split(r"(?<=^Session )([0-9a-f]{8,16})\b", text),
         "with_evidence": _with_evidence,
         "call_in_brief": _call_in_brief,
@@ -73,10 +72,7 @@ def _with_evidence(line: str) -> list[tuple[str, str]]:
 
 
 def _call_in_brief(step: Step) -> str:
-    if step.observation.startswith(host_text.SENT_BACK):
-        return "The end of a turn"
-    call = tool_calls.of(step)
-    return flat(call.command or " ".join([call.tool, *call.paths]))
+    return "The end of a turn" if step.observation.startswith(host_text.SENT_BACK) else call_in_brief(step, 300)
 
 
 def _local(time: str | float | datetime) -> datetime:

@@ -1,12 +1,38 @@
-"""The page that leads from a line of a file, or from a git commit, to the request behind it."""
+"""Pages about the project's files: which were changed, the history of one, and the request behind a line."""
 
+from contexa._catalogue.session_list import loaded
 from contexa._git import blame
-from contexa._operations import provenance
+from contexa._operations import notes, provenance
+from contexa._operations.sessions import files_at, in_project, with_same_name
 from contexa._text.encoding import decode
+from contexa._text.note_paths import is_about
+from contexa._views.sessions import changes_to
 from contexa._web.visit import Page, Visit
 from contexa.errors import BadInput, NotFound
 
-_LINES_A_PAGE, _LARGEST_FILE = 300, 4 << 20
+_SESSIONS_OF_A_FILE, _LINES_A_PAGE, _LARGEST_FILE = 10, 300, 4 << 20
+
+
+def file_list(visit: Visit) -> Page:
+    listing = visit.project.listing()
+    paths = listing.files_named(visit.text("name"))
+    pager = visit.pager(len(paths))
+    return "files", {"files": [(path, listing.by_file[path]) for path in paths[pager.shown]], "pager": pager}
+
+
+def file_history(visit: Visit) -> Page:
+    listing, path = visit.project.listing(), visit.text("path")
+    if path not in listing.by_file:
+        path = in_project(visit.memory, path)
+    entries = listing.changing(path)
+    pager, histories = visit.pager(len(entries), _SESSIONS_OF_A_FILE), []
+    for entry in entries[pager.shown]:
+        with visit.memory.store.transaction() as tx:  # one for each, so that writers get their turns
+            histories += [(each, changes_to(tx, each, files_at(each, path))) for each in loaded(tx, [entry])]
+    about_it = [note for note in notes.current(visit.memory) if is_about(note.paths, path)]
+    namesakes = [] if entries else with_same_name(path, listing.by_file)
+    values = {"path": path, "is_file": path in listing.by_file, "histories": histories, "pager": pager}
+    return "file", values | {"notes": about_it, "namesakes": namesakes}
 
 
 def why(visit: Visit) -> Page:
