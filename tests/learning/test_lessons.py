@@ -126,7 +126,7 @@ def learned(*sessions, **marks):
     """The current lessons of sessions, oldest first, that are lists of a command, its output and whether it failed."""
     found = {}
     for day, calls in enumerate(sessions, 1):
-        state, failures = bookmarks.Progress(), []
+        state, failures = bookmarks.Bookmark(), []
         for minute, (command, output, *failed) in enumerate(calls):
             call = ToolCall("Bash", "run", command=command, failed=bool(failed), refused=output.startswith(STOPPED))
             if command.startswith("read "):

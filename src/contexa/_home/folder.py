@@ -59,6 +59,22 @@ def move_over(source: str, target: str) -> None:
     when_closed(lambda: os.replace(source, target))
 
 
+def replace_file(path: str, data: bytes) -> None:
+    """Replace a file outside any memory in one move, with the permissions that it had. `Folder` does those inside."""
+    draft = f"{path}.{os.getpid()}.draft"
+    try:
+        with open(draft, "wb") as file:
+            if os.path.exists(path):
+                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        move_over(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
+
+
 def when_closed(change: Callable[[], None]) -> None:
     """Make a change to a file, and try again while it is open.
 

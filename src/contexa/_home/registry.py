@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from contexa._home import data_folder, locations, repositories
 from contexa._home.data_folder import CLONE, FOLDER, JOINED, REMOTE, Row
-from contexa._home.folder import LOCAL, Folder
+from contexa._home.folder import LOCAL, Folder, replace_file
 from contexa._home.locations import Location
 from contexa._home.lock import Lock
 from contexa._home.repositories import read_small
@@ -51,12 +51,7 @@ def link(name: str, worktree: str, *, takes_remote: bool = False) -> str:
     _list(name, worktree, takes_remote=takes_remote)
     if repository := repositories.project_repository(worktree):
         os.makedirs(repository.inner_root, exist_ok=True)
-        pointer = os.path.join(repository.inner_root, locations.POINTER)
-        with open(f"{pointer}.draft", "w", encoding="utf-8") as file:
-            file.write(f"{name}\n")
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, pointer)
+        replace_file(os.path.join(repository.inner_root, locations.POINTER), f"{name}\n".encode())
     return name
 
 

@@ -33,8 +33,11 @@ TURN_ENDED = "turn ended"
 CONTEXT_LOST = "context lost"
 
 
-class Entry:
-    """`target` is a key of a call's command or paths, and `call` one that also covers what an edit writes."""
+class StopEntry:
+    """A line of the log.
+
+    `target` is a key of a call's command or paths, and `call` one that also covers what an edit writes.
+    """
 
     def __init__(self, at: float, agent: str, kind: str, refs: list[str], target: str, call: str) -> None:
         self.at, self.agent, self.kind, self.refs, self.target, self.call = at, agent, kind, refs, target, call
@@ -75,7 +78,7 @@ class Log:
         with contextlib.suppress(OSError, Damaged):
             self.add(TOLD, refs)
 
-    def recent(self) -> list[Entry]:
+    def recent(self) -> list[StopEntry]:
         """The latest entries, oldest first."""
         if not self.exists():
             return []
@@ -84,7 +87,7 @@ class Log:
             return [entry for entry in _entries(file.readall()) if entry.agent == self._agent]
 
 
-def has_read(entries: list[Entry], ref: str, target: str, kind_of_call: str) -> bool:
+def has_read(entries: list[StopEntry], ref: str, target: str, kind_of_call: str) -> bool:
     """Whether the agent had read a rule, and not long ago, when it made this call.
 
     Another call that comes right after a stop was made in the same go, and so before the agent read the rule.
@@ -116,7 +119,7 @@ def counts(gcc_dir: str, since: float) -> dict[str, tuple[int, int]]:
     return found
 
 
-def _has_changed_course(entries: list[Entry], at: int) -> bool:
+def _has_changed_course(entries: list[StopEntry], at: int) -> bool:
     """Whether the agent did something else before it made the stopped call again, or before it ended its turn again."""
     stop = entries[at]
     batch = {each.call for each in entries[max(0, at - 20) : at + 20] if each.kind == STOPPED}
@@ -130,11 +133,11 @@ def _has_changed_course(entries: list[Entry], at: int) -> bool:
     return False
 
 
-def _entries(data: bytes) -> list[Entry]:
+def _entries(data: bytes) -> list[StopEntry]:
     found = []
     for line in data.splitlines():
         with contextlib.suppress(ValueError, TypeError):
-            found.append(Entry(*json.loads(line)))
+            found.append(StopEntry(*json.loads(line)))
     return found
 
 

@@ -3,10 +3,9 @@
 import contextlib
 import difflib
 import os
-import shutil
 from pathlib import Path
 
-from contexa._home.folder import move_over
+from contexa._home.folder import replace_file
 from contexa._setup.settings_edits import Edits
 from contexa.errors import BadInput
 
@@ -52,15 +51,7 @@ def write(path: Path, content: bytes | None) -> None:
         content = b"{}\n" if path.suffix == ".json" else b""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"{target.name}.{os.getpid()}.draft")
-    try:
-        draft.touch()
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.write_bytes(content)
-        move_over(str(draft), str(target))
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(str(target), content)
 
 
 def remove_empty_folders(path: Path, below: Path) -> None:

@@ -14,7 +14,7 @@ STEPS_A_READ = 500
 
 
 @dataclass
-class Progress:
+class Bookmark:
     """A session's findings so far, and where reading has got to.
 
     Places and failures go by memory branch, since each subagent has its own.
@@ -25,38 +25,38 @@ class Progress:
     failures: dict[str, list[Failure]] = field(default_factory=dict)
 
 
-def read_on(tx: Transaction, session: Session, progress: Progress) -> tuple[Progress, int]:
+def read_on(tx: Transaction, session: Session, bookmark: Bookmark) -> tuple[Bookmark, int]:
     """Take in more of a session's steps, and count them. Fewer than `STEPS_A_READ` means that none is left."""
     spans = [span for span in session.spans if span.kind == "steps" and not session.is_teammates]
     stretches = [(span, positions) for span in spans if (positions := stored_sessions.positions_of(tx, span))]
     epochs = {span.branch: tx.head(stored_sessions.stream_of(span)).epoch for span, _ in stretches}
-    if any(epochs.get(branch) != epoch for branch, (epoch, _) in progress.places.items()):
-        progress = Progress()
+    if any(epochs.get(branch) != epoch for branch, (epoch, _) in bookmark.places.items()):
+        bookmark = Bookmark()
     roots = sorted(filter(None, (each.rstrip("/") for each in (session.worktree, *session.other_worktrees))))[::-1]
     count = 0
     for span, positions in sorted(stretches, key=lambda each: each[1].start):
-        start = max(positions.start, progress.places.get(span.branch, [0, 0])[1])
+        start = max(positions.start, bookmark.places.get(span.branch, [0, 0])[1])
         if (stop := min(positions.stop, start + STEPS_A_READ - count)) <= start:
             continue
         for step in tx.read(stored_sessions.stream_of(span), start, stop):
             if isinstance(step, Step) and stored_sessions.is_own(step, span, session):
-                findings.take(progress.found, progress.failures.setdefault(span.branch, []), step, roots)
-        progress.places[span.branch], count = [epochs[span.branch], stop], count + stop - start
-    return progress, count
+                findings.take(bookmark.found, bookmark.failures.setdefault(span.branch, []), step, roots)
+        bookmark.places[span.branch], count = [epochs[span.branch], stop], count + stop - start
+    return bookmark, count
 
 
-def dump(progress: Progress) -> str:
-    failures = {branch: list(map(asdict, each)) for branch, each in progress.failures.items()}
-    return json.dumps([vars(progress.found), progress.places, failures])
+def dump(bookmark: Bookmark) -> str:
+    failures = {branch: list(map(asdict, each)) for branch, each in bookmark.failures.items()}
+    return json.dumps([vars(bookmark.found), bookmark.places, failures])
 
 
-def load(text: str) -> Progress:
+def load(text: str) -> Bookmark:
     """The inverse of `dump`. `typed_json` would take eight times as long, for each of hundreds of sessions."""
     if not text:
-        return Progress()
+        return Bookmark()
     found, places, failures = json.loads(text)
     for name in "worked", "opened", "missing":
         found[name] = {key: Seen(*seen) for key, seen in found[name].items()}
     found["fixes"] = [Fix(*fix) for fix in found["fixes"]]
     still_open = {branch: [Failure(**failure) for failure in each] for branch, each in failures.items()}
-    return Progress(Findings(**found), places, still_open)
+    return Bookmark(Findings(**found), places, still_open)
