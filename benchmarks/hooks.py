@@ -4,6 +4,7 @@
 
 The hooks are those that `contexa install` registers. The project has 300 sessions, five rules, five notes on paths, and
 another session in the middle of a turn. --large adds one with 3,000 sessions, 100,000 steps and 500 rules.
+On PostgreSQL, another machine stores a session before each request and each stop.
 """
 
 import argparse
@@ -47,6 +48,7 @@ TARGETS = {
     "`contexa context`": "≤ 7",
 }
 START, REQUEST, BEFORE, STOP, AFTER, END, CONTEXT = TARGETS
+START_IN_A_FLEET = "A start after another machine has stored a session"
 PEAK = "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
 CHANCE = random.Random(1)
 STEPS = steps_like_code(CHANCE, 3000)
@@ -95,7 +97,8 @@ class Project:
     """A generated project with a private memory, and the waits that were measured in it."""
 
     def __init__(self, folder, sessions, rules, store=None):
-        self.folder, self.waits = folder, defaultdict(list)
+        self.folder, self.waits, self.sessions = folder, defaultdict(list), sessions
+        self.other_machine = GCCWorkspace(tempfile.mkdtemp(dir=folder.parent), store=store) if store else None
         self.environment = os.environ | ({"CONTEXA_STORE": store} if store else {})
         (folder / "lib").mkdir(parents=True)
         for step in STEPS:
@@ -144,17 +147,27 @@ class Project:
             self.run("Python", sys.executable, "-c", "pass")
         return "From memory" in told
 
+    def work_elsewhere(self):
+        if self.other_machine:
+            add_sessions(self.other_machine, [self.sessions])
+            self.sessions += 1
+
     def one_round(self):
         other, session = os.urandom(8).hex(), os.urandom(8).hex()
         self.turn_so_far(other, None)
         assert "maybe still running" in self.fire(START, session, "SessionStart", source="startup")
+        self.work_elsewhere()
         has_recalled = self.turn_so_far(session, REQUEST)
+        self.work_elsewhere()
         push = {"tool_name": "Bash", "tool_input": {"command": "make test && git push"}, "tool_use_id": session}
         assert "deny" in self.fire(STOP, session, "PreToolUse", PROGRAMS.before_call.hook, **push)
         for each in session, other:
             self.fire(END, each, "Stop", last_assistant_message="It is mended.")
             background.wait(self.gcc_dir, 30)  # as a person reads the reply
         self.run(CONTEXT, PROGRAMS.contexa, "context")
+        if self.other_machine:
+            self.work_elsewhere()
+            self.fire(START_IN_A_FLEET, os.urandom(8).hex(), "SessionStart", source="startup")
         return has_recalled
 
     def peak(self):
@@ -195,6 +208,8 @@ def measure(table, database=None, *, large=False):
         for where, project in others.items():
             for row in START, REQUEST, BEFORE, STOP, AFTER, END:
                 table.times(f"{row}, {where}", project.wait(row), usual.wait(row), "≤ 1.5")
+            if project.other_machine:
+                table.times(f"{START_IN_A_FLEET}, {where}", project.wait(START_IN_A_FLEET), usual.wait(START), "≤ 1.5")
             table.cost(f"Storing a turn, {where.partition(' against')[0]}", *project.peak(), "< 150 MB")
         if not database:
             table.row("The hooks on PostgreSQL against files", "not measured", "≤ 1.5", "give --postgres URL")

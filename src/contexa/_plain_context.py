@@ -6,6 +6,7 @@ import sys
 from contexa._briefing import CALLERS_BUDGET, ready_briefing
 from contexa._briefing.session_lines import Reader
 from contexa._home import locations, repositories
+from contexa._home.cache import Cache
 from contexa._hooks import background
 from contexa._text.short_keys import short_key
 
@@ -24,7 +25,7 @@ def is_answered() -> bool:
 
 
 def _briefing() -> str:
-    found = locations.locate(os.getcwd())
+    found = None if os.environ.get("CONTEXA_STORE") else locations.locate(os.getcwd())
     if not found or found.kind != locations.PRIVATE or not found.is_trusted or found.problem():
         return ""
     worktree = found.worktree
@@ -33,5 +34,5 @@ def _briefing() -> str:
         return ""
     background.wait(found.gcc_dir, _SECONDS_FOR_A_TURN)
     reader = Reader(worktree=worktree, git_branch=repositories.git_branch(worktree))
-    briefing = ready_briefing.write(found.gcc_dir, reader, budget=CALLERS_BUDGET)
+    briefing = ready_briefing.write(Cache(found.gcc_dir), reader, budget=CALLERS_BUDGET)
     return briefing.text if briefing else ""

@@ -12,22 +12,24 @@ from contexa._home.folder import stamp_of
 
 
 def write(
-    gcc_dir: str, reader: Reader, *, budget: int | None = None, is_subagent: bool = False, may_sketch: bool = False
+    cache: Cache, reader: Reader, *, budget: int | None = None, is_subagent: bool = False, may_sketch: bool = False
 ) -> Telling | None:
     """The project's briefing, from the catalogue alone.
 
     It is None unless the catalogue is known to lack nothing, and the reader is due that briefing.
 
     A caller that asks gives a `budget`. With `may_sketch`, other sessions' unfinished turns are told from the spool.
+    Whether a database has changed, the caller must ask.
     """
-    if os.environ.get("CONTEXA_STORE") or os.environ.get("CONTEXA_BRANCH") or spool.failures(gcc_dir):
+    gcc_dir = cache.gcc_dir
+    if os.environ.get("CONTEXA_BRANCH") or spool.failures(gcc_dir):
         return None
     try:
         if not (spooled := spooled_sessions.read(gcc_dir)):
             return None
         if spooled.turns and not (may_sketch and spooled.are_all_active() and reader.session not in spooled.turns):
             return None
-        with tables.reading(Cache(gcc_dir)) as stored:
+        with tables.reading(cache) as stored:
             # With an open memory branch, only the store can tell which one the reader is on.
             if stored.progress().file_stamp != tables.file_stamp(gcc_dir) or stored.project().has_open_branches:
                 return None

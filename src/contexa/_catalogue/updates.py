@@ -31,7 +31,7 @@ def update(
     The latest sessions are always read, and so are the latest of `git_branch`.
     """
     store = arrivals.store
-    file_stamp = tables.file_stamp(files.gcc_dir) if files and not store.server else ""
+    file_stamp = tables.file_stamp(files.gcc_dir) if files else ""
     kept_notes = _notes(arrivals, target)
     with store.transaction() as tx:
         project, progress = _project(tx, target, *kept_notes)

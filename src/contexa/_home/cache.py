@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 RECALL_CACHE = ".local/cache/recall"
 PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note is about a path, which a hook sees without loading any
+STAMP = "stamp"  # that a database had before the catalogue and its side files were last brought up to date
 ERROR_LESSONS = "error-lessons-1.json"  # the lessons that an error can bring up
 
 
@@ -48,6 +49,9 @@ class Cache:
 
     def read(self, name: str) -> str:
         return (self._folder.read(self._prefix + name) or b"").decode(errors="replace")
+
+    def stamp(self) -> str:
+        return read_small(self.path(STAMP))
 
     def make(self, name: str) -> None:
         """Create an empty file, unless it is there."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Callable, Mapping
 
 from contexa._briefing import told
 from contexa._briefing.told import Telling
@@ -12,6 +13,7 @@ from contexa.errors import ContexaError
 _SECONDS_FOR_A_TURN = 1  # that has just ended, and is being stored
 _SECONDS_FOR_A_START = 4
 _REBUILDING_SECONDS = 1
+_NO_CATALOGUE = "The catalogue is missing, busy or damaged."
 
 
 def at_start(visit: Visit, source: str) -> str:
@@ -45,7 +47,18 @@ def _from_the_index(visit: Visit) -> Telling | None:
         from contexa._hooks import background
 
         background.wait(visit.gcc_dir, _SECONDS_FOR_A_TURN)
-    return ready_briefing.write(visit.gcc_dir, visit.reader(), is_subagent=is_subagent, may_sketch=may_defer)
+    stamp = visit.cache.stamp()
+    briefing = ready_briefing.write(visit.cache, visit.reader(), is_subagent=is_subagent, may_sketch=may_defer)
+    return None if briefing and visit.store_url and not _lacks_nothing(visit, stamp) else briefing
+
+
+def _lacks_nothing(visit: Visit, stamp: str) -> bool:
+    """Whether the catalogue and the rules in force have all that other machines have written to the database."""
+    from contexa._home.probe import edits_in
+    from contexa._rules import in_force
+
+    has_the_rules = edits_in(in_force.database_stamp(visit.cache)) == edits_in(stamp)
+    return bool(has_the_rules and (probe := visit.connect()) and probe.is_unchanged(stamp))
 
 
 def wait_for_start(visit: Visit) -> None:
@@ -56,64 +69,82 @@ def wait_for_start(visit: Visit) -> None:
             time.sleep(0.02)
 
 
-def at_request(visit: Visit, request: str, *, is_fresh: bool = False) -> str:
+def at_request(visit: Visit, request: str) -> str:
     """The sessions and notes that bear on a request, and that the agent has not been told yet."""
     if not request.strip():
         return ""
     from contexa._briefing import request_recall
     from contexa._catalogue import tables
 
-    earlier = visit.told.in_context()
-    known = {ref for entry in earlier for ref in entry.refs}
-    try:
-        with tables.reading(visit.cache) as found:
-            recall, is_missing = request_recall.recall(request, found, visit.reader(), known=known), False
-    except (tables.Unavailable, OSError, ContexaError):
-        recall = Telling(kind=told.RECALL, reason="The catalogue is missing, busy or damaged.")
-        is_missing = not tables.exists(visit.cache)  # as after something was forgotten
-    if (is_missing or (recall.text and visit.store_url)) and not is_fresh:
-        _refresh(visit, _REBUILDING_SECONDS if is_missing else 0)
-        return at_request(visit, request, is_fresh=True)
-    return visit.tell(recall)
+    known, sessions = {ref for entry in visit.told.in_context() for ref in entry.refs}, dict[str, int]()
+
+    def recall() -> Telling:
+        try:
+            with tables.reading(visit.cache) as found:
+                telling = request_recall.recall(request, found, visit.reader(), known=known)
+                for ref in telling.refs + telling.listed:
+                    if stamp := found.digest_stamp(ref):
+                        sessions[f"sessions/{ref}.yaml"] = stamp
+        except (tables.Unavailable, OSError, ContexaError):
+            return Telling(kind=told.RECALL, reason=_NO_CATALOGUE)
+        return telling
+
+    telling = _confirmed(visit, recall, sessions)
+    if telling and telling.reason == _NO_CATALOGUE and not tables.exists(visit.cache):  # as after a `forget`
+        _refresh(visit, _REBUILDING_SECONDS)
+        telling = recall()
+    return visit.tell(telling)
 
 
-def after_call(visit: Visit, files: list[str], written: list[str], *, is_fresh: bool = False) -> Telling | None:
+def after_call(visit: Visit, files: list[str], written: list[str]) -> Telling | None:
     """Tell the notes about these files that the agent has not had at a touch or a request."""
-    from contexa._notes import triggered_notes
-
-    notes = triggered_notes.about(visit.cache, files)
-    if not notes:
-        return None
     from contexa._briefing import note_lines
+    from contexa._notes import triggered_notes
 
     # A rule that was in the briefing comes once more here, where it matters.
     earlier = [entry for entry in visit.told.in_context() if entry.kind in (told.PATH_NOTE, told.RECALL)]
     known = {ref for entry in earlier for ref in entry.refs}
-    new = [note for note in notes if note.ref not in known]
-    if new and visit.store_url and not is_fresh:
-        _refresh(visit)
-        return after_call(visit, files, written, is_fresh=True)
-    telling = note_lines.on_touching(new, visit.worktree, written) if new else None
+
+    def new_notes() -> Telling | None:
+        new = [note for note in triggered_notes.about(visit.cache, files) if note.ref not in known]
+        return note_lines.on_touching(new, visit.worktree, written) if new else None
+
+    telling = _confirmed(visit, new_notes)
     visit.tell(telling)
     return telling
 
 
-def for_error(visit: Visit, text: str, action: str | None = None, *, is_fresh: bool = False) -> str:
+def for_error(visit: Visit, text: str, action: str | None = None) -> str:
     """Tell, once, what mended an error that has come back in the output of an action, or else in a request."""
-    if not (found := known_errors.lessons_in(visit, text, action)):
-        return ""
-    from contexa._briefing import lesson_lines
 
-    # A lesson that was in the briefing comes once more here, since it was evidently missed.
-    telling = lesson_lines.reminder(found, {ref for entry in visit.told.in_context() for ref in entry.refs})
-    if telling and visit.store_url and not is_fresh:
-        _refresh(visit)
-        return for_error(visit, text, action, is_fresh=True)
-    return visit.tell(telling)
+    def reminder() -> Telling | None:
+        if not (found := known_errors.lessons_in(visit, text, action)):
+            return None
+        from contexa._briefing import lesson_lines
+
+        # A lesson that was in the briefing comes once more here, since it was evidently missed.
+        return lesson_lines.reminder(found, {ref for entry in visit.told.in_context() for ref in entry.refs})
+
+    return visit.tell(_confirmed(visit, reminder))
+
+
+def _confirmed(
+    visit: Visit, write: Callable[[], Telling | None], documents: Mapping[str, int] | None = None
+) -> Telling | None:
+    """What `write` makes from the cache, made anew if another machine may have forgotten or edited any of it.
+
+    Once `write` has returned, `documents` has the stamps of the sessions that it tells of.
+    """
+    if not visit.store_url:
+        return write()
+    stamp, telling = visit.cache.stamp(), write()
+    if not (telling and telling.text) or ((probe := visit.connect()) and probe.is_unedited(stamp, documents or {})):
+        return telling
+    _refresh(visit)
+    return write()
 
 
 def _refresh(visit: Visit, seconds: float = 0) -> None:
-    """Rebuild a missing catalogue, or ask the database before a text is told: another machine may have forgotten it."""
     from contexa._hooks import stored_memory
 
     with contextlib.suppress(ContexaError, OSError):  # while the server is away, the catalogue is all there is

@@ -4,8 +4,7 @@ import contextlib
 import os
 
 from contexa._calls.tool_use import STOPPED
-from contexa._home import cache, repositories
-from contexa._hooks.stop_log import keys_of, log_of
+from contexa._home import repositories
 from contexa._hooks.visit import Visit
 from contexa._rules import in_force, stops
 from contexa._rules.rule import WHEN_DONE, Rule
@@ -26,12 +25,13 @@ _AFTER_A_TURN = "If that is done or does not apply, say so in a line. If not, do
 
 def refusal(visit: Visit) -> str:
     """Why the call that is about to run must not, or else nothing."""
+    stamp = in_force.database_stamp(visit.cache) if visit.store_url else ""
     met = _rules_met(visit)
-    if met and visit.store_url:  # another machine may have lifted or forgotten the rule
-        met = _rules_met(visit, anew=True)
+    if met and visit.store_url and not (visit.probe and visit.probe.is_unedited(stamp, {})):
+        met = _rules_met(visit, anew=True)  # another machine may have lifted or forgotten the rule
     if not met:
         return ""
-    log, (target, call) = log_of(visit), keys_of(visit.event)
+    log, (target, call) = visit.stops, visit.keys_of_call()
     if stopping := [rule for rule in met if rule.block]:
         with contextlib.suppress(OSError, Damaged):
             log.add(stops.STOPPED, [rule.ref for rule in stopping], target, call)
@@ -49,7 +49,7 @@ def refusal(visit: Visit) -> str:
 
 def may_ask_for_more(visit: Visit) -> bool:
     """Whether `more_work` could have anything to say, as far as is known without opening the store."""
-    lines = in_force.current_lines(cache.for_url(visit.gcc_dir, visit.store_url))
+    lines = in_force.current_lines(visit.cache)
     return lines is None or any(line.startswith(WHEN_DONE) for line in lines)
 
 
@@ -61,7 +61,7 @@ def more_work(visit: Visit) -> str:
     from contexa._hooks import stored_memory
 
     request, due = stored_memory.rules_due(visit, rules)
-    log = log_of(visit)
+    log = visit.stops
     if not due or any(entry.kind == stops.SENT_BACK and entry.target == request for entry in log.recent()):
         return ""
     log.add(stops.SENT_BACK, [rule.ref for rule in due], request)
@@ -69,7 +69,7 @@ def more_work(visit: Visit) -> str:
 
 
 def _lines(visit: Visit, *, anew: bool = False) -> list[str]:
-    lines = in_force.current_lines(cache.for_url(visit.gcc_dir, visit.store_url))
+    lines = in_force.current_lines(visit.cache)
     if lines is None or anew:
         from contexa._hooks import stored_memory
 
@@ -87,6 +87,7 @@ def _rules_met(visit: Visit, *, anew: bool = False) -> list[Rule]:
     lines = in_force.worth_trying(_lines(visit, anew=anew), "\n".join([use.command, folder, *edited]))
     if not lines:
         return []
+    visit.connect()
     from contexa._rules.matches import matches
 
     rules = in_force.parsed(lines)

@@ -19,6 +19,7 @@ _ENDING_A_TURN = "end_turn"  # the action of the step that records a turn which 
 
 def _at_start(visit: Visit) -> Answer:
     """Brief the agent, even if its session cannot be recorded."""
+    visit.connect()
     try:
         visit.record()
     except Exception as error:
@@ -52,6 +53,7 @@ def _news(visit: Visit) -> str:
 
 def _at_request(visit: Visit) -> Answer:
     """Recall what bears on the request."""
+    visit.connect()
     from contexa._hooks import briefing
 
     if not visit.hooks.awaits_start:

@@ -16,13 +16,16 @@ from contexa._secrets.scrubber import scrub
 from contexa.errors import Unreachable
 
 _INDEXING_SECONDS, _HURRIED_SECONDS = 2, 0.05
+_SECONDS_FOR_A_SERVER = 1  # that is away: the agent is waiting, and the spool can wait instead
 
 
 def _opened(visit: Visit, drain_until: float = 0) -> Memory:
     memory = _opener.memory_at(visit.worktree)
     memory.embeddings = ""  # there is no time to load a model
     if server := memory.store.server:
-        server.patience = 1  # the agent is waiting, and the spool can wait for the server
+        server.patience = _SECONDS_FOR_A_SERVER - (visit.probe.seconds_lost if visit.probe else 0)
+        if server.patience < 0:
+            raise Unreachable(f"Cannot use {server.name}: no connection came in time. Check the server and the URL.")
     _opener.resume(memory, visit.event.agent or visit.event.session, until=drain_until)
     _name_store(visit, memory)
     return memory

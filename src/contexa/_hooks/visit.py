@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from contexa._briefing.session_lines import Reader
     from contexa._briefing.told import Log as ToldLog
     from contexa._briefing.told import Telling
+    from contexa._home.probe import Probe
     from contexa._rules.stops import Log as StopLog
 
 _DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
@@ -33,6 +34,7 @@ class Visit:
         self.store_url = os.environ.get("CONTEXA_STORE", "")
         self.settings = settings.Settings()  # the project's own, once the event is recorded
         self.warning = ""  # to go before a briefing
+        self.probe: Probe | None = None
 
     @property
     def may_defer(self) -> bool:
@@ -97,6 +99,14 @@ class Visit:
         except OSError:
             return False
         return True
+
+    def connect(self) -> "Probe | None":
+        """Begin to connect to the database, if anything is cached from one. The driver has then checked its URL."""
+        if not self.probe and self.store_url and self.cache.stamp():
+            from contexa._home.probe import Probe
+
+            self.probe = Probe(self.store_url)
+        return self.probe
 
     def record(self) -> None:
         """Scrub the event and spool it. If the settings are broken, it raises, and nothing is recorded."""

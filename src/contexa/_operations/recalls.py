@@ -13,7 +13,7 @@ from contexa._catalogue import session_list, tables, updates
 from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
-from contexa._home.cache import on_disk_or_in_memory
+from contexa._home.cache import STAMP, on_disk_or_in_memory
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
@@ -69,10 +69,14 @@ def _updated(
     *,
     in_memory: bool = False,
 ) -> _Read:
+    stamp = server.stamp() if (server := memory.store.server) else ""
     held = contextlib.nullcontext() if in_memory else session_list.held(memory.store, memory.gcc_dir)
     with held as files, tables.writing(files) as found:
         updates.update(found, memory.arrivals(), files, until, git_branch)
-        return read(found)
+        result = read(found)
+    if files:
+        files.write(STAMP, stamp)
+    return result
 
 
 def refresh(memory: Memory, seconds: float = REFRESHING_SECONDS) -> None:
