@@ -23,7 +23,7 @@ from contexa._web.mishaps import Mishaps
 from contexa.errors import NotFound
 
 _SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
-_SECONDS_FOR_AN_EDIT = 60  # in place, which the folder's stamp misses, to move a session in a list
+_SECONDS_FOR_AN_EDIT = 5  # in place, which the folder's stamp misses, to move a session in a list
 
 
 class Project:
