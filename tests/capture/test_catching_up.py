@@ -13,8 +13,17 @@ from contexa import GCCWorkspace
 from contexa._operations import privacy
 from contexa._operations.memory import memory_of
 
-LIBRARY = """
-import contexa
+# Each command in a process of its own, and then the library. A NUL on both streams parts their outputs.
+READER = """
+import os, sys
+import contexa._cli, contexa.__main__
+
+for command in ["context"], ["search", "cent"], ["show", "main:1"], ["sessions"], ["notes"]:
+    if not os.fork():
+        sys.argv[1:] = command
+        sys.exit(contexa.__main__.main())
+    assert os.wait()[1] == 0
+    os.write(1, b"\\0"), os.write(2, b"\\0")
 ws = contexa.GCCWorkspace(".")
 ws.load()
 print(ws.brief(), ws.search("cent"), ws.show("main:1"), ws.sessions(), ws.notes(), ws.recall("totals"))
@@ -56,11 +65,10 @@ def test_a_user_who_cannot_write_reads_memory_and_hears_what_it_lacks(place, kin
         pytest.skip("As root, it needs setpriv")
     for path in paths_in(place):
         path.chmod(0o500 if path.is_dir() else 0o400)
-    commands = ["context"], ["search", "cent"], ["show", "main:1"], ["sessions"], ["notes"]
-    for words in *(["-m", "contexa", *command] for command in commands), ["-c", LIBRARY]:
-        done = subprocess.run([*as_user, sys.executable, *words], cwd=project, capture_output=True, text=True)
-        assert (done.returncode, "a cent" in done.stdout, "late.py" in done.stdout) == (0, True, False), done.stderr
-        assert done.stderr.count("captured but not stored yet") == 1
+    done = subprocess.run([*as_user, sys.executable, "-c", READER], cwd=project, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert [("a cent" in out, "late.py" in out) for out in done.stdout.split("\0")] == [(True, False)] * 6
+    assert [err.count("captured but not stored yet") for err in done.stderr.split("\0")] == [1] * 6
 
 
 def test_a_transaction_leaves_the_spool_alone_and_an_open_workspace_takes_it_in(files, tmp_path):

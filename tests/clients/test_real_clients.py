@@ -46,14 +46,14 @@ def test_a_rule_a_recall_and_a_note_reach_the_model_and_are_not_recorded(project
 @pytest.mark.parametrize("client", each())
 @pytest.mark.one_of_its_kind("claude-code")
 def test_after_setup_the_agent_remembers(project, client):
+    lull = 0.5 if client == "copilot-cli" else 0  # it saves its transcript only while the model keeps it waiting
     setup(project, client)
     ws = GCCWorkspace(project)
     with running(client, project.parent / "home", project) as agent:
         requests = agent.converse(
             "Find the magic number",
             agent.shell("echo $((6 * 707))", "It may be a product."),
-            # Copilot CLI saves its transcript at a lull, which a model that answers at once would never leave.
-            agent.our_tool("branch", name="verify", purpose="Check it another way")._replace(seconds=0.5),
+            agent.our_tool("branch", name="verify", purpose="Check it another way")._replace(seconds=lull),
             agent.shell("echo $((4000 + 242))"),
             Reply("The magic number is 4242."),
         )

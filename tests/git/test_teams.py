@@ -17,6 +17,7 @@ from contexa._sharing import git_merges
 
 def team_of(tmp_path, count, *, driver=True):
     git(tmp_path, "init", "--bare", "-b", "trunk", "hub")
+    git(tmp_path / "hub", "config", "receive.autogc", "false")
     members = []
     for number in range(count):
         git(tmp_path, "clone", "hub", str(number))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 import pytest
-from helpers import serving_command, status
+from helpers import status
+from in_process import serving_command
 
 
 @pytest.mark.slow
