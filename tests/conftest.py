@@ -12,6 +12,7 @@ import in_process
 import pytest
 from helpers import CLIENT_FOLDER_VARIABLES, REPOSITORY, away_from_home, installed_once
 from hypothesis import HealthCheck, settings
+from kills import killer
 from postgres_server import running_postgres
 from real_clients import modules_of
 
@@ -95,6 +96,13 @@ def ws(request, tmp_path):
     if url:
         request.getfixturevalue("monkeypatch").setenv("CONTEXA_STORE", url)
     return workspace
+
+
+@pytest.fixture(scope="session")
+def kill_at():
+    """Calls a function in a process of its own, and kills that at a write. Returns whether that write was reached."""
+    with killer() as call:
+        yield call
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def test_it_runs_outside_the_lock_and_a_commit_made_meanwhile_is_not_hidden(ws):
     ],
 )
 def test_when_it_fails_the_commit_is_made_and_says_so(ws, monkeypatch, summarizer, why):
-    monkeypatch.setattr(summaries, "DEADLINE_SECONDS", 0.5)
+    monkeypatch.setattr(summaries, "DEADLINE_SECONDS", 0.05 if why == "no answer in" else 30)
     ws.commit("Alpha")
     ws._memory.summarizer = summarizer
     made = ws.commit("Beta")
@@ -44,10 +44,12 @@ def test_when_it_fails_the_commit_is_made_and_says_so(ws, monkeypatch, summarize
 
 
 @pytest.mark.slow
-def test_the_command_line_asks_an_openai_compatible_server(cli, files):
+def test_the_command_line_asks_an_openai_compatible_server(cli, files, monkeypatch):
     files.commit("Alpha")
     with serving(ChatHandler) as model:
         model.script.append(Reply("All of it so far"))
         settings = {"CONTEXA_SUMMARY_MODEL": "mock", "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "dummy"}
-        assert cli.json("commit", "Beta", env=settings)["previous_progress_summary"] == "All of it so far"
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        assert cli.json("commit", "Beta")["previous_progress_summary"] == "All of it so far"
     assert "Alpha" in model.requests[0]

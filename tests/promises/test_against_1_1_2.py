@@ -80,11 +80,16 @@ def without_times_and_ids(results):
     )
 
 
+@pytest.fixture(scope="module")
+def expected(old_python, tmp_path_factory):
+    root = tmp_path_factory.mktemp("old")
+    return drive(old_python, root, FIRST) + drive(old_python, root, SECOND)
+
+
 @pytest.mark.parametrize("turns", ["ours ours", "ours old", "old ours"])
-def test_results_match_whichever_starts_or_extends_the_workspace(old_python, tmp_path, turns):
+def test_results_match_whichever_starts_or_extends_the_workspace(old_python, expected, tmp_path, turns):
     first, second = ({"ours": sys.executable, "old": old_python}[name] for name in turns.split())
-    expected = drive(old_python, tmp_path / "a", FIRST) + drive(old_python, tmp_path / "a", SECOND)
-    actual = drive(first, tmp_path / "b", FIRST) + drive(second, tmp_path / "b", SECOND)
+    actual = drive(first, tmp_path, FIRST) + drive(second, tmp_path, SECOND)
     assert without_times_and_ids(actual) == without_times_and_ids(expected)
 
 

@@ -72,17 +72,17 @@ def test_the_running_sessions_next_event_moves_it(tmp_path, place, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.posix("it forks a process for each kill")
 @pytest.mark.parametrize("how", ["kill", "full disk"])
-def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(tmp_path, how, monkeypatch):
+def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(tmp_path, how, monkeypatch, kill_at):
     empty = repository(tmp_path / "empty", "--template=")
     (empty / ".git/info").mkdir()
     for at in itertools.count(0, 1 if how == "kill" else 3):
         monkeypatch.setenv("CONTEXA_HOME", str(tmp_path / f"data-{at}"))
         folder = as_2_1_0_left_it(shutil.copytree(empty, tmp_path / str(at)))
-        if not (child := os.fork()):
-            with failing(at, how) as reached:
+        if how == "kill":
+            was_reached = kill_at(at, private_memory.move, locations.locate(str(folder)))
+        else:
+            with failing(at, how) as was_reached:
                 private_memory.move(locations.locate(str(folder)))
-            os._exit(bool(reached))
-        was_reached = os.waitpid(child, 0)[1]
         assert_moved(folder)
         assert not locations.locate(str(folder)).problem()
         assert not os.path.exists(folder / ".GCC") or not git(folder, "status", "--porcelain")

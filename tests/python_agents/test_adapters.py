@@ -1,8 +1,8 @@
-"""Each real framework with its own scripted model: 80 steps on a small budget, then a folded result is read back."""
+"""Each real framework with its own scripted model: 30 steps on a small budget, then a folded result is read back."""
 
 import asyncio
 import json
-import os
+import runpy
 import subprocess
 import sys
 
@@ -10,7 +10,7 @@ import pytest
 from helpers import REPOSITORY, git, real_tokens
 from scripted_model import ChatHandler, Reply, serving
 
-BUDGET, STEPS = 3000, 80  # a framework goes through its whole history at each step, so the time grows as the square
+BUDGET, STEPS = 3000, 30  # a framework goes through its whole history at each step, so the time grows as the square
 
 
 def each_mode_on_one_store(first, second):
@@ -24,13 +24,21 @@ def _own_configuration(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
 
 
+def run_script(monkeypatch, folder, path, *arguments):
+    """Runs it in this process, which has its framework loaded."""
+    monkeypatch.chdir(folder)
+    monkeypatch.syspath_prepend(path.parent)
+    monkeypatch.setattr(sys, "argv", [str(path), *arguments])
+    runpy.run_path(str(path), run_name="__main__")
+
+
 def work(number: int, notes: str = "") -> str:
     """Do one part."""
-    return f"result-{number}-end " + "filler " * (9000 if number == 50 else 30)
+    return f"result-{number}-end " + "filler " * (4000 if number == 18 else 100)
 
 
 def script():
-    calls = [("work", {"number": number, "notes": "long " * 5000 * (number == 70)}) for number in range(STEPS)]
+    calls = [("work", {"number": number, "notes": "long " * 4000 * (number == 26)}) for number in range(STEPS)]
     return [*calls, ("contexa_show", {"ref": "main:5"})]
 
 
@@ -41,6 +49,7 @@ def verify(ws, requests, reply="All done."):
     assert all("Do all the parts" in request for request in requests)
     assert ["result-3-end" in request for request in requests[-2:]] == [False, True]
     assert [work(n) in step.observation for n, step in enumerate(ws.steps()[1 : STEPS + 1])] == [True] * STEPS
+    assert sum(commit.this_commit_contribution.startswith("Folded") for commit in ws.commits()) >= 2
     assert reply in ws.brief()
     assert not any("main:5" in step.action for step in ws.steps())
 
@@ -159,7 +168,7 @@ def test_mini_swe_agent(ws, mode):
 
 @pytest.mark.parametrize("row", ["none", "commit", "branch"])
 @pytest.mark.slow
-def test_the_papers_experiment_on_a_local_task(tmp_path, row):
+def test_the_papers_experiment_on_a_local_task(tmp_path, row, monkeypatch):
     (project := tmp_path / "project").mkdir()
     (project / "a.py").write_text("x = 1\n")
     git(project, "init")
@@ -184,15 +193,15 @@ def test_the_papers_experiment_on_a_local_task(tmp_path, row):
     }
     (tmp_path / "config.yaml").write_text(json.dumps(config))
     (tmp_path / "tasks").write_text(json.dumps({"instance_id": "a__a-1", "problem_statement": "Make x 2"}))
-    command = [sys.executable, REPOSITORY / "benchmarks/swe_bench.py", "tasks", "out", "--model", "scripted"]
-    subprocess.run([*command, "--row", row, "--config", "config.yaml"], cwd=tmp_path, check=True)
+    options = "--model", "scripted", "--row", row, "--config", "config.yaml"
+    run_script(monkeypatch, tmp_path, REPOSITORY / "benchmarks/swe_bench.py", "tasks", "out", *options)
     assert "+x = 2" in json.loads((tmp_path / "out/preds.json").read_text())["a__a-1"]["model_patch"]
     assert len(list(tmp_path.glob("out/*/*/.GCC/branches/*"))) == ["none", "commit", "branch"].index(row)
 
 
 @pytest.mark.posix("its commands are for a POSIX shell")
 @pytest.mark.slow
-def test_the_example_agent(files):
+def test_the_example_agent(files, monkeypatch):
     example = REPOSITORY / "examples/agent.py"
     assert len(example.read_text().splitlines()) < 60
     with serving(ChatHandler) as model:
@@ -200,8 +209,9 @@ def test_the_example_agent(files):
             Reply("", "bash", {"command": "echo $((6*7))"}),
             Reply("", "contexa_commit", {"message": "Found it"}),
         ]
-        environment = {**os.environ, "OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "dummy"}
-        subprocess.run([sys.executable, example, "mock", "Multiply"], cwd=files.root, env=environment, check=True)
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+        run_script(monkeypatch, files.root, example, "mock", "Multiply")
     assert [step.observation for step in files.steps()] == ["Multiply", "42\n[exit code 0]"]
     assert [commit.this_commit_contribution for commit in files.commits()] == ["Found it", "Done."]
 

@@ -207,4 +207,5 @@ def test_a_token_reaches_only_its_scope(ws, cli, monkeypatch):
         assert json.loads(call(alice, "nothing"))["error"]["code"] == -32602
     assert len(ws.scope("alice").steps()) == 1
     for bad in "[]", json.dumps({owner: "alice"}):
-        assert "CONTEXA_SCOPE_TOKENS" in cli("serve", env={"CONTEXA_SCOPE_TOKENS": bad}, code=1).err
+        monkeypatch.setenv("CONTEXA_SCOPE_TOKENS", bad)
+        assert "CONTEXA_SCOPE_TOKENS" in cli("serve", code=1).err

@@ -90,13 +90,13 @@ def size(value):
     return sum(map(size, value)) if isinstance(value, list) else real_tokens(value)
 
 
-lengths = st.sampled_from([1, 1, 20, 200, 3000])
+lengths = st.sampled_from([1, 1, 10, 80, 1100])
 turns = st.lists(st.tuples(lengths, st.lists(st.tuples(lengths, lengths), max_size=4)), min_size=4, max_size=14)
 
 
 @pytest.mark.slow
 @settings(max_examples=10)
-@given(turns=turns, budget=st.integers(420, 5000))
+@given(turns=turns, budget=st.integers(420, 2000))
 @pytest.mark.parametrize("form", FORMS)
 def test_every_request_is_valid_within_budget_and_nothing_is_lost(form, turns, budget):
     build, check = FORMS[form]
@@ -168,7 +168,7 @@ def test_only_new_and_still_sent_messages_are_read(ws):
             return super().__getitem__(index)
 
     window = Window(ws, 2000)
-    for history in long_run(150):
+    for history in long_run(50):
         read = set()
         window.fit(Watched(history))
         assert len(read) < 40

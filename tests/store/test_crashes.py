@@ -5,9 +5,9 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
+from operator import methodcaller
 
 import pytest
 from failing_disk import failing
@@ -17,15 +17,15 @@ from contexa import GCCWorkspace
 
 forks = pytest.mark.posix("it forks a process for each kill")
 OPERATIONS = {
-    "init": lambda ws: ws.init("Plan"),
-    "log": lambda ws: ws.log_ota("Tests pass only if the cache is off", "t", "a"),
-    "commit": lambda ws: ws.commit("Tests pass only if the cache is off"),
-    "commit with roadmap": lambda ws: ws.commit("Done", update_roadmap="Next: release it"),
-    "branch": lambda ws: ws.branch("new", "Try"),
-    "merge": lambda ws: ws.merge("side"),
-    "abandon": lambda ws: ws.abandon("side", "Too slow"),
-    "set roadmap": lambda ws: ws.set_roadmap("Another plan"),
-    "update roadmap": lambda ws: ws.update_roadmap("One more thing"),
+    "init": methodcaller("init", "Plan"),
+    "log": methodcaller("log_ota", "Tests pass only if the cache is off", "t", "a"),
+    "commit": methodcaller("commit", "Tests pass only if the cache is off"),
+    "commit with roadmap": methodcaller("commit", "Done", update_roadmap="Next: release it"),
+    "branch": methodcaller("branch", "new", "Try"),
+    "merge": methodcaller("merge", "side"),
+    "abandon": methodcaller("abandon", "side", "Too slow"),
+    "set roadmap": methodcaller("set_roadmap", "Another plan"),
+    "update roadmap": methodcaller("update_roadmap", "One more thing"),
 }
 
 
@@ -49,19 +49,11 @@ def state(root):
     return re.sub(r"\d{4}-\d\d-\d\dT[\d:.+]+|\b[0-9a-f]{8}\b", "*", "\n".join(views))
 
 
-def attempt(ws, operation, at, how):
+def attempt(ws, operation, at, how, kill_at):
     """Whether the fault was reached, and whether the call returned."""
     if how == "kill":
-        if not (child := os.fork()):
-            try:
-                with failing(at, how):
-                    OPERATIONS[operation](ws)
-                os._exit(0)
-            finally:
-                os._exit(1)
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        assert code in (0, -signal.SIGKILL)
-        return bool(code), not code
+        was_killed = kill_at(at, OPERATIONS[operation], ws)
+        return was_killed, not was_killed
     with failing(at, how) as reached:
         try:
             OPERATIONS[operation](ws)
@@ -70,17 +62,16 @@ def attempt(ws, operation, at, how):
     return bool(reached), True
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("how", ["one error", "full disk", "dead disk", pytest.param("kill", marks=forks)])
 @pytest.mark.parametrize("operation", OPERATIONS)
 @pytest.mark.slow
-def test_an_operation_is_all_or_nothing_and_can_be_retried(tmp_path, operation, how):
+def test_an_operation_is_all_or_nothing_and_can_be_retried(tmp_path, operation, how, kill_at):
     before = state(prepared(tmp_path / "before", operation).root)
     OPERATIONS[operation](whole := prepared(tmp_path / "after", operation))
     after = state(whole.root)
     for at in itertools.count():
         ws = prepared(tmp_path / str(at), operation)
-        reached, returned = attempt(ws, operation, at, how)
+        reached, returned = attempt(ws, operation, at, how, kill_at)
         allowed = [after] if returned else [before] if how in ("one error", "full disk") else [before, after]
         found = state(ws.root)
         assert found in allowed, f"after failing call {at}"
@@ -93,16 +84,15 @@ def test_an_operation_is_all_or_nothing_and_can_be_retried(tmp_path, operation, 
     assert at >= 2
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @forks
 @pytest.mark.slow
-def test_what_another_port_writes_after_a_killed_merge_is_kept(tmp_path):
+def test_what_another_port_writes_after_a_killed_merge_is_kept(tmp_path, kill_at):
     theirs = (
         "### Step 9 — 2099-01-01T00:00:00+00:00\n**Observation:** theirs\n\n**Thought:** t\n\n**Action:** a\n\n---\n"
     )
     for at in itertools.count():
         ws = prepared(tmp_path / str(at), "merge")
-        reached, _ = attempt(ws, "merge", at, "kill")
+        reached = kill_at(at, OPERATIONS["merge"], ws)
         with log_file(ws).open("a") as file:
             file.write(theirs)
         ws.merge("side")

@@ -1,0 +1,41 @@
+"""Real kills at a chosen write.
+
+A fork costs in proportion to the process, and the frameworks make the tests' own a large one. So a small one forks.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+
+from failing_disk import failing
+
+import contexa._store.files.journal  # noqa: F401  (it is imported on use, which each fork would do anew)
+
+
+@contextlib.contextmanager
+def killer():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as small_process:
+
+        def kill_at(at, work, *arguments):
+            code = small_process.submit(_exit_code, dict(os.environ), at, work, arguments).result()
+            assert code in (0, -signal.SIGKILL)
+            return bool(code)
+
+        yield kill_at
+
+
+def _exit_code(environment, at, work, arguments):
+    os.environ.clear()
+    os.environ.update(environment)
+    if not (child := os.fork()):
+        try:
+            with failing(at, "kill"):
+                work(*arguments)
+            os._exit(0)
+        finally:
+            traceback.print_exc()
+            os._exit(1)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
