@@ -17,9 +17,9 @@ from contexa._home.folder import LOCAL, SCOPES, SET_ASIDE, Folder
 from contexa._store import METADATA, SHARED, Finding, Stream, finding_of, layout_of
 from contexa._store.files import vanished
 from contexa._store.files.journal import Journal
-from contexa._store.files.paths import document_path, stream_path
+from contexa._store.files.paths import document_path, stream_path, table_path
 from contexa._store.files.reader import FileReader
-from contexa._store.files.stream import chunks, line_of, table_path
+from contexa._store.files.stream import chunks, line_of
 from contexa._text.encoding import decode
 from contexa.errors import BrokenFile
 
@@ -159,13 +159,7 @@ class _Doctor:
             return Finding("problem", where, what, _RUN_FIX)
         original = None if keep else self.folder.read(path)
         kept = self.folder.set_aside(path, keep or [original or b""]) if keep or original else ""
-        journal = Journal(self.tx)
-        try:
-            journal.put(path, mended)
-            journal.commit()
-        except BaseException:
-            journal.abort()
-            raise
+        Journal(self.tx).write(lambda journal: journal.put(path, mended))
         self.tx.close_streams()
         return Finding("fixed", where, what, kept and f"What it replaced is in {kept}.")
 

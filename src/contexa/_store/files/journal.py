@@ -8,20 +8,19 @@ so that replay goes by record id and never cuts a file back to a saved length.
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import FileIO
+from itertools import chain
 from typing import Any
-from zlib import crc32
 
 from contexa._home.folder import APPEND, LOCAL, move_over, sync_directory
 from contexa._store import Stream
-from contexa._store.files.paths import stream_path
+from contexa._store.files.paths import JOURNAL, stream_path
 from contexa._store.files.reader import FileReader
-from contexa._store.files.stream import Appended, StreamFile, append_or_undo, chunks, cut_back
+from contexa._store.files.stream import Appended, StreamFile, append_or_undo, checksum_of, chunks, cut_back
 from contexa.errors import Damaged, warn
 
-DIRECTORY = f"{LOCAL}/journal"
-_PLAN = f"{DIRECTORY}/plan"
+_PLAN = f"{JOURNAL}/plan"
 PlannedWrite = dict[str, Any]
 
 
@@ -57,14 +56,24 @@ class Journal:
         self._plan.append(write)
         return self._folder.full(staged)
 
-    def commit(self) -> None:
-        """Write all of the transaction's changes, or none.
+    def write(self, *changes: "Callable[[Journal], None]") -> None:
+        """Let each change stage its writes, and then make all of them or none."""
+        try:
+            for change in changes:
+                change(self)
+            self._commit()
+        except BaseException:
+            self._abort()
+            raise
+
+    def _commit(self) -> None:
+        """Write the plan, and carry it out.
 
         Appends come first: they need space and may fail, and they alone can be taken back for free.
         """
         plan = json.dumps(self._plan).encode()
         self._folder.write_new(_PLAN, [plan])
-        sync_directory(self._folder.full(DIRECTORY))
+        sync_directory(self._folder.full(JOURNAL))
         sync_directory(self._folder.full(LOCAL))
         with contextlib.ExitStack() as files:
             appended: list[tuple[FileIO, int, int]] = []
@@ -75,7 +84,9 @@ class Journal:
                     source = files.enter_context(self._folder.open(staged))
                     size, length = target.seek(0, os.SEEK_END), source.seek(0, os.SEEK_END)
                     appended.append((target, size, size + len(gap) + length))
-                    append_or_undo(target.fileno(), size, _after(gap, chunks(source, 0, length)), flush=True)
+                    append_or_undo(
+                        target.fileno(), size, _gathered(chain([gap], chunks(source, 0, length))), flush=True
+                    )
                 for _, write in self._writes("move"):
                     self._folder.make_directory(write["path"].rpartition("/")[0])
             except BaseException:
@@ -90,13 +101,12 @@ class Journal:
         except OSError as error:
             warn(f"The change is saved, and the next call will finish putting it in place: {error}")
 
-    def abort(self) -> None:
+    def _abort(self) -> None:
         """Drop what was staged, unless the change has passed the point of no return."""
         if self._plan or not os.path.lexists(self._folder.full(_PLAN)):
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(self._folder.full(_PLAN))
+            self._folder.remove_file(_PLAN)
             with contextlib.suppress(OSError):
-                self._folder.remove_directory(DIRECTORY)
+                self._folder.remove_directory(JOURNAL)
 
     def recover(self) -> None:
         try:
@@ -106,7 +116,7 @@ class Journal:
         for write in self._plan:
             paths = [write["path"], stream_path(Stream(*write["stream"])) if "stream" in write else ""]
             if any(part == ".." or "\\" in part for path in paths for part in path.split("/")):
-                raise Damaged(f"{self._folder.full(DIRECTORY)} leads outside the workspace. Delete it.")
+                raise Damaged(f"{self._folder.full(JOURNAL)} leads outside the workspace. Delete it.")
         for staged, write in self._writes("append"):
             with contextlib.suppress(FileNotFoundError), self._folder.open(staged) as source:
                 if "stream" in write:
@@ -130,7 +140,7 @@ class Journal:
                         yield from chunks(source, start, end)
                     start = end
 
-        append_or_undo(target.file.fileno(), target.stamp.size, _gathered(_after(gap, missing())), flush=True)
+        append_or_undo(target.file.fileno(), target.stamp.size, _gathered(chain([gap], missing())), flush=True)
 
     def _replay_text(self, data: bytes, write: PlannedWrite) -> None:
         with self._folder.open(write["path"], APPEND) as target:
@@ -157,9 +167,8 @@ class Journal:
                 self._reader.close_streams()  # Windows replaces no file that is open
                 move_over(source, self._folder.full(path))
                 sync_directory(os.path.dirname(self._folder.full(path)))
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(self._folder.full(_PLAN))
-        self._folder.remove_directory(DIRECTORY)
+        self._folder.remove_file(_PLAN)
+        self._folder.remove_directory(JOURNAL)
 
     def _writes(self, action: str) -> list[tuple[str, PlannedWrite]]:
         return [(_staged(index), write) for index, write in enumerate(self._plan) if write["do"] == action]
@@ -168,24 +177,15 @@ class Journal:
         return self._reader.stream_file(Stream(*write["stream"]))
 
     def _checksum(self, path: str) -> int | None:
-        checksum = 0
         try:
             with self._folder.open(path) as file:
-                for chunk in chunks(file, 0, file.seek(0, os.SEEK_END)):
-                    checksum = crc32(chunk, checksum)
+                return checksum_of(file, 0, file.seek(0, os.SEEK_END))
         except FileNotFoundError:
             return None
-        return checksum
 
 
 def _staged(index: int) -> str:
-    return f"{DIRECTORY}/{index}"
-
-
-def _after(first: bytes, rest: Iterable[bytes]) -> Iterator[bytes]:
-    if first:
-        yield first
-    yield from rest
+    return f"{JOURNAL}/{index}"
 
 
 def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,17 +1,17 @@
 """A short way to add a step to a log that nobody has touched since this handle added the last one.
 
-It writes the same bytes as a transaction, in well under half the time. More than half of what is left is system calls.
+It writes the same bytes as a transaction, and costs 7 bare appends where that costs 16. Its system calls alone cost 4.
 """
 
 import os
-from functools import cached_property
 
 from contexa._format.record_text import STEPS, encode, encode_plain
 from contexa._format.records import Step
 from contexa._home.folder import APPEND, LOCAL
 from contexa._home.lock import release, take_if_free
 from contexa._store.entries import to_entry
-from contexa._store.files.stream import StreamFile, append_or_undo, explain, table_path
+from contexa._store.files.paths import JOURNAL, table_path
+from contexa._store.files.stream import StreamFile, append_or_undo, explain
 from contexa._store.files.table import TableEnd
 
 
@@ -22,13 +22,10 @@ class KnownEnd(TableEnd):
         super().__init__(file.table, file.stamp)
         root = self._root = file.folder.root
         self._log, self._table = os.fsencode(f"{root}/{file.path}"), os.fsencode(f"{root}/{table_path(file.stream)}")
-        self._journal = os.fsencode(f"{root}/{LOCAL}/journal")
+        self._journal = os.fsencode(f"{root}/{JOURNAL}")
         # This way through the three folders comes back to the root, unless one of them is now a link out of it.
         self._round_trip = os.fsencode(f"{root}/{LOCAL}/../branches/{file.stream.branch}/../..")
-
-    @cached_property
-    def _root_inode(self) -> int:
-        return os.stat(self._root).st_ino
+        self._root_inode = 0  # until it is needed
 
     def append(self, step: Step, flush: bool) -> bool:
         """Store a step that has only its texts and the next place. False means that it needs a transaction."""
@@ -39,6 +36,7 @@ class KnownEnd(TableEnd):
             try:
                 opened.append(log := os.open(self._log, APPEND | os.O_NOFOLLOW))
                 opened.append(table := os.open(self._table, os.O_RDWR | os.O_NOFOLLOW))
+                self._root_inode = self._root_inode or os.stat(self._root).st_ino
                 is_as_left = (
                     (step.number, step.previous) == (self.length + 1, self.last_id)  # or a thread has come between
                     and self.is_current(table, os.fstat(log))

@@ -16,7 +16,7 @@ from contexa._home.lock import Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
 from contexa._store.entries import to_entry
 from contexa._store.files.known_end import KnownEnd
-from contexa._store.files.paths import document_path, stream_path, title_of
+from contexa._store.files.paths import JOURNAL, document_path, stream_path, title_of
 from contexa._store.files.reader import FileReader
 from contexa._store.files.stream import Appended, chunks, explain
 from contexa.errors import AlreadyExists, Damaged, NotFound, warn
@@ -95,7 +95,7 @@ class FileTransaction(FileReader):
             raise self._no_workspace()
         self._lock = Lock(self.folder)
         try:
-            if os.access(f"{self.folder.root}/{LOCAL}/journal", os.W_OK):
+            if os.access(f"{self.folder.root}/{JOURNAL}", os.W_OK):
                 self._journal().recover()
                 self.close_streams()
                 self.folder = Folder(self.folder.root)
@@ -146,15 +146,8 @@ class FileTransaction(FileReader):
             opened.append_one(to_entry(lone[1]), flush=self._durable)
             if opened.stream.kind == "steps" and os.name == "posix":
                 self._known_ends[opened.stream.branch] = KnownEnd(opened)
-            return
-        journal = self._journal()
-        try:
-            for change in self._changes:
-                change(journal)
-            journal.commit()
-        except BaseException:
-            journal.abort()
-            raise
+        else:
+            self._journal().write(*self._changes)
 
     def add_branch(self, name: str, documents: Mapping[str, str]) -> None:
         files = _empty_streams(name) | {path: encode_document(text) for path, text in documents.items()}

@@ -1,18 +1,17 @@
 """One log or commit file, with its side table kept in step with whoever else writes the file."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any, BinaryIO
 from zlib import crc32
 
-from contexa._format.record_text import STEPS, Entry, Layout, decode, encode, is_bookmarked
-from contexa._home.folder import APPEND, LOCAL, Folder, write_all
+from contexa._format.record_text import STEPS, Entry, decode, encode, is_bookmarked
+from contexa._home.folder import APPEND, Folder, write_all
 from contexa._home.lock import CANNOT_WRITE
 from contexa._store import Head, Stream, layout_of
-from contexa._store.files.paths import stream_path
+from contexa._store.files.paths import stream_path, table_path
 from contexa._store.files.table import Row, Stale, Stamp, Table, inode_of
 from contexa.errors import warn
 
@@ -24,6 +23,12 @@ def chunks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
     for offset in range(start, stop, _CHUNK):
         file.seek(offset)
         yield file.read(min(_CHUNK, stop - offset))
+
+
+def checksum_of(file: BinaryIO, start: int, stop: int, checksum: int = 0) -> int:
+    for chunk in chunks(file, start, stop):
+        checksum = crc32(chunk, checksum)
+    return checksum
 
 
 def line_of(file: BinaryIO, offset: int) -> int:
@@ -55,22 +60,12 @@ def explain(failure: OSError, root: str) -> None:
         failure.add_note(f"Nothing was saved. Make sure {root} can be written, and retry.")
 
 
-@functools.lru_cache(maxsize=256)
-def _places(stream: Stream) -> tuple[str, str, Layout]:
-    path = stream_path(stream)
-    return path, f"{LOCAL}/{stream.branch[:50]}.{crc32(os.fsencode(path)):08x}.offsets", layout_of(stream)
-
-
-def table_path(stream: Stream) -> str:
-    return _places(stream)[1]
-
-
 class StreamFile:
     """Valid while the workspace is locked. Raises FileNotFoundError if there is no such file."""
 
     def __init__(self, folder: Folder, stream: Stream, in_memory: dict[Stream, BytesIO]) -> None:
         self.folder, self.stream, self._in_memory = folder, stream, in_memory
-        self.path, _, self.layout = _places(stream)
+        self.path, self.layout = stream_path(stream), layout_of(stream)
         self._refusal: OSError | None = None
         try:
             self.file = folder.open(self.path, APPEND)
@@ -130,14 +125,14 @@ class StreamFile:
 
         table, old, status = self.table, self.table.stamp, os.fstat(self.file.fileno())
         if old and only_grew is None:
-            only_grew = old.size <= status.st_size and self._checksum(0, old.size, 0) == old.file_checksum
+            only_grew = old.size <= status.st_size and checksum_of(self.file, 0, old.size) == old.file_checksum
         if old and only_grew:
-            self._add_rows(status, old.epoch, self._checksum(old.size, status.st_size, old.file_checksum))
+            self._add_rows(status, old.epoch, checksum_of(self.file, old.size, status.st_size, old.file_checksum))
             return
         former = vanished.ids_in(table)
         table.clear()
         try:
-            self._add_rows(status, int.from_bytes(os.urandom(7)), self._checksum(0, status.st_size, 0))
+            self._add_rows(status, int.from_bytes(os.urandom(7)), checksum_of(self.file, 0, status.st_size))
         finally:
             present = vanished.ids_in(table) if former else set()
             if len(present) != len(former):  # an edit gives another port's record a new id, and loses nothing
@@ -170,11 +165,6 @@ class StreamFile:
         number = int(label) if self.layout is STEPS and "merged" not in attrs else 0
         breaks = last.breaks + (last.length > 0 and "prev" in attrs and attrs["prev"] != last.id.hex())
         return Row(offset, length, bytes.fromhex(id), number, last.bookmarks + is_bookmarked(attrs), breaks, heading)
-
-    def _checksum(self, start: int, stop: int, checksum: int) -> int:
-        for chunk in chunks(self.file, start, stop):
-            checksum = crc32(chunk, checksum)
-        return checksum
 
     def read(self, start: int, stop: int) -> list[tuple[Entry, int]]:
         """Records from `start`, each with its row's heading: at least one, and about a megabyte at most."""
@@ -227,7 +217,7 @@ class StreamFile:
         with contextlib.suppress(OSError):
             status = os.fstat(self.file.fileno())
             if rows and status.st_size == offset:  # or else more was appended, perhaps by another port
-                checksum = self._checksum(old.size, offset, old.file_checksum)
+                checksum = checksum_of(self.file, old.size, offset, old.file_checksum)
                 self.table.add(rows, _stamp(old.epoch, status, checksum, offset, True))
                 return True
         return False

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator
 
 from contexa._home.folder import LOCAL, Folder
 from contexa._store import Finding
+from contexa._store.files.paths import TABLE_ENDING
 from contexa._store.files.table import Stale, Table
 from contexa.errors import Damaged
 
-TABLE_ENDING, LIST_ENDING = ".offsets", ".vanished"
+LIST_ENDING = ".vanished"
 _ID_SIZE = 8
 
 
