@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from contexa._capture.readings import Reading, Transcript
 
 _DONE, _FAILED = "done", "failed"  # one of them follows each transcript's readings
+_PIECE, _PIECES_AHEAD = 1 << 18, 64  # in bytes, and how many of them may wait for the import
 
 
 class _Worker:
@@ -85,28 +86,47 @@ class Indexer(_Worker):
 
 
 def _read(gcc_dir: str) -> None:
+    import queue
+    import threading
+
     from contexa._capture import readings
 
+    # A pipe holds too little: the import and this process would take turns to wait for each other.
+    waiting: queue.Queue[bytes] = queue.Queue(_PIECES_AHEAD)
+
+    def pass_on() -> None:
+        with contextlib.suppress(OSError), open(sys.stdout.fileno(), "wb") as output:
+            while piece := waiting.get():
+                output.write(piece)
+                output.flush()
+        os._exit(0)  # all is sent, or the import has ended
+
     def send(message: object) -> None:
-        pickle.dump(message, output)
-        output.flush()
+        data = pickle.dumps(message)
+        for start in range(0, len(data), _PIECE):
+            waiting.put(data[start : start + _PIECE])
 
     transcripts, worktree = pickle.load(sys.stdin.buffer)
-    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-        for transcript in transcripts:
-            try:
-                for reading in readings.read(transcript, gcc_dir, worktree):
-                    send(reading)
-            except Exception:
-                send(_FAILED)
-            else:
-                send(_DONE)
+    (sender := threading.Thread(target=pass_on, daemon=True)).start()
+    for transcript in transcripts:
+        try:
+            for reading in readings.read(transcript, gcc_dir, worktree):
+                send(reading)
+        except Exception:
+            send(_FAILED)
+        else:
+            send(_DONE)
+    waiting.put(b"")
+    sender.join()
 
 
 def _index(gcc_dir: str) -> None:
     from contexa._search import in_sqlite, index_updates
     from contexa._store.files.store import FileStore
 
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.nice(5)  # nothing waits for it until the end, when learning leaves it a core
     with in_sqlite.opened(gcc_dir) as index:
         while os.read(sys.stdin.fileno(), 1 << 16):  # all the calls that came during the last round
             index_updates.catch_up(FileStore(gcc_dir), index)
