@@ -40,8 +40,9 @@ _SECRET_ABROAD = (
     "キー",
     "토큰",
 )
-_CLUES = (*labels.CLUES, "creds", *_PASSWORD_ABROAD, *_SECRET_ABROAD)
+_CLUES = ("creds", *_PASSWORD_ABROAD, *_SECRET_ABROAD)  # besides those of `labels`
 _ASCII_CLUES = tuple(filter(str.isascii, _CLUES))
+_ASCII = bytes(range(128))
 
 _ASIDE = (
     r"(?P<aside> ?[\[(][^\n\])]{1,40}[\])]"  # a prompt's default
@@ -85,12 +86,13 @@ _TERM = (
 )
 
 
-def spans_in(text: str, lowered: str) -> Iterator[tuple[int, int]]:
-    """Where prose gives a secret.
+def spans_in(text: str, lowered: str, names: list[str]) -> Iterator[tuple[int, int]]:
+    """Where prose gives a secret. `names` are those of `labels.CLUES` that the text has.
 
     The pattern is slow to compile and to try, so it waits for a name that has a likely value near it.
     """
-    for clue in _ASCII_CLUES if text.isascii() else _CLUES:
+    clues = _ASCII_CLUES if text.isascii() or not _has_other_letters(text) else _CLUES
+    for clue in names + [clue for clue in clues if clue in (lowered if clue.isascii() else text)]:
         searched, position = lowered if clue.isascii() else text, 0
         while (start := searched.find(clue, position)) >= 0:
             position = start + len(clue)
@@ -102,6 +104,12 @@ def spans_in(text: str, lowered: str) -> Iterator[tuple[int, int]]:
                 yield match.span("value")
                 position = match.end()
     yield from _named_afterwards(text)
+
+
+def _has_other_letters(text: str) -> bool:
+    """Whether a text has letters outside ASCII, and not only such signs as dashes and arrows."""
+    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
+    return any(map(str.isalpha, others))
 
 
 def _is_secret(match: re.Match[str]) -> bool:

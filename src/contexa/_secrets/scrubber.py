@@ -82,7 +82,7 @@ def scrub(text: str) -> str:
 
 
 def _printed_by(action: str, output: str) -> list[Span]:
-    if not any(map(action.lower().__contains__, _CLUES_OF_A_PRINTOUT)):
+    if not (action and any(map(action.lower().__contains__, _CLUES_OF_A_PRINTOUT))):
         return []
     from contexa._secrets import printouts
 
@@ -112,10 +112,10 @@ def _secrets_in(text: str) -> Iterator[Span]:
     for clue, pattern, is_secret in forms.PLACES:
         if clue in lowered:
             yield from _values(text, lowered, clue, pattern, is_secret)
-    for clue in labels.CLUES if labels.may_name_a_secret(text, lowered) else ():
-        if clue in lowered:
-            yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
-    yield from phrases.spans_in(text, lowered)
+    names = [clue for clue in labels.CLUES if clue in lowered]
+    for clue in names if names and labels.may_name_a_secret(text, lowered) else ():
+        yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
+    yield from phrases.spans_in(text, lowered, names)
     yield from forms.go_dsn_passwords(text)
     yield from forms.kubernetes_data(text)
 

@@ -269,7 +269,7 @@ class _Digest:
             self._turn_files = list(dict.fromkeys([*self._turn_files, short_key(path)[:6]]))[:_FILES_COMPARED]
             if self._last_test and not self._last_test.endswith(_CHANGED_SINCE):
                 self._last_test += _CHANGED_SINCE
-        step = replace(step, call=call)
+        step = step if step.call else replace(step, call=call)
         for verdict in verdicts.of(step):
             if verdict.kind == "test":
                 self._last_test, self._test_job = _without_output(verdict), verdicts.job_of(step)
