@@ -61,7 +61,7 @@ def choose(facts: Sequence[Fact], budget: int, count: CountTokens) -> list[Choic
 
 
 def _priority(fact: Fact) -> float:
-    """A long sentence usually says more than a short one, though not in proportion."""
+    """A fact's worth for its size. A long sentence usually says more than a short one, though not in proportion."""
     if not fact.may_repeat:
         return fact.worth
     return float(fact.worth * min(1, _TYPICAL_LENGTH / max(1, len(fact.text))) ** 0.3)

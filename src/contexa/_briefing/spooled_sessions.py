@@ -37,7 +37,7 @@ class Spooled:
 
 
 def read(gcc_dir: str) -> Spooled | None:
-    """None if the spool holds something that only the store can make sense of."""
+    """The spool's events, or None if it holds something that only the store can make sense of."""
     folder, found, room = spool.folder(gcc_dir), Spooled(), _MOST_BYTES
     names = os.listdir(folder) if os.path.isdir(folder) else []
     if len(names) > _MOST_EVENTS:
@@ -61,7 +61,7 @@ def read(gcc_dir: str) -> Spooled | None:
 
 
 def _scrub_again(gcc_dir: str, session: str, turn: list[HookEvent]) -> None:
-    """A later call may have shown that a word of a request is a secret. Storing the request takes that out too."""
+    """Take out of a turn's requests what a later call has shown to be a secret, as storing them would."""
     from contexa._home.settings import Settings
     from contexa._secrets.scrubber import Scrubber
 
@@ -109,7 +109,7 @@ class WithTurns(Catalogue):
 
 
 def _with_turn(stored: Digest | None, turn: list[HookEvent]) -> Digest | None:
-    """None for a new session that has done nothing worth telling."""
+    """A session's digest with its unfinished turn, or None for a new one that has done nothing worth telling."""
     own = [event for event in turn if not event.agent]
     last, calls = (own or turn)[-1], [event for event in turn if event.kind == "call"]
     requests = [words for event in own if event.kind == "request" and (words := flat(event.users_words[:2000]))]

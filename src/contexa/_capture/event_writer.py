@@ -123,7 +123,9 @@ def _digest(event: Event) -> str:
 
 
 def is_another(event: Event, stored: Record) -> bool:
-    """Two runs that began alike share ids, and so do a reply and words that had looked like one.
+    """Whether a stored record is another than the event that has its id.
+
+    Two runs that began alike share ids, and so do a reply and words that had looked like one.
 
     It goes by a digest from the time of the import, since someone may have edited the text.
     """

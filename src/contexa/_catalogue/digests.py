@@ -39,7 +39,9 @@ def with_tokens(text: str) -> Text:
 
 
 def digest_of(session: Session, last_remark: str = "", failures: str = "") -> Digest | None:
-    """None for a session that did nothing worth telling.
+    """A session as ready lines.
+
+    None for a session that did nothing worth telling.
 
     `last_remark` is from a turn that it has not finished, and `failures` is what its last tests printed if they failed.
     """

@@ -140,7 +140,7 @@ def load_digest(text: str) -> Digest:
 
 
 def dump_project(project: Project) -> str:
-    """A note's fields go by name, so that a new one needs no new layout."""
+    """The project's entry as JSON. A note's fields go by name, so that a new one needs no new layout."""
     return json.dumps([[note._asdict() for note in project.notes], *project[1:]])
 
 

@@ -52,7 +52,7 @@ def register_driver(memory: Memory) -> None:
 
 
 def warnings_about_logs(memory: Memory) -> list[str]:
-    """A rule in `.gitignore` does not hide a file that git tracks already."""
+    """A warning if git tracks the raw logs already, since then no rule in `.gitignore` hides them."""
     if not any(path.endswith("/log.md") for path in in_repo.tracked_files(memory.worktree)):
         return []
     return [
@@ -129,7 +129,7 @@ def _ask_what_to_share(remote: str, address: str) -> str:
 
 
 def _arrivals(changes: Changes) -> Iterator[str]:
-    """Every note, since agents will be told it, and the latest requests and commits."""
+    """Lines on what has come: every note, since agents will be told it, and the latest requests and commits."""
     for path, text in changes.written.items():
         if (kind := _document_kind(path)) == "roadmap" and roadmap.without_title(text).strip():
             yield "  The roadmap changed: `contexa show roadmap`"

@@ -51,7 +51,7 @@ else:
                 time.sleep(0.005)
 
     def _leave_the_client(kept: int) -> None:
-        """A client waits until the hook's pipes are closed, and may end its process group as it exits."""
+        """Close the pipes that the client waits for, and leave the process group that it may end as it exits."""
         os.setsid()
         nowhere = os.open(os.devnull, os.O_RDWR)
         for standard in range(3):

@@ -91,7 +91,7 @@ class Portion(NamedTuple):
 
     @property
     def numbered(self) -> dict[int, Statement]:
-        """In the order in which they are shown: each session's together, and the sessions by their start."""
+        """The requests in the order shown: each session's together, and the sessions by their start."""
         said = sorted([*self.old, *self.new])
         starts = {each.session: each.time for each in reversed(said)}
         return dict(enumerate(sorted(said, key=lambda each: (starts[each.session], each.session)), 1))

@@ -29,7 +29,7 @@ _SESSIONS_ELSEWHERE, _SESSIONS_WORTH_READING = 100, 5
 
 @retried
 def current(memory: Memory) -> list[Suggestion]:
-    """The best first: a model's, those that counting has found, and those that recur only with other projects'."""
+    """The suggestions, the best first: a model's, those counted here, and those that recur with other projects'."""
     said, elsewhere = _all_said(memory), list(_said_elsewhere(memory))
     found = _found_in(memory, said)
     pooled = repeats.suggestions(said, [each for project in elsewhere for each in project]) if elsewhere else []

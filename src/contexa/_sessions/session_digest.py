@@ -246,7 +246,10 @@ class _Digest:
         return bool(self._outcome and self._turn_files)
 
     def _how_telling(self, parts: list[sentences.Sentence], ends_work: bool) -> float:
-        """A reply tells more if its best sentences do, if it is about the task, and if it reports work."""
+        """A reply's score.
+
+        It is higher if its best sentences tell more, if it is about the task, and if it reports work.
+        """
         best = sorted(map(sentences.weight, parts), reverse=True)[:4]
         score = sum(weight / (1 + rank / 2) for rank, weight in enumerate(best))
         score *= 1 + self._share_of_task(parts)
@@ -352,7 +355,7 @@ def _quoted_command(verdict: Verdict) -> str:
 
 
 def _without_output(verdict: Verdict) -> str:
-    """Sessions are shared by default and tool output is not, so only the counts are taken from it."""
+    """A verdict with only its counts, since a session is shared sooner than its tool output."""
     unsaid = "ran, and its output was pruned" if verdict.summary == PRUNED else "gave no verdict"
     result = {True: "passed", False: "failed", None: unsaid}[verdict.passed]
     counts = {word: number for number, word in re.findall(_TALLY, verdict.summary)}  # tests are counted after suites

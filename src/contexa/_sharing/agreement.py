@@ -27,7 +27,7 @@ class Agreement(NamedTuple):
 
 
 def load(gcc_dir: str) -> Agreement | None:
-    """The last one, unless a sync has been cut short since, or the user has answered a proposal."""
+    """The last agreement, unless a sync has been cut short since, or the user has answered a proposal."""
     folder = Folder(gcc_dir)
     try:
         stamp, *values = json.loads(folder.read(f"{LOCAL}/{_FILE}") or b"")

@@ -63,7 +63,10 @@ def without(counts: Mapping[str, int], routine: Collection[str]) -> Counter[str]
 
 
 def _is_among(word: str, routine: Collection[str]) -> bool:
-    """Not every routine character counts, since most also make terms: 上传 is "upload", and 로그 is "log"."""
+    """Whether a word is routine.
+
+    Not every routine character counts, since most also make terms: 上传 is "upload", and 로그 is "log".
+    """
     if word in routine or word.isascii():
         return word in routine
     return word in _POLITE_PIECES or any(each in _PARTICLES and each in routine for each in word)

@@ -86,7 +86,7 @@ def build(
 
 
 class _CheckedFiles(StaticFiles):
-    """A browser must ask before it reuses one, or an upgrade would leave it with the old script."""
+    """Static files that a browser must ask about before it reuses one, or an upgrade would leave it the old script."""
 
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)

@@ -86,7 +86,10 @@ Part = Message | Work | Subagent
 
 
 def parts_of(session: Session, records: Iterable[Record], hit: str = "", query: str = "") -> list[Part]:
-    """A subagent's conversation stands where it began. The record with the id `hit` has the query's match marked."""
+    """A session's conversation, as the parts of its page.
+
+    A subagent's conversation stands where it began. The record with the id `hit` has the query's match marked.
+    """
     main: list[Part] = []
     subagents: dict[str, Subagent] = {}
     for record in records:

@@ -67,7 +67,7 @@ def _page(visit: Visit, tx: Transaction, ref: str) -> Page:
 
 
 def _as_hinted(visit: Visit, tx: Transaction, id: str) -> refs.One | None:
-    """Links say where their step should be, since looking for an id costs more the longer the log is."""
+    """The step where a link says that it is. Looking for an id costs more the longer the log is."""
     if not (visit.text("n") and reads.is_branch(tx, visit.text("on"))):
         return None
     log, position = reads.steps_of(visit.text("on")), visit.number("n", 0) - 1

@@ -29,7 +29,7 @@ def recognise(source: Source) -> bool:
 
 
 def _has_content(message: Json) -> bool:
-    """Qwen Code's rows are much the same, but their messages have `parts`."""
+    """Whether a message is Claude Code's. Qwen Code's rows are much the same, but their messages have `parts`."""
     return bool(message) and not (isinstance(message, dict) and "parts" in message)
 
 
@@ -76,7 +76,10 @@ class _Session:
         return any("queued_command" in str(row.get("attachment", ""))[:40] for row in self._source.rows())
 
     def _set_aside(self, row: Json) -> None:
-        """Older versions wrote subagents into the session's own file, each as a chain from a row with no parent."""
+        """Keep a subagent's row for later.
+
+        Older versions wrote subagents into the session's own file, each as a chain from a row with no parent.
+        """
         agent = str(row.get("agentId") or self._sidechain_of.get(str(row.get("parentUuid"))) or row.get("uuid"))
         self._sidechain_of[str(row.get("uuid"))] = agent
         self._sidechains.setdefault(agent, []).append(row)
@@ -194,7 +197,10 @@ def _speaker_of(row: Json) -> str:
 
 
 def _past(known_folders: Sequence[Path]) -> Iterator[PastTranscript]:
-    """The name of a project's folder of transcripts is no guide: `shop_api` and `shop-api` share one."""
+    """The user's transcripts, placed by their rows.
+
+    A folder's name is no guide: `shop_api` and `shop-api` share one.
+    """
     return placed(home().glob("projects/*/*.jsonl"), _folder_of)
 
 

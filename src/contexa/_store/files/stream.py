@@ -201,7 +201,7 @@ class StreamFile:
         return b"" if stamp.ends_in_newline else b"\n"
 
     def append_one(self, entry: Entry, *, flush: bool) -> None:
-        """A single record needs no journal: cut short, it is a torn tail."""
+        """Append one record. That needs no journal: cut short, it is a torn tail."""
         gap, record = self.prepare_to_append(), encode(self.layout, entry)
         append_or_undo(self.file.fileno(), self.stamp.size, [gap + record], flush=flush)
         # The record is safe. If the table cannot follow, the next call catches it up.
