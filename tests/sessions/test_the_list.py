@@ -1,5 +1,6 @@
 """The catalogue's list of sessions never lags behind the store, and is never in the way."""
 
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -46,6 +47,16 @@ def test_a_document_that_is_edited_in_place_copied_or_deleted_shows_at_once(file
     assert len(ids(files, git_branch="new")) == 1
     second.unlink()
     assert (len(ids(files)), ids(files, git_branch="old")) == (1, [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs links")
+def test_an_editors_lock_beside_a_document_is_passed_over(files, tmp_path):
+    files.import_transcript(transcript(tmp_path, "s1", [("Write the export", [], "Done.")]))
+    ref = files.sessions()[0].ref
+    (files.gcc_dir / f"sessions/.#{ref}.yaml").symlink_to("ada@shop.1234")
+    assert ids(files) == ["s1"]
+    with memory_of(files).transaction() as tx:
+        assert len(stored_sessions.listing(tx)) == 1
 
 
 def test_every_reader_hears_of_a_damaged_document(project, caplog):

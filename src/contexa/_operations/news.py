@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from itertools import islice
 
 from contexa._catalogue import session_list, tables
 from contexa._home.news_state import NewsState
@@ -28,7 +27,7 @@ def _look(memory: Memory) -> None:
     state.looked_at = time.time()
     state.save()  # first, so that a look which runs out of time is not repeated at every turn
     with tables.reading(session_list.cache_of(memory.store, memory.gcc_dir)) as index:
-        refs = [digest.ref for digest in islice(index.latest(), _SESSIONS)]
+        refs = index.latest_refs(_SESSIONS)
     with memory.transaction() as tx:
         sessions = stored_sessions.with_refs(tx, refs)
     said = suggestions.said_in(memory, sessions, _REQUESTS_OF_EACH)

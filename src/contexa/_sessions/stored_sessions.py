@@ -4,6 +4,7 @@ Sessions that run side by side write to one memory branch, and a session may mov
 document holds spans, and reading it costs what the session wrote, however long the log is.
 """
 
+import fnmatch
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,7 @@ from contexa.errors import BrokenFile, NotFound, warn
 FOLDER = "sessions"
 LONGEST_GAP = 40  # other sessions' records in a row that a span may hold
 _RECORDS_A_READ = 64
+_FILES = "[!.]*.yaml"  # an editor may keep a hidden lock or copy beside the one that it has open
 
 
 def is_subagent_branch(name: str) -> bool:
@@ -91,7 +93,7 @@ def save(tx: Transaction, session: Session) -> Session:
 
 def stamps(tx: Transaction) -> dict[str, int]:
     """For each session's ref, a number that changes when its document does."""
-    found = tx.document_stamps(document_name("*"), on_branch=False)
+    found = tx.document_stamps(f"{FOLDER}/{_FILES}", on_branch=False)
     return {name[len(FOLDER) + 1 : -len(".yaml")]: stamp for (_, name), stamp in found.items()}
 
 
@@ -109,7 +111,7 @@ def _loaded(tx: Transaction, names: list[str]) -> list[tuple[str, Session]]:
 
 
 def _names(tx: Transaction) -> list[str]:
-    return [f"{FOLDER}/{file}" for file in tx.documents(SHARED, FOLDER) if file.endswith(".yaml")]
+    return [f"{FOLDER}/{file}" for file in fnmatch.filter(tx.documents(SHARED, FOLDER), _FILES)]
 
 
 def listing(tx: Transaction) -> list[Session]:
