@@ -52,14 +52,7 @@ def test_metadata_is_yaml_with_one_line_a_key(text):
     about = BranchMetadata("no", text, "1.10", "2026-01-01T00:00:00Z", merged_into="null")
     assert len(about.to_yaml().splitlines()) == 7
     assert BranchMetadata.from_yaml(about.to_yaml()) == about
-    assert BranchMetadata.from_yaml(about.to_yaml() + "# which only PyYAML reads\n") == about
     assert yaml.safe_load(about.to_yaml()) == vars(about)
-
-
-def test_metadata_that_we_wrote_is_read_without_pyyaml(monkeypatch):
-    about = BranchMetadata("fix-1", "Try it, and see", "", "2026-01-01T00:00:00+00:00")
-    monkeypatch.delattr(yaml, "compose")
-    assert BranchMetadata.from_yaml(about.to_yaml()) == about
 
 
 @given(texts)

@@ -81,11 +81,6 @@ def load_metadata(text: str, path: str) -> Metadata:
 
 @functools.lru_cache(maxsize=64)
 def _parsed_metadata(text: str, path: str) -> Metadata:
-    # What `dump_metadata` would write again as it stands needs no PyYAML, so logging and committing never import it.
-    lines = (line.partition(": ") for line in text.splitlines())
-    plain = _with_defaults({key: value.strip("'\"") for key, _, value in lines if value != "null"})
-    if dump_metadata(plain) == text:
-        return plain
     if zig := re.fullmatch(_ZIG_METADATA, text):
         return zig.groupdict()
     import yaml
@@ -102,10 +97,6 @@ def _parsed_metadata(text: str, path: str) -> Metadata:
     }
     if "name" not in found:
         raise BrokenFile(path, 1, "the key `name` is missing")
-    return _with_defaults(found)
-
-
-def _with_defaults(found: Metadata) -> Metadata:
     defaults = {"status": "active", "merged_into": None, "merged_at": None}
     return {key: found.get(key, defaults.get(key, "")) for key in METADATA_KEYS}
 
