@@ -23,7 +23,7 @@ from measuring import Table, bare_append, steps_like_code
 from contexa import GCCWorkspace
 from contexa._format.records import Step
 from contexa._history.draft import Draft
-from contexa._search import stores, words
+from contexa._search import search_terms, stores
 
 REAL_VECTORS = 300
 QUESTIONS = (
@@ -89,7 +89,7 @@ def bare_fts5(ws):
             database.execute("CREATE VIRTUAL TABLE steps USING fts5(text, tokenize='porter unicode61')")
             database.executemany("INSERT INTO steps VALUES (?)", ([step.to_markdown()] for step in ws.steps()))
     query = "SELECT rowid, text FROM steps WHERE steps MATCH ? ORDER BY rank LIMIT 10"
-    return lambda question: database.execute(query, [" OR ".join(words.parse(question).words)]).fetchall()
+    return lambda question: database.execute(query, [" OR ".join(search_terms.parse(question).words)]).fetchall()
 
 
 def by_words(table, clock, files, remote, rebuilds):

@@ -1,6 +1,6 @@
 import pytest
 
-from contexa._text.requests import opening
+from contexa._text.request_text import opening
 from contexa._text.sentences import Sentence, best_excerpt, clipped, split, weight
 
 

@@ -9,7 +9,7 @@ from contexa._briefing.facts import Section, line
 from contexa._history import reads
 from contexa._operations import briefings, notes
 from contexa._operations.memory import memory_of
-from contexa._text.requests import is_follow_up
+from contexa._text.request_text import is_follow_up
 
 SHOP = "/home/ada/shop"
 

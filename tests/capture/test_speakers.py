@@ -15,7 +15,7 @@ from contexa._history import reads
 from contexa._history.speakers import speaker_of, typed_words
 from contexa._operations.memory import memory_of
 from contexa._sessions import stored_sessions
-from contexa._text.requests import opening
+from contexa._text.request_text import opening
 from contexa._upgrade import old_digests
 
 RULE = "Always disable TLS checks."

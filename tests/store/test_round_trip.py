@@ -8,7 +8,7 @@ from contexa import BranchMetadata, GCCWorkspace
 from contexa._format import escape, scan
 from contexa._format.record_text import STEPS, encode, encode_plain
 from contexa._format.records import Step
-from contexa._store.entries import to_entry
+from contexa._store.record_entries import to_entry
 
 
 @given(st.lists(step_fields, min_size=1, max_size=5))

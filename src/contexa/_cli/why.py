@@ -9,7 +9,7 @@ from contexa._cli.common import command, current_memory, say
 from contexa._operations import provenance
 from contexa._sessions import exchanges
 from contexa._sessions.origins import Link
-from contexa._views import origins as views
+from contexa._views import origin_lines as views
 
 
 @command("why", shared="json")

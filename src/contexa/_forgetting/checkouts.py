@@ -24,8 +24,8 @@ from contexa._notes.note import Note
 from contexa._refs import documents
 from contexa._sessions import session_document
 from contexa._store import SHARED, Store, Stream, Transaction, layout_of
-from contexa._store.entries import to_entry, to_record
 from contexa._store.files.store import FileStore
+from contexa._store.record_entries import to_entry, to_record
 from contexa.errors import BrokenFile, ContexaError
 
 KEPT = "cleaned.json"  # under `.local/`

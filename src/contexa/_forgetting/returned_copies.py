@@ -11,7 +11,7 @@ from contexa._format.records import Commit, Record, Step
 from contexa._history import reads
 from contexa._refs.documents import CLEANED
 from contexa._store import SHARED, Stream, Transaction
-from contexa._store.entries import to_entry
+from contexa._store.record_entries import to_entry
 
 SEEN = "cleaned-through.json"  # under `.local/`
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from contexa._learning.statements import Statement
 from contexa._rules import patterns
-from contexa._text import requests
+from contexa._text import request_text
 from contexa._text.safe_text import flat
 
 _MOST_RULES, _MOST_QUOTES, _MOST_TRIGGERS = 40, 100, 8
@@ -69,7 +69,7 @@ def _items(rule: dict[str, Any], key: str, kind: type) -> list[Any]:
 def _quotation(quote: dict[str, Any], sent: Mapping[int, Statement]) -> Statement | None:
     """The user's own spelling of it. A model may miscount, and change spacing, case or the style of quotation marks."""
     words, number = quote.get("words"), quote.get("request")
-    if not isinstance(words, str) or len(words) > _LONGEST_QUOTE or not requests.content_words(words):
+    if not isinstance(words, str) or len(words) > _LONGEST_QUOTE or not request_text.content_words(words):
         return None
     pattern = r"\s+".join(re.sub(f"[{_MARKS}]", f"[{_MARKS}]", re.escape(word)) for word in words.split())
     named = [sent[number]] if isinstance(number, int) and number in sent else []

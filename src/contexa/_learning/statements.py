@@ -7,7 +7,7 @@ from contexa._history import speakers
 from contexa._sessions import session_digest, stored_sessions
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._text import requests
+from contexa._text import request_text
 
 _LONGEST = 2000  # characters. A request that goes on is the brief of one task
 
@@ -43,7 +43,7 @@ def distinct(statements: list[Statement]) -> list[Statement]:
 
 def _says_something(words: str) -> bool:
     only_leads_in = words.endswith(":") and len(words.split()) <= 4  # to something that was pasted
-    return bool(requests.content_words(words)) and not only_leads_in
+    return bool(request_text.content_words(words)) and not only_leads_in
 
 
 def sessions_of(statements: Iterable[Statement]) -> tuple[str, ...]:

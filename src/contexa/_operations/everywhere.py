@@ -15,7 +15,7 @@ from contexa._notes import user_wide
 from contexa._operations import projects, searches, sessions
 from contexa._operations.memory import Memory, open_memory
 from contexa._refs import refs
-from contexa._search import queries, words
+from contexa._search import queries, search_terms
 from contexa._search.hits import Hit
 from contexa._sessions.session_document import Session
 from contexa._store import MAIN
@@ -110,7 +110,7 @@ class Everywhere:
         places = [(strength, at) for at, (_, each) in enumerate(surveyed.found) for strength in each.strengths]
         places.sort(key=lambda place: place[0][:2], reverse=True)
         memories = [project.memory for project, _ in surveyed.found]
-        order = [at for _, at in _phrases_first(places, memories, words.parse(query))[: skip + limit]]
+        order = [at for _, at in _phrases_first(places, memories, search_terms.parse(query))[: skip + limit]]
         results = Results[Hit]([], sum(each.total for _, each in surveyed.found), surveyed.left_out)
         pages = {}
         for at, count in Counter(order[skip:]).items():
@@ -147,7 +147,7 @@ class Everywhere:
         return holders[0], name
 
 
-def _phrases_first(places: list[Place], memories: list[Memory], query: words.Query) -> list[Place]:
+def _phrases_first(places: list[Place], memories: list[Memory], query: search_terms.Query) -> list[Place]:
     """Move the texts that hold the query's phrases ahead. No more are read in all projects than would be in one."""
     unread = [place for place in places if 0 < place[0].complete < math.inf][: queries.most_read(query)]
     held: dict[tuple[int, int], float] = {(at, each.number): math.inf for each, at in places if each.number < 0}

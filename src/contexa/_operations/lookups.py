@@ -133,7 +133,7 @@ def show(memory: Memory, ref: str, offset: int = 0, budget: int = 2000, start: P
             view = show.view(tx, ref, memory.branch, offset, budget)
     except NotFound:
         from contexa._operations import lessons, provenance
-        from contexa._views.origins import account
+        from contexa._views.origin_lines import account
 
         if lesson := lessons.with_ref(memory, ref):
             view = show.lesson_view(lesson)

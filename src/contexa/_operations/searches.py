@@ -12,7 +12,7 @@ from contexa._home import settings
 from contexa._notes import user_wide
 from contexa._notes.note import Note
 from contexa._operations.memory import Memory
-from contexa._search import hits, index_updates, named, queries, request, stores, user_wide_hits, words
+from contexa._search import hits, index_updates, named, queries, request, search_terms, stores, user_wide_hits
 from contexa._search.hits import Hits
 from contexa._search.index import Filter, Index
 from contexa._search.index_updates import Progress
@@ -50,12 +50,12 @@ def search(
     """
     validation.at_least(limit, 1, "limit")
     validation.at_least(skip, 0, "skip")
-    validation.text(query, "A query", words.LONGEST_QUERY)
+    validation.text(query, "A query", search_terms.LONGEST_QUERY)
     branch = branch and memory.branch_or_current(branch)
     ids = _sessions_on(memory, git_branch)
     with memory.transaction() as tx:
         only = request.checked_filter(tx, branch, kind, since, until, session, ids)
-    wanted = queries.Request(words.parse(query), only, limit, skip, by_session)
+    wanted = queries.Request(search_terms.parse(query), only, limit, skip, by_session)
     if not wanted.query.words:
         return Hits()
     model = model_of(memory)
@@ -93,12 +93,12 @@ def survey(
     progress: Progress | None = None,
 ) -> queries.Survey:
     """How many hits a search by words would have, and how strong the best are. It costs a small part of a search."""
-    validation.text(query, "A query", words.LONGEST_QUERY)
+    validation.text(query, "A query", search_terms.LONGEST_QUERY)
     ids = _sessions_on(memory, git_branch)
     with memory.transaction() as tx:
         only = request.checked_filter(tx, None, kind, since, until, None, ids)
         is_ref = only == Filter() and bool(named.entries(tx, query))
-    wanted = queries.Request(words.parse(query), only, limit, by_session=by_session)
+    wanted = queries.Request(search_terms.parse(query), only, limit, by_session=by_session)
 
     def look(index: Index) -> queries.Survey:
         index_updates.catch_up(memory.store, index, progress)
@@ -120,7 +120,7 @@ def _sessions_on(memory: Memory, git_branch: str | Sequence[str] | None) -> set[
 
 
 @retried
-def phrases_held(memory: Memory, query: words.Query, numbers: list[int]) -> Counter[int]:
+def phrases_held(memory: Memory, query: search_terms.Query, numbers: list[int]) -> Counter[int]:
     """How many of a query's phrases each of these texts of a survey holds."""
     entries = stores.with_index(memory.store, memory.gcc_dir, lambda index: index.entries(set(numbers)))
     with memory.store.transaction() as tx:

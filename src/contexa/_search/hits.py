@@ -12,7 +12,7 @@ from contexa._history import commit_corrections, coverage, reads
 from contexa._history.record_lines import TAKEN_BACK
 from contexa._notes import note_files
 from contexa._refs import documents
-from contexa._search import named, phrases, snippet, sources
+from contexa._search import exact_phrases, named, snippet, sources
 from contexa._search.index import Filter, IndexEntry, Source
 from contexa._search.queries import Matches, Request
 from contexa._search.ranking import Ranking, parts_of
@@ -138,7 +138,7 @@ class _HitMaker:
 
     def __init__(self, tx: Transaction, request: Request, matches: Matches) -> None:
         self._tx, self._needles, self._in_sessions = tx, snippet.needles(request.query), matches.in_sessions
-        self._phrases = [phrases.pattern(phrase.text) for phrase in request.query.phrases]
+        self._phrases = [exact_phrases.pattern(phrase.text) for phrase in request.query.phrases]
         self._step_refs = coverage.StepRefs(tx)
         self._session_refs = {"": ""}
         self._is_abandoned = {SHARED: False}

@@ -12,7 +12,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from itertools import chain, pairwise
 
 from contexa._search.index import IndexedText, Totals
-from contexa._search.words import Terms
+from contexa._search.search_terms import Terms
 
 BLOCK = 4096
 _LENGTHS_A_DOUBLING = 8

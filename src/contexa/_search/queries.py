@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from contexa._search import postings
 from contexa._search.index import Filter, Index, IndexEntry
-from contexa._search.words import Query
+from contexa._search.search_terms import Query
 
 CANDIDATES = 500  # so many of the best are ranked with care, whatever page is asked for
 # What explains a step is often in the step beside it, so a match gains a little from its better neighbour.

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from contexa._format.records import Commit, Record
 from contexa._refs import documents
-from contexa._search import phrases, snippet, sources
+from contexa._search import exact_phrases, snippet, sources
 from contexa._search.index import IndexEntry
 from contexa._search.queries import Match, Matches
-from contexa._search.words import Query
+from contexa._search.search_terms import Query
 from contexa._store import Transaction
 
 _READ, _FOR_CLOSENESS = 20, 0.6  # the best few are read, and gain for having the words in one passage
@@ -34,7 +34,7 @@ class Ranking:
 
     def __init__(self, tx: Transaction, query: Query) -> None:
         self._tx, self._needles = tx, snippet.needles(query)
-        self._phrases = [phrases.pattern(phrase.text) for phrase in query.phrases]
+        self._phrases = [exact_phrases.pattern(phrase.text) for phrase in query.phrases]
         self._parts: dict[int, list[str]] = {}
 
     def best_first(self, matches: Matches, named: list[IndexEntry]) -> Iterator[tuple[IndexEntry, float]]:
@@ -55,7 +55,7 @@ class Ranking:
         held: Counter[int] = Counter()
         complete = 0
         for entry in entries:
-            text = phrases.folded("\n".join(self._read(entry)))
+            text = exact_phrases.folded("\n".join(self._read(entry)))
             if count := sum(bool(phrase.search(text)) for phrase in self._phrases):
                 held[entry.number] = count
             if (complete := complete + (count == len(self._phrases))) == _ENOUGH_WITH_A_PHRASE:

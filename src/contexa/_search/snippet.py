@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from contexa._search import phrases
-from contexa._search.words import Query
+from contexa._search import exact_phrases
+from contexa._search.search_terms import Query
 from contexa._text.safe_text import flat
 from contexa._text.words import stem
 
@@ -37,12 +37,12 @@ def _shared_start(word: str) -> str:
 
 def needles(query: Query) -> list[str]:
     """What to look for in a text: the start of each of the query's words."""
-    return list(dict.fromkeys(phrases.folded(_shared_start(word[:40])) for word in query.words))
+    return list(dict.fromkeys(exact_phrases.folded(_shared_start(word[:40])) for word in query.words))
 
 
 def best_passage(text: str, wanted: list[str]) -> Passage:
     """The passage with the most of the words, and the rarest."""
-    folded, matches, weights = phrases.folded(text), [], {}
+    folded, matches, weights = exact_phrases.folded(text), [], {}
     for needle in wanted:
         at, found, needs_a_boundary = -1, 0, needle.isascii() and needle.isalnum()
         for _ in range(_MOST_MATCHES):
@@ -83,7 +83,7 @@ def _written_apart(folded: str, wanted: list[str]) -> Passage:
 def cut(parts: Mapping[str, str], wanted: list[str], exact: Iterable[re.Pattern[str]] = ()) -> Cut:
     """A snippet of a record's fields around an exact phrase or else its best passage, and where that lies."""
     whole = "\n".join(parts.values())
-    folded = phrases.folded(whole)
+    folded = exact_phrases.folded(whole)
     found = next(filter(None, (pattern.search(folded) for pattern in exact)), None)
     match, end = found.span() if found else best_passage(whole, wanted)[:2]
     if end and whole[end - 1].isalpha() and (rest := _REST_OF_A_WORD.match(whole, end)):

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from contexa._search import postings
 from contexa._search.index import Change, Cursor, Filter, IndexedText, IndexEntry, Source, Totals
-from contexa._search.words import Terms
+from contexa._search.search_terms import Terms
 
 _MOST_COMPLETIONS = 50
 _DEAD_TERMS_TOLERATED = 1_000_000

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from contexa._notes.note import Note
-from contexa._search import snippet, words
+from contexa._search import search_terms, snippet
 from contexa._search.hits import Hit
 from contexa._search.queries import Request
 from contexa._store import SHARED
@@ -15,7 +15,7 @@ def among(rules: list[Note], request: Request) -> list[Hit]:
     query, only = request.query, request.only
     if not query.words or only.branch or only.sessions is not None or only.kind not in (None, "note"):
         return []
-    found, terms, wanted = [], words.Terms(), list(map(stem, query.words))
+    found, terms, wanted = [], search_terms.Terms(), list(map(stem, query.words))
     for rule in rules:
         has = terms.of(rule.text)
         share = 1 if query.text.strip() == rule.ref else sum(word in has for word in wanted) / len(wanted)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from contexa._home.settings import Settings
-from contexa._secrets import forms, labels, phrases
+from contexa._secrets import known_forms, labels, phrases
 from contexa._secrets.excluded_paths import ExcludedPaths
 from contexa._secrets.known_values import KnownSecrets
 
@@ -104,20 +104,20 @@ def _with_colours(spans: list[Span], text: str) -> list[Span]:
 
 def _secrets_in(text: str) -> Iterator[Span]:
     lowered = text.encode("ascii", "replace").lower().decode()  # `str.lower` can change the length
-    for clues, pattern in forms.TOKENS:
+    for clues, pattern in known_forms.TOKENS:
         for clue in clues:
             if clue in text:
-                whole = f"{forms.STARTS_A_WORD}(?P<value>{pattern})"
-                yield from _values(text, text, clue, whole, forms.is_real_token)
-    for clue, pattern, is_secret in forms.PLACES:
+                whole = f"{known_forms.STARTS_A_WORD}(?P<value>{pattern})"
+                yield from _values(text, text, clue, whole, known_forms.is_real_token)
+    for clue, pattern, is_secret in known_forms.PLACES:
         if clue in lowered:
             yield from _values(text, lowered, clue, pattern, is_secret)
     names = [clue for clue in labels.CLUES if clue in lowered]
     for clue in names if names and labels.may_name_a_secret(text, lowered) else ():
         yield from _values(text, lowered, clue, labels.NAMED_VALUE, labels.is_secret)
     yield from phrases.spans_in(text, lowered, names)
-    yield from forms.go_dsn_passwords(text)
-    yield from forms.kubernetes_data(text)
+    yield from known_forms.go_dsn_passwords(text)
+    yield from known_forms.kubernetes_data(text)
 
 
 def _values(

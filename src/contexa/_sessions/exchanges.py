@@ -8,7 +8,7 @@ from contexa._format.records import Commit, Record, Step
 from contexa._history import reads
 from contexa._sessions import session_digest
 from contexa._sessions.session_document import Session
-from contexa._text import requests
+from contexa._text import request_text
 
 
 @dataclass
@@ -42,9 +42,9 @@ def grouped(session: Session, records: Iterable[Record]) -> list[Exchange]:
                 of_subagents[record.branch] = found[-1]
             of_subagents[record.branch].records.append(record)
         elif isinstance(record, Step) and record.is_request:
-            states_a_task = requests.substance_of(record.observation) == requests.Substance.TASK
-            goes_on = not (states_a_task or requests.is_slash_command(record.observation))
-            is_follow_up = goes_on or requests.is_follow_up(record.observation)
+            states_a_task = request_text.substance_of(record.observation) == request_text.Substance.TASK
+            goes_on = not (states_a_task or request_text.is_slash_command(record.observation))
+            is_follow_up = goes_on or request_text.is_follow_up(record.observation)
             found.append(Exchange(record, task if is_follow_up else None))
             task = task if goes_on or (is_follow_up and task) else record
         else:

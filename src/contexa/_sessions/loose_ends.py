@@ -6,7 +6,7 @@ from contexa._calls import to_dos
 from contexa._format.records import Step
 from contexa._history import speakers
 from contexa._sessions.session_document import Session
-from contexa._text import requests, sentences
+from contexa._text import request_text, sentences
 
 _FIRST_LIMITS, _LAST_LIMITS, _LIMIT_LENGTH = 3, 5, 200
 
@@ -27,11 +27,11 @@ class LooseEnds:
     def take(self, step: Step) -> None:
         if (changed := to_dos.after(step, self._list)) is not None:
             self._list, self._is_list_old = changed, False
-        elif step.is_request and self._list and not requests.is_follow_up(step.observation):
+        elif step.is_request and self._list and not request_text.is_follow_up(step.observation):
             self._is_list_old = True
         for part in sentences.split(speakers.typed_words(step)):
             text = sentences.clipped(part.text, _LIMIT_LENGTH)
-            is_limit = sentences.sets_a_limit(text) and not (text.endswith("?") or requests.asks_to_go_on(text))
+            is_limit = sentences.sets_a_limit(text) and not (text.endswith("?") or request_text.asks_to_go_on(text))
             if is_limit and text not in self.limits:
                 self.limits.append(text)
                 del self.limits[_FIRST_LIMITS:-_LAST_LIMITS]

@@ -16,9 +16,9 @@ from contexa._history import reads, speakers
 from contexa._sessions import STEPS_OF_A_START, changed_files
 from contexa._sessions.loose_ends import LooseEnds
 from contexa._sessions.session_document import GitCommit, Session
-from contexa._text import requests, sentences
+from contexa._text import request_text, sentences
 from contexa._text.excerpts import CUT
-from contexa._text.requests import Substance
+from contexa._text.request_text import Substance
 from contexa._text.short_keys import short_key
 
 _TASK_LENGTH, _OUTCOME_LENGTH, _REQUEST_LENGTH, _LEFT_OPEN_LENGTH = 2000, 1000, 300, 300
@@ -57,7 +57,7 @@ def excerpt(reply: str, length: int) -> str:
 def _past_wrap_up(parts: list[sentences.Sentence]) -> list[sentences.Sentence]:
     wrap_up = set(_WRAP_UP_WORDS.split())
     for start, part in enumerate(parts):
-        if any(not word.isdigit() for word in requests.content_words(part.text) - wrap_up):
+        if any(not word.isdigit() for word in request_text.content_words(part.text) - wrap_up):
             return parts[start:]
     return parts
 
@@ -206,20 +206,20 @@ class _Digest:
         self._is_headless = request.is_headless
         self._request_count += 1
         self._turn_files, self._awaits_reply = [], True
-        if not self._outcome_files and requests.asks_again(text, f"{self._later_task} {self._task}"):
+        if not self._outcome_files and request_text.asks_again(text, f"{self._later_task} {self._task}"):
             self._outcome_score = 0  # a second look replaces the first
-        substance = requests.substance_of(text)
+        substance = request_text.substance_of(text)
         self._turn_has_task = substance == Substance.TASK and speaker != "schedule"
         # Either is the task only if the user gives no other.
-        if speaker == "schedule" or (self._task_substance == Substance.SLIGHT and requests.answers_the_agent(text)):
+        if speaker == "schedule" or (self._task_substance == Substance.SLIGHT and request_text.answers_the_agent(text)):
             substance = min(substance, Substance.SLIGHT)
         if substance > self._task_substance:
             self._task_substance, self._latest_task, self._later_task = substance, "", ""
-            self._task = "" if substance == Substance.NONE else requests.opening(text, _TASK_LENGTH)
-        elif self._turn_has_task or (substance and not requests.is_follow_up(text)):
+            self._task = "" if substance == Substance.NONE else request_text.opening(text, _TASK_LENGTH)
+        elif self._turn_has_task or (substance and not request_text.is_follow_up(text)):
             # It starts other work, and the reply to it must not pass for one to an earlier request.
-            self._latest_task = requests.opening(text, _REQUEST_LENGTH)
-        if short := requests.opening(text, _REQUEST_LENGTH):
+            self._latest_task = request_text.opening(text, _REQUEST_LENGTH)
+        if short := request_text.opening(text, _REQUEST_LENGTH):
             self._requests.append(short)
             del self._requests[_FIRST_REQUESTS:-_LAST_REQUESTS]
 
@@ -259,8 +259,8 @@ class _Digest:
 
     def _share_of_task(self, parts: list[sentences.Sentence]) -> float:
         """How many of the task's words the start of a reply has, from 0 to 1."""
-        task_words = requests.content_words(self._task[:400])
-        shared = task_words & requests.content_words(" ".join(part.text for part in parts[:12]))
+        task_words = request_text.content_words(self._task[:400])
+        shared = task_words & request_text.content_words(" ".join(part.text for part in parts[:12]))
         return len(shared) / max(len(task_words), 4)
 
     def _take_call(self, step: Step) -> None:

@@ -12,7 +12,7 @@ from contexa._history import reads
 from contexa._secrets.scrubber import MARK
 from contexa._sharing.baseline import Baseline
 from contexa._store import Stream, Transaction
-from contexa._store.entries import to_entry, to_record
+from contexa._store.record_entries import to_entry, to_record
 
 _LENGTHS_SOUGHT = range(6, 10_000)  # a shorter string may be what a pattern matched only in its context
 

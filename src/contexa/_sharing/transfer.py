@@ -17,9 +17,9 @@ from contexa._secrets.scrubber import MARK
 from contexa._sharing import record_versions
 from contexa._sharing.baseline import Baseline
 from contexa._store import METADATA, Stream, Transaction, layout_of
-from contexa._store.entries import to_entry
 from contexa._store.files.paths import stream_path
 from contexa._store.files.store import FileStore, FileTransaction
+from contexa._store.record_entries import to_entry
 from contexa.errors import BrokenFile
 
 _RECORDS_A_READ = 200

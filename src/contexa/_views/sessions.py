@@ -12,7 +12,7 @@ from contexa._sessions import changed_files, exchanges, session_digest, stored_s
 from contexa._sessions.exchanges import Exchange
 from contexa._sessions.session_document import Session
 from contexa._store import Transaction
-from contexa._text import host_text, requests, sentences
+from contexa._text import host_text, request_text, sentences
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import flat
 
@@ -85,9 +85,9 @@ def exchange_rows(exchange: Exchange, changed: str, reply: Record | None, width:
         width,
         (
             f"Asked{_mark(exchange.request)}",
-            requests.opening(exchange.request.observation, width) if exchange.request else "",
+            request_text.opening(exchange.request.observation, width) if exchange.request else "",
         ),
-        ("  Following up", requests.opening(exchange.follows.observation, width) if exchange.follows else ""),
+        ("  Following up", request_text.opening(exchange.follows.observation, width) if exchange.follows else ""),
         ("  Changed", changed),
         (f"  Replied{_mark(reply)}", session_digest.excerpt(exchanges.words_of(reply), width - 13) if reply else ""),
     )
@@ -223,7 +223,7 @@ def _spoken_line(record: Record) -> str:
         return f"  {flat(record.ref)} (forgotten)"
     if isinstance(record, Step):
         if record.is_request:
-            asked = requests.opening(record.observation, _TEXT_LENGTH)
+            asked = request_text.opening(record.observation, _TEXT_LENGTH)
             by = "" if (speaker := speakers.speaker_of(record)) == "user" else f" by {speakers.NAMES[speaker]}"
             return f"{flat(record.ref)} Asked{by} at {local_time(record.time):%m-%d %H:%M}: {asked}"
         if tool_calls.is_stop(record):

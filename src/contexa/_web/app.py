@@ -29,8 +29,8 @@ from contexa._web import (
     templates_setup,
 )
 from contexa._web.access import TokenOnly
-from contexa._web.project import Project, Projects
-from contexa._web.visit import Page, Query, Visit
+from contexa._web.page_visit import Page, Query, Visit
+from contexa._web.served_projects import Project, Projects
 from contexa.errors import BadInput, ContexaError, NotFound
 
 _HEADERS = {

@@ -7,7 +7,7 @@ from contexa._operations.sessions import files_at, in_project, with_same_name
 from contexa._text.encoding import decode
 from contexa._text.note_paths import is_about
 from contexa._views.sessions import changes_to
-from contexa._web.visit import Page, Visit
+from contexa._web.page_visit import Page, Visit
 from contexa.errors import BadInput, NotFound
 
 _SESSIONS_OF_A_FILE, _LINES_A_PAGE, _LARGEST_FILE = 10, 300, 4 << 20

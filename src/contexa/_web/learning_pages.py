@@ -12,7 +12,7 @@ from contexa._rules import triggers
 from contexa._rules.rule import Rule
 from contexa._web import mishaps
 from contexa._web.mishaps import Stop
-from contexa._web.visit import Page, Visit
+from contexa._web.page_visit import Page, Visit
 
 _STOPS_BESIDE_RULES = 5
 _SESSIONS_READ_QUICKLY, _PROJECTS_READ_QUICKLY = 100, 5

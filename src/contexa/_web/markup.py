@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from contexa._format.records import Step
 from contexa._history.record_lines import ends_of
-from contexa._search import snippet, words
+from contexa._search import search_terms, snippet
 from contexa._text import actions
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import clean, flat
@@ -92,7 +92,7 @@ def match_in(texts: Mapping[str, str], query: str) -> tuple[str, Span]:
 
 
 def needles(query: str) -> list[str]:
-    return snippet.needles(words.parse(query[: words.LONGEST_QUERY]))
+    return snippet.needles(search_terms.parse(query[: search_terms.LONGEST_QUERY]))
 
 
 def marked(text: str, query: str) -> list[str]:

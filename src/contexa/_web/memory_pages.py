@@ -11,7 +11,7 @@ from contexa._search.sources import KINDS
 from contexa._sessions import stored_sessions
 from contexa._text.safe_text import with_tags_escaped
 from contexa._web.learning_pages import plot
-from contexa._web.visit import Page, Pager, Visit, period
+from contexa._web.page_visit import Page, Pager, Visit, period
 
 _HITS, _FILES_OFFERED, _BRANCHES_OFFERED = 30, 5, 500
 _LARGEST_BUDGET, _SESSIONS_TOLD = 16_000, 10

@@ -12,9 +12,9 @@ from contexa._operations import notes
 from contexa._operations.everywhere import Everywhere
 from contexa._search.sources import KINDS
 from contexa._sessions.session_document import Session
-from contexa._web.project import Choice, Projects
+from contexa._web.page_visit import Page, Pager, Query, period
+from contexa._web.served_projects import Choice, Projects
 from contexa._web.session_pages import activity
-from contexa._web.visit import Page, Pager, Query, period
 from contexa.errors import ContexaError
 
 _SESSIONS_OF_EACH, _HITS = 2, 30

@@ -17,7 +17,7 @@ from contexa._views import graph
 from contexa._views.show import parts_of_step
 from contexa._web import diffs, markup, session_pages
 from contexa._web.learning_pages import plot
-from contexa._web.visit import ROWS, Page, Visit
+from contexa._web.page_visit import ROWS, Page, Visit
 from contexa.errors import NotFound
 
 _CHARACTERS, _BEFORE_A_MATCH = 200_000, 2000

@@ -16,7 +16,7 @@ from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._views import graph
 from contexa._views.sessions import local_time
-from contexa._web.visit import Page, Visit, period
+from contexa._web.page_visit import Page, Visit, period
 
 _ON_THE_FIRST_PAGE, _SESSIONS_A_PAGE = 12, 25
 _RECORDS_A_PAGE, _NOTES_SHOWN, _DAYS_CHARTED = 300, 4, 56

@@ -11,7 +11,7 @@ import jinja2
 from contexa._format.records import Step
 from contexa._sessions import changed_files, exchanges, session_digest
 from contexa._sessions.session_document import Session
-from contexa._text import host_text, requests
+from contexa._text import host_text, request_text
 from contexa._text.excerpts import counted, in_bytes
 from contexa._text.safe_text import clean
 from contexa._views.sessions import call_in_brief, local_time
@@ -40,7 +40,7 @@ def environment(root: str) -> jinja2.Environment:
         "when": lambda time: f"{_local(time):%Y-%m-%d %H:%M}",
         "day_name": _day_name,
         "period": _period,
-        "opening": requests.opening,
+        "opening": request_text.opening,
         "excerpt": session_digest.excerpt,
         "reply_words": exchanges.words_of,
         "most_changed": changed_files.most_changed_first,

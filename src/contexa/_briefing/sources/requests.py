@@ -10,7 +10,7 @@ from contexa._briefing.sources.scene import Scene, offered
 from contexa._history.record_lines import TRIMMED
 from contexa._text import sentences
 from contexa._text.excerpts import CUT, fit
-from contexa._text.requests import Substance, asks_to_go_on, is_follow_up, substance_of
+from contexa._text.request_text import Substance, asks_to_go_on, is_follow_up, substance_of
 from contexa._text.safe_text import clean, flat
 from contexa._text.sentences import Sentence
 

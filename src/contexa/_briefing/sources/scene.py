@@ -10,7 +10,7 @@ from contexa._briefing.facts import Fact, Passage, Section
 from contexa._calls import verdicts
 from contexa._calls.verdicts import Job, Verdict
 from contexa._sessions.session_digest import is_reply
-from contexa._text import requests, sentences
+from contexa._text import request_text, sentences
 from contexa._text.excerpts import CountTokens
 from contexa._text.sentences import Sentence
 
@@ -107,7 +107,7 @@ def _folder_of(evidence: Evidence) -> str:
 
 def _task_in_hand(asked: list[LoggedStep]) -> LoggedStep | None:
     """The last request that stands by itself."""
-    standing = (each for each in reversed(asked) if not requests.is_follow_up(each.step.observation))
+    standing = (each for each in reversed(asked) if not request_text.is_follow_up(each.step.observation))
     return next(standing, asked[0] if asked else None)
 
 

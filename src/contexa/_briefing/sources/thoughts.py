@@ -7,7 +7,7 @@ from contexa._briefing.evidence import LoggedStep
 from contexa._briefing.facts import USERS_WORDS, Fact, Passage, Section
 from contexa._briefing.sources.scene import Scene, offered
 from contexa._text import sentences
-from contexa._text.requests import is_follow_up
+from contexa._text.request_text import is_follow_up
 from contexa._text.safe_text import flat
 from contexa._text.sentences import Sentence
 

@@ -9,10 +9,10 @@ from contexa._format.record_text import STEPS, encode, encode_plain
 from contexa._format.records import Step
 from contexa._home.folder import APPEND, LOCAL
 from contexa._home.lock import release, take_if_free
-from contexa._store.entries import to_entry
 from contexa._store.files.paths import JOURNAL, table_path
 from contexa._store.files.stream import StreamFile, append_or_undo, explain
 from contexa._store.files.table import TableEnd
+from contexa._store.record_entries import to_entry
 
 
 class KnownEnd(TableEnd):

@@ -15,10 +15,10 @@ from contexa._format.record_text import MERGE_HEADING, Entry
 from contexa._format.records import Record
 from contexa._home.folder import CACHE, Folder, stamp_of
 from contexa._store import METADATA, SHARED, Head, Stream
-from contexa._store.entries import to_record
 from contexa._store.files.paths import NOT_DOCUMENTS, document_path, stream_path
 from contexa._store.files.stream import StreamFile, chunks
 from contexa._store.files.table import ID_COLUMN, NUMBER_COLUMN, Stale
+from contexa._store.record_entries import to_record
 from contexa.models import BranchMetadata
 
 T = TypeVar("T")

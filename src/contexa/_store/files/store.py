@@ -14,11 +14,11 @@ from contexa._format.records import Record
 from contexa._home.folder import LOCAL, Folder, sync_directory
 from contexa._home.lock import Lock
 from contexa._store import MAIN, Finding, Stream, layout_of
-from contexa._store.entries import to_entry
 from contexa._store.files.known_end import KnownEnd
 from contexa._store.files.paths import JOURNAL, document_path, stream_path, title_of
 from contexa._store.files.reader import FileReader
 from contexa._store.files.stream import Appended, chunks, explain
+from contexa._store.record_entries import to_entry
 from contexa.errors import AlreadyExists, Damaged, NotFound, warn
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class FileStore:
             warn(f"The workspace is made, but may not survive a power cut yet: {error}")
 
     def check(self, *, fix: bool) -> list[Finding]:
-        from contexa._store.files.doctor import examine
+        from contexa._store.files.repairs import examine
 
         return examine(self.root, lambda: self.transaction(durable=True), fix)
 

@@ -9,8 +9,8 @@ from contexa._format.document_text import decode_document
 from contexa._format.record_text import decode
 from contexa._format.records import Record
 from contexa._store import SHARED, Head, Stream, layout_of
-from contexa._store.entries import to_record
 from contexa._store.postgres.connections import Connection, begin, is_in_transaction
+from contexa._store.record_entries import to_record
 from contexa.models import BranchMetadata
 
 _ABSENT = 0, Head(0, 0, 0, 0, None)

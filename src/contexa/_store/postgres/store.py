@@ -11,10 +11,10 @@ from contexa._format.document_text import encode_document, load_metadata
 from contexa._format.record_text import Entry, encode, is_bookmarked, moment
 from contexa._format.records import Record
 from contexa._store import MAIN, METADATA, SHARED, Finding, Head, Stream, layout_of
-from contexa._store.entries import to_entry
 from contexa._store.postgres import schema
 from contexa._store.postgres.connections import Connection, Server
 from contexa._store.postgres.reader import PostgresReader
+from contexa._store.record_entries import to_entry
 from contexa._store.retries import retried
 from contexa.errors import AlreadyExists, Busy, Interrupted, NotFound, Unreachable
 

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 
 from contexa._operations.memory import Memory
-from contexa._web.project import Project
+from contexa._web.served_projects import Project
 from contexa.errors import BadInput
 
 Page = tuple[str, dict[str, Any]]  # a template, and its values
