@@ -12,6 +12,8 @@ from contexa._clients.setups import Programs
 from contexa._home.locations import ALL_PROJECTS
 from contexa.errors import BadInput
 
+_SCRIPTS = sysconfig.get_path("scripts")
+
 
 def for_client(client: str, *, all_projects: bool) -> Programs:
     if all_projects:
@@ -48,7 +50,7 @@ def _path_of(name: str) -> str:
     An installer's link, such as ~/.local/bin/contexa, is better than its target, whose path may hold a version.
     """
     started_from = os.path.dirname(os.path.abspath(sys.argv[0]))
-    installed = _in_folder(name, sysconfig.get_path("scripts")) or _in_folder(name, started_from)
+    installed = _in_folder(name, _SCRIPTS) or _in_folder(name, started_from)
     candidates = [path for path in (_in_folder(name, started_from), shutil.which(name)) if path]
     links = [path for path in candidates if installed and os.path.islink(path) and os.path.samefile(path, installed)]
     path = next(iter(links), installed or shutil.which(name))
