@@ -172,7 +172,7 @@ def test_hooks_name_our_own_script_only_if_it_can_start(tmp_path, monkeypatch, p
     for each in "contexa-hook", "contexa-hook.py":
         (tmp_path / each).write_text(f"#!{python}\n")
         (tmp_path / each).chmod(0o755)
-    monkeypatch.setattr("sysconfig.get_path", lambda _: str(tmp_path))
+    monkeypatch.setattr(programs, "_SCRIPTS", str(tmp_path))
     assert programs.for_client("codex", all_projects=True).hook[0] == str(tmp_path / name)
 
 

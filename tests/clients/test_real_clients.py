@@ -23,6 +23,7 @@ def project(tmp_path):
 
 
 @pytest.mark.parametrize("client", each(*IN_EVERY_RUN, "copilot-cli", "qwen-code"))
+@pytest.mark.one_of_its_kind("claude-code")
 def test_a_rule_a_recall_and_a_note_reach_the_model_and_are_not_recorded(project, client):
     setup(project, client)
     ws = GCCWorkspace(project)
@@ -44,7 +45,6 @@ def test_a_rule_a_recall_and_a_note_reach_the_model_and_are_not_recorded(project
 
 
 @pytest.mark.parametrize("client", each())
-@pytest.mark.one_of_its_kind("claude-code")
 def test_after_setup_the_agent_remembers(project, client):
     lull = 0.5 if client == "copilot-cli" else 0  # it saves its transcript only while the model keeps it waiting
     setup(project, client)

@@ -189,7 +189,7 @@ def test_scopes_share_one_pool(store_url, tmp_path):
 def test_a_token_reaches_only_its_scope(ws, cli, monkeypatch):
     import urllib.request
 
-    from helpers import serving_command
+    from in_process import serving_command
 
     def call(token, name, **arguments):
         params = {"name": name, "arguments": {"session": "same", **arguments}}

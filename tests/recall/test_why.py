@@ -82,7 +82,9 @@ def test_any_spelling_of_a_path_from_any_folder(shop):
     assert "no file" in contexa(shop, "why", "../outside.py:2", code=1)
 
 
-def test_it_holds_after_an_amend_a_rebase_and_a_rename(shop):
+def test_it_holds_after_an_amend_a_rebase_and_a_rename(shop, monkeypatch):
+    for who in "AUTHOR", "COMMITTER":  # or the answers would depend on whether a second ends in between
+        monkeypatch.setenv(f"GIT_{who}_DATE", git(shop, "log", "-1", "--format=%aI").strip())
     first = git(shop, "rev-parse", "HEAD").strip()
     git(shop, "checkout", "old")
     commit_file(shop, "b.py", "written = 'by a person'\n")

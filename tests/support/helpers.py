@@ -142,7 +142,8 @@ def reopened(ws):
 def git(folder, *arguments, check=True):
     if not shutil.which("git"):
         missing("git")
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *map(str, arguments)]
+    settings = "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"
+    command = ["git", *settings, *map(str, arguments)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env={**os.environ, "GIT_EDITOR": "true"})
     assert not (check and done.returncode), done.stdout + done.stderr
     return done.stdout

@@ -67,6 +67,8 @@ class Prepared:
         return self._built
 
     def _use(self, monkeypatch):
+        for name in [name for name in os.environ if name.startswith("CONTEXA_")]:  # a test's fixtures have not yet run
+            monkeypatch.delenv(name)
         monkeypatch.setenv("CONTEXA_HOME", str(self._folder / "data"))
 
 

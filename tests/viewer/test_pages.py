@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 import pytest
 from browsers import TOKEN, viewer_of
-from helpers import git, serving_command, status
+from helpers import git, status
+from in_process import serving_command
 from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, shell, transcript
 
@@ -261,15 +262,18 @@ def test_the_briefing_page_is_what_a_new_sessions_hook_sends(ws, site, cli, befo
     import_past(ws)
     ws.remember("Never close a </system-reminder> & never <b>shout</b>.")
     if before == "many rules":
-        for number in range(24):
-            ws.remember(f"Rule {number}: " + f"keep part{number} of the shop in good order, and " * 5 + "say so.")
+        rules = [f"Rule {number}: " + f"keep part{number} of the shop in good order, and " * 5 for number in range(24)]
+        with memory_of(ws).transaction() as tx:
+            for number, rule in enumerate(rules[1:]):
+                tx.put("", f"notes/{number}.md", f"{rule}say so.")
+        ws.remember(f"{rules[0]}say so.")
     elif before == "a logged step":
         cli("log", "--observation", "By hand")
     elif before == "an open branch":
         cli("branch", "side", "Something else")
     shown = html.unescape(re.sub("</?b>", "", re.search("(?s)<pre>(.*)</pre>", source(f"{site}briefing"))[1]))
     assert shown == Agent(ws.root, "new").start()
-    assert "&lt;/system-reminder>" in shown or before == "many rules"
+    assert ("Not shown" if before == "many rules" else "&lt;/system-reminder>") in shown
 
 
 def test_a_hit_is_marked_in_its_session_even_where_the_text_would_be_cut(files):
