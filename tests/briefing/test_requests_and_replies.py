@@ -77,7 +77,7 @@ def test_thinking_that_was_stored_as_a_reply_before_a_commit_is_no_reply(files):
         Event("reply", "2" * 16, "", thought=THINKING),
         Event("turn", "3" * 16, "", thought=REPLY),
     ]
-    event_writer.record_events(memory_of(files).store, Session(id=""), [event_writer.Work("main", "", events)])
+    event_writer.record_events(memory_of(files).store, Session(id=""), [event_writer.AgentEvents("main", "", events)])
     assert replies_in(files.brief()) == [REPLY]
 
 

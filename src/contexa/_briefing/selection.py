@@ -14,16 +14,16 @@ _TYPICAL_LENGTH, _RUNNERS_UP = 120, 10
 _MISSES = 30  # facts that do not fit, before the briefing is taken to be full
 
 
-class Choice(NamedTuple):
+class ChosenFact(NamedTuple):
     fact: Fact
     tokens: int  # what it added, with its passage's lead and its section's heading if it was their first
 
 
-def choose(facts: Sequence[Fact], budget: int, count: CountTokens) -> list[Choice]:
+def choose(facts: Sequence[Fact], budget: int, count: CountTokens) -> list[ChosenFact]:
     """The facts that are worth most for their length, best first, for as long as the rendered text fits."""
     queue = [(-_priority(fact), index) for index, fact in enumerate(facts) if fact.worth >= LEAST_WORTH]
     heapq.heapify(queue)
-    chosen: list[Choice] = []
+    chosen: list[ChosenFact] = []
     shown: dict[Passage, tuple[set[int], int]] = {}  # the parts of each passage, and their tokens
     sections: set[Section] = set()
     said: set[str] = set()
@@ -49,7 +49,7 @@ def choose(facts: Sequence[Fact], budget: int, count: CountTokens) -> list[Choic
         if tokens > room:
             misses += 1
             continue
-        chosen.append(Choice(fact, tokens))
+        chosen.append(ChosenFact(fact, tokens))
         shown[fact.passage] = parts, after
         sections.add(fact.passage.section)
         said |= words
@@ -71,9 +71,9 @@ def _novelty(words: set[str], said: set[str]) -> float:
     return len(words - said) / len(words) if words else 0.5
 
 
-def explain(facts: Sequence[Fact], chosen: Sequence[Choice], budget: int) -> str:
+def explain(facts: Sequence[Fact], chosen: Sequence[ChosenFact], budget: int) -> str:
     """The briefing, with a row under each passage for each of its facts: rank, worth, tokens and reason."""
-    ranked: dict[Passage, list[tuple[int, Choice]]] = {}
+    ranked: dict[Passage, list[tuple[int, ChosenFact]]] = {}
     for rank, choice in enumerate(chosen, 1):
         ranked.setdefault(choice.fact.passage, []).append((rank, choice))
     text, section = "", None

@@ -15,7 +15,7 @@ from zlib import crc32
 
 from contexa._capture import agent_state, batches, rewinds, spool
 from contexa._capture.batches import Batch
-from contexa._capture.event_writer import Work, end_subagent, record_events
+from contexa._capture.event_writer import AgentEvents, end_subagent, record_events
 from contexa._capture.hook_events import Change
 from contexa._format.record_text import moment
 from contexa._format.records import Commit
@@ -160,7 +160,9 @@ class _Drain:
             is_new = first.do == "record" and not stored_sessions.with_id(tx, first.origin.session)
         if first.do == "record":
             facts = first.origin.as_session(author=git.user_name(Path(first.origin.worktree)) if is_new else "")
-            work = Work(first.branch, first.agent, [change.event for change in group], is_subagents=bool(first.parent))
+            work = AgentEvents(
+                first.branch, first.agent, [change.event for change in group], is_subagents=bool(first.parent)
+            )
             record_events(self._store, facts, [work], code=self._state_of_code(first), is_open=True)
         elif first.do == "close":
             end_subagent(self._store, first.branch, first.parent, first.event.time or first.event.unseen_at)

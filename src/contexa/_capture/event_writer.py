@@ -24,7 +24,7 @@ from contexa._transcripts.run import Event
 COMPACTED = "The host compacted its context. Its summary is the progress before this commit."
 
 
-class Work(NamedTuple):
+class AgentEvents(NamedTuple):
     """Events of one agent, in order, and the branch that they go to."""
 
     branch: str
@@ -43,7 +43,7 @@ class Recorded(NamedTuple):
 def record_events(
     store: Store,
     facts: Session,
-    work: Sequence[Work],
+    work: Sequence[AgentEvents],
     *,
     durable: bool = True,
     code: Commit | None = None,
@@ -194,7 +194,7 @@ def _tell_runs_apart(tx: Transaction, branch: str, events: list[Event]) -> None:
             events[0].id = derived_id(events[0].id, events[1].id)
 
 
-def _add(tx: Transaction, work: Work, session: str, code: Commit | None) -> Recorded:
+def _add(tx: Transaction, work: AgentEvents, session: str, code: Commit | None) -> Recorded:
     """Add the events that the branch lacks."""
     branch, events = work.branch, work.events
     request_kind: StepKind = "task" if work.is_subagents else "request"

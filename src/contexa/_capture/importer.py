@@ -6,7 +6,7 @@ from itertools import groupby
 
 from contexa._capture import rewinds
 from contexa._capture.event_writer import (
-    Work,
+    AgentEvents,
     branch_of,
     end_subagent,
     lacks_result,
@@ -120,10 +120,10 @@ class Importer:
             self._open(track, events)
             agent = owner.id or owner.session
             if missing := [event for event in events if event.id not in captured]:
-                work.append(Work(track.branch, agent, missing, is_subagents=bool(track.parent)))
+                work.append(AgentEvents(track.branch, agent, missing, is_subagents=bool(track.parent)))
             for branch, stored in groupby(events, key=lambda event: captured.get(event.id)):
                 if branch:
-                    work.append(Work(branch, agent, list(stored), is_stored=True))
+                    work.append(AgentEvents(branch, agent, list(stored), is_stored=True))
         facts = self._facts(reading, max(event.time for _, event in batch), author)
         recorded = record_events(self._store, facts, work)
         self._session = recorded.session

@@ -27,7 +27,7 @@ _SESSIONS_A_READ = 100  # writers wait while the store is read
 _FIRST_TIME, _LAST_TIME = 4e7, 2.5e11  # between which every system can tell the local day
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     """What a list sorts and picks a session by."""
 
     ended: float
@@ -53,14 +53,14 @@ def _local_day(time: float) -> date:
     return date.fromtimestamp(min(max(time, _FIRST_TIME), _LAST_TIME))
 
 
-class Listing:
+class SessionList:
     """The sessions at one moment, from the one that was active last backwards."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[ListEntry]) -> None:
         self.entries = sorted(entries, reverse=True)
 
     @cached_property
-    def by_file(self) -> dict[str, list[Entry]]:
+    def by_file(self) -> dict[str, list[ListEntry]]:
         found = defaultdict(list)
         for entry in self.entries:
             for path in entry.files:
@@ -81,7 +81,7 @@ class Listing:
     def started_by_day(self) -> Counter[date]:
         return Counter(entry.first_day for entry in self.entries)
 
-    def changing(self, path: str) -> list[Entry]:
+    def changing(self, path: str) -> list[ListEntry]:
         """Those that changed a file, or any file in a folder."""
         within = (entries for file, entries in self.by_file.items() if lies_at(file, path))
         return sorted({entry.ref: entry for entries in within for entry in entries}.values(), reverse=True)
@@ -96,17 +96,19 @@ def lies_at(file: str, path: str) -> bool:
     return path in (file, ".") or file.startswith(path + "/")
 
 
-def on_git_branches(entries: Iterable[Entry], names: Collection[str]) -> list[Entry]:
+def on_git_branches(entries: Iterable[ListEntry], names: Collection[str]) -> list[ListEntry]:
     """Those that started or ended on one of these."""
     wanted = set(names)
     return [entry for entry in entries if not wanted.isdisjoint(entry.git_branches)]
 
 
-def at_work(tx: Transaction, entries: Iterable[Entry], since: datetime | None, until: datetime | None) -> list[Entry]:
+def at_work(
+    tx: Transaction, entries: Iterable[ListEntry], since: datetime | None, until: datetime | None
+) -> list[ListEntry]:
     """Those that were active between two times. Either may be None, for no limit."""
     start, end = since.timestamp() if since else -float("inf"), until.timestamp() if until else float("inf")
 
-    def lay_idle(entry: Entry) -> bool:
+    def lay_idle(entry: ListEntry) -> bool:
         """One that began before the period and ended after it may have been resumed."""
         records = (record for each in loaded(tx, [entry]) for record in stored_sessions.timeline(tx, each))
         times = [moment(record.time).timestamp() for record in records]
@@ -116,15 +118,15 @@ def at_work(tx: Transaction, entries: Iterable[Entry], since: datetime | None, u
     return [entry for entry in near if not (entry.started < start and end < entry.ended and lay_idle(entry))]
 
 
-def by_start(entries: Iterable[Entry]) -> list[Entry]:
+def by_start(entries: Iterable[ListEntry]) -> list[ListEntry]:
     return sorted(entries, key=lambda entry: (entry.started, entry))
 
 
-def loaded(tx: Transaction, entries: Iterable[Entry]) -> list[Session]:
+def loaded(tx: Transaction, entries: Iterable[ListEntry]) -> list[Session]:
     return stored_sessions.with_refs(tx, [entry.ref for entry in entries])
 
 
-def read(store: Store, gcc_dir: str) -> Listing:
+def read(store: Store, gcc_dir: str) -> SessionList:
     """The sessions as they are now. Call it outside a transaction.
 
     It takes what still holds from the catalogue. What it had to read it leaves there, if that can be written now.
@@ -143,11 +145,11 @@ def read(store: Store, gcc_dir: str) -> Listing:
         if files and not rows.items() <= known.items():
             with contextlib.suppress(tables.Unavailable, OSError), tables.writing(files, waits=False) as target:
                 target.set_listed(rows)
-    return Listing(entries_in(text for ref, (_, text) in (known | rows).items() if ref in stamps))
+    return SessionList(entries_in(text for ref, (_, text) in (known | rows).items() if ref in stamps))
 
 
-def entries_in(texts: Iterable[str]) -> list[Entry]:
-    return list(map(Entry._make, json.loads(f"[{','.join(filter(None, texts))}]")))
+def entries_in(texts: Iterable[str]) -> list[ListEntry]:
+    return list(map(ListEntry._make, json.loads(f"[{','.join(filter(None, texts))}]")))
 
 
 def changed_rows(store: Store, stamps: Mapping[str, int], known: Mapping[str, int]) -> dict[str, tuple[int, str]]:
@@ -164,8 +166,8 @@ def changed_rows(store: Store, stamps: Mapping[str, int], known: Mapping[str, in
     return rows
 
 
-def _entry(session: Session, stamp: int) -> Entry:
-    return Entry(
+def _entry(session: Session, stamp: int) -> ListEntry:
+    return ListEntry(
         ended=moment(session.ended).timestamp(),
         ref=session.ref,
         id=session.id,

@@ -57,7 +57,7 @@ def _digest(
         target.remove(ref)
         if not entry:
             target.set_digest_stamp(ref, stamps[ref])
-    entries = session_list.Listing(session_list.entries_in(outdated.values())).entries
+    entries = session_list.SessionList(session_list.entries_in(outdated.values())).entries
     on_branch = session_list.on_git_branches(entries, [git_branch])[:3] if git_branch else []
     entries = on_branch + [entry for entry in entries if entry not in on_branch]
     for start in range(0, len(entries), _SESSIONS_A_READ):

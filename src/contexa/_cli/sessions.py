@@ -108,15 +108,7 @@ def _entry(
     files = sessions.files_at(session, path)
     with memory.transaction() as tx:
         changes = views.changes_to(tx, session, files)
-    told = [
-        {
-            "step": steps[-1].ref,
-            "request": exchange.request and exchange.request.observation,
-            "follows": exchange.follows and exchange.follows.observation,
-            "reply": reply and exchanges.words_of(reply),
-        }
-        for exchange, steps, reply in changes
-    ]
+    told = [exchange.as_data(steps[-1], reply) for exchange, steps, reply in changes]
     return "\n".join(views.file_history(session, files, changes, width)), _as_data(session) | {"changes": told}
 
 

@@ -7,7 +7,6 @@ import click
 from contexa._cli import completion
 from contexa._cli.common import command, current_memory, say
 from contexa._operations import provenance
-from contexa._sessions import exchanges
 from contexa._sessions.origins import Link
 from contexa._views import origin_lines as views
 
@@ -28,14 +27,6 @@ def why(target: str) -> None:
 
 
 def _as_data(link: Link) -> dict[str, object]:
-    changes = [
-        {
-            "step": step.ref,
-            "request": exchange.request and exchange.request.observation,
-            "follows": exchange.follows and exchange.follows.observation,
-            "reply": reply and exchanges.words_of(reply),
-        }
-        for exchange, step, reply in link.causes
-    ]
+    changes = [exchange.as_data(step, reply) for exchange, step, reply in link.causes]
     session = {"session": link.session.ref, "session_id": link.session.id}
     return session | {"sureness": link.sureness, "reason": link.reason, "changes": changes}

@@ -29,7 +29,7 @@ def main() -> None:
         if glance.is_of_no_interest(text, all_projects=all_projects):
             return
     gc.set_threshold(100_000)  # what follows is mostly imports, whose objects all stay
-    from contexa._hooks.exchange import Exchange
+    from contexa._hooks.exchange import HookRun
 
-    Exchange(client, event_name, text, all_projects=all_projects).run(DEADLINE_SECONDS)
+    HookRun(client, event_name, text, all_projects=all_projects).run(DEADLINE_SECONDS)
     gc.freeze()

@@ -13,7 +13,7 @@ from contexa._hooks.deadline import Deadline
 _SECONDS_FOR_A_MOVE = 3  # the next hook goes on with one that takes longer
 
 
-class Exchange:
+class HookRun:
     """One payload and its answer.
 
     `registered` is the client in whose settings the hook stands, and `name` is the event's, if they give it.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from contexa._briefing.told import Log as ToldLog
     from contexa._briefing.told import Telling
     from contexa._home.probe import Probe
-    from contexa._rules.stops import Log as StopLog
+    from contexa._rules.stops import StopLog
 
 _DRAINING_SECONDS = 3  # of the deadline; the rest is for the batch in hand, and the briefing
 
@@ -59,7 +59,7 @@ class Visit:
     def stops(self) -> "StopLog":
         from contexa._rules import stops
 
-        return stops.Log(self.gcc_dir, self.event.session, self.event.agent)
+        return stops.StopLog(self.gcc_dir, self.event.session, self.event.agent)
 
     def keys_of_call(self) -> tuple[str, str]:
         """The call's `target` and `call`, as the log of stops has them. Take them before it is scrubbed."""

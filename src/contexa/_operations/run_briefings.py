@@ -103,7 +103,7 @@ def _written(memory: Memory, evidence: Evidence, budget: int, *, explain: bool =
     evidence.warning = memory.capture_warning() or evidence.warning
     evidence.folder = str(memory.worktree)
     evidence.changed_since = code_state.changed_since(memory.worktree, evidence.all_commits)
-    _mark_teammates(evidence, Arrivals(memory.store, memory.gcc_dir, memory.worktree))
+    _mark_teammates(evidence, memory.arrivals())
     evidence.notes = [note.marked(memory.worktree) for note in evidence.notes]
     facts = sources.candidates(evidence, budget, count)
     chosen = selection.choose(facts, budget, count)

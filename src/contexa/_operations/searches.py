@@ -55,7 +55,7 @@ def search(
     ids = _sessions_on(memory, git_branch)
     with memory.transaction() as tx:
         only = request.checked_filter(tx, branch, kind, since, until, session, ids)
-    wanted = queries.Request(search_terms.parse(query), only, limit, skip, by_session)
+    wanted = queries.SearchRequest(search_terms.parse(query), only, limit, skip, by_session)
     if not wanted.query.words:
         return Hits()
     model = model_of(memory)
@@ -98,7 +98,7 @@ def survey(
     with memory.transaction() as tx:
         only = request.checked_filter(tx, None, kind, since, until, None, ids)
         is_ref = only == Filter() and bool(named.entries(tx, query))
-    wanted = queries.Request(search_terms.parse(query), only, limit, by_session=by_session)
+    wanted = queries.SearchRequest(search_terms.parse(query), only, limit, by_session=by_session)
 
     def look(index: Index) -> queries.Survey:
         index_updates.catch_up(memory.store, index, progress)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from contexa._catalogue import session_list
-from contexa._catalogue.session_list import Listing, lies_at
+from contexa._catalogue.session_list import SessionList, lies_at
 from contexa._format.records import Record
 from contexa._history import validation
 from contexa._home import repositories
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @retried
-def listing(memory: Memory) -> Listing:
+def listing(memory: Memory) -> SessionList:
     """Which sessions there are. Call it outside a transaction."""
     return session_list.read(memory.store, memory.gcc_dir)
 
@@ -103,7 +103,7 @@ def files_at(session: Session, path: str) -> list[str]:
 @retried
 def record_conversation(memory: Memory, session_id: str, events: "list[Event]") -> None:
     """Store the events that the current branch lacks, as one session's, and bring its document up to date."""
-    from contexa._capture.event_writer import Work, record_events
+    from contexa._capture.event_writer import AgentEvents, record_events
     from contexa._git import git
 
     with memory.transaction() as tx:
@@ -114,4 +114,4 @@ def record_conversation(memory: Memory, session_id: str, events: "list[Event]") 
         worktree=str(memory.worktree),
         git_branch=repositories.git_branch(str(memory.worktree)),
     )
-    record_events(memory.store, facts, [Work(memory.branch, session_id, events)], durable=memory.durable)
+    record_events(memory.store, facts, [AgentEvents(memory.branch, session_id, events)], durable=memory.durable)

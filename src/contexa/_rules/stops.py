@@ -43,7 +43,7 @@ class StopEntry:
         self.at, self.agent, self.kind, self.refs, self.target, self.call = at, agent, kind, refs, target, call
 
 
-class Log:
+class StopLog:
     """One agent's entries. A subagent has not read what its parent was told."""
 
     def __init__(self, gcc_dir: str, session: str, agent: str = "") -> None:

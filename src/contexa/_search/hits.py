@@ -13,8 +13,8 @@ from contexa._history.record_lines import TAKEN_BACK
 from contexa._notes import note_files
 from contexa._refs import documents
 from contexa._search import exact_phrases, named, snippet, sources
-from contexa._search.index import Filter, IndexEntry, Source
-from contexa._search.queries import Matches, Request
+from contexa._search.index import Filter, IndexEntry, IndexSource
+from contexa._search.queries import Matches, SearchRequest
 from contexa._search.ranking import Ranking, parts_of
 from contexa._sessions import stored_sessions
 from contexa._store import SHARED, Transaction
@@ -80,7 +80,7 @@ class _Found(NamedTuple):
     mark: str = ""
 
 
-def page(tx: Transaction, request: Request, matches: Matches) -> Hits:
+def page(tx: Transaction, request: SearchRequest, matches: Matches) -> Hits:
     """The page of hits that a request asks for, with the count of all."""
     wanted = min(request.skip + request.limit, sys.maxsize - 1)  # the most that `islice` takes
     found = list(islice(_without_doubles(_in_order(tx, request, matches)), wanted + 1))
@@ -98,7 +98,7 @@ def _without_doubles(found: Iterable[_Found]) -> Iterator[_Found]:
             yield each
 
 
-def _in_order(tx: Transaction, request: Request, matches: Matches) -> Iterator[_Found]:
+def _in_order(tx: Transaction, request: SearchRequest, matches: Matches) -> Iterator[_Found]:
     """The matches, best first.
 
     A correction or a note comes before what it replaces, whether or not it has the words itself.
@@ -122,10 +122,10 @@ def _in_order(tx: Transaction, request: Request, matches: Matches) -> Iterator[_
             yield _Found(entry.id or entry.source, score, entry)
 
 
-def _current_note(tx: Transaction, source: Source) -> Source:
+def _current_note(tx: Transaction, source: IndexSource) -> IndexSource:
     seen = {source}
     while (note := sources.note_of(tx, source)) and note.replaced_by:
-        later = Source(SHARED, "note", f"{note_files.FOLDER}/{note.replaced_by}.md")
+        later = IndexSource(SHARED, "note", f"{note_files.FOLDER}/{note.replaced_by}.md")
         replacement = sources.note_of(tx, later)
         if later in seen or not replacement or replacement.is_forgotten:
             break
@@ -136,7 +136,7 @@ def _current_note(tx: Transaction, source: Source) -> Source:
 class _HitMaker:
     """Reads the record or document behind a match, and makes its hit."""
 
-    def __init__(self, tx: Transaction, request: Request, matches: Matches) -> None:
+    def __init__(self, tx: Transaction, request: SearchRequest, matches: Matches) -> None:
         self._tx, self._needles, self._in_sessions = tx, snippet.needles(request.query), matches.in_sessions
         self._phrases = [exact_phrases.pattern(phrase.text) for phrase in request.query.phrases]
         self._step_refs = coverage.StepRefs(tx)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Vector = NDArray[numpy.float32]  # of length 1
 
 
-class Source(NamedTuple):
+class IndexSource(NamedTuple):
     """A stream, or one document."""
 
     branch: str
@@ -45,10 +45,10 @@ class IndexedText(NamedTuple):
     shape: int  # the same for texts that differ only in their numbers
 
 
-class Change(NamedTuple):
+class IndexChange(NamedTuple):
     """Texts that follow `before` in a source. In a new epoch, they replace all that it had."""
 
-    source: Source
+    source: IndexSource
     before: Cursor | None
     after: Cursor | None  # None if the source is gone
     texts: Sequence[IndexedText] = ()
@@ -56,7 +56,7 @@ class Change(NamedTuple):
 
 class IndexEntry(NamedTuple):
     number: int
-    source: Source
+    source: IndexSource
     position: int
     id: str
     kind: str
@@ -86,9 +86,9 @@ class DamagedIndex(Exception):
 class Index(Protocol):
     """A search index. Several processes may use one at once. Each method is a transaction of its own."""
 
-    def cursors(self) -> dict[Source, Cursor]: ...
+    def cursors(self) -> dict[IndexSource, Cursor]: ...
 
-    def apply(self, changes: Sequence[Change]) -> None:
+    def apply(self, changes: Sequence[IndexChange]) -> None:
         """Passes over a change whose source is not at `before`: another process has been quicker."""
 
     def totals(self) -> Totals: ...

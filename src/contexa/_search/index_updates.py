@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from contexa._history import reads
 from contexa._search import postings, sources
-from contexa._search.index import Change, Cursor, DamagedIndex, Index, Source
+from contexa._search.index import Cursor, DamagedIndex, Index, IndexChange, IndexSource
 from contexa._store import Store, Stream, Transaction
 
 Progress = Callable[[int, int], None]
@@ -19,7 +19,7 @@ def catch_up(store: Store, index: Index, progress: Progress | None = None) -> No
         stamps = sources.stamps(tx)
         behind = [source for source, stamp in stamps.items() if source not in known or known[source].stamp != stamp]
         total = sum(_unindexed(tx, source, known.get(source)) for source in behind) if progress else 0
-    if gone := [Change(source, cursor, None) for source, cursor in known.items() if source not in stamps]:
+    if gone := [IndexChange(source, cursor, None) for source, cursor in known.items() if source not in stamps]:
         index.apply(gone)
     done, has_replaced = 0, False
     while behind:
@@ -36,22 +36,22 @@ def catch_up(store: Store, index: Index, progress: Progress | None = None) -> No
         index.drop_dead()
 
 
-def _unindexed(tx: Transaction, source: Source, cursor: Cursor | None) -> int:
+def _unindexed(tx: Transaction, source: IndexSource, cursor: Cursor | None) -> int:
     if not (stream := sources.stream_of(source)):
         return 1
     head = tx.head(stream)
     return head.length - (cursor.length if cursor and cursor.epoch == head.epoch else 0)
 
 
-def _is_finished(change: Change, now: Cursor | None) -> bool:
+def _is_finished(change: IndexChange, now: Cursor | None) -> bool:
     """Whether a change reached its source's end, and it or another process's is in the index."""
     after = change.after
     return bool(after and after.stamp and now and now.epoch == after.epoch and now.length >= after.length)
 
 
 def _next_batch(
-    store: Store, behind: list[Source], known: Mapping[Source, Cursor], stamps: Mapping[Source, int]
-) -> list[Change]:
+    store: Store, behind: list[IndexSource], known: Mapping[IndexSource, Cursor], stamps: Mapping[IndexSource, int]
+) -> list[IndexChange]:
     """As many changes as fit one block of postings."""
     changes, texts, characters = [], 0, 0
     for source in behind:
@@ -64,7 +64,7 @@ def _next_batch(
     return changes
 
 
-def _changes(store: Store, source: Source, cursor: Cursor | None, stamp: int) -> Iterator[Change]:
+def _changes(store: Store, source: IndexSource, cursor: Cursor | None, stamp: int) -> Iterator[IndexChange]:
     """Changes up to the source's end, or up to where it was rewritten meanwhile."""
     stream, is_first = sources.stream_of(source), True
     while True:
@@ -79,20 +79,20 @@ def _changes(store: Store, source: Source, cursor: Cursor | None, stamp: int) ->
         cursor, is_first = change.after, False
 
 
-def _of_stream(tx: Transaction, stream: Stream, before: Cursor | None, stamp: int) -> Change:
-    source, head = Source(*stream), tx.head(stream)
+def _of_stream(tx: Transaction, stream: Stream, before: Cursor | None, stamp: int) -> IndexChange:
+    source, head = IndexSource(*stream), tx.head(stream)
     start = before.length if before and before.epoch == head.epoch else 0
     if start > head.length:
         raise DamagedIndex("it holds records that the workspace does not")
     records = reads.batch(tx, stream, range(start, head.length)[:_RECORDS_A_READ], _CHARACTERS_A_READ)
     stop = start + len(records)
     after = Cursor(head.epoch, stop, 0 if records and stop < head.length else stamp or 1)
-    return Change(source, before, after, [sources.text_of_record(source, record) for record in records])
+    return IndexChange(source, before, after, [sources.text_of_record(source, record) for record in records])
 
 
-def _of_document(tx: Transaction, source: Source, before: Cursor | None, stamp: int) -> Change:
+def _of_document(tx: Transaction, source: IndexSource, before: Cursor | None, stamp: int) -> IndexChange:
     """The change that indexes a document. A document has a new epoch whenever it changes."""
     text = sources.text_of_document(tx, source)
     after = Cursor(text.digest ^ int(text.time or 0), 1, stamp or 1) if text else Cursor(0, 0, stamp or 1)
     is_new = text and not (before and before.epoch == after.epoch)
-    return Change(source, before, after, [text] if text and is_new else [])
+    return IndexChange(source, before, after, [text] if text and is_new else [])

@@ -22,7 +22,7 @@ _READ_FOR_A_PHRASE, _READ_FOR_A_QUOTED_PHRASE = 2000, 20_000  # of the texts tha
 ByMeaning = Callable[[list[int], Collection[int] | None], dict[int, float]]
 
 
-class Request(NamedTuple):
+class SearchRequest(NamedTuple):
     query: Query
     only: Filter
     limit: int
@@ -60,7 +60,7 @@ def most_read(query: Query) -> int:
     return _READ_FOR_A_QUOTED_PHRASE if any(each.is_quoted for each in query.phrases) else _READ_FOR_A_PHRASE
 
 
-def survey(index: Index, request: Request) -> Survey:
+def survey(index: Index, request: SearchRequest) -> Survey:
     """Count the matches and weigh the best, without looking any of them up."""
     scores, rows = _scores(index, request.query)
     complete = Counter(number for each in request.query.phrases for number in postings.holding_all(rows, each.terms))
@@ -78,7 +78,7 @@ def survey(index: Index, request: Request) -> Survey:
     return Survey(len(numbers), list(map(Strength._make, heapq.nlargest(wanted, map(strength, numbers)))))
 
 
-def find(index: Index, request: Request, by_meaning: ByMeaning | None = None) -> Matches:
+def find(index: Index, request: SearchRequest, by_meaning: ByMeaning | None = None) -> Matches:
     """Score the texts that the request's filter allows, and pick the best as candidates for ranking."""
     scores, rows = _scores(index, request.query)
     dead = set(index.dead())

@@ -15,7 +15,7 @@ _MOST_MATCHES = 400  # for each word
 _REST_OF_A_WORD = re.compile("[a-z]{0,20}")
 
 
-class Passage(NamedTuple):
+class MatchedPassage(NamedTuple):
     start: int  # of its first matching word
     end: int  # of its last
     share: float  # of the query's words that it holds
@@ -40,7 +40,7 @@ def needles(query: Query) -> list[str]:
     return list(dict.fromkeys(exact_phrases.folded(_shared_start(word[:40])) for word in query.words))
 
 
-def best_passage(text: str, wanted: list[str]) -> Passage:
+def best_passage(text: str, wanted: list[str]) -> MatchedPassage:
     """The passage with the most of the words, and the rarest."""
     folded, matches, weights = exact_phrases.folded(text), [], {}
     for needle in wanted:
@@ -56,7 +56,7 @@ def best_passage(text: str, wanted: list[str]) -> Passage:
         return _written_apart(folded, wanted)
     matches.sort()
     inside: Counter[str] = Counter()
-    best, passage, first, score = 0.0, Passage(0, 0, 0), 0, 0.0
+    best, passage, first, score = 0.0, MatchedPassage(0, 0, 0), 0, 0.0
     for at, needle in matches:
         inside[needle] += 1
         if inside[needle] == 1:
@@ -68,16 +68,16 @@ def best_passage(text: str, wanted: list[str]) -> Passage:
                 score -= weights[left]
             first += 1
         if score > best + 1e-6:
-            best, passage = score, Passage(matches[first][0], at + len(needle), len(+inside) / len(wanted))
+            best, passage = score, MatchedPassage(matches[first][0], at + len(needle), len(+inside) / len(wanted))
     return passage
 
 
-def _written_apart(folded: str, wanted: list[str]) -> Passage:
+def _written_apart(folded: str, wanted: list[str]) -> MatchedPassage:
     """Finds `max_retry_budget` for `maxretrybudget`."""
     for needle in wanted:
         if len(needle) > 3 and (found := re.search(r"[\W_]{0,2}".join(map(re.escape, needle)), folded)):
-            return Passage(*found.span(), 1 / len(wanted))
-    return Passage(0, 0, 0)
+            return MatchedPassage(*found.span(), 1 / len(wanted))
+    return MatchedPassage(0, 0, 0)
 
 
 def cut(parts: Mapping[str, str], wanted: list[str], exact: Iterable[re.Pattern[str]] = ()) -> Cut:

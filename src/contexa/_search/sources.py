@@ -10,7 +10,7 @@ from contexa._history import reads
 from contexa._notes import notebook
 from contexa._notes.note import Note
 from contexa._refs import documents
-from contexa._search.index import IndexedText, IndexEntry, Source
+from contexa._search.index import IndexedText, IndexEntry, IndexSource
 from contexa._store import Stream, Transaction
 from contexa.errors import BrokenFile
 
@@ -18,23 +18,23 @@ KINDS = ("step", "request", "commit", *(kind.name for kind in documents.KINDS if
 _LONGEST_REMARK = 500
 
 
-def stamps(tx: Transaction) -> dict[Source, int]:
+def stamps(tx: Transaction) -> dict[IndexSource, int]:
     """Every source, with a number that changes when it does."""
-    found = {Source(*stream): stamp for stream, stamp in tx.stream_stamps().items()}
+    found = {IndexSource(*stream): stamp for stream, stamp in tx.stream_stamps().items()}
     for kind in documents.KINDS:
         if kind.searched:
             of_kind = tx.document_stamps(kind.pattern, on_branch=kind.on_branch)
-            found |= {Source(branch, kind.name, name): stamp for (branch, name), stamp in of_kind.items()}
+            found |= {IndexSource(branch, kind.name, name): stamp for (branch, name), stamp in of_kind.items()}
     return found
 
 
-def stream_of(source: Source) -> Stream | None:
+def stream_of(source: IndexSource) -> Stream | None:
     if source.name:
         return None
     return Stream(source.branch, cast(Literal["steps", "commits", "roadmaps"], source.kind))
 
 
-def document_of(source: Source) -> documents.Document:
+def document_of(source: IndexSource) -> documents.Document:
     return documents.Document(source.branch, source.name)
 
 
@@ -50,14 +50,14 @@ def record_of(tx: Transaction, entry: IndexEntry) -> Record | None:
     return record if record and record.id == entry.id else None
 
 
-def note_of(tx: Transaction, source: Source) -> Note | None:
+def note_of(tx: Transaction, source: IndexSource) -> Note | None:
     try:
         return notebook.load(tx, document_of(source).stem) if source.kind == "note" else None
     except BrokenFile:
         return None
 
 
-def time_of(tx: Transaction, source: Source) -> str:
+def time_of(tx: Transaction, source: IndexSource) -> str:
     """When a document was written. Only a note says so."""
     note = note_of(tx, source)
     return note.time if note else ""
@@ -70,7 +70,7 @@ def text_at(tx: Transaction, entry: IndexEntry) -> IndexedText | None:
     return text_of_record(entry.source, record) if record else None
 
 
-def text_of_record(source: Source, record: Record) -> IndexedText:
+def text_of_record(source: IndexSource, record: Record) -> IndexedText:
     """What is indexed of a record. What the agent or user said is kept apart from what a tool showed."""
     seen, is_remark, name = "", False, record.id
     if isinstance(record, Commit):  # unless it was given, the previous summary repeats the commit before
@@ -87,7 +87,7 @@ def text_of_record(source: Source, record: Record) -> IndexedText:
     return IndexedText(digest, said, seen, record.id, kind, time, session_key(record.session), is_remark, shape)
 
 
-def text_of_document(tx: Transaction, source: Source) -> IndexedText | None:
+def text_of_document(tx: Transaction, source: IndexSource) -> IndexedText | None:
     """What is indexed of a document, or None if it is blank."""
     document = document_of(source)
     kind, said = documents.kind_of(document), documents.text_of(tx, document)

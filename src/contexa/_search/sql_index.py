@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from contexa._search import postings
-from contexa._search.index import Change, Cursor, Filter, IndexedText, IndexEntry, Source, Totals
+from contexa._search.index import Cursor, Filter, IndexChange, IndexedText, IndexEntry, IndexSource, Totals
 from contexa._search.search_terms import Terms
 
 _MOST_COMPLETIONS = 50
@@ -38,11 +38,11 @@ class Tables(ABC):
         with self._transaction() as sql:
             return sql.rows(query, self._space, *values)
 
-    def cursors(self) -> dict[Source, Cursor]:
+    def cursors(self) -> dict[IndexSource, Cursor]:
         rows = self._rows(
             "SELECT branch, kind, name, epoch, length, stamp FROM contexa.search_sources WHERE space = %s"
         )
-        return {Source(*row[:3]): Cursor(*row[3:]) for row in rows}
+        return {IndexSource(*row[:3]): Cursor(*row[3:]) for row in rows}
 
     def totals(self) -> Totals:
         rows = self._rows("SELECT next_number, texts, terms FROM contexa.search_indexes WHERE space = %s")
@@ -74,7 +74,7 @@ class Tables(ABC):
                 WHERE space = %s AND number = ANY(%s)"""
             rows = sql.rows(query, self._space, list(numbers))
             query = "SELECT key, branch, kind, name FROM contexa.search_sources WHERE key = ANY(%s)"
-            sources = {key: Source(*row) for key, *row in sql.rows(query, list({row[1] for row in rows}))}
+            sources = {key: IndexSource(*row) for key, *row in sql.rows(query, list({row[1] for row in rows}))}
         return [IndexEntry(number, sources[key], *rest) for number, key, *rest in rows if key in sources]
 
     def is_mostly_dead(self) -> bool:
@@ -111,7 +111,7 @@ class Tables(ABC):
     def _drop_vectors(self, sql: Sql, numbers: list[int]) -> None:
         sql.rows("DELETE FROM contexa.search_vectors WHERE space = %s AND number = ANY(%s)", self._space, numbers)
 
-    def apply(self, changes: Sequence[Change]) -> None:
+    def apply(self, changes: Sequence[IndexChange]) -> None:
         with self._transaction(writes=True) as sql:
             placed: list[tuple[int, int, IndexedText]] = []
             for change in changes:
@@ -123,7 +123,7 @@ class Tables(ABC):
                 rows = [(key, at, self._space, numbers[text.digest], *text[3:]) for key, at, text in placed]
                 sql.insert("search_entries", rows)
 
-    def _move_cursor(self, sql: Sql, change: Change) -> int | None:
+    def _move_cursor(self, sql: Sql, change: IndexChange) -> int | None:
         """Note how far a source is indexed. Returns its key, or None if another process has been quicker."""
         source, before, after, _ = change
         query = """SELECT key, epoch, length, stamp FROM contexa.search_sources

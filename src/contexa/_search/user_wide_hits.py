@@ -5,12 +5,12 @@ from datetime import datetime
 from contexa._notes.note import Note
 from contexa._search import search_terms, snippet
 from contexa._search.hits import Hit
-from contexa._search.queries import Request
+from contexa._search.queries import SearchRequest
 from contexa._store import SHARED
 from contexa._text.words import stem
 
 
-def among(rules: list[Note], request: Request) -> list[Hit]:
+def among(rules: list[Note], request: SearchRequest) -> list[Hit]:
     """Those that the query names by their ref or by most of its words, best first."""
     query, only = request.query, request.only
     if not query.words or only.branch or only.sessions is not None or only.kind not in (None, "note"):

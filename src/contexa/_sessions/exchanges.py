@@ -27,6 +27,15 @@ class Exchange:
         last_words = (reply for reply in replies if isinstance(reply, Step) or reply.is_automatic)
         return next(last_words, replies[0] if replies else None)
 
+    def as_data(self, step: Step, reply: Record | None) -> dict[str, object]:
+        """One of its steps for JSON output, with the request behind it and the reply after it."""
+        return {
+            "step": step.ref,
+            "request": self.request and self.request.observation,
+            "follows": self.follows and self.follows.observation,
+            "reply": reply and words_of(reply),
+        }
+
 
 def words_of(reply: Record) -> str:
     return reply.contribution if isinstance(reply, Commit) else reply.thought

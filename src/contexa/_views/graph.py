@@ -20,7 +20,7 @@ _TICK = timedelta(microseconds=1)  # puts a row just before or after another
 _MARKS = {"tip": "○", "commit": "●", "merge": "●", "abandoned": "✕", "fork": "◇", "earlier": "┆"}
 
 
-class Row(NamedTuple):
+class GraphRow(NamedTuple):
     kind: RowKind
     lane: int
     branch: str
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 class Graph(NamedTuple):
-    rows: list[Row]
+    rows: list[GraphRow]
     lanes: int
     left_out: int  # branches
 
@@ -73,7 +73,7 @@ def _chosen(known: dict[str, BranchMetadata], current: str, most: int) -> list[s
     return sorted(chosen, key=lambda name: (name != MAIN, known[name].created_at))
 
 
-def _is_the_root(row: Row) -> bool:
+def _is_the_root(row: GraphRow) -> bool:
     return row.kind == "fork" and row.branch == MAIN
 
 
@@ -84,7 +84,7 @@ class _Extent(NamedTuple):
     bottom: int
 
 
-def _extent(rows: list[Row], lane: int) -> _Extent:
+def _extent(rows: list[GraphRow], lane: int) -> _Extent:
     touched = [index for index, row in enumerate(rows) if lane in (row.lane, row.other)]
     return _Extent(touched[0], touched[-1])
 
@@ -99,7 +99,7 @@ def _columns(extents: list[_Extent]) -> list[int]:
     return columns
 
 
-def _placed(row: Row, index: int, extents: list[_Extent], columns: list[int]) -> Row:
+def _placed(row: GraphRow, index: int, extents: list[_Extent], columns: list[int]) -> GraphRow:
     lines = list(zip(columns, extents, strict=True))
     return row._replace(
         lane=columns[row.lane],
@@ -114,13 +114,13 @@ def _time(text: str) -> datetime:
     return min(max(reads.moment(text), datetime(1970, 1, 2, tzinfo=UTC)), datetime(9999, 1, 1, tzinfo=UTC))
 
 
-def _rows(tx: Transaction, name: str, metadata: BranchMetadata, names: list[str], most: int) -> list[Row]:
+def _rows(tx: Transaction, name: str, metadata: BranchMetadata, names: list[str], most: int) -> list[GraphRow]:
     """One branch's rows: its last commits, where it forked, and how it stands now."""
-    rows: list[Row] = []
+    rows: list[GraphRow] = []
 
     def add(kind: RowKind, ref: str, time: datetime, text: str, linked_branch: str = "") -> None:
         other = names.index(linked_branch) if linked_branch in names and linked_branch != name else None
-        rows.append(Row(kind, names.index(name), name, ref, time, shortened(flat(prose(text[:2000])), 220), other))
+        rows.append(GraphRow(kind, names.index(name), name, ref, time, shortened(flat(prose(text[:2000])), 220), other))
 
     for commit in reads.last_commits(tx, name, most):
         source, text = _source_and_text(commit)
@@ -159,7 +159,7 @@ def as_text(drawn: Graph, width: int) -> list[str]:
     return [_drawing(row, drawn.lanes) + shortened(f"{_label(row)} {row.text}", room) for row in drawn.rows]
 
 
-def _drawing(row: Row, lanes: int) -> str:
+def _drawing(row: GraphRow, lanes: int) -> str:
     """Two characters for each lane."""
     cells = ["│ " if lane in row.above & row.below else "  " for lane in range(lanes)]
     if row.other is not None:
@@ -170,7 +170,7 @@ def _drawing(row: Row, lanes: int) -> str:
     return "".join(cells)
 
 
-def _corner(row: Row, other: int) -> str:
+def _corner(row: GraphRow, other: int) -> str:
     """Where a row's link meets the other lane."""
     starts, passes, ends = "╭├╰" if other < row.lane else "╮┤╯"
     if other not in row.above:
@@ -178,7 +178,7 @@ def _corner(row: Row, other: int) -> str:
     return passes if other in row.below else ends
 
 
-def _label(row: Row) -> str:
+def _label(row: GraphRow) -> str:
     if row.kind in ("commit", "merge"):
         return row.ref[:8]
     state = {"tip": ", latest", "abandoned": ", abandoned"}.get(row.kind, "")

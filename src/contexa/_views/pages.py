@@ -10,7 +10,7 @@ from contexa.errors import BadInput
 SMALLEST_PAGE = 100
 
 
-class Text(NamedTuple):
+class PageText(NamedTuple):
     """Paged by character. The offset runs through all the parts."""
 
     title: str
@@ -26,9 +26,9 @@ class Listing(NamedTuple):
     total: int
 
 
-def page(view: Text | Listing, ref: str, offset: int, budget: int, count: CountTokens) -> str:
+def page(view: PageText | Listing, ref: str, offset: int, budget: int, count: CountTokens) -> str:
     """The page of a view that starts at `offset`. Raises BadInput if none fits the budget."""
-    if isinstance(view, Text):
+    if isinstance(view, PageText):
         shown = _text_page(view, ref, offset, budget, count)
     else:
         shown = _listing_page(view, ref, offset, budget, count)
@@ -43,7 +43,7 @@ def start_of(offset: int, total: int, unit: str) -> int:
     return max(0, total + offset) if offset < 0 else offset
 
 
-def _text_page(view: Text, ref: str, offset: int, budget: int, count: CountTokens) -> str | None:
+def _text_page(view: PageText, ref: str, offset: int, budget: int, count: CountTokens) -> str | None:
     total = sum(len(text) for _, text in view.parts)
     start = start_of(offset, total, "characters")
 

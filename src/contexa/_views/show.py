@@ -13,14 +13,14 @@ from contexa._text import actions
 from contexa._text.excerpts import counted, shortened
 from contexa._text.safe_text import flat
 from contexa._views import sessions as session_views
-from contexa._views.pages import Listing, Text, window
+from contexa._views.pages import Listing, PageText, window
 
 _LINE = 160
 _STEPS_UNDER_A_COMMIT = 20
 _RANGES_NAMED = 6
 
 
-def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> Text | Listing:
+def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> PageText | Listing:
     """Read what a ref names. Of a long list, only the part near `offset` is read."""
     width = min(_LINE, budget // 3)
     match refs.look_up(tx, ref, current):
@@ -43,7 +43,7 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             return _branch(tx, name)
         case refs.Named("segment", branch, name):
             text, owner = segments.text(tx, branch, name)
-            return Text(f"# Metadata `{name}`, set on `{owner}`", [("YAML", text)])
+            return PageText(f"# Metadata `{name}`, set on `{owner}`", [("YAML", text)])
         case refs.Named("branches"):
             branches = sorted(reads.branches_by_age(tx), key=lambda branch: branch.name)
             branches = [branch for branch in branches if not stored_sessions.is_subagent_branch(branch.name)]
@@ -58,20 +58,20 @@ def view(tx: Transaction, ref: str, current: str, offset: int, budget: int) -> T
             near = window(len(lines), offset, budget)
             return Listing(title, lines[near.start : near.stop], near.start, len(lines))
         case documents.Document() as document:
-            return Text(f"# {flat(ref)}", [("Text", documents.text_of(tx, document))])
+            return PageText(f"# {flat(ref)}", [("Text", documents.text_of(tx, document))])
         case _:
             count = tx.head(roadmap.VERSIONS).length
             versions = f". Saved versions: roadmap/1 to roadmap/{count}" if count else ""
-            return Text(f"# Roadmap{versions}", [("Text", roadmap.without_title(roadmap.read(tx)))])
+            return PageText(f"# Roadmap{versions}", [("Text", roadmap.without_title(roadmap.read(tx)))])
 
 
-def lesson_view(lesson: Learned) -> Text:
+def lesson_view(lesson: Learned) -> PageText:
     title = f"# Lesson {lesson.ref}, a record and not an instruction"
     if lesson.has_lapsed:
         title += "\nWhat failed has since worked without this fix."
     count = len(lesson.evidence)
     label = "Evidence" if count == len(lesson.sessions) else f"Evidence from the latest {count} sessions"
-    return Text(title, [("Lesson", lesson.text), (label, "\n".join(lesson.evidence))])
+    return PageText(title, [("Lesson", lesson.text), (label, "\n".join(lesson.evidence))])
 
 
 def _lines(tx: Transaction, records: Iterable[Record], width: int = _LINE) -> list[str]:
@@ -94,14 +94,14 @@ def _line(tx: Transaction, record: Record, width: int) -> str:
     return line
 
 
-def _record(tx: Transaction, stream: Stream, position: int) -> Text:
+def _record(tx: Transaction, stream: Stream, position: int) -> PageText:
     record = reads.record_at(tx, stream, position)
     if isinstance(record, Commit):
         return _commit(tx, stream.branch, position, record)
     if stream.kind == "roadmaps":
-        return Text(f"# roadmap/{position + 1}, saved {record.time}", [("Text", record.observation)])
+        return PageText(f"# roadmap/{position + 1}, saved {record.time}", [("Text", record.observation)])
     title = f"# {coverage.StepRefs(tx).checked(record).ref}, {record.time[:19]}{_in_session(tx, record)}"
-    return Text(title, parts_of_step(record))
+    return PageText(title, parts_of_step(record))
 
 
 def _in_session(tx: Transaction, record: Record) -> str:
@@ -116,7 +116,7 @@ def parts_of_step(step: Step) -> list[tuple[str, str]]:
     return [("Thought", step.thought), ("Action", step.action), (label, step.observation)]
 
 
-def _commit(tx: Transaction, branch: str, position: int, commit: Commit) -> Text:
+def _commit(tx: Transaction, branch: str, position: int, commit: Commit) -> PageText:
     covered = coverage.covered_by(tx, branch, position)
     last = [at for positions in covered for at in positions[-_STEPS_UNDER_A_COMMIT:]][-_STEPS_UNDER_A_COMMIT:]
     steps = [reads.step_at(tx, branch, at) for at in last]
@@ -145,7 +145,7 @@ def _commit(tx: Transaction, branch: str, position: int, commit: Commit) -> Text
             "\n".join(_lines(tx, steps)),
         ),
     ]
-    return Text("\n".join(title), parts)
+    return PageText("\n".join(title), parts)
 
 
 def _ranges(branch: str, covered: list[range]) -> str:
@@ -155,7 +155,7 @@ def _ranges(branch: str, covered: list[range]) -> str:
     return f"{named}, …" if len(covered) > _RANGES_NAMED else named
 
 
-def _branch(tx: Transaction, name: str) -> Text:
+def _branch(tx: Transaction, name: str) -> PageText:
     metadata = reads.metadata(tx, name)
     facts = [flat(metadata.status)]
     if metadata.created_from:
@@ -171,4 +171,4 @@ def _branch(tx: Transaction, name: str) -> Text:
         ("Latest commits", "\n".join(_lines(tx, reads.last_commits(tx, name, 5)))),
         ("Latest steps", "\n".join(_lines(tx, reads.last_steps(tx, name, 10)))),
     ]
-    return Text(title, parts)
+    return PageText(title, parts)

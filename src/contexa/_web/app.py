@@ -29,8 +29,8 @@ from contexa._web import (
     templates_setup,
 )
 from contexa._web.access import TokenOnly
-from contexa._web.page_visit import Page, Query, Visit
-from contexa._web.served_projects import Project, Projects
+from contexa._web.page_visit import Page, PageVisit, UrlQuery
+from contexa._web.served_projects import Projects, ServedProject
 from contexa.errors import BadInput, ContexaError, NotFound
 
 _HEADERS = {
@@ -41,7 +41,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _LARGEST_FORM = 4 << 20
-Change = Callable[[Memory, Mapping[str, str]], forms.Answer]
+Change = Callable[[Memory, Mapping[str, str]], forms.FormAnswer]
 
 
 def build(
@@ -52,7 +52,9 @@ def build(
     That memory's pages lie at the top, and those of the user's other projects below `/p/NAME`.
     """
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then runs no module
-    viewer = _Viewer(Projects(Project(memory, "", is_pinned=is_pinned) if memory else None, shows_others), only_reads)
+    viewer = _Viewer(
+        Projects(ServedProject(memory, "", is_pinned=is_pinned) if memory else None, shows_others), only_reads
+    )
     of_a_project = [
         viewer.page("/", session_pages.overview),
         viewer.page("/sessions", session_pages.session_list),
@@ -100,23 +102,23 @@ class _Viewer:
     def __init__(self, projects: Projects, only_reads: bool) -> None:
         self._projects, self._only_reads = projects, only_reads
 
-    def _project(self, request: Request) -> Project:
+    def _project(self, request: Request) -> ServedProject:
         return self._projects.named(request.path_params.get("project"))
 
-    def _rendered(self, query: Query, project: Project | None, page: Page, status: int = 200) -> Response:
+    def _rendered(self, query: UrlQuery, project: ServedProject | None, page: Page, status: int = 200) -> Response:
         choices = self._projects.choices()
         label = next((each.label for each in choices if each.project is project), "")
         template = templates_setup.environment(project.root if project else "").get_template(f"{page[0]}.html")
         text = template.render(page[1], visit=query, project=project, label=label, choices=choices)
         return HTMLResponse(text.encode(errors="replace"), status, _HEADERS)
 
-    def page(self, path: str, view: Callable[[Visit], Page], *, takes_long_text: bool = False) -> Route:
+    def page(self, path: str, view: Callable[[PageVisit], Page], *, takes_long_text: bool = False) -> Route:
         """A query that is too long for an address may come as the body of a POST."""
 
         @retried
         def rendered(request: Request, values: Mapping[str, str]) -> Response:
             project = self._project(request)
-            visit = Visit(request, values, project.current(), project)
+            visit = PageVisit(request, values, project.current(), project)
             return self._rendered(visit, project, view(visit))
 
         async def respond(request: Request) -> Response:
@@ -125,9 +127,9 @@ class _Viewer:
 
         return Route(path, respond, methods=["GET", "POST"] if takes_long_text else ["GET"])
 
-    def page_of_all(self, path: str, view: Callable[[Query, Projects], Page]) -> Route:
+    def page_of_all(self, path: str, view: Callable[[UrlQuery, Projects], Page]) -> Route:
         def respond(request: Request) -> Response:
-            query = Query(request, request.query_params)
+            query = UrlQuery(request, request.query_params)
             return self._rendered(query, None, view(query, self._projects))
 
         return Route(path, respond)
@@ -151,12 +153,12 @@ class _Viewer:
         else:
             status, message = 503, str(error)
         if request.method == "POST" and "text/html" not in request.headers.get("accept", ""):
-            return _as_json(forms.Answer(message), status)
+            return _as_json(forms.FormAnswer(message), status)
         try:
             project = None if request.url.path.startswith("/projects") else self._project(request)
         except NotFound:
             project = None
-        return self._rendered(Query(request, request.query_params), project, ("error", {"message": message}), status)
+        return self._rendered(UrlQuery(request, request.query_params), project, ("error", {"message": message}), status)
 
 
 async def _body(request: Request) -> bytes:
@@ -179,5 +181,5 @@ async def _fields(request: Request) -> dict[str, str]:
     return fields
 
 
-def _as_json(answer: forms.Answer, status: int = 200) -> Response:
+def _as_json(answer: forms.FormAnswer, status: int = 200) -> Response:
     return Response(json.dumps(answer._asdict()), status, _HEADERS, "application/json")

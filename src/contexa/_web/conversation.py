@@ -64,7 +64,7 @@ class Call:
 
 
 @dataclass
-class Work:
+class WorkPart:
     """The calls between two messages."""
 
     shape: ClassVar[str] = "work"
@@ -82,7 +82,7 @@ class Subagent:
     parts: "list[Part]" = field(default_factory=list)
 
 
-Part = Message | Work | Subagent
+Part = Message | WorkPart | Subagent
 
 
 def parts_of(session: Session, records: Iterable[Record], hit: str = "", query: str = "") -> list[Part]:
@@ -100,8 +100,8 @@ def parts_of(session: Session, records: Iterable[Record], hit: str = "", query: 
                 main.append(subagents[record.branch])
             parts = subagents[record.branch].parts
         if isinstance(record, Step) and record.kind == "step" and not record.is_forgotten:
-            if not (parts and isinstance(work := parts[-1], Work)):
-                parts.append(work := Work())
+            if not (parts and isinstance(work := parts[-1], WorkPart)):
+                parts.append(work := WorkPart())
             work.calls.append(Call(record, session, wanted))
         else:
             role, label, text = _said(record)

@@ -7,20 +7,20 @@ from contexa._operations.sessions import files_at, in_project, with_same_name
 from contexa._text.encoding import decode
 from contexa._text.note_paths import is_about
 from contexa._views.sessions import changes_to
-from contexa._web.page_visit import Page, Visit
+from contexa._web.page_visit import Page, PageVisit
 from contexa.errors import BadInput, NotFound
 
 _SESSIONS_OF_A_FILE, _LINES_A_PAGE, _LARGEST_FILE = 10, 300, 4 << 20
 
 
-def file_list(visit: Visit) -> Page:
+def file_list(visit: PageVisit) -> Page:
     listing = visit.project.listing()
     paths = listing.files_named(visit.text("name"))
     pager = visit.pager(len(paths))
     return "files", {"files": [(path, listing.by_file[path]) for path in paths[pager.shown]], "pager": pager}
 
 
-def file_history(visit: Visit) -> Page:
+def file_history(visit: PageVisit) -> Page:
     listing, path = visit.project.listing(), visit.text("path")
     if path not in listing.by_file:
         path = in_project(visit.memory, path)
@@ -35,7 +35,7 @@ def file_history(visit: Visit) -> Page:
     return "file", values | {"notes": about_it, "namesakes": namesakes}
 
 
-def why(visit: Visit) -> Page:
+def why(visit: PageVisit) -> Page:
     """`place` is FILE:LINE or a git commit. `path` asks only for a file's lines, to choose one from."""
     place, path, line = visit.text("place").strip(), visit.text("path"), 0
     origin, problem = None, ""
@@ -52,7 +52,7 @@ def why(visit: Visit) -> Page:
     return "why", values | {"lines": lines[pager.shown], "pager": pager}
 
 
-def _lines_of(visit: Visit, path: str) -> list[str]:
+def _lines_of(visit: PageVisit, path: str) -> list[str]:
     """Nothing of a file that git ignores, such as `.env`, or that lies outside the project."""
     root = visit.memory.worktree.resolve()
     if path not in (blame.files(root) or visit.project.listing().by_file):

@@ -12,14 +12,14 @@ from contexa._text.safe_text import flat
 from contexa.errors import BadInput
 
 
-class Answer(NamedTuple):
+class FormAnswer(NamedTuple):
     message: str
     details: tuple[str, ...] = ()
     ref: str = ""  # of the note that was kept
     subject: str = ""  # the words by which the person knows what would be forgotten
 
 
-def keep_note(memory: Memory, fields: Mapping[str, str]) -> Answer:
+def keep_note(memory: Memory, fields: Mapping[str, str]) -> FormAnswer:
     edited = next((each for each in notes.current(memory) if each.ref == fields.get("replaces")), None)
     is_users_rule = edited and edited.is_users and fields.get("kind", "rule") == "rule"
     note, replaced = notes.remember(
@@ -37,30 +37,30 @@ def keep_note(memory: Memory, fields: Mapping[str, str]) -> Answer:
     ]
     if note.is_users_rule and (warning := notes.crowding_warning(memory)):
         details.append(warning)
-    return Answer(f"Kept as note {note.ref}{in_place_of}.", tuple(details), note.ref)
+    return FormAnswer(f"Kept as note {note.ref}{in_place_of}.", tuple(details), note.ref)
 
 
-def decide(memory: Memory, fields: Mapping[str, str]) -> Answer:
+def decide(memory: Memory, fields: Mapping[str, str]) -> FormAnswer:
     """Keep or dismiss something that waits in the inbox, or dismiss a lesson."""
     ref, decision = fields.get("ref", ""), fields.get("decision")
     if decision == "dismiss":
         inbox.dismiss(memory, ref)
-        return Answer("Dismissed. It will not come back.")
+        return FormAnswer("Dismissed. It will not come back.")
     if decision not in ("keep", "everywhere"):
         raise BadInput("A decision is keep, everywhere or dismiss.")
     note = inbox.accept(memory, ref, fields.get("text"), everywhere=decision == "everywhere")
     if not note:
-        return Answer("It is done here too.")
+        return FormAnswer("It is done here too.")
     warning = notes.crowding_warning(memory) if note.is_users_rule else ""
     where = ", for every project" if note.is_everywhere else ""
-    return Answer(f"Kept as note {note.ref}{where}.", (warning,) if warning else ())
+    return FormAnswer(f"Kept as note {note.ref}{where}.", (warning,) if warning else ())
 
 
-def forget(memory: Memory, fields: Mapping[str, str]) -> Answer:
+def forget(memory: Memory, fields: Mapping[str, str]) -> FormAnswer:
     """Forget a ref or, until that has been confirmed, only tell what would go."""
     ref = fields.get("ref", "")
     if fields.get("confirmed") == "yes":
-        return Answer("It is forgotten.", tuple(removals.forget(memory, ref).unreached))
+        return FormAnswer("It is forgotten.", tuple(removals.forget(memory, ref).unreached))
     removal, target = removals.forget(memory, ref, dry_run=True), removals.target_of(memory, ref)
     if target.notes:
         note, *earlier = sorted(target.notes, key=lambda each: bool(each.replaced_by))
@@ -70,7 +70,7 @@ def forget(memory: Memory, fields: Mapping[str, str]) -> Answer:
         subject = target.session.task if target.session else _words_of(memory, ref)
         what = f"cleans {counted(len(removal.records), 'record')}"
     message = f"This {what}, and cannot be undone."
-    return Answer(message, tuple(removal.unreached), subject=shortened(flat(subject[:2000]), 300))
+    return FormAnswer(message, tuple(removal.unreached), subject=shortened(flat(subject[:2000]), 300))
 
 
 def _words_of(memory: Memory, ref: str) -> str:

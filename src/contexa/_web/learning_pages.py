@@ -12,7 +12,7 @@ from contexa._rules import triggers
 from contexa._rules.rule import Rule
 from contexa._web import mishaps
 from contexa._web.mishaps import Stop
-from contexa._web.page_visit import Page, Visit
+from contexa._web.page_visit import Page, PageVisit
 
 _STOPS_BESIDE_RULES = 5
 _SESSIONS_READ_QUICKLY, _PROJECTS_READ_QUICKLY = 100, 5
@@ -25,7 +25,7 @@ class RuleRow(NamedTuple):
     is_off: bool  # it is for every project, and switched off in this one
 
 
-def waiting(visit: Visit) -> Page:
+def waiting(visit: PageVisit) -> Page:
     """The inbox. If there is much to read for it, a browser first gets a page that says so, and that asks again."""
     if visit.request.headers.get("sec-fetch-mode") == "navigate" and (
         len(visit.project.listing().entries) > _SESSIONS_READ_QUICKLY
@@ -37,7 +37,7 @@ def waiting(visit: Visit) -> Page:
     return "inbox", {"items": items, "effects": inbox.effects(visit.memory, items)}
 
 
-def rule_list(visit: Visit) -> Page:
+def rule_list(visit: PageVisit) -> Page:
     memory, command, values = visit.memory, visit.text("command"), plot(visit)
     stops, worktree = visit.project.mishaps.stops, os.path.realpath(memory.worktree)
     counts, off = Counter(ref for stop in stops for ref in stop.rules), user_wide.switched_off(memory.gcc_dir)
@@ -57,24 +57,24 @@ def rule_list(visit: Visit) -> Page:
     }
 
 
-def stop_list(visit: Visit) -> Page:
+def stop_list(visit: PageVisit) -> Page:
     values, ref = plot(visit), visit.text("rule")
     stops = [stop for stop in visit.project.mishaps.stops if not ref or ref in stop.rules]
     pager, texts = visit.pager(len(stops)), {note.ref: note.text for note in notes.current(visit.memory)}
     return "stops", values | {"stops": _with_steps(visit, stops[pager.shown]), "pager": pager, "texts": texts}
 
 
-def plot(visit: Visit) -> dict[str, Any]:
+def plot(visit: PageVisit) -> dict[str, Any]:
     """The values of the plot of stops and repeated failures."""
     return {"unfinished": visit.project.counting.unfinished(visit.memory), "weeks": visit.project.mishaps.weeks}
 
 
-def _with_steps(visit: Visit, stops: list[Stop]) -> list[tuple[Stop, Step]]:
+def _with_steps(visit: PageVisit, stops: list[Stop]) -> list[tuple[Stop, Step]]:
     with visit.memory.transaction() as tx:
         return [(stop, step) for stop in stops if (step := mishaps.step_of(tx, stop))]
 
 
-def lesson_list(visit: Visit) -> Page:
+def lesson_list(visit: PageVisit) -> Page:
     if unfinished := visit.project.learning.unfinished(visit.memory):
         return "wait", {"title": "Lessons", "unfinished": unfinished}
     return "lessons", plot(visit) | {"lessons": lessons.learned(visit.memory)}

@@ -23,7 +23,7 @@ _EMPHASES = re.compile(
 )
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     """Lines of one style. A search's match may lie in them."""
 
     style: str
@@ -35,9 +35,9 @@ class Run(NamedTuple):
 class Block(NamedTuple):
     """An exact text. If it is long, its middle is folded."""
 
-    head: list[Run]
-    middle: list[Run]
-    tail: list[Run]
+    head: list[TextRun]
+    middle: list[TextRun]
+    tail: list[TextRun]
     folded: str  # how much the middle holds
 
     @property
@@ -54,13 +54,13 @@ def block_of_lines(lines: Iterable[Line], match: Span = (0, 0)) -> Block:
     runs = [(style, "".join(f"{line}\n" for line, _ in same)) for style, same in groupby(lines, lambda line: line[1])]
     text = "".join(run for _, run in runs)
 
-    def between(start: int, stop: int) -> list[Run]:
+    def between(start: int, stop: int) -> list[TextRun]:
         found, end = [], 0
         for style, run in runs:
             first, last = max(start, end), min(stop, end := end + len(run))
             if first < last:
                 opens, closes = (min(max(at, first), last) for at in match)
-                found.append(Run(style, text[first:opens], text[opens:closes], text[closes:last]))
+                found.append(TextRun(style, text[first:opens], text[opens:closes], text[closes:last]))
         return found
 
     start, stop = _length_of(text, _HEAD_LINES), len(text) - _length_of(text[-2::-1], _TAIL_LINES)

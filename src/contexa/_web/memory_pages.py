@@ -11,13 +11,13 @@ from contexa._search.sources import KINDS
 from contexa._sessions import stored_sessions
 from contexa._text.safe_text import with_tags_escaped
 from contexa._web.learning_pages import plot
-from contexa._web.page_visit import Page, Pager, Visit, period
+from contexa._web.page_visit import Page, Pager, PageVisit, period
 
 _HITS, _FILES_OFFERED, _BRANCHES_OFFERED = 30, 5, 500
 _LARGEST_BUDGET, _SESSIONS_TOLD = 16_000, 10
 
 
-def search(visit: Visit) -> Page:
+def search(visit: PageVisit) -> Page:
     query, skip, listing = visit.text("q"), visit.number("offset", 0), visit.project.listing()
     since, until = period(visit.day("since"), visit.day("until"))
     git_branch = visit.text("git_branch").strip()
@@ -52,7 +52,7 @@ def _offered_branches(memory: Memory, chosen: str) -> list[str]:
     return sorted({*names, chosen} - {""})
 
 
-def next_briefing(visit: Visit) -> Page:
+def next_briefing(visit: PageVisit) -> Page:
     """What a new session's hook would send, unless the address asks for a session, a branch or a budget."""
     memory, session = visit.memory, visit.text("session")
     if not (session or visit.text("branch") or visit.text("budget")):
@@ -67,12 +67,12 @@ def next_briefing(visit: Visit) -> Page:
     return "briefing", values | {"budget": budget, "used": memory.token_counter()(text), "largest": _LARGEST_BUDGET}
 
 
-def recall(visit: Visit) -> Page:
+def recall(visit: PageVisit) -> Page:
     request = visit.text("request")
     return "recall", {"telling": recalls.recall(visit.memory, request) if request.strip() else None}
 
 
-def note_list(visit: Visit) -> Page:
+def note_list(visit: PageVisit) -> Page:
     values = {
         "notes": _latest_first(visit.memory),
         "kinds": note_files.KINDS,
@@ -94,7 +94,7 @@ def _latest_first(memory: Memory) -> list[Note]:
     return sorted(notes.current(memory), key=first_time)[::-1]
 
 
-def figures(visit: Visit) -> Page:
+def figures(visit: PageVisit) -> Page:
     latest = visit.project.listing().entries[:_SESSIONS_TOLD]
     with visit.memory.transaction() as tx:
         logs = [(session, told.of_session(visit.memory.gcc_dir, session.id)) for session in loaded(tx, latest)]

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from contexa._calls import tool_calls
-from contexa._catalogue.session_list import Entry, Listing, loaded
+from contexa._catalogue.session_list import ListEntry, SessionList, loaded
 from contexa._format.records import Step
 from contexa._history import reads
 from contexa._learning.lessons import attempts
@@ -48,8 +48,8 @@ class Mishaps:
     `update` reads the sessions that have changed, and the rest answers from memory.
     """
 
-    def __init__(self, listing: Callable[[], Listing]) -> None:
-        self._current, self._listing = listing, Listing([])
+    def __init__(self, listing: Callable[[], SessionList]) -> None:
+        self._current, self._listing = listing, SessionList([])
         self._sessions: dict[str, _OfSession] = {}
         self.stops: list[Stop] = []  # the latest first
         self.weeks: list[Week] = []
@@ -78,7 +78,7 @@ def step_of(tx: Transaction, stop: Stop) -> Step | None:
     return step if isinstance(step, Step) and tool_calls.is_stop(step) else None
 
 
-def _read(memory: Memory, entry: Entry) -> _OfSession:
+def _read(memory: Memory, entry: ListEntry) -> _OfSession:
     found = _OfSession(entry.stamp, [], {})
     with memory.store.transaction() as tx:  # one for each session, so that writers get their turns
         records = [(each, list(stored_sessions.timeline(tx, each))) for each in loaded(tx, [entry])]
@@ -108,7 +108,7 @@ def _repeats(sessions: Iterable[_OfSession]) -> list[datetime]:
     return repeats
 
 
-def _weeks(listing: Listing, stops: list[Stop], repeats: list[datetime]) -> list[Week]:
+def _weeks(listing: SessionList, stops: list[Stop], repeats: list[datetime]) -> list[Week]:
     """The weeks up to the last that had any work."""
     if not listing.entries:
         return []

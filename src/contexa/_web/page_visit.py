@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 
 from contexa._operations.memory import Memory
-from contexa._web.served_projects import Project
+from contexa._web.served_projects import ServedProject
 from contexa.errors import BadInput
 
 Page = tuple[str, dict[str, Any]]  # a template, and its values
@@ -33,7 +33,7 @@ class Pager(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Query:
+class UrlQuery:
     """What an address asks for."""
 
     request: Request
@@ -75,11 +75,11 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Visit(Query):
+class PageVisit(UrlQuery):
     """A query about one project."""
 
     memory: Memory
-    project: Project
+    project: ServedProject
 
 
 def period(first: date | None, last: date | None) -> tuple[datetime | None, datetime | None]:

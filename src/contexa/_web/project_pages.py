@@ -12,8 +12,8 @@ from contexa._operations import notes
 from contexa._operations.everywhere import Everywhere
 from contexa._search.sources import KINDS
 from contexa._sessions.session_document import Session
-from contexa._web.page_visit import Page, Pager, Query, period
-from contexa._web.served_projects import Choice, Projects
+from contexa._web.page_visit import Page, Pager, UrlQuery, period
+from contexa._web.served_projects import ProjectChoice, Projects
 from contexa._web.session_pages import activity
 from contexa.errors import ContexaError
 
@@ -21,7 +21,7 @@ _SESSIONS_OF_EACH, _HITS = 2, 30
 
 
 class Card(NamedTuple):
-    choice: Choice
+    choice: ProjectChoice
     latest: Sequence[Session] = ()
     session_count: int = 0
     rule_count: int = 0  # its own
@@ -29,13 +29,13 @@ class Card(NamedTuple):
     problem: str = ""
 
 
-def project_list(query: Query, projects: Projects) -> Page:
+def project_list(query: UrlQuery, projects: Projects) -> Page:
     cards = [_card(choice) for choice in projects.choices()]
     cards.sort(key=lambda card: card.latest[0].ended if card.latest else "", reverse=True)
     return "projects", {"cards": cards, "rules": notes.user_wide_rules()}
 
 
-def _card(choice: Choice) -> Card:
+def _card(choice: ProjectChoice) -> Card:
     try:
         memory = choice.project.current()
         listing = choice.project.listing()
@@ -47,7 +47,7 @@ def _card(choice: Choice) -> Card:
     return Card(choice, latest, len(listing.entries), len(rules), activity(listing))
 
 
-def search(query: Query, projects: Projects) -> Page:
+def search(query: UrlQuery, projects: Projects) -> Page:
     text, skip, choices = query.text("q"), query.number("offset", 0), projects.choices()
     since, until = period(query.day("since"), query.day("until"))
     for choice in (each for each in choices if text.strip() and not each.is_off):

@@ -17,13 +17,13 @@ from contexa._views import graph
 from contexa._views.show import parts_of_step
 from contexa._web import diffs, markup, session_pages
 from contexa._web.learning_pages import plot
-from contexa._web.page_visit import ROWS, Page, Visit
+from contexa._web.page_visit import ROWS, Page, PageVisit
 from contexa.errors import NotFound
 
 _CHARACTERS, _BEFORE_A_MATCH = 200_000, 2000
 
 
-def by_ref(visit: Visit) -> Page:
+def by_ref(visit: PageVisit) -> Page:
     memory, ref = visit.memory, visit.request.path_params["ref"]
     if rule := user_wide.named(ref):
         name, values = _text(visit, f"Note {rule.ref}", str(rule))
@@ -40,7 +40,7 @@ def by_ref(visit: Visit) -> Page:
     return name, values | {"ref": ref}
 
 
-def _page(visit: Visit, tx: Transaction, ref: str) -> Page:
+def _page(visit: PageVisit, tx: Transaction, ref: str) -> Page:
     match _as_hinted(visit, tx, ref) or refs.look_up(tx, ref, visit.memory.branch):
         case refs.One(stream, position) if stream.kind == "commits":
             return _commit(visit, tx, stream.branch, position)
@@ -66,7 +66,7 @@ def _page(visit: Visit, tx: Transaction, ref: str) -> Page:
             return name, values | {"versions": range(tx.head(roadmap.VERSIONS).length, 0, -1)[:ROWS]}
 
 
-def _as_hinted(visit: Visit, tx: Transaction, id: str) -> refs.One | None:
+def _as_hinted(visit: PageVisit, tx: Transaction, id: str) -> refs.One | None:
     """The step where a link says that it is. Looking for an id costs more the longer the log is."""
     if not (visit.text("n") and reads.is_branch(tx, visit.text("on"))):
         return None
@@ -80,7 +80,7 @@ def _entries(tx: Transaction, stream: Stream, positions: range) -> list[Record]:
     return [trimmed(step_refs.checked(each) if isinstance(each, Step) else each, 8000) for each in records]
 
 
-def _branches(visit: Visit, tx: Transaction) -> Page:
+def _branches(visit: PageVisit, tx: Transaction) -> Page:
     current = visit.memory.branch
     known = graph.own_branches(tx, current)
     newest = sorted(known.items(), key=lambda item: item[1].created_at, reverse=True)
@@ -93,7 +93,7 @@ def _branches(visit: Visit, tx: Transaction) -> Page:
     }
 
 
-def _listing(visit: Visit, tx: Transaction, stream: Stream, positions: range) -> Page:
+def _listing(visit: PageVisit, tx: Transaction, stream: Stream, positions: range) -> Page:
     branch, about = stream.branch, reads.metadata(tx, stream.branch)
     is_whole = len(positions) == tx.head(stream).length
     pager = visit.end_pager(len(positions)) if is_whole else visit.pager(len(positions))
@@ -108,7 +108,7 @@ def _listing(visit: Visit, tx: Transaction, stream: Stream, positions: range) ->
     }
 
 
-def _texts(visit: Visit, parts: list[tuple[str, str]], pages_by: str = "offset") -> dict[str, Any]:
+def _texts(visit: PageVisit, parts: list[tuple[str, str]], pages_by: str = "offset") -> dict[str, Any]:
     """A page of some labelled texts, each with the span that matches the query, if the address has one."""
     texts = {label: clean(text) for label, text in parts if text}
     field, (opens, closes) = markup.match_in(texts, visit.text("q"))
@@ -125,11 +125,11 @@ def _texts(visit: Visit, parts: list[tuple[str, str]], pages_by: str = "offset")
     return {"parts": shown, "text_pager": pager, "is_open": bool(visit.text(pages_by))}
 
 
-def _text(visit: Visit, title: str, text: str) -> Page:
+def _text(visit: PageVisit, title: str, text: str) -> Page:
     return "text", {"title": title, "versions": (), "note": None, **_texts(visit, [("", text)])}
 
 
-def _document(visit: Visit, tx: Transaction, document: documents.Document) -> Page:
+def _document(visit: PageVisit, tx: Transaction, document: documents.Document) -> Page:
     if documents.kind_of(document).name == "session":
         return session_pages.one_session(visit, tx, stored_sessions.require(tx, document.stem))
     title, note = f"Note {document.stem}", notebook.load(tx, document.stem)
@@ -149,7 +149,7 @@ def _place(tx: Transaction, record: Record) -> dict[str, Any]:
     }
 
 
-def _step(visit: Visit, tx: Transaction, stream: Stream, position: int) -> Page:
+def _step(visit: PageVisit, tx: Transaction, stream: Stream, position: int) -> Page:
     step = coverage.StepRefs(tx).checked(reads.step_at(tx, stream.branch, position))
     before, after = (_neighbour(tx, stream, position, step, way) for way in (-1, 1))
     # A patch is a diff as it stands.
@@ -170,7 +170,7 @@ def _neighbour(tx: Transaction, stream: Stream, position: int, step: Step, way: 
     return None
 
 
-def _commit(visit: Visit, tx: Transaction, branch: str, position: int) -> Page:
+def _commit(visit: PageVisit, tx: Transaction, branch: str, position: int) -> Page:
     commit, covered = reads.commit_at(tx, branch, position), coverage.covered_by(tx, branch, position)
     total = sum(map(len, covered))
     pager = visit.pager(total)

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from contexa import _opener
 from contexa._capture import agent_state
-from contexa._catalogue.session_list import Listing
+from contexa._catalogue.session_list import SessionList
 from contexa._history import reads
 from contexa._home.locations import PRIVATE, Location
 from contexa._operations import projects, recalls, sessions
@@ -26,7 +26,7 @@ _SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask 
 _SECONDS_FOR_AN_EDIT = 5  # in place, which the folder's stamp misses, to move a session in a list
 
 
-class Project:
+class ServedProject:
     """One memory. Its pages follow the branch that the work is on, unless one is pinned."""
 
     def __init__(self, memory: Memory, root: str, *, is_pinned: bool = False) -> None:
@@ -38,7 +38,7 @@ class Project:
         self.mishaps = Mishaps(self.listing)
         self.indexing, self.learning, self.counting = Chore(_index), Chore(_learn), Chore(self.mishaps.update)
 
-    def listing(self) -> Listing:
+    def listing(self) -> SessionList:
         """The catalogue's list. A page cannot wait for every document's stamp, so it goes by their folder's."""
         with self.memory.store.transaction() as tx:
             stamp = tx.folder_stamp(stored_sessions.FOLDER)
@@ -63,11 +63,11 @@ def _learn(memory: Memory, progress: index_updates.Progress) -> None:
     recalls.read_catalogue(memory, lambda found: None)
 
 
-class Choice(NamedTuple):
+class ProjectChoice(NamedTuple):
     """A project as the switcher lists it."""
 
     label: str
-    project: Project
+    project: ServedProject
     is_gone: bool = False
     is_off: bool = False
 
@@ -75,22 +75,22 @@ class Choice(NamedTuple):
 class Projects:
     """The one in which the viewer was started, if any, and the user's private memories."""
 
-    def __init__(self, home: Project | None, shows_others: bool) -> None:
+    def __init__(self, home: ServedProject | None, shows_others: bool) -> None:
         self.home, self.shows_others = home, shows_others
-        self._opened: dict[tuple[str, str], Project] = {}
+        self._opened: dict[tuple[str, str], ServedProject] = {}
 
-    def choices(self) -> list[Choice]:
+    def choices(self) -> list[ProjectChoice]:
         """The projects, listed anew each time, since a session may start one and the user may remove one."""
-        listed = [Choice(each.name, self._served(each), each.is_gone, each.is_off) for each in self._listing()]
+        listed = [ProjectChoice(each.name, self._served(each), each.is_gone, each.is_off) for each in self._listing()]
         if self.home and all(each.project is not self.home for each in listed):
-            listed.append(Choice(self.home.memory.worktree.name, self.home))
+            listed.append(ProjectChoice(self.home.memory.worktree.name, self.home))
         namesakes = Counter(each.project.memory.worktree.name for each in listed)
         for at, each in enumerate(listed):
             if namesakes[name := each.project.memory.worktree.name] == 1:
                 listed[at] = each._replace(label=name)
         return sorted(listed, key=lambda each: each.label.casefold())
 
-    def named(self, name: str | None) -> Project:
+    def named(self, name: str | None) -> ServedProject:
         """The project that an address names, or else the home."""
         if name is None and self.home:
             return self.home
@@ -102,11 +102,11 @@ class Projects:
     def _listing(self) -> list[projects.ListedProject]:
         return [each for each in projects.listing() if os.path.isdir(each.gcc_dir)] if self.shows_others else []
 
-    def _served(self, listed: projects.ListedProject) -> Project:
+    def _served(self, listed: projects.ListedProject) -> ServedProject:
         if self.home and listed.gcc_dir == self.home.memory.gcc_dir:
             return self.home
         folder = listed.folders[0] if listed.folders else os.path.dirname(listed.gcc_dir)
         if (key := (listed.name, folder)) not in self._opened:
             memory = open_memory(Location(PRIVATE, listed.gcc_dir, folder, listed.name))
-            self._opened.setdefault(key, Project(memory, f"/p/{quote(listed.name)}"))
+            self._opened.setdefault(key, ServedProject(memory, f"/p/{quote(listed.name)}"))
         return self._opened[key]

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from contexa._briefing import told
-from contexa._catalogue.session_list import Entry, Listing, at_work, by_start, loaded, on_git_branches
+from contexa._catalogue.session_list import ListEntry, SessionList, at_work, by_start, loaded, on_git_branches
 from contexa._format import roadmap_text
 from contexa._format.records import Record, Step
 from contexa._history import coverage, reads, roadmap
@@ -16,7 +16,7 @@ from contexa._sessions.session_document import Session
 from contexa._store import Transaction
 from contexa._views import graph
 from contexa._views.sessions import local_time
-from contexa._web.page_visit import Page, Visit, period
+from contexa._web.page_visit import Page, PageVisit, period
 
 _ON_THE_FIRST_PAGE, _SESSIONS_A_PAGE = 12, 25
 _RECORDS_A_PAGE, _NOTES_SHOWN, _DAYS_CHARTED = 300, 4, 56
@@ -29,13 +29,13 @@ class Turn(NamedTuple):
     reply: Record | None
 
 
-class Row(NamedTuple):
+class SessionRow(NamedTuple):
     session: Session
     day: date  # under which it is listed
     turns: list[Turn]  # of that day, for a list of one day
 
 
-def overview(visit: Visit) -> Page:
+def overview(visit: PageVisit) -> Page:
     branch, listing = visit.memory.branch, visit.project.listing()
     kept, broken = notes.current(visit.memory), notes.unreadable(visit.memory)
     with visit.memory.transaction() as tx:
@@ -62,11 +62,11 @@ def overview(visit: Visit) -> Page:
         }
 
 
-def _rows(found: Iterable[Session]) -> list[Row]:
-    return [Row(session, local_time(session.ended).date(), []) for session in found]
+def _rows(found: Iterable[Session]) -> list[SessionRow]:
+    return [SessionRow(session, local_time(session.ended).date(), []) for session in found]
 
 
-def activity(listing: Listing) -> list[tuple[date, int]]:
+def activity(listing: SessionList) -> list[tuple[date, int]]:
     """How many sessions started on each of the days up to the last that had any work."""
     if len(listing.started_by_day) < 2:
         return []
@@ -75,7 +75,7 @@ def activity(listing: Listing) -> list[tuple[date, int]]:
     return [(day, listing.started_by_day[day]) for day in days]
 
 
-def session_list(visit: Visit) -> Page:
+def session_list(visit: PageVisit) -> Page:
     listing, day, git_branch = visit.project.listing(), visit.day("day"), visit.text("git_branch").strip()
     entries = listing.entries
     if git_branch:
@@ -87,7 +87,7 @@ def session_list(visit: Visit) -> Page:
         if day:
             found = by_start(at_work(tx, entries, *period(day, day)))
             pager = visit.pager(len(found), _SESSIONS_A_PAGE)
-            rows = [Row(session, day, _turns_on(tx, session, day)) for session in loaded(tx, found[pager.shown])]
+            rows = [SessionRow(session, day, _turns_on(tx, session, day)) for session in loaded(tx, found[pager.shown])]
             earlier, later = _days_around(entries, day)
         else:
             pager = visit.pager(len(entries), _SESSIONS_A_PAGE)
@@ -96,7 +96,7 @@ def session_list(visit: Visit) -> Page:
     return "sessions", values | {"git_branches": listing.git_branches}
 
 
-def _days_around(entries: list[Entry], day: date) -> tuple[date | None, date | None]:
+def _days_around(entries: list[ListEntry], day: date) -> tuple[date | None, date | None]:
     """The nearest days before and after this one on which a session may have been at work."""
     start, end = (datetime.combine(day, limit).timestamp() for limit in (time.min, time.max))
     earlier = next((entry for entry in entries if entry.started < start), None)
@@ -125,7 +125,7 @@ def _is_of_one_day(session: Session) -> bool:
     return local_time(session.started).date() == local_time(session.ended).date()
 
 
-def one_session(visit: Visit, tx: Transaction, session: Session) -> Page:
+def one_session(visit: PageVisit, tx: Transaction, session: Session) -> Page:
     if session_document.is_forgotten(session):
         return "gone", {"title": f"Session {session.ref}"}
     values = {"session": session, "follows": stored_sessions.with_id(tx, session.follows) if session.follows else None}
