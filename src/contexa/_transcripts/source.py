@@ -1,4 +1,7 @@
-"""A transcript file, as the JSON values in it. A long file of JSON lines is never held in memory."""
+"""A transcript file, as the JSON values in it. A long file of JSON lines is never held in memory.
+
+It may come through a pipe, with no name, so its start tells what it is: rows, one document, a database or packed.
+"""
 
 import contextlib
 import json
