@@ -20,12 +20,21 @@ def work(main, name):
             main.merge(name)
 
 
-WORKER = f"""
-import sys
+WORKERS = f"""
+import multiprocessing, sys
 from contexa import GCCWorkspace
 
 {inspect.getsource(work)}
-work(GCCWorkspace(sys.argv[1]), sys.argv[2])
+def open_and_work(root, name):
+    work(GCCWorkspace(root), name)
+
+if __name__ == "__main__":
+    processes = [multiprocessing.Process(target=open_and_work, args=(sys.argv[1], name)) for name in sys.argv[2:]]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    sys.exit(any(process.exitcode for process in processes))
 """
 OLD_WRITER = """
 import sys
@@ -51,7 +60,8 @@ def test_processes_threads_a_reader_and_1_1_2_lose_nothing(files, old_python):
             seen = refs
             files.brief(300)
 
-    processes = [subprocess.Popen([sys.executable, "-c", WORKER, files.root, name]) for name in names[:16]]
+    (script := files.root / "workers.py").write_text(WORKERS)
+    processes = [subprocess.Popen([sys.executable, script, files.root, *names[:16]])]
     processes.append(subprocess.Popen([old_python, "-I", "-c", OLD_WRITER, files.root]))
     with ThreadPoolExecutor(5) as pool:
         reader, writers = pool.submit(poll), [pool.submit(in_thread, name) for name in names[16:]]
@@ -59,7 +69,7 @@ def test_processes_threads_a_reader_and_1_1_2_lose_nothing(files, old_python):
         errors = [writer.exception() for writer in writers]
         done.set()
         reader.result()
-    assert (codes, errors) == ([0] * 17, [None] * 4)
+    assert (codes, errors) == ([0, 0], [None] * 4)
     expected = [f"{name} {place} {number}" for name in names for place in ("own", "main") for number in range(20)]
     assert sorted(observations(files)) == sorted(expected + [f"old main {number}" for number in range(60)])
     for name in names:

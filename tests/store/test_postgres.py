@@ -11,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import psycopg
 import pytest
-from helpers import SAMPLES, observations, serving_command, status
+from helpers import SAMPLES, observations, status
 from hooks import call, hook
+from in_process import serving_command
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from postgres_server import PASSWORD
@@ -32,11 +33,13 @@ def write(name):
             own.commit(f"{count}", update_roadmap=f"[{name} {count}]")
         count += 1
     return name, count
-for name in sys.argv[2:]:
-    contexa.GCCWorkspace(".", store=sys.argv[1]).branch(name, "Work")
-print(flush=True)
-sys.stdin.read()
-print(json.dumps(dict(concurrent.futures.ThreadPoolExecutor(4).map(write, sys.argv[2:]))))
+def in_threads(names):
+    return list(concurrent.futures.ThreadPoolExecutor(4).map(write, names))
+if __name__ == "__main__":
+    names = [[f"w{process}{thread}" for thread in range(4)] for process in range(8)]
+    for name in sum(names, []):
+        contexa.GCCWorkspace(".", store=sys.argv[1]).branch(name, "Work")
+    print(json.dumps(dict(sum(concurrent.futures.ProcessPoolExecutor(8).map(in_threads, names), []))))
 """
 
 
@@ -49,29 +52,20 @@ def remote(tmp_path, store_url):
 
 def test_32_writers_lose_and_double_nothing_while_the_server_crashes(remote, postgres, store_url):
     """Eight processes have four threads each."""
-    commands = ([sys.executable, "-c", WRITERS, store_url, *(f"w{n}{k}" for k in range(4))] for n in range(8))
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    writers = [subprocess.Popen(command, cwd=remote.root, **pipes) for command in commands]
+    (remote.root / "writers.py").write_text(WRITERS)
+    writers = subprocess.Popen([sys.executable, "writers.py", store_url], cwd=remote.root, stdout=subprocess.PIPE)
     try:
-        for writer in writers:
-            writer.stdout.readline()
-        for writer in writers:  # they start together, or the first would slow the start of the others
-            writer.stdin.close()
         for crashes_left in 3, 2, 1, 0:
             before = len(remote.steps())
-            while len(remote.steps()) < before + 50 and all(writer.poll() is None for writer in writers):
-                time.sleep(0.1)
+            while len(remote.steps()) < before + 50 and writers.poll() is None:
+                time.sleep(0.05)
             if crashes_left:
                 postgres.crash()
                 postgres.start()
     finally:
         (remote.root / "stop").touch()
-        outputs = []
-        for writer in writers:
-            with writer:
-                writer.stdin.close()
-                outputs.append(writer.stdout.read())
-    counts = {name: count for output in outputs for name, count in json.loads(output).items()}
+        output, _ = writers.communicate()
+    counts = json.loads(output)
     assert len(counts) == 32 and max(counts.values()) >= 10
     assert sorted(observations(remote)) == sorted(f"{name} {n}" for name in counts for n in range(0, counts[name], 2))
     roadmap = remote.context().main_roadmap

@@ -4,6 +4,7 @@ A fork costs in proportion to the process, and the frameworks make the tests' ow
 """
 
 import contextlib
+import importlib
 import multiprocessing
 import os
 import signal
@@ -12,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from failing_disk import failing
 
-import contexa._store.files.journal  # noqa: F401  (it is imported on use, which each fork would do anew)
+_IMPORTED_ON_USE = "yaml", "contexa._sessions.code_state", "contexa._store.files.journal"  # or each fork would, anew
 
 
 @contextlib.contextmanager
@@ -28,6 +29,8 @@ def killer():
 
 
 def _exit_code(environment, at, work, arguments):
+    for name in _IMPORTED_ON_USE:
+        importlib.import_module(name)
     os.environ.clear()
     os.environ.update(environment)
     if not (child := os.fork()):
