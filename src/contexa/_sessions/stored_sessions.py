@@ -160,7 +160,10 @@ def records_in(tx: Transaction, session: Session, span: Span) -> Iterator[Record
 
 
 def by_time(streams: Iterable[Iterable[Record]]) -> Iterator[Record]:
-    """Each stream keeps its order. Of two records with one time, that of the earlier stream comes first."""
+    """Merge streams by time.
+
+    Each stream keeps its order. Of two records with one time, that of the earlier stream comes first.
+    """
     return merge(*streams, key=lambda record: reads.moment(record.time))
 
 
