@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import sysconfig
 import tempfile
 import urllib.error
@@ -147,17 +146,6 @@ def git(folder, *arguments, check=True):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env={**os.environ, "GIT_EDITOR": "true"})
     assert not (check and done.returncode), done.stdout + done.stderr
     return done.stdout
-
-
-@contextlib.contextmanager
-def serving_command(folder, *arguments):
-    """Runs one of our servers on a free port, and gives its address."""
-    command = [sys.executable, "-m", "contexa", *arguments, "--port", "0"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield re.search(r"http://\S+", server.stderr.readline())[0]
-        finally:
-            server.terminate()
 
 
 def status(url, body=None, **headers):
