@@ -123,7 +123,6 @@ class Turns:
         return task + self._unseen([*self._recent.calls_before(id, self._session.seen), step])
 
     def _untold_task(self, spooled: HookEvent) -> list[Event]:
-        """A subagent's task, if no hook told it."""
         return self._recent.of_kind("request")[:1] if spooled.agent and not self._session.request else []
 
     def _call_id(self, spooled: HookEvent) -> str:

@@ -46,7 +46,7 @@ class _Worker:
         self._output.close()
 
 
-class Reader(_Worker):
+class ReadAhead(_Worker):
     """Reads the transcripts in their order, since one's secrets are looked for in the next of its session."""
 
     def __init__(self, transcripts: "list[Transcript]", gcc_dir: str, worktree: str) -> None:

@@ -16,7 +16,7 @@ from contexa._git import git
 from contexa._history import validation
 from contexa._home import repositories
 from contexa._operations import recalls
-from contexa._operations.import_workers import Indexer, Reader
+from contexa._operations.import_workers import Indexer, ReadAhead
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 from contexa.errors import ContexaError
@@ -53,7 +53,7 @@ class Import:
         self._memory, self._branch, self._is_users = memory, branch, is_users
         self._waiting = [(transcript, _size(transcript.path)) for transcript in reversed(transcripts)]
         self._workers = contextlib.ExitStack()
-        self._reader: Reader | None = None
+        self._reader: ReadAhead | None = None
         self._indexer: Indexer | None = None
         self._unindexed = 0
 
@@ -62,7 +62,7 @@ class Import:
         if len(files) > 1 and sum(files.values()) >= _BYTES_FOR_WORKERS and (os.cpu_count() or 1) > 1:
             ahead = [transcript for transcript, size in reversed(self._waiting) if size]
             with contextlib.suppress(OSError):  # where no process can be started, this one does it all
-                self._reader = Reader(ahead, memory.gcc_dir, str(memory.worktree))
+                self._reader = ReadAhead(ahead, memory.gcc_dir, str(memory.worktree))
                 self._workers.callback(self._reader.close)
                 if not memory.is_remote:
                     self._indexer = Indexer(memory.gcc_dir)

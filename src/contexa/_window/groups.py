@@ -103,7 +103,7 @@ class Conversation:
         ending = copy.deepcopy(self._recorder)
         ending.say(answer)
         ending.end_turn()
-        return [*self._unstored[len(self.ready()) :], *_events_of(ending)]
+        return [*self._unstored[len(self.ready()) :], *_take_events(ending)]
 
     def stored(self, count: int) -> None:
         """Note that this many of the `ready` events are in the workspace."""
@@ -137,7 +137,7 @@ class Conversation:
         self._collect(group)
 
     def _collect(self, group: Group) -> None:
-        events = _events_of(self._recorder)
+        events = _take_events(self._recorder)
         group.events += events
         group.witness = self._recorder.chain
         self._unstored += events
@@ -155,8 +155,7 @@ def _goes_on(group: Group, message: Message) -> bool:
     return bool(group.waiting) or (message_parts.is_models(group.messages[-1]) and not group.running)
 
 
-def _events_of(recorder: Recorder) -> list[Event]:
-    """Takes the events out of a recorder."""
+def _take_events(recorder: Recorder) -> list[Event]:
     events = [event for event in recorder.run.events if isinstance(event, Event)]
     recorder.run.events.clear()
     return events

@@ -4,7 +4,7 @@ from collections import Counter
 
 from contexa._briefing.evidence import Evidence
 from contexa._briefing.facts import Fact, Section, words_of
-from contexa._briefing.sources import calls, changed_files, commits, names, project, requests, state, thoughts
+from contexa._briefing.sources import calls, commits, last_edits, names, project, requests, state, thoughts
 from contexa._briefing.sources.scene import Scene
 from contexa._text.excerpts import CountTokens
 from contexa._text.request_text import content_words
@@ -18,7 +18,7 @@ def candidates(evidence: Evidence, budget: int, count: CountTokens) -> list[Fact
     scene = Scene(evidence, budget, count)
     facts = [
         fact
-        for source in (project, requests, commits, thoughts, calls, changed_files, state, names)
+        for source in (project, requests, commits, thoughts, calls, last_edits, state, names)
         for fact in source.facts(scene)
     ]
     return _raised_by_bearing(facts, scene)
