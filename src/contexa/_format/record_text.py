@@ -120,28 +120,32 @@ def decode(layout: Layout, data: bytes) -> Entry:
     if not header:
         raise ValueError("no header")
     attrs = attributes(header)
-    body = data[header.end() :].decode(errors="replace")
+    body = "\n" + data[header.end() :].decode(errors="replace")
     # We escape a carriage return in a field; other ports do not, so there only the header can tell.
-    if attrs or b"\r" in header[0]:
+    if "\r" in body and (attrs or b"\r" in header[0]):
         body = body.replace("\r\n", "\n")
-    rest = "\n" + body.rstrip().rpartition("\n")[0]
-    fields = []
-    # From the right: other ports leave labels in a field as they are, most often in the observation.
-    for index in 2, 1, 0:
-        label = "\n" + layout.labels[index]
-        before, found, text = rest.rpartition(label) if index else rest.partition(label)
-        if found:
-            rest = before
-        fields.append(text.removeprefix(" ").removesuffix("\n") if found else "")
-    fields.reverse()
-    if rest.strip():  # an edit above the first label, or a label that is misspelt
-        fields[0] = f"{rest.strip()}\n{fields[0]}".removesuffix("\n")
+    fields = _fields_in(body, layout.labels)
     if attrs:
         escaped = attrs.pop("escaped", ())
         fields = [unescape(text) if index in escaped else text for index, text in enumerate(fields)]
     else:
         fields = [text.replace("\n\\---\n", "\n---\n") for text in fields]
     return Entry(header["label"].decode(errors="replace"), header_time(header), tuple(fields), attrs)
+
+
+def _fields_in(body: str, labels: tuple[str, str, str]) -> list[str]:
+    """Cut a record's body at its labels. It goes by positions, since a field may be too large to copy often."""
+    fields, end = ["", "", ""], body.rfind("\n", 0, len(body.rstrip()) or 1)  # the last line is the rule
+    # From the right: other ports leave labels in a field as they are, most often in the observation.
+    for index in 2, 1, 0:
+        label = "\n" + labels[index]
+        if (at := body.rfind(label, 0, end) if index else body.find(label, 0, end)) >= 0:
+            start = at + len(label)
+            start += body[start] == " "
+            fields[index], end = body[start : end - (body[end - 1] == "\n")], at
+    if above := body[:end].strip():  # an edit above the first label, or a label that is misspelt
+        fields[0] = f"{above}\n{fields[0]}".removesuffix("\n")
+    return fields
 
 
 def attributes(header: re.Match[bytes]) -> dict[str, Any]:
