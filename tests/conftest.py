@@ -148,6 +148,7 @@ def _has_memory_file_system():
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # collecting tests makes millions of objects, and little garbage
     if _has_memory_file_system():
         tempfile.tempdir = MEMORY_FILE_SYSTEM
     elif os.name == "posix":
@@ -164,7 +165,11 @@ def pytest_configure(config):
 def pytest_collection_finish():
     """The frameworks that tests import are a million objects, which every search for garbage would go through."""
     gc.freeze()
-    gc.set_threshold(50_000)
+
+
+def pytest_sessionfinish():
+    """So would the last ones, by pytest and by Python."""
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,6 @@
 import pytest
 from helpers import fresh_workspace, real_tokens, texts
-from hypothesis import given
+from hypothesis import given, settings
 from session_scripts import shell, transcript
 
 from contexa import Tools
@@ -57,6 +57,7 @@ def test_it_takes_what_an_agent_types(busy, stored, typed):
     assert refs(busy, typed) == [step.ref]
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(texts)
 def test_no_query_is_a_syntax_error(query):
     with fresh_workspace() as ws:

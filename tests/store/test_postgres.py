@@ -21,6 +21,7 @@ from scripts import EVERY_TOOL
 
 from contexa import GCCWorkspace
 from contexa._history import store_copy
+from contexa._store.postgres import connections
 
 WRITERS = """
 import concurrent.futures, json, pathlib, sys, contexa
@@ -108,7 +109,8 @@ def test_many_workers_create_the_schema_at_once(postgres, tmp_path):
     assert [observations(ws) for ws in spaces] == [["own"]] * 12
 
 
-def test_errors_never_show_the_password(postgres, tmp_path):
+def test_errors_never_show_the_password(postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(connections, "_REFUSAL_SECONDS", 0)
     for url in (
         postgres.url.replace(PASSWORD, "zq9wrong"),
         postgres.url.replace(PASSWORD, "zq9/a@b%"),

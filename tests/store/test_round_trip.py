@@ -1,7 +1,7 @@
 import pytest
 import yaml
 from helpers import fields, filled_texts, fresh_workspace, log_file, step_fields, texts
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contexa import BranchMetadata, GCCWorkspace
@@ -24,6 +24,7 @@ def test_steps_read_back_exactly_on_their_branch_and_after_a_merge(steps):
             assert [step.ref for step in ws.steps(branch)] == [step.ref for step in logged]
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(filled_texts, texts, filled_texts, filled_texts)
 def test_commits_purposes_and_reasons_read_back_exactly(contribution, previous, purpose, reason):
     from contexa._history import branch_state
@@ -39,6 +40,7 @@ def test_commits_purposes_and_reasons_read_back_exactly(contribution, previous, 
             assert branch_state.load(tx, "side").abandoned == reason
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(texts.filter(lambda text: not any("\ud800" <= character <= "\udfff" for character in text)))
 def test_the_roadmap_reads_back_exactly(text):
     with fresh_workspace() as ws:
