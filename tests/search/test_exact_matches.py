@@ -21,6 +21,15 @@ def test_an_exact_phrase_comes_first_however_long_its_record_is(ws, monkeypatch,
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
 
 
+def test_a_phrase_is_looked_for_only_in_texts_that_have_its_stop_words_too(ws, monkeypatch):
+    monkeypatch.setattr(queries, "_READ_FOR_A_PHRASE", 1)
+    long = ws.log_ota("noise " * 500 + "Where is the encoding read?", "", "grep")
+    for number in range(30):
+        ws.log_ota("the encoding is read, and read again", "", f"cat {number}")
+    ws.log_ota("Where is the encoding?", "", "ls")
+    assert ws.search("where is the encoding read")[0].ref == long.ref
+
+
 def test_a_ref_finds_what_it_names_and_then_what_mentions_it(ws):
     step, commit, note = ws.log_ota("Seen", "", "ls"), ws.commit("Done"), ws.remember("Keep it small.")
     mention = ws.log_ota(f"As in {commit.ref[:8]}", "", "cat")

@@ -55,6 +55,7 @@ def test_a_stream_grows_within_one_epoch(store):
     with store.transaction() as tx:
         assert (tx.head(LOG).epoch, tx.head(LOG).length, tx.head(LOG).last_id) == (before.epoch, 3, entry(3).id)
         assert list(tx.read(LOG, 1, 99)) == [entry(2, "\0\ud800"), entry(3, "\0\ud800")]
+        assert (tx.total("steps"), tx.total("commits")[0]) == ((3, tx.head(LOG).size), 0)
 
 
 def test_records_are_found_by_id_prefix_number_and_bookmark(store):

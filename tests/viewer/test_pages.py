@@ -15,34 +15,19 @@ from helpers import git, status
 from in_process import serving_command
 from past_sessions import CAUSE, REFUNDS, REFUNDS_AGAIN, Agent, import_past
 from session_scripts import edit, shell, transcript
+from viewer_pages import ALLOWED, source, text
 
 from contexa import _opener
 from contexa._operations import branch_moves, lookups, projects
 from contexa._operations.memory import memory_of
 from contexa._search import index_updates
-from contexa._web import chore, forms, learning_pages
+from contexa._web import chore, forms, learning_pages, memory_pages
 
 
 @pytest.fixture
 def site(ws):
     with viewer_of(ws.root) as address:
         yield address
-
-
-ALLOWED = {"Authorization": f"Bearer {TOKEN}"}
-
-
-def source(address):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
-    while "<progress" in (page := opener.open(urllib.request.Request(address, headers=ALLOWED)).read().decode()):
-        pass  # each answer has waited for the work
-    return page
-
-
-def text(address):
-    return " ".join(
-        html.unescape(re.sub("<[^>]*>", " ", source(address).partition("<main")[2].partition(">")[2])).split()
-    )
 
 
 def links(address, pattern):
@@ -286,13 +271,14 @@ def test_a_hit_is_marked_in_its_session_even_where_the_text_would_be_cut(files):
 
 
 def test_a_first_search_says_how_far_its_index_has_come(files, monkeypatch):
-    def slowly(store, index, progress):
+    def slowly(store, index, progress, most=None):
         if progress:
             progress(1, 3000)
             may_end.wait(20)
-        catch_up(store, index)
+        catch_up(store, index, most=most)
 
     files.log_request("Find the gnu")
+    monkeypatch.setattr(memory_pages, "_INDEXED_AT_ONCE", 1)
     may_end, catch_up = threading.Event(), index_updates.catch_up
     monkeypatch.setattr(index_updates, "catch_up", slowly)
     monkeypatch.setattr(chore, "SECONDS_WAITED", 0.05)

@@ -8,7 +8,6 @@ from contexa._briefing.told import Telling
 from contexa._capture import spool
 from contexa._catalogue import tables
 from contexa._home.cache import Cache
-from contexa._home.folder import stamp_of
 
 
 def write(
@@ -42,17 +41,7 @@ def write(
             if chosen.briefing == choice.PROJECT:
                 reader = reader._replace(ended_sessions=frozenset(spooled.ended))
                 telling = project_briefing.write(found, reader, chosen.budget, for_subagent=is_subagent)
-                return (
-                    None if any(_is_edited(gcc_dir, stored, ref) for ref in telling.refs + telling.listed) else telling
-                )
+                return None if any(stored.is_edited(gcc_dir, ref) for ref in telling.refs + telling.listed) else telling
     except (tables.Unavailable, OSError, ValueError, KeyError, TypeError):
         pass
     return None
-
-
-def _is_edited(gcc_dir: str, stored: tables.Catalogue, ref: str) -> bool:
-    """Whether a session's document has changed since it was read. An edit in place leaves `file_stamp` as it was."""
-    try:
-        return stamp_of(os.lstat(f"{gcc_dir}/sessions/{ref}.yaml")) != stored.digest_stamp(ref)
-    except FileNotFoundError:  # it is a rule's ref, or that of a session in its first turn
-        return False

@@ -128,6 +128,7 @@ class Progress(NamedTuple):
     commits_read: int
     milestone_positions: list[int]
     session_count: int  # in the store, of which a young catalogue may hold only the latest
+    rough_stamp: str = ""  # of the sessions, if the caller that last read them all gave one
 
 
 def load_digest(text: str) -> Digest:

@@ -6,6 +6,7 @@ A row holds while its document has the same stamp. It has no recorded prose: tha
 import contextlib
 import json
 import os
+import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date, datetime
@@ -24,6 +25,7 @@ from contexa._sessions.session_document import Session
 from contexa._store import Store, Transaction
 
 _SESSIONS_A_READ = 100  # writers wait while the store is read
+_SECONDS_FOR_AN_EDIT = 5  # in place, to reach a reader that goes by `rough_stamp`
 _FIRST_TIME, _LAST_TIME = 4e7, 2.5e11  # between which every system can tell the local day
 
 
@@ -49,8 +51,8 @@ class ListEntry(NamedTuple):
         return _local_day(self.ended)
 
 
-def _local_day(time: float) -> date:
-    return date.fromtimestamp(min(max(time, _FIRST_TIME), _LAST_TIME))
+def _local_day(seconds: float) -> date:
+    return date.fromtimestamp(min(max(seconds, _FIRST_TIME), _LAST_TIME))
 
 
 class SessionList:
@@ -112,7 +114,7 @@ def at_work(
         """One that began before the period and ended after it may have been resumed."""
         records = (record for each in loaded(tx, [entry]) for record in stored_sessions.timeline(tx, each))
         times = [moment(record.time).timestamp() for record in records]
-        return bool(times) and not any(start <= time <= end for time in times)
+        return bool(times) and not any(start <= each <= end for each in times)
 
     near = (entry for entry in entries if start <= entry.ended and entry.started <= end)
     return [entry for entry in near if not (entry.started < start and end < entry.ended and lay_idle(entry))]
@@ -146,6 +148,16 @@ def read(store: Store, gcc_dir: str) -> SessionList:
             with contextlib.suppress(tables.Unavailable, OSError), tables.writing(files, waits=False) as target:
                 target.set_listed(rows)
     return SessionList(entries_in(text for ref, (_, text) in (known | rows).items() if ref in stamps))
+
+
+def rough_stamp(store: Store) -> str:
+    """A text that changes when any session does, for a reader that cannot wait for every document's stamp.
+
+    A folder's stamp misses a file that is edited in place, so in files this also changes every few seconds.
+    """
+    with store.transaction() as tx:
+        stamp = tx.folder_stamp(stored_sessions.FOLDER)
+    return str(stamp) if store.server else f"{stamp} {time.time() // _SECONDS_FOR_AN_EDIT}"
 
 
 def entries_in(texts: Iterable[str]) -> list[ListEntry]:

@@ -11,7 +11,7 @@ from contexa._catalogue import entries
 from contexa._catalogue.entries import Digest, Keys, Progress, Project, Vocabulary
 from contexa._home import data_folder
 from contexa._home.cache import Cache
-from contexa._home.folder import Folder
+from contexa._home.folder import Folder, stamp_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,6 +116,7 @@ class Catalogue:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database, self._run = database, database.execute
+        self.refs_read: set[str] = set()  # of the sessions whose digests it has given out
 
     def _state(self, name: str) -> str:
         if row := self._run("SELECT value FROM state WHERE name = ?", [name]).fetchone():
@@ -137,9 +138,14 @@ class Catalogue:
         """How many sessions it holds."""
         return int(self._run("SELECT count(*) FROM sessions").fetchone()[0])
 
+    def _digest(self, text: str) -> Digest:
+        digest = entries.load_digest(text)
+        self.refs_read.add(digest.ref)
+        return digest
+
     def _digests(self, condition: str, *values: object) -> Iterator[Digest]:
         rows = self._run(f"SELECT digest FROM sessions WHERE {condition} ORDER BY ended DESC", values)
-        return (entries.load_digest(digest) for (digest,) in rows)
+        return (self._digest(digest) for (digest,) in rows)
 
     def latest(self, git_branch: str | None = None) -> Iterator[Digest]:
         """Sessions from the one that was active last backwards, each read when it is asked for."""
@@ -153,6 +159,13 @@ class Catalogue:
         """The stamp that a session's document had when its digest was made."""
         row = self._run("SELECT digest_stamp FROM listed WHERE ref = ?", [ref]).fetchone()
         return row[0] if row else None
+
+    def is_edited(self, gcc_dir: str, ref: str) -> bool:
+        """Whether a session's file has changed since its digest was made. A folder's stamp misses an edit in place."""
+        try:
+            return stamp_of(os.lstat(f"{gcc_dir}/sessions/{ref}.yaml")) != self.digest_stamp(ref)
+        except FileNotFoundError:  # it is a rule's ref, or that of a session in its first turn
+            return False
 
     def latest_refs(self, count: int) -> list[str]:
         return [ref for ref, _ in self._run(_LATEST, [count])]
@@ -175,7 +188,7 @@ class Catalogue:
             "GROUP BY session ORDER BY sum(asked.weight * uses.weight) DESC, session DESC LIMIT ?)",
             [*(value for pair in weights.items() for value in pair), count],
         )
-        return [(entries.load_digest(digest), Vocabulary(*json.loads(words))) for digest, words in rows]
+        return [(self._digest(digest), Vocabulary(*json.loads(words))) for digest, words in rows]
 
     def routine_among(self, words: Collection[str]) -> list[set[str]]:
         """Those of these words that are routine, for each language of the project's that has any of them."""

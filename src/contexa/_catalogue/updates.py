@@ -24,28 +24,42 @@ _BRANCH_LENGTH = 200
 
 
 def update(
-    target: WritableCatalogue, arrivals: Arrivals, files: Cache | None, until: float | None = None, git_branch: str = ""
+    target: WritableCatalogue,
+    arrivals: Arrivals,
+    files: Cache | None,
+    until: float | None = None,
+    git_branch: str = "",
+    rough_stamp: str = "",
 ) -> None:
     """Follow the store. After the time `until`, on the monotonic clock, older sessions are left for the next call.
 
-    The latest sessions are always read, and so are the latest of `git_branch`.
+    The latest sessions are always read, and so are the latest of `git_branch`. None is looked at if the last call
+    read them all, and gave the same `rough_stamp`.
     """
-    store = arrivals.store
     file_stamp = tables.file_stamp(files.gcc_dir) if files else ""
     kept_notes = _notes(arrivals, target)
-    with store.transaction() as tx:
+    with arrivals.store.transaction() as tx:
         project, progress = _project(tx, target, *kept_notes)
-        stamps, known = stored_sessions.stamps(tx), target.stamps()
-    for ref in known.keys() - stamps.keys():
-        target.unlist(ref)
-    target.set_listed(session_list.changed_rows(store, stamps, known))
-    if unread := _digest(target, arrivals, stamps, until, git_branch):
-        file_stamp = ""  # a git branch's last session may be among them
+    is_current = rough_stamp and not target.is_new() and target.progress().rough_stamp == rough_stamp
+    if unread := 0 if is_current else _sessions(target, arrivals, until, git_branch):
+        file_stamp = rough_stamp = ""  # a git branch's last session may be among them
     lessons = lesson_rows.update(target, arrivals, until)
-    target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=target.size() + unread))
+    count = target.size() + unread
+    target.set_state(project, progress._replace(file_stamp=file_stamp, session_count=count, rough_stamp=rough_stamp))
     if files:
         triggered_notes.save(files, project.notes)
         lesson_rows.save_for_errors(files, lessons)
+
+
+def _sessions(target: WritableCatalogue, arrivals: Arrivals, until: float | None, git_branch: str) -> int:
+    """Compare every session's stamp, and read those that have changed. Returns how many there was no time for."""
+    with arrivals.store.transaction() as tx:
+        stamps, known = stored_sessions.stamps(tx), target.stamps()
+    if stamps != known:
+        for ref in known.keys() - stamps.keys():
+            target.unlist(ref)
+        target.set_listed(session_list.changed_rows(arrivals.store, stamps, known))
+    return _digest(target, arrivals, stamps, until, git_branch)
 
 
 def _digest(

@@ -156,16 +156,17 @@ class Folder:
                     found += [f"{entry.name}/{name}" for name in self.files_under(f"{path}/{entry.name}")]
         return sorted(found)
 
-    def statuses(self, path: str, file: str) -> Iterator[tuple[str, os.stat_result]]:
-        """The status of one file in each folder under `path`. From a descriptor, each lookup is shorter."""
-        names, full = self.names(path), self.full(path)
-        directory = os.open(full, os.O_RDONLY) if os.stat in os.supports_dir_fd else None
+    def statuses(self, path: str, names: list[str], ending: str = "") -> Iterator[tuple[str, os.stat_result]]:
+        """Those of these names in a folder that exist, with their statuses. An `ending` leads to a file below each."""
+        full = self.full(path)
+        # From a descriptor, each lookup is shorter.
+        directory = os.open(full, os.O_RDONLY) if names and os.stat in os.supports_dir_fd else None
         prefix = f"{full}/" if directory is None else ""
         try:
             for name in names:
                 try:
-                    yield name, os.lstat(f"{prefix}{name}/{file}", dir_fd=directory)
-                except (FileNotFoundError, NotADirectoryError):
+                    yield name, os.lstat(f"{prefix}{name}{ending}", dir_fd=directory)
+                except (FileNotFoundError, NotADirectoryError):  # editors and git take no lock
                     continue
         finally:
             if directory is not None:

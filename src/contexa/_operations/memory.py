@@ -38,6 +38,7 @@ class Memory:
     count_tokens: Callable[[str], int] | None = None
     embeddings: str | None = None  # a model for search by meaning; None leaves it to the setting
     parent: "Memory | None" = None  # of a scope
+    looks_often: bool = False  # as an open page does, which cannot wait for the stamp of every session's document
     backlog_reason: str = ""  # why captured steps were left in the spool, when it last caught up
 
     @property

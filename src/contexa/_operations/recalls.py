@@ -70,10 +70,14 @@ def _updated(
     in_memory: bool = False,
 ) -> _Read:
     stamp = server.stamp() if (server := memory.store.server) else ""
+    rough_stamp = session_list.rough_stamp(memory.store) if memory.looks_often else ""
     held = contextlib.nullcontext() if in_memory else session_list.held(memory.store, memory.gcc_dir)
     with held as files, tables.writing(files) as found:
-        updates.update(found, memory.arrivals(), files, until, git_branch)
+        updates.update(found, memory.arrivals(), files, until, git_branch, rough_stamp)
         result = read(found)
+        if rough_stamp and not server and any(found.is_edited(memory.gcc_dir, ref) for ref in found.refs_read):
+            updates.update(found, memory.arrivals(), files, until, git_branch)
+            result = read(found)
     if files:
         files.write(STAMP, stamp)
     return result

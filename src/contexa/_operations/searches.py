@@ -41,6 +41,7 @@ def search(
     git_branch: str | Sequence[str] | None = None,
     by_session: bool = False,
     progress: Progress | None = None,
+    most_to_index: int | None = None,
     waits_for_vectors: bool = False,
     rules: list[Note] | None = None,
 ) -> Hits:
@@ -61,7 +62,7 @@ def search(
     model = model_of(memory)
 
     def find(index: Index) -> queries.Matches:
-        index_updates.catch_up(memory.store, index, progress)
+        index_updates.catch_up(memory.store, index, progress, most_to_index)
         if not model:
             return queries.find(index, wanted)
         from contexa._search import meaning

@@ -5,9 +5,10 @@ import os
 import time
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from contexa._briefing import told
-from contexa._history import reads
+from contexa._catalogue.session_list import SessionList
 from contexa._home.folder import LOCAL
 from contexa._notes import notebook, user_wide
 from contexa._operations import sessions
@@ -47,12 +48,32 @@ class Stats:
     rules: list[RuleStats]  # those that stand and have stopped an agent, the busiest first
 
 
+class Sizes(NamedTuple):
+    """The figures that take a look at every branch and every file."""
+
+    steps: int
+    commits: int
+    record_bytes: int
+    disk_bytes: int
+    local_bytes: int
+
+
 @retried
-def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
-    clients = Counter(entry.client for entry in reversed(sessions.listing(memory).entries))
+def sizes(memory: Memory) -> Sizes:
     with memory.transaction() as tx:
-        steps = [tx.head(reads.steps_of(branch)) for branch in tx.branches()]
-        commits = [tx.head(reads.commits_of(branch)) for branch in tx.branches()]
+        (steps, step_bytes), (commits, commit_bytes) = tx.total("steps"), tx.total("commits")
+    local_bytes = _size_of(os.path.join(memory.gcc_dir, LOCAL))
+    disk_bytes = local_bytes + _size_of(memory.gcc_dir, without=LOCAL)
+    return Sizes(steps, commits, step_bytes + commit_bytes, disk_bytes, local_bytes)
+
+
+@retried
+def stats(
+    memory: Memory, days: int = told.KEPT_DAYS, *, listing: SessionList | None = None, measured: Sizes | None = None
+) -> Stats:
+    """Count it all. A caller that already has the list of sessions, or the sizes, passes them in."""
+    clients = Counter(entry.client for entry in reversed((listing or sessions.listing(memory)).entries))
+    with memory.transaction() as tx:
         notes = notebook.read_all(tx).current
     since = time.time() - days * 86400
     logs, counts = told.all_logs(memory.gcc_dir, since=since), stops.counts(memory.gcc_dir, since)
@@ -62,12 +83,8 @@ def stats(memory: Memory, days: int = told.KEPT_DAYS) -> Stats:
     return Stats(
         sessions=clients.total(),
         sessions_by_client=dict(clients.most_common()),
-        steps=sum(head.length for head in steps),
-        commits=sum(head.length for head in commits),
         notes=len(notes),
-        record_bytes=sum(head.size for head in steps + commits),
-        disk_bytes=_size_of(memory.gcc_dir),
-        local_bytes=_size_of(f"{memory.gcc_dir}/{LOCAL}"),
+        **(measured or sizes(memory))._asdict(),
         days=days,
         sessions_told=sum(map(bool, logs)),
         tokens_injected=sum(each.tokens for each in entries),
@@ -90,10 +107,16 @@ def _recalls_opened(log: list[told.Telling]) -> int:
     return count
 
 
-def _size_of(top: str) -> int:
+def _size_of(folder: str, without: str = "") -> int:
+    """The bytes of all files below a folder. Hooks make and remove some meanwhile."""
     size = 0
-    for folder, _, names in os.walk(top):
-        for name in names:
-            with contextlib.suppress(OSError):  # hooks make and remove files meanwhile
-                size += os.lstat(os.path.join(folder, name)).st_size
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                try:
+                    size += entry.stat(follow_symlinks=False).st_size
+                except OSError:
+                    continue
+            elif entry.name != without:
+                size += _size_of(entry.path)
     return size

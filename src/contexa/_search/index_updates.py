@@ -12,13 +12,19 @@ _RECORDS_A_READ, _CHARACTERS_A_READ = 500, 4 << 20
 _CHARACTERS_A_WRITE = 12 << 20
 
 
-def catch_up(store: Store, index: Index, progress: Progress | None = None) -> None:
-    """Index whatever was in the workspace when this was called."""
+class FarBehind(Exception):
+    """The index lacks more than the caller would wait for."""
+
+
+def catch_up(store: Store, index: Index, progress: Progress | None = None, most: int | None = None) -> None:
+    """Index whatever was in the workspace when this was called. Raises FarBehind if that is over `most` texts."""
     known = index.cursors()
     with store.transaction() as tx:
         stamps = sources.stamps(tx)
         behind = [source for source, stamp in stamps.items() if source not in known or known[source].stamp != stamp]
-        total = sum(_unindexed(tx, source, known.get(source)) for source in behind) if progress else 0
+        total = sum(_unindexed(tx, source, known.get(source)) for source in behind) if progress or most else 0
+    if most and total > most:
+        raise FarBehind
     if gone := [IndexChange(source, cursor, None) for source, cursor in known.items() if source not in stamps]:
         index.apply(gone)
     done, has_replaced = 0, False

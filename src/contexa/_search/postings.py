@@ -7,8 +7,11 @@ and a code for how often it holds the term and how long it is.
 
 import math
 import struct
+import sys
+from array import array
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from itertools import chain, pairwise
 
 from contexa._search.index import IndexedText, Totals
@@ -17,6 +20,7 @@ from contexa._search.search_terms import Terms
 BLOCK = 4096
 _LENGTHS_A_DOUBLING = 8
 _FEW_HOLDERS = 10_000
+_PLACES_A_LOOKUP = 10  # that a pass over them all gets through in the same time
 _K1, _B = 1.2, 0.75
 
 
@@ -47,16 +51,33 @@ def without(data: bytes, places: Container[int]) -> bytes:
 
 def holding_all(rows: list[tuple[str, int, bytes]], terms: Collection[str]) -> list[int]:
     """The numbers of the texts that hold every one of these terms."""
-    by_block: defaultdict[int, list[bytes]] = defaultdict(list)
+    by_block: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
     for term, block, data in rows:
         if term in terms:
-            by_block[block].append(data)
+            by_block[block][term] = data
     numbers = []
-    for block, lists in by_block.items():
-        if len(lists) == len(terms):
-            first, *others = (struct.unpack(f"<{len(data) // 2}H", data)[::2] for data in sorted(lists, key=len))
-            numbers += [block * BLOCK + place for place in set(first).intersection(*others)]
+    for block, by_term in by_block.items():
+        if len(by_term) == len(terms):
+            shared, *others = map(_places, sorted(by_term.values(), key=len))
+            for places in others:
+                shared = _among(shared, places)
+            numbers += [block * BLOCK + place for place in shared]
     return numbers
+
+
+def _places(data: bytes) -> Sequence[int]:
+    """The places in a term's postings, which are in order."""
+    values = array("H", data)
+    if sys.byteorder == "big":
+        values.byteswap()
+    return values[::2]
+
+
+def _among(few: Sequence[int], places: Sequence[int]) -> list[int]:
+    """Those of a few places that are among these. A rare word's are looked up, to spare a pass over a common one's."""
+    if len(few) * _PLACES_A_LOOKUP > len(places):
+        return list(set(few).intersection(places))
+    return [place for place in few if places[bisect_right(places, place) - 1] == place]
 
 
 class _Frequencies(dict[int, float]):

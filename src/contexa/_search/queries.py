@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from contexa._search import postings
 from contexa._search.index import Filter, Index, IndexEntry
-from contexa._search.search_terms import Query
+from contexa._search.search_terms import Phrase, Query
 
 CANDIDATES = 500  # so many of the best are ranked with care, whatever page is asked for
 # What explains a step is often in the step beside it, so a match gains a little from its better neighbour.
@@ -110,7 +110,7 @@ def find(index: Index, request: SearchRequest, by_meaning: ByMeaning | None = No
 
     with_every_word: set[int] = set()
     for phrase in request.query.phrases:
-        holders = sorted(allowed(postings.holding_all(rows, phrase.terms)), reverse=True)
+        holders = sorted(allowed(_with_every_word(index, rows, phrase)), reverse=True)
         most = _READ_FOR_A_QUOTED_PHRASE if phrase.is_quoted else _READ_FOR_A_PHRASE
         with_every_word.update(heapq.nlargest(most, holders, key=scores.__getitem__))
     to_read = sorted(with_every_word, key=lambda number: (-scores[number], -number))
@@ -136,6 +136,15 @@ def _scores(index: Index, query: Query) -> tuple[list[float], list[tuple[str, in
         weights = {term: 1 for start in starts if start.isalnum() for term in index.terms_starting(start, blocks)}
         rows = index.postings(weights, blocks)
     return postings.scores(rows, weights, totals), rows
+
+
+def _with_every_word(index: Index, rows: list[tuple[str, int, bytes]], phrase: Phrase) -> list[int]:
+    """The texts that may hold a phrase. Looking its stop words up costs far less than reading those that lack one."""
+    if not (phrase.terms and phrase.terms.issubset(term for term, _, _ in rows)):
+        return []
+    if phrase.stop_terms:
+        rows = rows + index.postings(phrase.stop_terms, postings.blocks_of(index.totals()))
+    return postings.holding_all(rows, phrase.terms | phrase.stop_terms)
 
 
 def _chosen_entries(entries: list[IndexEntry], only: Filter) -> dict[int, IndexEntry]:

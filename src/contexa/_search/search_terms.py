@@ -36,6 +36,7 @@ class Phrase(NamedTuple):
     text: str
     terms: frozenset[str]  # those of the query's that a text must have, if it holds the phrase
     is_quoted: bool
+    stop_terms: frozenset[str]  # of its words that add to no score, which such a text has too
 
 
 class Query(NamedTuple):
@@ -141,7 +142,8 @@ def _phrases(query: str, terms: frozenset[str]) -> list[Phrase]:
     for text in *quoted, query:
         if len(text) <= _LONGEST_PHRASE and len(words := words_of(text)) > 1:
             own = terms.intersection(stem(word) for token in text.split() for word in _telling_words(token))
-            found.setdefault(tuple(words), Phrase(text, own, text in quoted))
+            stop_terms = frozenset(map(stem, _STOP_WORDS.intersection(text.lower().split())))
+            found.setdefault(tuple(words), Phrase(text, own, text in quoted, stop_terms - own))
     return list(found.values())
 
 

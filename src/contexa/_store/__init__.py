@@ -90,6 +90,9 @@ class Transaction(Protocol):
 
     def head(self, stream: Stream) -> Head: ...
 
+    def total(self, kind: Literal["steps", "commits"]) -> tuple[int, int]:
+        """How many records all branches' streams of a kind hold, and how many bytes."""
+
     def read(self, stream: Stream, start: int, stop: int) -> Iterator[Record]:
         """Commits from a stream of commits, and steps from any other."""
 

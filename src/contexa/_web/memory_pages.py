@@ -1,5 +1,7 @@
 """Pages that ask memory something: search, recall, a briefing, the notes and the figures."""
 
+from functools import partial
+
 from contexa._briefing import told
 from contexa._catalogue.session_list import loaded
 from contexa._notes import note_files, notebook
@@ -7,6 +9,7 @@ from contexa._notes.note import Note
 from contexa._operations import branch_moves, briefings, notes, recalls, searches
 from contexa._operations.memory import Memory
 from contexa._operations.stats import stats
+from contexa._search.index_updates import FarBehind
 from contexa._search.sources import KINDS
 from contexa._sessions import stored_sessions
 from contexa._text.safe_text import with_tags_escaped
@@ -14,6 +17,7 @@ from contexa._web.learning_pages import plot
 from contexa._web.page_visit import Page, Pager, PageVisit, period
 
 _HITS, _FILES_OFFERED, _BRANCHES_OFFERED = 30, 5, 500
+_INDEXED_AT_ONCE = 200  # texts; for more, the page says how far it has come
 _LARGEST_BUDGET, _SESSIONS_TOLD = 16_000, 10
 
 
@@ -26,11 +30,10 @@ def search(visit: PageVisit) -> Page:
         "branches": _offered_branches(visit.memory, visit.text("branch")),
         "git_branches": listing.git_branches,
         "files": listing.files_named(query)[:_FILES_OFFERED] if query.strip() and not skip else [],
-        "unfinished": visit.project.indexing.unfinished(visit.memory) if query.strip() else None,
+        "unfinished": None,
     }
-    if values["unfinished"]:
-        return "search", values
-    hits = searches.search(
+    find = partial(
+        searches.search,
         visit.memory,
         query,
         limit=_HITS,
@@ -41,6 +44,12 @@ def search(visit: PageVisit) -> Page:
         since=since,
         until=until,
     )
+    try:
+        hits = find(most_to_index=_INDEXED_AT_ONCE)
+    except FarBehind:
+        if unfinished := visit.project.indexing.unfinished(visit.memory):
+            return "search", values | {"unfinished": unfinished}
+        hits = find()
     pager = Pager(min(skip, hits.total), min(skip + _HITS, hits.total), hits.total, _HITS)
     return "search", values | {"hits": hits, "pager": pager}
 
@@ -95,8 +104,10 @@ def _latest_first(memory: Memory) -> list[Note]:
 
 
 def figures(visit: PageVisit) -> Page:
-    latest = visit.project.listing().entries[:_SESSIONS_TOLD]
+    listing = visit.project.listing()
+    latest = listing.entries[:_SESSIONS_TOLD]
     with visit.memory.transaction() as tx:
         logs = [(session, told.of_session(visit.memory.gcc_dir, session.id)) for session in loaded(tx, latest)]
     sessions = [(session, sum(each.tokens for each in log)) for session, log in logs if log]
-    return "stats", plot(visit) | {"stats": stats(visit.memory), "told": sessions}
+    counted = stats(visit.memory, listing=listing, measured=visit.project.sizes(listing))
+    return "stats", plot(visit) | {"stats": counted, "told": sessions}

@@ -1,7 +1,6 @@
 """The projects that one viewer serves, and what it keeps of each between requests."""
 
 import os
-import time
 from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
@@ -10,20 +9,18 @@ from urllib.parse import quote
 
 from contexa import _opener
 from contexa._capture import agent_state
-from contexa._catalogue.session_list import SessionList
+from contexa._catalogue.session_list import SessionList, rough_stamp
 from contexa._history import reads
 from contexa._home.locations import PRIVATE, Location
-from contexa._operations import projects, recalls, sessions
+from contexa._operations import projects, recalls, sessions, stats
 from contexa._operations.memory import Memory, open_memory
 from contexa._search import index_updates, stores
-from contexa._sessions import stored_sessions
 from contexa._store import MAIN
 from contexa._web.chore import Chore
 from contexa._web.mishaps import Mishaps
 from contexa.errors import NotFound
 
 _SECONDS_FOR_A_DATABASE = 1  # a page would rather say that it is away, and ask again
-_SECONDS_FOR_AN_EDIT = 5  # in place, which the folder's stamp misses, to move a session in a list
 
 
 class ServedProject:
@@ -34,19 +31,27 @@ class ServedProject:
             memory.store.server.patience = _SECONDS_FOR_A_DATABASE
         self.memory, self._is_pinned = memory, is_pinned
         self.root = root  # with which its addresses start
-        self._listing_at = lru_cache(1)(lambda *stamps: sessions.listing(memory))
+        self._listing_at = lru_cache(1)(lambda stamp: sessions.listing(memory))
+        self._sizes_at = lru_cache(1)(lambda *stamps: stats.sizes(memory))
         self.mishaps = Mishaps(self.listing)
-        self.indexing, self.learning, self.counting = Chore(_index), Chore(_learn), Chore(self.mishaps.update)
+        self.indexing, self.counting = Chore(_index), Chore(self.mishaps.update)
+        self.learning = Chore(_learn, once=True)  # after that, each page's own reading keeps the catalogue up
 
     def listing(self) -> SessionList:
         """The catalogue's list. A page cannot wait for every document's stamp, so it goes by their folder's."""
+        return self._listing_at(rough_stamp(self.memory.store))
+
+    def sizes(self, listing: SessionList) -> stats.Sizes:
+        """The sizes. In files they hold until a record is written, or the list of sessions is read again."""
+        if self.memory.store.server:
+            return stats.sizes(self.memory)
         with self.memory.store.transaction() as tx:
-            stamp = tx.folder_stamp(stored_sessions.FOLDER)
-        return self._listing_at(stamp, time.monotonic() // _SECONDS_FOR_AN_EDIT)
+            stamps = tuple(tx.stream_stamps().items())
+        return self._sizes_at(listing, stamps)
 
     def current(self) -> Memory:
         """A handle for one request."""
-        memory = _opener.caught_up(replace(self.memory))  # the spool says where sessions are
+        memory = _opener.caught_up(replace(self.memory, looks_often=True))  # the spool says where sessions are
         with memory.transaction() as tx:
             if not self._is_pinned:
                 branch = agent_state.latest_branch(memory.gcc_dir, str(memory.worktree))

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
 from io import BytesIO
 from itertools import groupby
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from contexa._format.document_text import METADATA_KEYS, decode_document, load_metadata
 from contexa._format.record_text import MERGE_HEADING, Entry
@@ -83,7 +83,7 @@ class FileReader:
         except (ValueError, TypeError):
             known = {}
         rows = {}
-        for name, status in self.folder.statuses("branches", METADATA):
+        for name, status in self._on_each_branch(METADATA):
             stamp, row = stamp_of(status), known.get(name)
             if not row or row[-1] != stamp:
                 values = load_metadata(self.get(name, METADATA) or "", self.folder.full(document_path(name, METADATA)))
@@ -92,6 +92,10 @@ class FileReader:
         if rows != known:
             self.folder.write_cache(_METADATA_CACHE, json.dumps(rows).encode())
         return {name: BranchMetadata(**dict(zip(METADATA_KEYS, row, strict=False))) for name, row in rows.items()}
+
+    def _on_each_branch(self, name: str) -> Iterator[tuple[str, os.stat_result]]:
+        """The branches that have a file or folder of this name, with its status."""
+        return self.folder.statuses("branches", self.folder.names("branches"), f"/{name}")
 
     def stream_stamps(self) -> dict[Stream, int]:
         stamps: dict[Stream, int] = {}
@@ -103,16 +107,17 @@ class FileReader:
     def document_stamps(self, pattern: str, *, on_branch: bool) -> dict[tuple[str, str], int]:
         folder, _, glob = pattern.rpartition("/")
         if on_branch and not folder and "*" not in glob:
-            return {(branch, glob): stamp_of(status) for branch, status in self.folder.statuses("branches", glob)}
-        stamps = {}
-        for branch in self.branches() if on_branch else [SHARED]:
+            return {(branch, glob): stamp_of(status) for branch, status in self._on_each_branch(glob)}
+        branches = [SHARED]
+        if on_branch:
+            branches = [branch for branch, _ in self._on_each_branch(folder)]
+            branches = branches and sorted(set(branches).intersection(self.branches()))
+        stamps: dict[tuple[str, str], int] = {}
+        prefix = f"{folder}/" if folder else ""
+        for branch in branches:
             path = document_path(branch, folder)
-            for name in fnmatch.filter(self.folder.files_under(path) if folder else self.folder.names(path), glob):
-                try:
-                    status = os.lstat(f"{self.folder.root}/{path}/{name}")
-                except FileNotFoundError:  # editors and git take no lock
-                    continue
-                stamps[branch, f"{folder}/{name}" if folder else name] = stamp_of(status)
+            names = fnmatch.filter(self.folder.files_under(path) if folder else self.folder.names(path), glob)
+            stamps |= {(branch, prefix + name): stamp_of(status) for name, status in self.folder.statuses(path, names)}
         return stamps
 
     def folder_stamp(self, folder: str) -> int:
@@ -127,6 +132,10 @@ class FileReader:
 
     def head(self, stream: Stream) -> Head:
         return self._using(stream, StreamFile.head, _EMPTY)
+
+    def total(self, kind: Literal["steps", "commits"]) -> tuple[int, int]:
+        heads = [self.head(Stream(branch, kind)) for branch in self.branches()]
+        return sum(head.length for head in heads), sum(head.size for head in heads)
 
     def read(self, stream: Stream, start: int, stop: int) -> Iterator[Record]:
         return (to_record(stream, entry) for entry in self._read(stream, start, stop, ()))

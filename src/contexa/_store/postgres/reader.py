@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Collection, Iterator
-from typing import Any, LiteralString
+from typing import Any, Literal, LiteralString
 
 from contexa._format.document_text import decode_document
 from contexa._format.record_text import decode
@@ -78,9 +78,10 @@ class PostgresReader:
 
     def document_stamps(self, pattern: str, *, on_branch: bool) -> dict[tuple[str, str], int]:
         """A stamp for each document that fits a pattern. A row's stamp is the transaction that wrote it."""
-        query = """SELECT branch, name, xmin::text::bigint FROM contexa.documents
-            WHERE workspace = %s AND (branch <> '') = %s AND starts_with(name, %s)"""
-        rows = self.rows(query, self.workspace, on_branch, re.split(r"[*?\[]", pattern)[0])
+        query = "SELECT branch, name, xmin::text::bigint FROM contexa.documents WHERE workspace = %s AND name >= %s"
+        query += " AND name < %s AND branch > ''" if on_branch else " AND name < %s AND branch = ''"  # by the index
+        start = re.split(r"[*?\[]", pattern)[0]
+        rows = self.rows(query, self.workspace, start, f"{start}\U0010ffff")
         matches = re.compile(fnmatch.translate(pattern)).match
         return {(branch, name): stamp for branch, name, stamp in rows if matches(name)}
 
@@ -91,6 +92,11 @@ class PostgresReader:
 
     def head(self, stream: Stream) -> Head:
         return self.keyed_head(stream)[1]
+
+    def total(self, kind: Literal["steps", "commits"]) -> tuple[int, int]:
+        query = "SELECT sum(length), sum(size) FROM contexa.streams WHERE workspace = %s AND kind = %s"
+        ((length, size),) = self.rows(query, self.workspace, kind)
+        return int(length or 0), int(size or 0)
 
     def read(self, stream: Stream, start: int, stop: int) -> Iterator[Record]:
         key, head = self.keyed_head(stream)
