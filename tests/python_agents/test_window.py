@@ -4,7 +4,7 @@ import re
 
 import pytest
 from helpers import fresh_workspace, real_tokens
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from contexa import GCCWorkspace, Tools, Window
@@ -97,6 +97,7 @@ turns = st.lists(st.tuples(lengths, st.lists(st.tuples(lengths, lengths), max_si
 @pytest.mark.slow
 @settings(max_examples=10)
 @given(turns=turns, budget=st.integers(420, 2000))
+@example(turns=[(1, [(1, 1), (1, 1)]), (300, [])], budget=2000)  # a reply is cut, and its ref is a commit's
 @pytest.mark.parametrize("form", FORMS)
 def test_every_request_is_valid_within_budget_and_nothing_is_lost(form, turns, budget):
     build, check = FORMS[form]
