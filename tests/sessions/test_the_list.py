@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from dataclasses import replace
 from unittest import mock
@@ -57,6 +58,21 @@ def test_an_editors_lock_beside_a_document_is_passed_over(files, tmp_path):
     assert ids(files) == ["s1"]
     with memory_of(files).transaction() as tx:
         assert len(stored_sessions.listing(tx)) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs links, and names that are not text")
+def test_a_file_that_cannot_be_read_hides_no_other_session(files, tmp_path, caplog):
+    files.import_transcript(transcript(tmp_path, "s1", [("Write the export", [edit("export.py")], "Done.")]))
+    (files.gcc_dir / "sessions/link.yaml").symlink_to("elsewhere.yaml")
+    (files.gcc_dir / os.fsdecode(b"sessions/caf\xe9.yaml")).touch()
+    assert ids(files) == ["s1"] and "link.yaml is a symbolic link" in caplog.text
+    assert "Write the export" in str(files.recall("Write the export in export.py"))
+
+
+def test_a_damaged_row_does_not_stop_a_list(project):
+    with closing(sqlite3.connect(next(project.gcc_dir.glob(".local/cache/recall/*.sqlite")))) as database, database:
+        database.execute("UPDATE listed SET entry = replace(entry, ',', ';')")
+    assert ids(project) == ["s1", "s2", "s3"]
 
 
 def test_every_reader_hears_of_a_damaged_document(project, caplog):

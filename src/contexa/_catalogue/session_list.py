@@ -136,18 +136,20 @@ def read(store: Store, gcc_dir: str) -> SessionList:
     with store.transaction() as tx:
         stamps = stored_sessions.stamps(tx)
     with contextlib.ExitStack() as stack:
-        files, known = None, {}
+        files, known, kept = None, {}, []
         if os.path.isdir(gcc_dir) or len(stamps) > _SESSIONS_A_READ:  # a few in a database are not worth a folder
             with contextlib.suppress(tables.Unavailable, OSError):
                 files = stack.enter_context(held(store, gcc_dir))
                 with tables.reading(files) as found:
-                    known = found.listed()
+                    listed = found.listed()  # and parsed in here, so that a damaged catalogue is deleted
+                    kept = entries_in(text for ref, (stamp, text) in listed.items() if stamps.get(ref) == stamp)
+                    known = listed
         # One that is left out is read each time, so that each reader hears of a damaged one.
-        rows = changed_rows(store, stamps, {ref: stamp for ref, (stamp, text) in known.items() if text})
+        rows = changed_rows(store, stamps, {entry.ref: entry.stamp for entry in kept})
         if files and not rows.items() <= known.items():
             with contextlib.suppress(tables.Unavailable, OSError), tables.writing(files, waits=False) as target:
                 target.set_listed(rows)
-    return SessionList(entries_in(text for ref, (_, text) in (known | rows).items() if ref in stamps))
+    return SessionList(kept + entries_in(text for _, text in rows.values()))
 
 
 def rough_stamp(store: Store) -> str:

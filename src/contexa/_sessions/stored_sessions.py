@@ -22,7 +22,7 @@ from contexa._sessions import session_document
 from contexa._sessions.session_document import Session as Session
 from contexa._sessions.session_document import Span
 from contexa._store import SHARED, Stream, Transaction
-from contexa.errors import BrokenFile, NotFound, warn
+from contexa.errors import BrokenFile, Damaged, NotFound, warn
 
 FOLDER = "sessions"
 LONGEST_GAP = 40  # other sessions' records in a row that a span may hold
@@ -94,7 +94,8 @@ def save(tx: Transaction, session: Session) -> Session:
 def stamps(tx: Transaction) -> dict[str, int]:
     """For each session's ref, a number that changes when its document does."""
     found = tx.document_stamps(f"{FOLDER}/{_FILES}", on_branch=False)
-    return {name[len(FOLDER) + 1 : -len(".yaml")]: stamp for (_, name), stamp in found.items()}
+    # No ref is outside ASCII, and SQLite refuses a file's name that is not text.
+    return {name[len(FOLDER) + 1 : -len(".yaml")]: stamp for (_, name), stamp in found.items() if name.isascii()}
 
 
 def with_refs(tx: Transaction, refs: Iterable[str]) -> list[Session]:
@@ -105,7 +106,13 @@ def with_refs(tx: Transaction, refs: Iterable[str]) -> list[Session]:
 
 
 def _loaded(tx: Transaction, names: list[str]) -> list[tuple[str, Session]]:
-    texts = tx.get_many(SHARED, names)
+    try:
+        texts = tx.get_many(SHARED, names)
+    except Damaged as error:  # one that cannot be read, such as a link, must not hide the others
+        if len(names) > 1:
+            return [found for name in names for found in _loaded(tx, [name])]
+        warn(f"A session is left out. {error}")
+        return []
     found = [(name, session) for name in names if (session := _parsed(name, texts.get(name)))]
     return [(name, session) for name, session in found if not session_document.is_forgotten(session)]
 
