@@ -4,8 +4,11 @@ import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -16,6 +19,8 @@ from session_scripts import Live
 from contexa import GCCWorkspace
 from contexa._home import probe
 from contexa._hooks import stored_memory
+from contexa._operations import removals
+from contexa._operations.memory import memory_of
 
 PUSH = {"tool_name": "Bash", "tool_input": {"command": "git push"}}
 EVENTS = {
@@ -65,14 +70,20 @@ def two_machines(tmp_path, monkeypatch):
 
 
 def test_a_real_hook_tells_what_is_unchanged_without_the_driver(two_machines, postgres):
-    here, _ = two_machines(f"{postgres.url}?workspace=it%27s%20%2F{os.urandom(4).hex()}&application_name=hooks")
+    import psycopg
+
+    url = postgres.new_database()
+    here, _ = two_machines(f"{url}?workspace=it%27s%20%2F{os.urandom(4).hex()}&application_name=hooks")
+    with psycopg.connect(url) as admin:  # the server now greets each connection with a warning
+        admin.execute(f"ALTER DATABASE {admin.info.dbname} SET default_text_search_config = 'gone'")
     script = "import sys; from contexa._hooks import main; main(); print(*sys.modules, file=sys.stderr)"
     for event, fields in EVENTS.items():
         payload = json.dumps({"hook_event_name": event, "session_id": event, **fields})
         command = [sys.executable, "-c", script, "claude-code"]
         done = subprocess.run(command, input=payload, cwd=here.folder, capture_output=True, text=True, check=True)
         assert "Ingrid" in done.stdout
-        assert not {"psycopg", "contexa._store"} & {*done.stderr.split()}, event
+        assert "contexa._home.probe" in done.stderr.split()
+        assert not {"psycopg", "contexa._store", "WARNING:"} & {*done.stderr.split()}, event
     assert not any(PASSWORD.encode() in path.read_bytes() for path in here.folder.rglob("*") if path.is_file())
 
 
@@ -86,11 +97,12 @@ def test_work_elsewhere_is_in_the_next_briefing_and_slows_nothing_else(two_machi
     assert "Then the currents" in here.told("SessionStart") and not here.has_opened
 
 
-def test_a_rule_from_elsewhere_holds_from_the_next_start(two_machines, store_url):
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit"])
+def test_a_rule_from_elsewhere_holds_from_the_next_start_or_recall(two_machines, store_url, event):
     here, there = two_machines(store_url)
     there.ws.remember("Never deploy on Fridays.", before=["make deploy"])
-    here.ws.recall("This brings the catalogue up to date, and not the rules in force")
-    assert "Fridays" in here.told("SessionStart")
+    here.ws.recall("This brings the catalogue up to date, as any reader may")
+    assert ("Fridays" in here.told(event)) == (event == "SessionStart")
     assert "Fridays" in here.told("PreToolUse", tool_name="Bash", tool_input={"command": "make deploy"})
     assert not here.has_opened
 
@@ -112,6 +124,44 @@ def test_a_note_that_is_changed_elsewhere_is_not_told_as_it_was(two_machines, st
         assert "Ingrid" not in told and {"forget": "", "redact": "REDACTED", "replace": "Olaf"}[change] in told, event
 
 
+def test_what_is_forgotten_elsewhere_is_not_told_from_a_catalogue_that_is_busy(two_machines, store_url, monkeypatch):
+    here, there = two_machines(store_url)
+    there.ws.forget(there.fact.ref)
+    monkeypatch.setattr("contexa._catalogue.tables._WRITERS_WAIT", 0)
+    with closing(sqlite3.connect(next(here.ws.gcc_dir.glob(".local/cache/recall/*.sqlite")))) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        assert "Ingrid" not in here.told("PostToolUse") + here.told("UserPromptSubmit")
+
+
+def test_a_start_that_drops_the_cache_leaves_a_whole_one(two_machines, store_url):
+    here, there = two_machines(store_url)
+    there.ws.redact("billing")
+    here.told("SessionStart")
+    for event in "PostToolUse", "PreToolUse":
+        assert "Ingrid" in here.told(event) and not here.has_opened
+
+
+def test_the_files_that_a_move_to_the_database_left_do_not_slow_a_start(two_machines, store_url):
+    here, _ = two_machines(store_url)
+    (here.ws.gcc_dir / "sessions").mkdir()
+    for session in here.ws.sessions():
+        (here.ws.gcc_dir / f"sessions/{session.ref}.yaml").touch()
+    here.told("SessionStart")
+    assert "billing" in here.told("SessionStart") and not here.has_opened
+
+
+def test_a_server_that_connects_and_does_not_answer_counts_as_away(two_machines, postgres, monkeypatch):
+    import psycopg
+
+    here, _ = two_machines(url := postgres.new_database())
+    monkeypatch.setattr(probe, "_MOST_SECONDS", 0.1)
+    monkeypatch.setattr(stored_memory, "_SECONDS_FOR_A_SERVER", 0.1)
+    with psycopg.connect(url) as other:
+        other.execute("SET idle_in_transaction_session_timeout = '20s'; LOCK contexa.documents")
+        assert "Ingrid" in here.told("PreToolUse") and "Ingrid" in here.told("UserPromptSubmit")
+        other.execute("SELECT 'The lock is still held, so no hook has waited for it'")
+
+
 def test_a_session_is_recalled_as_it_is_now(two_machines, store_url):
     here, there = two_machines(store_url)
     assert "needed an escape" in here.told("UserPromptSubmit") and not here.has_opened
@@ -121,7 +171,7 @@ def test_a_session_is_recalled_as_it_is_now(two_machines, store_url):
     assert "buffer" not in here.told("UserPromptSubmit")
 
 
-@pytest.mark.parametrize("change", ["dismiss", "redact"])
+@pytest.mark.parametrize("change", ["dismiss", "redact", "prune", "find its remedy gone"])
 def test_a_lesson_that_is_removed_elsewhere_is_not_told(two_machines, store_url, change):
     here, there = two_machines(store_url)
     failure = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}, "error": f"Exit code 1\n{NO_DATABASE}"}
@@ -134,8 +184,16 @@ def test_a_lesson_that_is_removed_elsewhere_is_not_told(two_machines, store_url,
     assert "testdb" in here.told("PostToolUseFailure", **failure) and not here.has_opened
     if change == "dismiss":
         there.ws.dismiss(next(each.ref for each in there.ws.lessons() if "testdb" in each.text))
-    else:
+    elif change == "redact":
         there.ws.redact("testdb")
+    elif change == "prune":
+        removals.prune(memory_of(there.ws), datetime.now(UTC) + timedelta(days=1))
+    else:
+        session, remedy = Live(there.folder, "fifth"), {"command": "docker compose up -d testdb"}
+        session.ask("Start the database")
+        error = "Exit code 127\nbash: docker: command not found"
+        session.send("PostToolUseFailure", tool_use_id="gone", tool_name="Bash", tool_input=remedy, error=error)
+        session.reply("Docker is gone.")
     assert "testdb" not in here.told("PostToolUseFailure", **failure)
 
 

@@ -41,7 +41,8 @@ def write(
             if chosen.briefing == choice.PROJECT:
                 reader = reader._replace(ended_sessions=frozenset(spooled.ended))
                 telling = project_briefing.write(found, reader, chosen.budget, for_subagent=is_subagent)
-                return None if any(stored.is_edited(gcc_dir, ref) for ref in telling.refs + telling.listed) else telling
+                in_files = () if cache.is_of_a_database else telling.refs + telling.listed
+                return None if any(stored.is_edited(gcc_dir, ref) for ref in in_files) else telling
     except (tables.Unavailable, OSError, ValueError, KeyError, TypeError):
         pass
     return None

@@ -9,7 +9,9 @@ from datetime import datetime
 
 from contexa._format.records import PRUNED, Step
 from contexa._history import reads
-from contexa._store import Store, Transaction
+from contexa._history.draft import new_id
+from contexa._refs.documents import CLEANED
+from contexa._store import SHARED, Store, Transaction
 
 
 @dataclass
@@ -39,6 +41,8 @@ def prune(store: Store, before: datetime, *, dry_run: bool) -> Pruning:
                 result.steps[branch] = len(emptied)
             if emptied and not dry_run:
                 tx.replace(reads.steps_of(branch), emptied)
+                if store.server:  # a new list, even an empty one, makes other machines drop their caches
+                    tx.put(SHARED, f"{CLEANED}/{new_id()}", "")
     return result
 
 

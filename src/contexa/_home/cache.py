@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 RECALL_CACHE = ".local/cache/recall"
 PATH_NOTES = "triggered-notes-1.jsonl"  # empty if no note is about a path, which a hook sees without loading any
-STAMP = "stamp"  # that a database had before the catalogue and its side files were last brought up to date
+STAMP = "stamp"  # that a database had before the catalogue, its side files and the rules were last brought up to date
 ERROR_LESSONS = "error-lessons-1.json"  # the lessons that an error can bring up
 
 
@@ -31,7 +31,7 @@ class Cache:
     """The files of one store. Several workspaces in a database may be used from one project folder."""
 
     def __init__(self, gcc_dir: str, database_name: str = "") -> None:
-        self.gcc_dir = gcc_dir
+        self.gcc_dir, self.is_of_a_database = gcc_dir, bool(database_name)
         self._prefix = f"{RECALL_CACHE}/{_key(database_name)}-" if database_name else f"{RECALL_CACHE}/"
 
     @property

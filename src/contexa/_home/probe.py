@@ -35,6 +35,7 @@ STAMP = f"""SELECT concat({_EDITS}, ' ',
 _EDITS_AND_DOCUMENTS = f"""SELECT concat({_EDITS}, ' ', coalesce(sum(xmin::text::bigint), 0)) FROM contexa.documents
     WHERE workspace = $1 AND branch = '' AND name = ANY(string_to_array($2, ' '))"""
 
+_MOST_SECONDS = 5  # that a hook waits in all: more than one try to connect, and well within its deadline
 _BUNDLES = "psycopg_binary.libs", "psycopg_binary/.dylibs"  # in the wheels for Linux and Windows, and for macOS
 _CONNECTION_OK, _TUPLES_OK, _OPENSSL_INIT_NO_ATEXIT = 0, 2, 0x80000
 
@@ -64,12 +65,15 @@ class Probe:
     """
 
     def __init__(self, url: str) -> None:
-        self.seconds_lost = 0.0  # on failing to connect
+        self.has_answered = False
+        self.seconds_lost = 0.0  # on a connection or an answer that never came
+        self._seconds_waited = 0.0
         self._connection: int | None = None
         self._is_idle = _thread.allocate_lock()
         self._libpq = _load_libpq()
         address, self._workspace = split_url(url)
         if self._libpq:
+            _keep_stderr_to_python()
             self._start(lambda: self._connect(address))
 
     def __del__(self) -> None:  # only now is it sure that no thread uses the connection
@@ -99,10 +103,15 @@ class Probe:
         except RuntimeError:
             self._is_idle.release()
 
-    def _wait(self) -> None:
+    def _wait(self) -> bool:
+        """Wait for the thread, and return whether it finished in time."""
         while not self._is_idle.acquire(timeout=0.1):  # on Windows, a signal comes only between two waits
-            pass
+            self._seconds_waited += 0.1
+            if self._seconds_waited > _MOST_SECONDS:
+                self.seconds_lost = self._seconds_waited
+                return False
         self._is_idle.release()
+        return True
 
     def _connect(self, address: str) -> None:
         libpq, began = self._libpq, time.monotonic()
@@ -127,11 +136,19 @@ class Probe:
                 answer = libpq.PQgetvalue(result, 0, 0).decode()
             libpq.PQclear(result)
 
-        self._wait()
-        if self._connection:
+        if self._wait() and self._connection:
             self._start(ask)
             self._wait()
+        self.has_answered = answer is not None
         return answer
+
+
+def _keep_stderr_to_python() -> None:
+    """Silence libpq, which prints a server's warnings while it connects, before it can be told not to."""
+    if sys.stderr and sys.stderr is sys.__stderr__:
+        with contextlib.suppress(OSError), open(os.devnull, "wb") as nowhere:
+            sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace", closefd=False)
+            os.dup2(nowhere.fileno(), 2)
 
 
 def _array(*values: object) -> object:

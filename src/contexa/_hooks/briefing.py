@@ -2,13 +2,17 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from contexa._briefing import told
 from contexa._briefing.told import Telling
 from contexa._hooks import known_errors
 from contexa._hooks.visit import Visit
 from contexa.errors import ContexaError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._home.probe import Probe
 
 _SECONDS_FOR_A_TURN = 1  # that has just ended, and is being stored
 _SECONDS_FOR_A_START = 4
@@ -49,16 +53,9 @@ def _from_the_index(visit: Visit) -> Telling | None:
         background.wait(visit.gcc_dir, _SECONDS_FOR_A_TURN)
     stamp = visit.cache.stamp()
     briefing = ready_briefing.write(visit.cache, visit.reader(), is_subagent=is_subagent, may_sketch=may_defer)
-    return None if briefing and visit.store_url and not _lacks_nothing(visit, stamp) else briefing
-
-
-def _lacks_nothing(visit: Visit, stamp: str) -> bool:
-    """Whether the catalogue and the rules in force have all that other machines have written to the database."""
-    from contexa._home.probe import edits_in
-    from contexa._rules import in_force
-
-    has_the_rules = edits_in(in_force.database_stamp(visit.cache)) == edits_in(stamp)
-    return bool(has_the_rules and (probe := visit.connect()) and probe.is_unchanged(stamp))
+    if briefing and visit.store_url and not ((probe := visit.connect()) and probe.is_unchanged(stamp)):
+        return None
+    return briefing
 
 
 def wait_for_start(visit: Visit) -> None:
@@ -89,7 +86,7 @@ def at_request(visit: Visit, request: str) -> str:
             return Telling(kind=told.RECALL, reason=_NO_CATALOGUE)
         return telling
 
-    telling = _confirmed(visit, recall, sessions)
+    telling = _confirmed(visit, recall, lambda probe, stamp: probe.is_unedited(stamp, sessions))
     if telling and telling.reason == _NO_CATALOGUE and not tables.exists(visit.cache):  # as after a `forget`
         _refresh(visit, _REBUILDING_SECONDS)
         telling = recall()
@@ -109,7 +106,7 @@ def after_call(visit: Visit, files: list[str], written: list[str]) -> Telling | 
         new = [note for note in triggered_notes.about(visit.cache, files) if note.ref not in known]
         return note_lines.on_touching(new, visit.worktree, written) if new else None
 
-    telling = _confirmed(visit, new_notes)
+    telling = _confirmed(visit, new_notes, lambda probe, stamp: probe.is_unedited(stamp, {}))
     visit.tell(telling)
     return telling
 
@@ -125,23 +122,22 @@ def for_error(visit: Visit, text: str, action: str | None = None) -> str:
         # A lesson that was in the briefing comes once more here, since it was evidently missed.
         return lesson_lines.reminder(found, {ref for entry in visit.told.in_context() for ref in entry.refs})
 
-    return visit.tell(_confirmed(visit, reminder))
+    # Any work elsewhere may have shown that a remedy is gone.
+    return visit.tell(_confirmed(visit, reminder, lambda probe, stamp: probe.is_unchanged(stamp)))
 
 
 def _confirmed(
-    visit: Visit, write: Callable[[], Telling | None], documents: Mapping[str, int] | None = None
+    visit: Visit, write: Callable[[], Telling | None], still_holds: "Callable[[Probe, str], bool]"
 ) -> Telling | None:
-    """What `write` makes from the cache, made anew if another machine may have forgotten or edited any of it.
-
-    Once `write` has returned, `documents` has the stamps of the sessions that it tells of.
-    """
+    """What `write` makes from the cache, made anew unless the database says that it `still_holds`."""
     if not visit.store_url:
         return write()
     stamp, telling = visit.cache.stamp(), write()
-    if not (telling and telling.text) or ((probe := visit.connect()) and probe.is_unedited(stamp, documents or {})):
+    if not (telling and telling.text) or ((probe := visit.connect()) and still_holds(probe, stamp)):
         return telling
     _refresh(visit)
-    return write()
+    is_outdated = probe and probe.has_answered and visit.cache.stamp() == stamp  # as when the catalogue was busy
+    return None if is_outdated else write()
 
 
 def _refresh(visit: Visit, seconds: float = 0) -> None:

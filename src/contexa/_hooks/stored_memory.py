@@ -25,13 +25,14 @@ def _opened(visit: Visit, drain_until: float = 0) -> Memory:
     if server := memory.store.server:
         server.patience = _SECONDS_FOR_A_SERVER - (visit.probe.seconds_lost if visit.probe else 0)
         if server.patience < 0:
-            raise Unreachable(f"Cannot use {server.name}: no connection came in time. Check the server and the URL.")
+            raise Unreachable(f"Cannot use {server.name}: no answer came in time. Check the server and the URL.")
     _opener.resume(memory, visit.event.agent or visit.event.session, until=drain_until)
     _name_store(visit, memory)
     return memory
 
 
 def _name_store(visit: Visit, memory: Memory) -> None:
+    """Say which cache is the URL's. Do it again after an update, which deletes one that held something forgotten."""
     if memory.store.server:
         with contextlib.suppress(OSError):
             cache.name_url(memory.gcc_dir, visit.store_url, memory.store.name)
@@ -41,7 +42,7 @@ def refresh(visit: Visit, drain_until: float = 0, seconds: float = _HURRIED_SECO
     """Bring the catalogue up to date."""
     memory = _opened(visit, drain_until)
     recalls.refresh(memory, seconds)
-    _name_store(visit, memory)  # again, since the name goes with a cache that held something forgotten
+    _name_store(visit, memory)
 
 
 def at_turns_end(visit: Visit) -> None:
@@ -63,7 +64,9 @@ def at_start(visit: Visit, source: str) -> Telling:
     if memory.store.server:  # whose rules may have been changed from another machine
         enforcement.refresh(memory)
     earlier, is_subagent = visit.told.in_context(), bool(visit.event.agent)
-    return briefings.at_start(memory, visit.reader(), source, earlier, is_subagent=is_subagent, warning=visit.warning)
+    page = briefings.at_start(memory, visit.reader(), source, earlier, is_subagent=is_subagent, warning=visit.warning)
+    _name_store(visit, memory)
+    return page
 
 
 def rule_lines(visit: Visit) -> list[str]:

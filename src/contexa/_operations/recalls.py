@@ -14,8 +14,10 @@ from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
 from contexa._home.cache import STAMP, on_disk_or_in_memory
+from contexa._home.probe import edits_in
 from contexa._operations import enforcement
 from contexa._operations.memory import Memory
+from contexa._rules import in_force
 from contexa._store.retries import retried
 from contexa.errors import ContexaError
 
@@ -78,7 +80,9 @@ def _updated(
         if rough_stamp and not server and any(found.is_edited(memory.gcc_dir, ref) for ref in found.refs_read):
             updates.update(found, memory.arrivals(), files, until, git_branch)
             result = read(found)
-    if files:
+    if files and server:
+        if edits_in(in_force.database_stamp(files)) != edits_in(stamp):  # hooks take the stamp for the rules' too
+            enforcement.refresh(memory)
         files.write(STAMP, stamp)
     return result
 
