@@ -10,7 +10,7 @@ from session_scripts import shell, transcript
 
 from contexa._capture.readings import Transcript
 from contexa._cli import progress_line
-from contexa._operations import imports
+from contexa._operations import import_workers, imports
 from contexa._operations.memory import memory_of
 from contexa._search import index_updates
 from contexa.errors import BadInput
@@ -50,13 +50,30 @@ def test_workers_change_nothing_but_the_time(ws, paths, monkeypatch, dies):
     monkeypatch.setattr(imports.readings.formats, "read", lambda *given: read_here.append(given[0]) or read(*given))
 
     def maybe_kill(history):
-        for worker in filter(None, (history._reader, history._indexer)) if dies else ():
+        for worker in filter(None, (history._reader, history._indexer, history._learner)) if dies else ():
             worker._process.kill()
 
     assert imported(ws, paths, maybe_kill) == expected
     assert read_here == (paths[1:] if dies else paths[1:2])
     monkeypatch.delattr(index_updates, "_next_batch")  # nothing is left to index
     assert len(ws.search("zebra")) == 1 and TOKEN not in str(expected)
+
+
+def test_the_followers_leave_the_import_nothing_to_learn_or_index(files, paths, monkeypatch):
+    monkeypatch.setattr(imports, "_BYTES_FOR_WORKERS", 0)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    for here in "_catalogue.digests.digest_of", "_learning.lessons.findings.take", "_search.postings.packed":
+        monkeypatch.delattr(f"contexa.{here}")
+    imported(files, paths)
+    assert len(files.search("zebra")) == 1
+
+
+def test_a_follower_ends_when_its_import_is_gone(files):
+    follower = import_workers.Follower("learn", str(files.gcc_dir), str(files.root))
+    follower.wake()
+    follower._input.close()
+    assert follower._process.wait(60) == 0
+    follower.close()
 
 
 def test_an_import_of_several_files_ends_with_a_summary(cli, paths):

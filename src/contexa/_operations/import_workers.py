@@ -1,16 +1,19 @@
-"""The two processes that speed up a large import. One reads and scrubs ahead of it, and one indexes behind it.
+"""The processes that speed up a large import. One reads and scrubs ahead of it, and two index and learn behind it.
 
-Neither writes a record, and the import does whatever one leaves undone. Each ends when its pipe to the import closes.
+None writes a record, and the import does whatever one leaves undone. Each ends when its pipe to the import closes.
 """
 
 import contextlib
 import gc
+import math
 import os
 import pickle
+import queue
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from contexa.errors import Interrupted
 
@@ -18,12 +21,13 @@ if TYPE_CHECKING:
     from contexa._capture.readings import Reading, Transcript
 
 _DONE, _FAILED = "done", "failed"  # one of them follows each transcript's readings
+_WAKE, _FINISH = b".", b"!"
 _PIECE, _PIECES_AHEAD = 1 << 18, 64  # in bytes, and how many of them may wait for the import
 
 
 class _Worker:
-    def __init__(self, job: str, gcc_dir: str) -> None:
-        command = [sys.executable, "-P", "-m", __name__, job, gcc_dir]  # -P keeps the project's modules out
+    def __init__(self, job: Literal["read", "index", "learn"], gcc_dir: str, worktree: str) -> None:
+        command = [sys.executable, "-P", "-m", __name__, job, gcc_dir, worktree]  # -P keeps the project's modules out
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         assert self._process.stdin and self._process.stdout
@@ -34,15 +38,11 @@ class _Worker:
             self._input.write(data)
             self._input.flush()
 
-    def wait(self) -> None:
-        """Let it finish its work."""
+    def close(self) -> None:
+        self._process.kill()
         with contextlib.suppress(OSError):
             self._input.close()
         self._process.wait()
-
-    def close(self) -> None:
-        self._process.kill()
-        self.wait()
         self._output.close()
 
 
@@ -50,8 +50,8 @@ class ReadAhead(_Worker):
     """Reads the transcripts in their order, since one's secrets are looked for in the next of its session."""
 
     def __init__(self, transcripts: "list[Transcript]", gcc_dir: str, worktree: str) -> None:
-        super().__init__("read", gcc_dir)
-        self._send(pickle.dumps((transcripts, worktree)))
+        super().__init__("read", gcc_dir, worktree)
+        self._send(pickle.dumps(transcripts))
         self._asked = self._finished = 0
 
     def next_transcript(self) -> "Iterator[Reading]":
@@ -77,18 +77,19 @@ class ReadAhead(_Worker):
                 yield message
 
 
-class Indexer(_Worker):
-    def __init__(self, gcc_dir: str) -> None:
-        super().__init__("index", gcc_dir)
+class Follower(_Worker):
+    """Takes in what the import has stored, a round at a time."""
 
     def wake(self) -> None:
-        self._send(b".")
+        self._send(_WAKE)
+
+    def finish(self) -> None:
+        """Wait for a last round."""
+        self._send(_FINISH)
+        self._process.wait()
 
 
-def _read(gcc_dir: str) -> None:
-    import queue
-    import threading
-
+def _read(gcc_dir: str, worktree: str) -> None:
     from contexa._capture import readings
 
     # A pipe holds too little: the import and this process would take turns to wait for each other.
@@ -106,7 +107,7 @@ def _read(gcc_dir: str) -> None:
         for start in range(0, len(data), _PIECE):
             waiting.put(data[start : start + _PIECE])
 
-    transcripts, worktree = pickle.load(sys.stdin.buffer)
+    transcripts = pickle.load(sys.stdin.buffer)
     (sender := threading.Thread(target=pass_on, daemon=True)).start()
     for transcript in transcripts:
         try:
@@ -120,19 +121,50 @@ def _read(gcc_dir: str) -> None:
     sender.join()
 
 
-def _index(gcc_dir: str) -> None:
+def _rounds() -> Iterator[None]:
+    """Yields whenever a follower has more to do. All the calls that come during one round make one more."""
+    is_due, is_last = threading.Event(), threading.Event()
+
+    def listen() -> None:
+        while calls := os.read(sys.stdin.fileno(), 1 << 16):
+            if _FINISH in calls:
+                is_last.set()
+            is_due.set()
+        os._exit(0)  # the import has ended
+
+    threading.Thread(target=listen, daemon=True).start()
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.nice(5)  # reading and storing are one chain, so they go first
+    has_finished = False
+    while not has_finished:
+        is_due.wait()
+        is_due.clear()
+        has_finished = is_last.is_set()
+        yield
+
+
+def _index(gcc_dir: str, worktree: str) -> None:
     from contexa._search import in_sqlite, index_updates
     from contexa._store.files.store import FileStore
 
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.nice(5)  # nothing waits for it until the end, when learning leaves it a core
     with in_sqlite.opened(gcc_dir) as index:
-        while os.read(sys.stdin.fileno(), 1 << 16):  # all the calls that came during the last round
+        for _ in _rounds():
             index_updates.catch_up(FileStore(gcc_dir), index)
 
 
+def _learn(gcc_dir: str, worktree: str) -> None:
+    from pathlib import Path
+
+    from contexa._operations import recalls
+    from contexa._operations.memory import Memory
+    from contexa._store.files.store import FileStore
+
+    for _ in _rounds():
+        recalls.refresh(Memory(FileStore(gcc_dir), gcc_dir, Path(worktree)), math.inf)
+
+
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # both keep millions of small objects, and looking them over would take a fifth longer
-    {"read": _read, "index": _index}[sys.argv[1]](sys.argv[2])
+    gc.set_threshold(200_000)  # they keep millions of small objects, and looking them over would take a fifth longer
+    {"read": _read, "index": _index, "learn": _learn}[sys.argv[1]](*sys.argv[2:])
     os._exit(0)  # without freeing each of those, while the import waits

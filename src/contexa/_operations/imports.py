@@ -15,15 +15,16 @@ from contexa._forgetting import traces
 from contexa._git import git
 from contexa._history import validation
 from contexa._home import repositories
+from contexa._learning.lessons.conclusions import SESSIONS_CONSIDERED
 from contexa._operations import recalls
-from contexa._operations.import_workers import Indexer, ReadAhead
+from contexa._operations.import_workers import Follower, ReadAhead
 from contexa._operations.memory import Memory
 from contexa._store.retries import retried
 from contexa.errors import ContexaError
 
 Progress = Callable[[int, int], None]
 _BYTES_FOR_WORKERS = 2 << 20  # less is imported before they would have started
-_STEPS_FOR_INDEXING = 1000  # each round of indexing rewrites the rows of the common words
+_BYTES_A_ROUND = 2 << 20  # each round of indexing rewrites the rows of the common words
 
 
 def import_transcript(
@@ -54,8 +55,9 @@ class Import:
         self._waiting = [(transcript, _size(transcript.path)) for transcript in reversed(transcripts)]
         self._workers = contextlib.ExitStack()
         self._reader: ReadAhead | None = None
-        self._indexer: Indexer | None = None
-        self._unindexed = 0
+        self._indexer: Follower | None = None
+        self._learner: Follower | None = None
+        self._bytes_left, self._bytes_of_round = sum(size for _, size in self._waiting), 0
 
     def __enter__(self) -> Self:
         memory, files = self._memory, {transcript: size for transcript, size in self._waiting if size}
@@ -65,8 +67,10 @@ class Import:
                 self._reader = ReadAhead(ahead, memory.gcc_dir, str(memory.worktree))
                 self._workers.callback(self._reader.close)
                 if not memory.is_remote:
-                    self._indexer = Indexer(memory.gcc_dir)
+                    self._indexer = Follower("index", memory.gcc_dir, str(memory.worktree))
                     self._workers.callback(self._indexer.close)
+                    self._learner = Follower("learn", memory.gcc_dir, str(memory.worktree))
+                    self._workers.callback(self._learner.close)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -81,12 +85,20 @@ class Import:
             here = readings.read(transcript, self._memory.gcc_dir, str(self._memory.worktree))
             return self._add(ahead.pop() if ahead else here, progress)
 
-        result = retried(attempt)()
-        self._unindexed += result.steps
-        if self._indexer and (self._unindexed >= _STEPS_FOR_INDEXING or not self._waiting):
-            self._indexer.wake()
-            self._unindexed = 0
-        return result
+        try:
+            return retried(attempt)()
+        finally:
+            self._wake_followers(size)
+
+    def _wake_followers(self, size: int) -> None:
+        """Start a round if one is due. Rounds shrink towards the end, so that little is left to wait for."""
+        self._bytes_left, self._bytes_of_round = self._bytes_left - size, self._bytes_of_round + size
+        if self._bytes_of_round >= min(_BYTES_A_ROUND, self._bytes_left):
+            self._bytes_of_round = 0
+            if self._indexer:
+                self._indexer.wake()
+            if self._learner and len(self._waiting) < SESSIONS_CONSIDERED:  # what older ones teach would be dropped
+                self._learner.wake()
 
     def _add(self, found: Iterator[Reading], progress: Progress | None) -> ImportResult:
         memory = self._memory
@@ -108,6 +120,8 @@ class Import:
 
     def learn(self) -> None:
         """Let recall find the imported sessions, and learn their lessons, however long that takes."""
+        if self._learner:
+            self._learner.finish()
         recalls.refresh(self._memory, math.inf)
 
     def index(self) -> None:
@@ -115,7 +129,7 @@ class Import:
         from contexa._search import index_updates, stores
 
         if self._indexer:
-            self._indexer.wait()
+            self._indexer.finish()
         store = self._memory.store
         with contextlib.suppress(ContexaError, OSError):
             stores.with_index(store, self._memory.gcc_dir, lambda index: index_updates.catch_up(store, index))
