@@ -1,5 +1,6 @@
 """Brings the catalogue up to date with the store. It reads only the sessions and notes that have changed."""
 
+import math
 import time
 from itertools import islice
 from zlib import crc32
@@ -74,6 +75,8 @@ def _digest(
     entries = session_list.SessionList(session_list.entries_in(outdated.values())).entries
     on_branch = session_list.on_git_branches(entries, [git_branch])[:3] if git_branch else []
     entries = on_branch + [entry for entry in entries if entry not in on_branch]
+    if until == math.inf:  # a tie goes to the last one added, which must not depend on an import's rounds
+        entries.reverse()
     for start in range(0, len(entries), _SESSIONS_A_READ):
         if start and until is not None and time.monotonic() > until:
             return len(entries) - start
