@@ -17,10 +17,12 @@ import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
 
 from measuring import Table, steps_like_code
 
 VERSION_2_1_0 = "41d7eec"  # its commit
+IMPORT_ROUNDS = 3
 CHANCE = random.Random(2)
 STEPS = steps_like_code(CHANCE, 3000)
 ENDLESS_LINE = """
@@ -110,18 +112,21 @@ def importing(table, folder, files):
         assert "Nothing matches" not in project.contexa("search", "the failure")
 
     name = f"Importing {len(files)} sessions, {sum(file.stat().st_size for file in files) / 1e6:.0f} MB, and a search"
-    ours = Project(folder / "now")
-    ours.contexa("init")
-    wall, cpu = timed(import_and_search, ours)
-    if source := source_of_2_1_0(folder):
-        old = Project(folder / "before", source)
-        old.contexa("init")
-        old_wall, old_cpu = timed(import_and_search, old)
-        table.times(f"{name}, against 2.1.0", wall, old_wall, "≤ 0.33")
-        table.times("The same in CPU time", cpu, old_cpu, "")
+    sources = {"now": None} | ({"before": old} if (old := source_of_2_1_0(folder)) else {})
+    spent = {version: [] for version in sources}
+    for number, version in itertools.product(range(IMPORT_ROUNDS), sources):  # in turns, since a machine's pace drifts
+        project = Project(folder / f"{version}-{number}", sources[version])
+        project.contexa("init")
+        spent[version].append(timed(import_and_search, project))
+    walls, cpus = ([median(times[kind] for times in rounds) for rounds in spent.values()] for kind in (0, 1))
+    if old:
+        table.times(f"{name}, against 2.1.0", *walls, "≤ 0.33")
+        table.times("The same in CPU time", *cpus, "")
     else:
-        table.row(name, "not compared: this copy has no 2.1.0", "", f"{wall:.3g} s")
+        table.row(name, "not compared: this copy has no 2.1.0", "", f"{walls[0]:.3g} s")
 
+    ours = Project(folder / "endless")
+    ours.contexa("init")
     with open(endless := folder / "endless.jsonl", "wb") as file:
         file.truncate(1 << 30)
     start, megabytes = time.perf_counter(), float(ours.python("-c", ENDLESS_LINE, endless))
