@@ -21,6 +21,7 @@ from search_speed import Clock
 
 from contexa import GCCWorkspace, _http_guard
 from contexa._operations.memory import memory_of
+from contexa._sessions import stored_sessions
 from contexa._web.app import build
 
 ROUNDS = 21
@@ -40,13 +41,27 @@ PAGES = {
     "The briefing": "briefing",
     "Recall": "recall?request=the+tarfile+module+fails+to+extract+a+sparse+member",
     "Search": "search?q=where+is+the+encoding+read",
-    "Stats": "stats",  # last, since it goes on counting behind the page
+    "Stats": "stats",
 }
+AFTER_A_CHANGE = "The first page", "The briefing", "Stats"
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def fetch(address):
     return OPENER.open(urllib.request.Request(address, headers={"Authorization": f"Bearer {TOKEN}"})).read()
+
+
+def open_whole(address):
+    """Ask for a page until the work behind it is done, as an open page does."""
+    while b"<progress" in fetch(address):
+        pass
+
+
+def change_a_session(ws):
+    latest = ws.sessions(last=1)[0]
+    with memory_of(ws).transaction() as tx:
+        stored_sessions.save(tx, latest)
+    time.sleep(0.05)  # a folder's time that is only just past is not trusted
 
 
 def project(folder, count, store):
@@ -89,16 +104,25 @@ def main():
         for count in 3000, 30:
             store = options.store and f"{options.store}?workspace=viewer-{top.name}-{count}"
             ws = project(top / str(count), count, store)
-            sites.append((viewer(ws), {"session": ws.sessions(last=1)[0].ref, "step": ws.steps(last=1)[0]}))
+            sites.append((ws, viewer(ws), {"session": ws.sessions(last=1)[0].ref, "step": ws.steps(last=1)[0]}))
         table, seconds = Table(), cpu_seconds
         if options.store:
             clock = Clock(options.store)
             clock.find_servers()
             seconds = clock.seconds
         for name, page in PAGES.items():
-            calls = [partial(fetch, site + page.format(**refs)) for site, refs in sites]
-            first, *later = ([seconds(call) for call in calls] for _ in range(ROUNDS + 1))
+            addresses = [site + page.format(**refs) for _, site, refs in sites]
+            first = [seconds(partial(open_whole, address)) for address in addresses]
+            later = ([seconds(partial(fetch, address)) for address in addresses] for _ in range(ROUNDS))
             table.times(f"{name} (first opened in {first[0]:.2f} s)", *map(median, zip(*later, strict=True)), "≤ 2")
+
+        def after_a_change(ws, address):
+            change_a_session(ws)
+            return seconds(partial(fetch, address))
+
+        for name in AFTER_A_CHANGE:
+            times = [median(after_a_change(ws, site + PAGES[name]) for _ in range(5)) for ws, site, _ in sites]
+            table.times(f"{name}, once after a session has changed", *times, "")
 
 
 if __name__ == "__main__":
