@@ -226,6 +226,19 @@ def test_a_pull_of_a_teammates_memory_changes_nothing_of_mine(tmp_path):
     assert has_turns(mine, "a", "b") and not (mine / ".GCC").exists()
 
 
+def test_another_clones_private_memory_does_not_hide_the_workspace_of_this_one(tmp_path):
+    hub, first, second = plain(tmp_path), tmp_path / "first", tmp_path / "second"
+    for clone in first, second:
+        git(tmp_path, "clone", hub, clone)
+    GCCWorkspace(first).init("The first plan")
+    shutil.rmtree(first / ".git/contexa", ignore_errors=True)  # which no earlier release made for it
+    contexa(second, "remember", "Give times in UTC.")
+    for _ in range(2):
+        assert "The first plan" in contexa(first, "context")
+    contexa(first, "untrack")
+    assert all(text in contexa(first, "context") for text in ("The first plan", "Give times in UTC."))
+
+
 @pytest.mark.parametrize("left", ["settings.json", "notes/style.md"])
 def test_what_is_left_at_the_old_place_is_pointed_out(tmp_path, left, caplog):
     create_private(folder := plain(tmp_path))

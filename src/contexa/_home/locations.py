@@ -145,6 +145,8 @@ def _exactly_at(folder: str, repository: Repository | None, rows: list[data_fold
         if found.is_trusted or not (has_private and pointer == name):  # which `on --private` leaves
             return found
     in_repo = Location(IN_REPO, in_tree, folder, known) if in_tree and not in_git else None
+    if in_repo and repository and not pointer and os.path.isdir(os.path.join(in_tree, "branches")):
+        return in_repo  # a remote in common with another clone is no reason to hide this one's workspace
     if has_private and not (in_repo and in_repo.is_chosen):
         return Location(PRIVATE, private, folder, name)
     if in_git:

@@ -98,6 +98,8 @@ def keep_up(location: Location) -> None:
         or not (repository := repositories.project_repository(location.worktree))
     ):
         return
+    if location.kind == locations.IN_REPO and not location.is_chosen:
+        return  # a pointer would put another clone's private memory in its place
     pointer, rows = os.path.join(repository.inner_root, locations.POINTER), data_folder.rows()
     named = read_small(pointer)
     with contextlib.suppress(OSError, Busy):
