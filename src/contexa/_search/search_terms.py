@@ -89,14 +89,10 @@ class Terms(dict[str, tuple[str, ...]]):
     """The terms of each piece of text between spaces. It remembers them, since most pieces come again."""
 
     def __init__(self) -> None:
-        self.clear()
-
-    def clear(self) -> None:
-        super().clear()
         # Even a new piece is mostly made of words and names that have come before.
-        self._stem = functools.cache(new_stemmer())
-        self._around_a_number = functools.cache(_around_a_number)
-        self._whole_names = functools.cache(_whole_names)
+        self._stem = functools.lru_cache(1 << 16)(new_stemmer())
+        self._around_a_number = functools.lru_cache(1 << 14)(_around_a_number)
+        self._whole_names = functools.lru_cache(1 << 14)(_whole_names)
 
     def __missing__(self, token: str) -> tuple[str, ...]:
         if len(self) > _MOST_REMEMBERED:
