@@ -29,16 +29,24 @@ OPERATIONS = {
 }
 
 
-def prepared(root, operation):
-    ws = GCCWorkspace(root, durable=True)
-    if operation != "init":
-        ws.init("Plan")
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory):
+    """Makes the workspace that an operation starts from."""
+    (original := GCCWorkspace(tmp_path_factory.mktemp("original"))).init("Plan")
+    original.branch("side", "Try")
+    for number in range(3):
+        original.log_ota(f"on side {number}", "", "")
+    original.commit("Tried")
+
+    def copy(root, operation):
+        if operation == "init":
+            return GCCWorkspace(root, durable=True)
+        ws = GCCWorkspace(shutil.copytree(original.root, root, copy_function=shutil.copyfile), durable=True)
+        ws.steps("side"), ws.commits("side"), ws.commits()  # or the operation would first renew the copied tables
         ws.log_ota("on main", "", "")
-        side = ws.on("main").branch("side", "Try")
-        for number in range(3):
-            side.log_ota(f"on side {number}", "", "")
-        side.commit("Tried")
-    return ws
+        return ws
+
+    return copy
 
 
 def state(root):
@@ -65,7 +73,7 @@ def attempt(ws, operation, at, how, kill_at):
 @pytest.mark.parametrize("how", ["one error", "full disk", "dead disk", pytest.param("kill", marks=forks)])
 @pytest.mark.parametrize("operation", OPERATIONS)
 @pytest.mark.slow
-def test_an_operation_is_all_or_nothing_and_can_be_retried(tmp_path, operation, how, kill_at):
+def test_an_operation_is_all_or_nothing_and_can_be_retried(prepared, tmp_path, operation, how, kill_at):
     before = state(prepared(tmp_path / "before", operation).root)
     OPERATIONS[operation](whole := prepared(tmp_path / "after", operation))
     after = state(whole.root)
@@ -86,7 +94,7 @@ def test_an_operation_is_all_or_nothing_and_can_be_retried(tmp_path, operation, 
 
 @forks
 @pytest.mark.slow
-def test_what_another_port_writes_after_a_killed_merge_is_kept(tmp_path, kill_at):
+def test_what_another_port_writes_after_a_killed_merge_is_kept(prepared, tmp_path, kill_at):
     theirs = (
         "### Step 9 — 2099-01-01T00:00:00+00:00\n**Observation:** theirs\n\n**Thought:** t\n\n**Action:** a\n\n---\n"
     )
