@@ -5,7 +5,10 @@ from collections.abc import Collection, Iterable
 from contexa._briefing import told
 from contexa._briefing.told import Telling
 from contexa._catalogue.entries import Text, joined, plain, verbatim
-from contexa._notes.note import Note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._notes.note import Note
 
 _PATH_NOTES_BUDGET = 600
 _USERS_RULES = plain("The user's rules, kept by Contexa:")
@@ -18,14 +21,14 @@ def fenced(lines: list[Text]) -> list[Text]:
     return [_FENCE, *lines, _FENCE] if lines else []
 
 
-def line(note: Note, worktree: str) -> Text:
+def line(note: "Note", worktree: str) -> Text:
     """A note of the catalogue, marked if its files are no longer as they were."""
     text = str(note.marked(worktree))
     marks = verbatim(text).tokens - verbatim(str(note)).tokens
     return plain("- ") + Text(text=text, tokens=note.tokens + marks)
 
 
-def rules_in_order(notes: Iterable[Note]) -> list[Note]:
+def rules_in_order(notes: "Iterable[Note]") -> "list[Note]":
     """The user's rules as they get room, of notes that come oldest first.
 
     So a new rule never pushes out one that agents have been following. Those with a trigger wait for the others,
@@ -34,7 +37,7 @@ def rules_in_order(notes: Iterable[Note]) -> list[Note]:
     return sorted((note for note in notes if note.is_users_rule), key=lambda rule: rule.has_trigger)
 
 
-def fitting_rules(notes: list[Note], worktree: str, room: int) -> dict[str, Text]:
+def fitting_rules(notes: "list[Note]", worktree: str, room: int) -> dict[str, Text]:
     """The lines of as many of the user's rules as fit, by ref. `notes` come newest first.
 
     Where room is short, the lines lose their refs, authors and dates before any rule goes.
@@ -59,7 +62,7 @@ def crowding_warning(left_out: int) -> str:
     )
 
 
-def block(notes: Iterable[Note], worktree: str, budget: int) -> tuple[list[Text], list[str]]:
+def block(notes: "Iterable[Note]", worktree: str, budget: int) -> tuple[list[Text], list[str]]:
     """The lines for as many notes as fit, and their refs. Only a person's rule stands outside the fence."""
     rules: list[Text] = []
     others: list[Text] = []
@@ -78,7 +81,7 @@ def _with_headings(rules: list[Text], others: list[Text]) -> list[Text]:
     return ([_USERS_RULES, *rules] if rules else []) + ([_OTHER_NOTES, *fenced(others)] if others else [])
 
 
-def new_rules(notes: list[Note], worktree: str, known: Collection[str], budget: int) -> Telling:
+def new_rules(notes: "list[Note]", worktree: str, known: Collection[str], budget: int) -> Telling:
     """The user's rules that a resumed session has not been told."""
     rules = [note for note in notes if note.is_users_rule and note.ref not in known]
     lines, refs = block(rules, worktree, budget)
@@ -88,7 +91,7 @@ def new_rules(notes: list[Note], worktree: str, known: Collection[str], budget: 
     return Telling(kind=told.NEW_RULES, text=text.text, tokens=text.tokens, refs=tuple(refs))
 
 
-def on_touching(notes: list[Note], worktree: str, written: Collection[str]) -> Telling:
+def on_touching(notes: "list[Note]", worktree: str, written: Collection[str]) -> Telling:
     """What to say of notes whose paths an agent has just touched. Those that do not fit come at the next touch."""
     # The agent's own edit, a moment ago, is no reason to doubt a note.
     notes = [

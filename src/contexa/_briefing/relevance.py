@@ -15,8 +15,11 @@ from itertools import islice
 
 from contexa._catalogue.entries import Digest, Vocabulary
 from contexa._catalogue.tables import Catalogue
-from contexa._notes.note import Note
 from contexa._text import links, topics
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contexa._notes.note import Note
 
 FLOOR = 0.245
 FEWEST_SHARED_WORDS = 3
@@ -164,9 +167,10 @@ class Request:
         shared = len(self._title.keys() & candidates[0].shared_words)
         return shared >= max(FEWEST_SHARED_WORDS, len(self._title) * _SHARE_OF_TITLE)
 
-    def notes(self, notes: list[Note]) -> list[Note]:
+    def notes(self) -> "list[Note]":
         """The notes that bear on it, best first: it names one of their paths, or shares much of their wording."""
-        close = [note for note in notes if len(self.weights.keys() & note.words) > 1]
+        notes = self._catalogue.notes_with(lambda words, paths: self._shares_words(words) or self._has_path_of(paths))
+        close = [note for note in notes if self._shares_words(note.words)]
         self._look_up([note.words for note in close])
         scores = {}
         for note in close:
@@ -176,11 +180,14 @@ class Request:
             # A long request resembles no single sentence, even one that it contains.
             if likeness >= _NOTE_FLOOR or sum(theirs[word] ** 2 for word in shared) >= _MOST_OF_A_NOTE:
                 scores[note.ref] = likeness
-        scores |= {note.ref: 1 for note in notes if any(map(self._has_path, note.paths))}
+        scores |= {note.ref: 1 for note in notes if self._has_path_of(note.paths)}
         return sorted((note for note in notes if note.ref in scores), key=lambda note: -scores[note.ref])
 
-    def _has_path(self, path: str) -> bool:
-        return path in self.text and ("/" in path or "." in path)
+    def _shares_words(self, words: Collection[str]) -> bool:
+        return len(self.weights.keys() & words) > 1
+
+    def _has_path_of(self, paths: Collection[str]) -> bool:
+        return any(path in self.text and ("/" in path or "." in path) for path in paths)
 
 
 @functools.lru_cache(1024)

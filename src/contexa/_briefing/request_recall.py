@@ -20,7 +20,7 @@ def recall(
 ) -> Telling:
     """The notes and past work that bear on a request, and why. `known` has the refs that the reader was told before."""
     query = relevance.Request(request, catalogue)
-    notes = [note for note in query.notes(catalogue.project().notes) if note.ref not in known][:_MOST_NOTES]
+    notes = [note for note in query.notes() if note.ref not in known][:_MOST_NOTES]
     candidates, linked = query.candidates(reader.session), query.linked(reader.session)
     best = [digest for digest, _ in linked] + [each.digest for each in query.chosen(candidates)]
     # If the best one is known, the next best does not take its place.

@@ -12,7 +12,9 @@ from collections.abc import Iterator
 
 from contexa._capture import spool
 from contexa._catalogue import entries
-from contexa._catalogue.entries import ChangedFile, Digest, Progress, Text
+from contexa._catalogue.digest_wording import short_names, source_of, with_full_stop, worth_naming
+from contexa._catalogue.entries import ChangedFile, Digest, Text
+from contexa._catalogue.project_entry import Progress
 from contexa._catalogue.tables import Catalogue
 from contexa._clients.hooks import HookEvent
 from contexa._sessions import CLIENTS_WORKTREE, STEPS_OF_A_START, ref_of
@@ -123,12 +125,12 @@ def _with_turn(stored: Digest | None, turn: list[HookEvent]) -> Digest | None:
         gist, asked = stored.gist, stored.asked
     else:
         task = requests.pop(0) if requests else ""
-        gist = _counted(entries.with_full_stop(shortened(task, 120)))
+        gist = _counted(with_full_stop(shortened(task, 120)))
         asked = [_counted(f"Asked: {shortened(task, length)}") for length in (140, 300) if task]
     if requests:
         details.insert(0, _counted(f"Asked last, with no reply: {shortened(requests[-1], 180)}"))
     earlier = {file.path.text: file for file in stored.files if file.path.text not in paths} if stored else {}
-    names = entries.short_names([*paths, *earlier])
+    names = short_names([*paths, *earlier])
     files = [earlier.get(path) or ChangedFile(_counted(path), _counted(name), "") for path, name in names.items()]
     return Digest(
         ref=ref,
@@ -137,7 +139,7 @@ def _with_turn(stored: Digest | None, turn: list[HookEvent]) -> Digest | None:
         is_open=True,
         git_branch=last.git_branch,
         worktree=last.worktree,
-        source=_counted(f"{entries.source_of(day, last.git_branch, last.client)} (ref {ref})"),
+        source=_counted(f"{source_of(day, last.git_branch, last.client)} (ref {ref})"),
         gist=gist,
         asked=asked,
         answered=stored.answered if stored else [],
@@ -155,7 +157,7 @@ def _changed_by(calls: list[HookEvent]) -> list[str]:
     for call in reversed(calls):
         if not (call.failed or call.refused):
             paths += call.use.files(call.cwd or call.worktree, call.worktree)[1]
-    return entries.worth_naming(re.sub(CLIENTS_WORKTREE, "", path) for path in paths)
+    return worth_naming(re.sub(CLIENTS_WORKTREE, "", path) for path in paths)
 
 
 def _counted(text: str) -> Text:

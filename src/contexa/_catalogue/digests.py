@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate
 
-from contexa._catalogue import entries
-from contexa._catalogue.entries import ChangedFile, Digest, Keys, Text, Vocabulary, joined, with_full_stop
+from contexa._catalogue.digest_wording import short_names, source_of, with_full_stop, worth_naming
+from contexa._catalogue.entries import ChangedFile, Digest, Text, Vocabulary, joined
+from contexa._catalogue.table_writer import Keys
 from contexa._format import roadmap_text
 from contexa._format.records import Commit, Step
 from contexa._history import reads
@@ -48,13 +49,13 @@ def digest_of(session: Session, last_remark: str = "", failures: str = "") -> Di
     task = session.task or next(iter(session.requests), "")
     if not (session.task or session.files or session.git_commits or last_remark or len(session.outcome) > _SMALL_TALK):
         return None
-    source = entries.source_of(session.ended[:10], session.git_branch, session.client)
+    source = source_of(session.ended[:10], session.git_branch, session.client)
     asker = "A teammate asked" if session.is_teammates else "Asked"
     if session.is_teammates:
         source += f", a teammate's ({session.author[:40]})" if session.author else ", a teammate's"
     # Of two files with as many edits, the one changed later comes first.
     paths = sorted(session.files, key=lambda path: session.edits.get(path, 1))[::-1]
-    paths = entries.worth_naming(map(session.project_path, paths))
+    paths = worth_naming(map(session.project_path, paths))
     asked = [sentences.clipped(task, length) for length in _ASKED_LENGTHS]
     answered = [_excerpt(session.outcome, length) for length in _ANSWERED_LENGTHS]
     return Digest(
@@ -70,7 +71,7 @@ def digest_of(session: Session, last_remark: str = "", failures: str = "") -> Di
         answered=[_answer(session, text) for text in dict.fromkeys(answered) if text.strip(CUT)],
         handoff=[with_tokens(line) for line in _handoff(session, failures)],
         details=[with_tokens(line) for line in _details(session, task, last_remark)],
-        files=[_changed_file(session, *named) for named in entries.short_names(paths).items()],
+        files=[_changed_file(session, *named) for named in short_names(paths).items()],
         file_count=len(paths),
         is_work=session_digest.is_work(session),
     )

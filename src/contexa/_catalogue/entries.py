@@ -1,14 +1,8 @@
-"""What the catalogue holds: sessions, notes and the state of the project, already put into words."""
+"""What the catalogue holds of a session, already put into words."""
 
 import json
-from collections.abc import Iterable
 
-from contexa._notes.note import Note
-from contexa._text.excerpts import CUT, shortened
 from contexa._tuples import Any, NamedTuple
-
-_MOST_FILES = 30
-_COMMON_NAMES = "index", "main", "mod", "__init__", "page", "route"
 
 
 class Text(NamedTuple):
@@ -66,31 +60,6 @@ class Digest(NamedTuple):
         return {file.path.text for file in self.files}
 
 
-def source_of(day: str, git_branch: str, client: str) -> str:
-    return ", ".join(filter(None, [day, git_branch and f"`{shortened(git_branch, 80)}`", client[:30]]))
-
-
-def with_full_stop(text: str) -> str:
-    return text if text.endswith((".", "?", "!", CUT)) else f"{text}."
-
-
-def worth_naming(paths: Iterable[str]) -> list[str]:
-    """Each of a session's changed files once, if it is the project's."""
-    return [path for path in dict.fromkeys(paths) if len(path) <= 200 and not path.startswith(("/", "~", ".git/"))]
-
-
-def short_names(paths: list[str]) -> dict[str, str]:
-    """For the first paths, which are all that a digest has, as much of the end of each as tells it from the others."""
-    ends = {path: (path.rpartition("/")[2], "/".join(path.split("/")[-2:])) for path in paths[:_MOST_FILES]}
-    endings = [end for both in ends.values() for end in set(both)]
-    names = {}
-    for path, (name, with_folder) in ends.items():
-        if endings.count(name) > 1 or name.partition(".")[0] in _COMMON_NAMES:
-            name = with_folder
-        names[path] = path if endings.count(name) > 1 else name
-    return names
-
-
 class Vocabulary(NamedTuple):
     """How often a session uses each word that a request is compared with."""
 
@@ -98,58 +67,15 @@ class Vocabulary(NamedTuple):
     path_words: dict[str, int]  # those in the paths of the files that it changed
 
 
-class Keys(NamedTuple):
-    """All that a session is found by."""
-
-    vocabulary: Vocabulary
-    links: set[str]
-    routine_words: dict[str, frozenset[str]]  # of each language that it is in, apart from English
-
-
-class Project(NamedTuple):
-    """All that belongs to no one session."""
-
-    notes: list[Note]  # newest first
-    problems: list[Text]  # about notes that could not be read
-    roadmap: list[Text]  # the lines that fit in a briefing
-    is_roadmap_shared: bool  # a teammate wrote some of it
-    branches: list[Text]  # a few abandoned ones, and a few open ones
-    has_open_branches: bool
-    milestones: list[Text]  # commits that someone wrote, newest first
-    loose_work: list[Text]  # the end of the log, if no session wrote it
-
-
-class Progress(NamedTuple):
-    """How far the catalogue has followed the store."""
-
-    file_stamp: str  # of a workspace in files, taken before it was read
-    notes_stamp: int
-    commits_epoch: int
-    commits_read: int
-    milestone_positions: list[int]
-    session_count: int  # in the store, of which a young catalogue may hold only the latest
-    rough_stamp: str = ""  # of the sessions, if the caller that last read them all gave one
-
-
 def load_digest(text: str) -> Digest:
     """The digest that `json.dumps` wrote, as lists within lists."""
     raw = Digest(*json.loads(text))
     rows: list[Any] = raw.files
     files = [ChangedFile(Text(*path), Text(*name), *rest) for path, name, *rest in rows]
-    lines = _lines(raw, "asked", "answered", "handoff", "details")
+    lines = lines_of(raw, "asked", "answered", "handoff", "details")
     return raw._replace(source=Text(*raw.source), gist=Text(*raw.gist), files=files, **lines)
 
 
-def dump_project(project: Project) -> str:
-    """The project's entry as JSON. A note's fields go by name, so that a new one needs no new layout."""
-    return json.dumps([[note._asdict() for note in project.notes], *project[1:]])
-
-
-def load_project(text: str) -> Project:
-    notes, *rest = json.loads(text)
-    raw = Project([Note.from_json(each) for each in notes], *rest)
-    return raw._replace(**_lines(raw, "problems", "roadmap", "branches", "milestones", "loose_work"))
-
-
-def _lines(raw: Digest | Project, *fields: str) -> dict[str, Any]:
+def lines_of(raw: object, *fields: str) -> dict[str, Any]:
+    """These fields of an entry that has been through JSON, as lists of `Text` again."""
     return {name: [Text(*each) for each in getattr(raw, name)] for name in fields}

@@ -4,7 +4,7 @@ import json
 import time
 
 from contexa._catalogue import digests
-from contexa._catalogue.tables import WritableCatalogue
+from contexa._catalogue.table_writer import WritableCatalogue
 from contexa._home.cache import ERROR_LESSONS, Cache
 from contexa._learning import decisions
 from contexa._learning.lessons import bookmarks, conclusions

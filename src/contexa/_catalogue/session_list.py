@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 from zlib import crc32
 
-from contexa._catalogue import tables
+from contexa._catalogue import table_writer, tables
 from contexa._format.record_text import moment
 from contexa._home import cache
 from contexa._home.cache import Cache
@@ -147,7 +147,7 @@ def read(store: Store, gcc_dir: str) -> SessionList:
         # One that is left out is read each time, so that each reader hears of a damaged one.
         rows = changed_rows(store, stamps, {entry.ref: entry.stamp for entry in kept})
         if files and not rows.items() <= known.items():
-            with contextlib.suppress(tables.Unavailable, OSError), tables.writing(files, waits=False) as target:
+            with contextlib.suppress(tables.Unavailable, OSError), table_writer.writing(files, waits=False) as target:
                 target.set_listed(rows)
     return SessionList(kept + entries_in(text for _, text in rows.values()))
 

@@ -7,8 +7,9 @@ from zlib import crc32
 
 from contexa._calls import verdicts
 from contexa._catalogue import digests, lesson_rows, session_list, tables
-from contexa._catalogue.entries import Progress, Project, Text
-from contexa._catalogue.tables import WritableCatalogue
+from contexa._catalogue.entries import Text
+from contexa._catalogue.project_entry import Progress, Project
+from contexa._catalogue.table_writer import WritableCatalogue
 from contexa._history import commit_corrections, reads, roadmap
 from contexa._history.record_lines import branch_line
 from contexa._home import data_folder

@@ -9,7 +9,7 @@ from typing import TypeVar
 from contexa._briefing import request_recall, told
 from contexa._briefing.session_lines import Reader
 from contexa._briefing.told import Telling
-from contexa._catalogue import session_list, tables, updates
+from contexa._catalogue import session_list, table_writer, tables, updates
 from contexa._catalogue.tables import Catalogue
 from contexa._history import validation
 from contexa._home import repositories, settings
@@ -74,7 +74,7 @@ def _updated(
     stamp = server.stamp() if (server := memory.store.server) else ""
     rough_stamp = session_list.rough_stamp(memory.store) if memory.looks_often else ""
     held = contextlib.nullcontext() if in_memory else session_list.held(memory.store, memory.gcc_dir)
-    with held as files, tables.writing(files) as found:
+    with held as files, table_writer.writing(files) as found:
         updates.update(found, memory.arrivals(), files, until, git_branch, rough_stamp)
         result = read(found)
         if rough_stamp and not server and any(found.is_edited(memory.gcc_dir, ref) for ref in found.refs_read):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import regex
 
 LONGEST = 64  # characters of a word that count
-_ACCENT_OR_INVISIBLE = "[\xad\u0300-\u036f\u200c\u200d\u2060\ufe00-\ufe0f]"
+_ACCENTS_AND_INVISIBLES = {*"\xad\u200c\u200d\u2060", *map(chr, [*range(0x300, 0x370), *range(0xFE00, 0xFE10)])}
 _ASCII_WORD = re.compile("[a-z0-9]+|[A-Z]+?(?=[A-Z][a-z]{2})|[A-Z]+[a-z0-9]*")  # the second is `HTTP` in `HTTPServer`
 
 # These go by Unicode's own tables, which `re` lacks.
@@ -33,7 +33,9 @@ def split(text: str) -> list[str]:
     if not text.isascii():
         import unicodedata
 
-        text = re.sub(_ACCENT_OR_INVISIBLE, "", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFKD", text)
+        for mark in _ACCENTS_AND_INVISIBLES.intersection(text):  # a pattern for these is slow to compile
+            text = text.replace(mark, "")
         if re.search(r"[^\W\x00-\x7f]", text):
             text = _pattern(_HUMP).sub(" ", _pattern(_OPTIONAL_VOWEL).sub("", text))
             return _pattern(_WORD).findall(unicodedata.normalize("NFC", text.casefold()))
