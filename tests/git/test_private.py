@@ -20,7 +20,7 @@ from repositories import (
 )
 
 from contexa import GCCWorkspace
-from contexa._home import data_folder
+from contexa._home import data_folder, locations
 from contexa._operations.privacy import create_private
 
 
@@ -226,13 +226,26 @@ def test_a_pull_of_a_teammates_memory_changes_nothing_of_mine(tmp_path):
     assert has_turns(mine, "a", "b") and not (mine / ".GCC").exists()
 
 
-def test_another_clones_private_memory_does_not_hide_the_workspace_of_this_one(tmp_path):
+@pytest.mark.parametrize("then", ["nothing", "off and on", "off first", "a copy"])
+def test_another_clones_private_memory_does_not_hide_the_workspace_of_this_one(tmp_path, then):
     hub, first, second = plain(tmp_path), tmp_path / "first", tmp_path / "second"
     for clone in first, second:
         git(tmp_path, "clone", hub, clone)
     GCCWorkspace(first).init("The first plan")
     shutil.rmtree(first / ".git/contexa", ignore_errors=True)  # which no earlier release made for it
+    if then == "off first":
+        contexa(first, "off")
+        contexa(second, "on")
     contexa(second, "remember", "Give times in UTC.")
+    if then == "off and on":
+        contexa(first, "off")
+        assert locations.locate(str(second)).is_off and not locations.locate(str(first)).is_trusted
+    if then in ("off and on", "a copy"):
+        contexa(first, "on")
+        contexa(first, "status")
+    if then == "a copy":
+        first = shutil.copytree(first, tmp_path / "restored", symlinks=True)
+        assert not locations.locate(str(first)).is_trusted
     for _ in range(2):
         assert "The first plan" in contexa(first, "context")
     contexa(first, "untrack")

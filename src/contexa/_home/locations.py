@@ -145,19 +145,30 @@ def _exactly_at(folder: str, repository: Repository | None, rows: list[data_fold
         if found.is_trusted or not (has_private and pointer == name):  # which `on --private` leaves
             return found
     in_repo = Location(IN_REPO, in_tree, folder, known) if in_tree and not in_git else None
-    if in_repo and repository and not pointer and os.path.isdir(os.path.join(in_tree, "branches")):
-        return in_repo  # a remote in common with another clone is no reason to hide this one's workspace
-    if has_private and not (in_repo and in_repo.is_chosen):
+    if in_repo and _comes_first(in_repo, repository, pointer):
+        return in_repo
+    if has_private:
         return Location(PRIVATE, private, folder, name)
     if in_git:
         return Location(PRIVATE, in_git, folder, known)
     is_missing = (name or pointer) and not (known and os.path.exists(unmade_mark(known)))
-    if in_repo and (not is_missing or in_repo.is_chosen):
+    if in_repo and not is_missing:
         return in_repo
     if is_missing:
         gone = data_folder.of_project(os.path.basename(name or pointer))
         return Location(MISSING, os.path.join(gone, GCC_DIR), folder, known)
     return _new(folder, known) if known or (repository and repository.top == folder) else None
+
+
+def _comes_first(in_repo: Location, repository: Repository | None, pointer: str) -> bool:
+    """Whether a `.GCC/` goes before the project's private memory, which may be that of another clone.
+
+    In a clone it does until the user takes the private one, also if the choice no longer holds, as in a copy.
+    """
+    if not repository:
+        return in_repo.is_chosen
+    is_workspace = os.path.isdir(os.path.join(in_repo.gcc_dir, "branches"))
+    return os.path.isfile(in_repo.switches[1]) or (is_workspace and not pointer)
 
 
 def _name_by_list(pointer: str, repository: Repository | None, rows: list[data_folder.Row]) -> str:

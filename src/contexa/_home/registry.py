@@ -141,12 +141,17 @@ def mark_unmade(name: str) -> None:
 
 def switch_off(location: Location) -> None:
     """Switch a project off in the data folder, where that outlasts the clone, or else in the clone."""
-    is_in_container = data_folder.is_temporary() and repositories.project_repository(location.worktree)
-    if is_in_container or location.kind == locations.OLD:
+    repository = repositories.project_repository(location.worktree)
+    if (repository and data_folder.is_temporary()) or location.kind == locations.OLD:
         _touch(location.switches[0])
         return
     with locked():
-        _touch(locations.off_switch(enter(locations.locate_exactly(location.worktree))))
+        found = locations.locate_exactly(location.worktree)
+        if repository and found.kind == locations.IN_REPO and not os.path.exists(found.switches[1]):
+            # A choice that lists no inode trusts nothing. Without one, the pointer would hide this clone's workspace.
+            os.makedirs(repository.inner_root, exist_ok=True)
+            replace_file(found.switches[1], b"none\n")
+        _touch(locations.off_switch(enter(found)))
 
 
 def switch_on(location: Location) -> None:

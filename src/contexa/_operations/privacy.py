@@ -36,7 +36,7 @@ def create_private(project: str | os.PathLike[str]) -> Location:
         found = locations.locate_exactly(os.fspath(project))
         if found.kind == locations.PRIVATE and found.is_trusted:
             return found
-        if found.kind == locations.IN_REPO:
+        if found.kind != locations.OLD or not found.is_trusted:  # one that is yet to move keeps its trust
             registry.drop_choice(found)
         made = joins.place_for(found)
         if os.environ.get("CONTEXA_STORE"):  # then it holds only settings and machine state
