@@ -116,7 +116,9 @@ def test_a_clone_that_synced_with_2_1_0_goes_on_sending_sessions_and_tells_teamm
     ada, bruno, _ = team
     path = f"notes/{bruno.ws.remember('Answer in German.').ref}.md"
     ada.ws.remember("Use npm.")
+    turn(ada.folder, "before", "earlier")
     bruno.sync(), ada.sync()
+    git(ada.folder, "config", "user.name", "Ada Lovelace")
     shutil.copy(Path(bruno.ws.gcc_dir, path), Path(ada.ws.gcc_dir, path))
     state = Path(ada.ws.gcc_dir, ".local/sync.json")
     state.write_text(json.dumps({key: json.loads(state.read_text())[key] for key in ("remote", "baselines")}))
