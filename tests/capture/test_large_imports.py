@@ -92,3 +92,12 @@ def test_a_terminal_shows_a_job_that_reports_nothing_but_only_if_it_lasts(capsys
         while "Merging" not in capsys.readouterr().err:
             time.sleep(0.01)
     assert capsys.readouterr().err.endswith("\r\x1b[K")
+
+
+def test_the_line_in_a_terminal_never_wraps(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(os, "get_terminal_size", lambda _: os.terminal_size((80, 24)))
+    with progress_line.progress(f"Importing rollout-{'0' * 56}.jsonl (file 21 of 22)") as report:
+        report(5, 102)
+    line = capsys.readouterr().err.split("\r\x1b[K")[1]
+    assert len(line) < 80 and line.startswith("Importing rollout") and line.endswith("(file 21 of 22): 5 of 102")

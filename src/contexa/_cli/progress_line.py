@@ -1,15 +1,19 @@
 """Shows on standard error that a long job is under way."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 
 import click
 
+from contexa._text.excerpts import CUT, shortened
+
 _ERASE = "\r\x1b[K"
 _SECONDS_BETWEEN_TICKS = 1.0
 _LEAST_FOR_A_PIPE = 2000
+_USUAL_WIDTH = 80
 
 
 @contextlib.contextmanager
@@ -44,7 +48,7 @@ def _line_in_terminal(label: str) -> Iterator[Callable[[int, int], None]]:
     def show() -> None:
         nonlocal is_shown
         is_shown, seconds = True, int(time.monotonic() - started)
-        click.echo(f"{_ERASE}{label}{count}{f' ({seconds} s)' if seconds else ''}", nl=False, err=True)
+        click.echo(_ERASE + _on_one_row(f"{label}{count}{f' ({seconds} s)' if seconds else ''}"), nl=False, err=True)
 
     def report(done: int, total: int) -> None:
         nonlocal count
@@ -64,6 +68,15 @@ def _line_in_terminal(label: str) -> Iterator[Callable[[int, int], None]]:
         clock.join()
         if is_shown:
             erase()
+
+
+def _on_one_row(line: str) -> str:
+    """A line without as much of its middle as the terminal lacks room for. One that wraps cannot be rewritten."""
+    try:
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_WIDTH
+    except (OSError, ValueError):
+        width = _USUAL_WIDTH
+    return shortened(line, width - len(f" {CUT} ") - 1, tail=0.6)
 
 
 def erase() -> None:
