@@ -188,15 +188,19 @@ def test_a_note_that_was_deleted_by_hand_stays_deleted(tmp_path, pair, hub):
     assert notes(one) == notes(two) == ["Use tabs"]
 
 
-def test_an_edit_of_a_note_that_another_clone_deleted_is_set_aside(pair):
+@pytest.mark.parametrize("theirs", [[], ["Use spaces"]])
+def test_an_edit_of_a_note_that_another_clone_deleted_or_changed_is_set_aside(pair, theirs):
     one, two = pair
     path = f"notes/{workspace(one).remember('Use tabs').ref}.md"
     sync(one, two)
-    (files(one) / path).unlink()
+    if theirs:
+        (files(one) / path).write_text((files(one) / path).read_text().replace("Use tabs", "Use spaces"))
+    else:
+        (files(one) / path).unlink()
     (files(two) / path).write_text((files(two) / path).read_text().replace("Use tabs", "Use tabs, except in YAML"))
     sync(one)
     assert ".set-aside" in contexa(two, "sync")
-    assert (notes(two), len(files_holding(files(two), "except in YAML"))) == ([], 1)
+    assert (notes(two), len(files_holding(files(two), "except in YAML"))) == (theirs, 1)
 
 
 def test_a_push_that_loses_a_race_is_made_again(pair, monkeypatch):
@@ -264,6 +268,7 @@ def test_sessions_travel_without_their_tool_output(pair, hub):
 
 def test_where_sync_cannot_work_it_says_why_and_makes_nothing(tmp_path):
     folder = repository(tmp_path / "project")
+    git(folder, "config", "remote.origin.prune", "true")
     assert "git remote add" in contexa(folder, "sync", code=1)
     assert not (folder / ".GCC").exists()
     contexa(folder, "init")

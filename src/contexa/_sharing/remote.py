@@ -58,7 +58,8 @@ def choose(repository: Repository, wanted: str | None) -> Remote:
     """A remote of the project: the one wanted, or else `origin`, or else the only one."""
     project = Path(repository.top)
     settings = _settings(project)
-    names = sorted({found[1] for key, _ in settings if (found := re.fullmatch(r"remote\.(.+)\.[^.]+", key))})
+    # Only an address makes a remote, since a user may set `remote.origin.prune` for every repository.
+    names = sorted({found[1] for key, _ in settings if (found := re.fullmatch(r"remote\.(.+)\.(?:push)?url", key))})
     if not names:
         raise NotFound("This repository has no remote to share memory through. Add one with `git remote add`.")
     name = wanted or (names[0] if len(names) == 1 else "origin")

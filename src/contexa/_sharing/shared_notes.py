@@ -86,6 +86,13 @@ def receive(
                 tx.put(SHARED, path, note_files.dump(note))
                 if not held or _bare(note) != _bare(held):
                     changes.written[path] = note_files.dump(note)
+            if held and path in known.documents and not known.has_text(path, texts[path]) and _overrules(note, held):
+                changes.set_aside.append(tx.folder.set_aside(path, [encode_document(texts[path])]))
+
+
+def _overrules(note: Note, held: Note) -> bool:
+    """Whether a note's new version replaces what was held, and not in order to take something back."""
+    return _bare(note) != _bare(held) and not note.is_forgotten and marks(note.text) <= marks(held.text)
 
 
 def _reconciled(held: Note, offered: Note, sender: str, is_news: bool, is_untouched: bool) -> Note:
