@@ -1,9 +1,9 @@
 """The catalogue: one local SQLite file with its own text. It is a cache, so any damage deletes it."""
 
+import _sqlite3 as sqlite3  # `sqlite3` only adds adapters for dates, for a seventh of Python's own start
 import contextlib
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from contexa._catalogue import entries

@@ -1,7 +1,12 @@
 """The time limit of a hook, which ends it with a report before the client would end it without one."""
 
-import signal
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # `signal` only wraps its numbers in enums, for a twentieth of Python's own start
 
 
 class _OutOfTime(BaseException):
