@@ -1,5 +1,6 @@
 """Fails each write, flush and rename of each operation in turn: with an error, for good, and with a real kill."""
 
+import functools
 import itertools
 import json
 import os
@@ -53,8 +54,23 @@ def state(root):
     ws = GCCWorkspace(root)
     if not ws.gcc_dir.exists():
         return None
-    views = [repr(ws.context(name, k=99)) + ws.show(name) for name in ws.list_branches()] + [ws.show("roadmap")]
+    names = ws.list_branches()
+    views = [repr(ws.context(name, k=99)) for name in names] + [ws.show("roadmap")]
+    if "side" in names:
+        views.append(ws.show("side"))  # which also says why it was abandoned
     return re.sub(r"\d{4}-\d\d-\d\dT[\d:.+]+|\b[0-9a-f]{8}\b", "*", "\n".join(views))
+
+
+@pytest.fixture(scope="module")
+def either_side(prepared, tmp_path_factory):
+    """The states on either side of an operation that meets no fault."""
+
+    @functools.cache
+    def states(operation):
+        OPERATIONS[operation](whole := prepared(tmp_path_factory.mktemp("after") / "ws", operation))
+        return state(prepared(tmp_path_factory.mktemp("before") / "ws", operation).root), state(whole.root)
+
+    return states
 
 
 def attempt(ws, operation, at, how, kill_at):
@@ -73,10 +89,8 @@ def attempt(ws, operation, at, how, kill_at):
 @pytest.mark.parametrize("how", ["one error", "full disk", "dead disk", pytest.param("kill", marks=forks)])
 @pytest.mark.parametrize("operation", OPERATIONS)
 @pytest.mark.slow
-def test_an_operation_is_all_or_nothing_and_can_be_retried(prepared, tmp_path, operation, how, kill_at):
-    before = state(prepared(tmp_path / "before", operation).root)
-    OPERATIONS[operation](whole := prepared(tmp_path / "after", operation))
-    after = state(whole.root)
+def test_an_operation_is_all_or_nothing_and_can_be_retried(prepared, either_side, tmp_path, operation, how, kill_at):
+    before, after = either_side(operation)
     for at in itertools.count():
         ws = prepared(tmp_path / str(at), operation)
         reached, returned = attempt(ws, operation, at, how, kill_at)

@@ -150,13 +150,13 @@ def test_the_files_that_a_move_to_the_database_left_do_not_slow_a_start(two_mach
     assert "billing" in here.told("SessionStart") and not here.has_opened
 
 
-def test_a_server_that_connects_and_does_not_answer_counts_as_away(two_machines, postgres, monkeypatch):
+def test_a_server_that_connects_and_does_not_answer_counts_as_away(two_machines, postgres, store_url, monkeypatch):
     import psycopg
 
-    here, _ = two_machines(url := postgres.new_database())
+    here, _ = two_machines(store_url)
     monkeypatch.setattr(probe, "_MOST_SECONDS", 0.1)
     monkeypatch.setattr(stored_memory, "_SECONDS_FOR_A_SERVER", 0.1)
-    with psycopg.connect(url) as other:
+    with psycopg.connect(postgres.url) as other:
         other.execute("SET idle_in_transaction_session_timeout = '20s'; LOCK contexa.documents")
         assert "Ingrid" in here.told("PreToolUse") and "Ingrid" in here.told("UserPromptSubmit")
         other.execute("SELECT 'The lock is still held, so no hook has waited for it'")
@@ -204,13 +204,13 @@ def test_without_a_libpq_the_store_is_asked(two_machines, store_url, monkeypatch
         assert "Ingrid" in here.told(event) and here.has_opened
 
 
-def test_behind_a_pooler_that_then_goes_away_or_hangs(two_machines, postgres):
+def test_behind_a_pooler_that_then_goes_away_or_hangs(two_machines, postgres, monkeypatch):
     with postgres.behind_pgbouncer() as url:
-        here, _ = two_machines(f"{url}?connect_timeout=2&workspace={os.urandom(6).hex()}")
+        here, _ = two_machines(f"{url}?connect_timeout=1&workspace={os.urandom(6).hex()}")
         for event in EVENTS:
             assert "Ingrid" in here.told(event) and not here.has_opened
-    with mock.patch.object(stored_memory, "_SECONDS_FOR_A_SERVER", 0.1):
-        assert "Ingrid" in here.told("PreToolUse")
+    monkeypatch.setattr(stored_memory, "_SECONDS_FOR_A_SERVER", 0.1)
+    assert "Ingrid" in here.told("PreToolUse")
     with socket.create_server(("127.0.0.1", urlsplit(url).port)) as silent:
         assert "Ingrid" in here.told("PreToolUse")
         silent.setblocking(False)

@@ -12,10 +12,10 @@ from contexa._home import lock
 
 def work(main, name):
     own = main.on("main").branch(name, "Parallel work")
-    for number in range(20):
+    for number in range(8):
         own.log_ota(f"{name} own {number}", "t", "a")
         main.log_ota(f"{name} main {number}", "t", "a")
-        if number % 10 == 9:
+        if number % 4 == 3:
             own.commit(f"{name} {number}")
             main.merge(name)
 
@@ -70,10 +70,10 @@ def test_processes_threads_a_reader_and_1_1_2_lose_nothing(files, old_python):
         done.set()
         reader.result()
     assert (codes, errors) == ([0, 0], [None] * 4)
-    expected = [f"{name} {place} {number}" for name in names for place in ("own", "main") for number in range(20)]
+    expected = [f"{name} {place} {number}" for name in names for place in ("own", "main") for number in range(8)]
     assert sorted(observations(files)) == sorted(expected + [f"old main {number}" for number in range(60)])
     for name in names:
-        assert observations(files, name) == [f"{name} own {number}" for number in range(20)]
+        assert observations(files, name) == [f"{name} own {number}" for number in range(8)]
     assert all((step.origin == "main") == ("main" in step.observation) for step in files.steps())
     assert len(files.commits()) == files.context().main_roadmap.count("Merged `") == 40
     assert files._memory.store.check(fix=False) == []

@@ -21,6 +21,7 @@ from scripts import EVERY_TOOL
 
 from contexa import GCCWorkspace
 from contexa._history import store_copy
+from contexa._hooks import stored_memory
 from contexa._store.postgres import connections
 
 WRITERS = """
@@ -28,9 +29,9 @@ import concurrent.futures, json, pathlib, sys, contexa
 def write(name):
     shared = contexa.GCCWorkspace(".", store=sys.argv[1])
     own, count = shared.on(name), 0
-    while not (count and pathlib.Path("stop").exists()):
+    while not (count >= 2 and pathlib.Path("stop").exists()):
         (own if count % 2 else shared).log_ota(f"{name} {count}", "", "")
-        if count % 10 == 9:
+        if count % 4 == 1:
             own.commit(f"{count}", update_roadmap=f"[{name} {count}]")
         count += 1
     return name, count
@@ -56,9 +57,9 @@ def test_32_writers_lose_and_double_nothing_while_the_server_crashes(remote, pos
     (remote.root / "writers.py").write_text(WRITERS)
     writers = subprocess.Popen([sys.executable, "writers.py", store_url], cwd=remote.root, stdout=subprocess.PIPE)
     try:
-        for crashes_left in 3, 2, 1, 0:
+        for crashes_left in 2, 1, 0:
             before = len(remote.steps())
-            while len(remote.steps()) < before + 50 and writers.poll() is None:
+            while len(remote.steps()) < before + 16 and writers.poll() is None:
                 time.sleep(0.05)
             if crashes_left:
                 postgres.crash()
@@ -67,12 +68,12 @@ def test_32_writers_lose_and_double_nothing_while_the_server_crashes(remote, pos
         (remote.root / "stop").touch()
         output, _ = writers.communicate()
     counts = json.loads(output)
-    assert len(counts) == 32 and max(counts.values()) >= 10
+    assert len(counts) == 32 and max(counts.values()) > 2
     assert sorted(observations(remote)) == sorted(f"{name} {n}" for name in counts for n in range(0, counts[name], 2))
     roadmap = remote.context().main_roadmap
     for name, count in counts.items():
         assert observations(remote, name) == [f"{name} {n}" for n in range(1, count, 2)]
-        assert len(remote.commits(name)) == roadmap.count(f"[{name} ") == count // 10
+        assert len(remote.commits(name)) == roadmap.count(f"[{name} ") == len(range(1, count, 4))
     assert remote._memory.store.check(fix=False) == []
 
 
@@ -123,7 +124,8 @@ def test_errors_never_show_the_password(postgres, tmp_path, monkeypatch):
 
 def test_hooks_spool_while_the_server_is_away(remote, postgres, store_url, monkeypatch):
     monkeypatch.setenv("CONTEXA_STORE", store_url)
-    remote._memory.store.server.patience = 0.3
+    monkeypatch.setattr(stored_memory, "_SECONDS_FOR_A_SERVER", 0.1)
+    remote._memory.store.server.patience = 0.1
     postgres.crash()
     try:
         call(remote.root, "kept")

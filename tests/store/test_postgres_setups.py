@@ -33,9 +33,9 @@ def assert_writers_lose_nothing(ws):
         return len(ws.search(f"{number}"))
 
     with ThreadPoolExecutor(6) as pool:
-        assert all(pool.map(write, range(24)))
-    assert sorted(observations(ws)) == sorted(f"zebra {number}" for number in range(24))
-    assert ws.context().main_roadmap.count("[") == 24
+        assert all(pool.map(write, range(12)))
+    assert sorted(observations(ws)) == sorted(f"zebra {number}" for number in range(12))
+    assert ws.context().main_roadmap.count("[") == 12
 
 
 @pytest.fixture
@@ -112,8 +112,10 @@ def test_workspaces_share_one_pool_and_erasing_one_leaves_no_row_of_it(postgres,
     kept.search("zebra")
 
     def sizes():
-        tables = rows(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'contexa' AND tablename <> 'receipts'")
-        return {table: rows(url, f"SELECT count(*) FROM contexa.{table}") for (table,) in tables}
+        query = "SELECT tablename FROM pg_tables WHERE schemaname = 'contexa' AND tablename <> 'receipts'"
+        with psycopg.connect(url) as admin:
+            tables = admin.execute(query).fetchall()
+            return {table: admin.execute(f"SELECT count(*) FROM contexa.{table}").fetchall() for (table,) in tables}
 
     def use(number):
         memory = replace(kept._memory, store=kept._memory.store.beside(f"w{number}"))

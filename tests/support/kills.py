@@ -13,7 +13,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 from failing_disk import failing
 
-_IMPORTED_ON_USE = "yaml", "contexa._sessions.code_state", "contexa._store.files.journal"  # or each fork would, anew
+_IMPORTED_ON_USE = (  # or each fork would, anew
+    *("yaml", "contexa._sessions.code_state", "contexa._git.git", "contexa._format.scan"),
+    *("contexa._store.files.journal", "contexa._store.files.copies", "contexa._store.files.vanished"),
+)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,10 @@
 """A real PostgreSQL in a temporary folder, on loopback, and a real PgBouncer to put in front of it."""
 
+import base64
 import contextlib
 import glob
+import hashlib
+import hmac
 import os
 import shutil
 import socket
@@ -20,11 +23,19 @@ def _free_port():
         return probe.getsockname()[1]
 
 
+def _quick_verifier():
+    """The password as the server keeps it, hashed once. Its own 4,096 rounds would be a third of each connection."""
+    salted = hashlib.pbkdf2_hmac("sha256", PASSWORD.encode(), b"salt", 1)
+    client, server = (hmac.digest(salted, name, "sha256") for name in (b"Client Key", b"Server Key"))
+    parts = b"salt", hashlib.sha256(client).digest(), server
+    return "SCRAM-SHA-256$1:{}${}:{}".format(*(base64.b64encode(part).decode() for part in parts))
+
+
 class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder, self.port = programs, folder, _free_port()
         self.url = f"postgresql://agent:{PASSWORD}@127.0.0.1:{self.port}/postgres"
-        (folder / "password").write_text(PASSWORD)
+        (folder / "password").write_text(_quick_verifier())
         if _USER:
             shutil.chown(folder, "postgres")
         self._run(

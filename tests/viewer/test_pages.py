@@ -305,10 +305,11 @@ def test_an_inbox_with_much_to_read_first_shows_that_it_is_reading(files, monkey
         assert "Nothing waits for you" in text(f"{site}inbox")  # as the open page asks
 
 
-def test_a_part_of_a_git_branchs_name_finds_its_sessions_and_every_name_is_offered(files):
+def test_a_part_of_a_git_branchs_name_finds_its_sessions_and_every_name_is_offered(files, cli):
     for number in range(52):
         turns = [(f"Mend part {number} of the basket", [], "Done.")]
-        files.import_transcript(transcript(files.root, f"s{number}", turns, git_branch=f"ada/Fix-{number}"))
+        transcript(files.root, f"s{number}", turns, git_branch=f"ada/Fix-{number}")
+    cli("import", *files.root.glob("*.jsonl"))
     with viewer_of(files.root) as site:
         assert source(f"{site}sessions").count('<option value="ada/Fix-') == 52
         for page, row in ("sessions?", '<li id="session-'), ("search?q=basket&", '<li id="hit-'):
