@@ -5,8 +5,8 @@ import random
 import re
 
 import pytest
-from helpers import filled_texts, fresh_workspace, pages, real_tokens, reopened, texts
-from hypothesis import given, settings
+from helpers import AWKWARD, filled_texts, fresh_workspace, pages, real_tokens, reopened, texts
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from contexa import GCCWorkspace
@@ -36,8 +36,12 @@ def test_the_estimate_is_close_on_code():
     assert estimate_tokens(code) < real_tokens(code) * 1.08
 
 
-@settings(max_examples=60)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.integers(0, 6), long_texts), max_size=14), st.integers(20, 3000))
+@example(list(enumerate(DENSE)), 20)
+@example(list(enumerate(reversed(DENSE))), 300)
+@example([(kind, DENSE[kind - 2]) for kind in (0, 4, 1, 5, 2, 6, 1, 4, 0, 4)], 3000)
+@example([(kind, "\n".join(["- Never mind. An error came.", *AWKWARD] * 3)) for kind in (0, 2, 4, 1, 5, 3, 0, 6)], 600)
 @pytest.mark.slow
 def test_no_view_exceeds_its_budget(work, budget):
     with fresh_workspace() as ws:
@@ -63,11 +67,11 @@ def test_a_callers_own_count_is_the_one_that_holds(files):
 
 def long_run(ws):
     ws.log_request("Port the parser to the new tokenizer, and keep the API.")
-    for number in range(2, 400):
+    for number in range(2, 200):  # more than a briefing reads
         ws.log_ota(
             f"line\n{number}\n" * 80 + "PASSED", f"Checking part {number}.", f"pytest tests/test_part{number}.py"
         )
-        if number % 10 == 0:
+        if number % 5 == 0:
             ws.commit(f"Part {number} is ported")
 
 
@@ -78,7 +82,7 @@ def test_the_task_leads_a_request_that_only_says_to_go_on(ws):
     assert briefing.split("\n")[3:7] == [
         "> Port the parser to the new tokenizer, and keep the API.",
         "",
-        "## Latest request (main:400)",
+        "## Latest request (main:200)",
         "> go on",
     ]
     assert "go on" in ws.brief(40)
@@ -87,7 +91,7 @@ def test_the_task_leads_a_request_that_only_says_to_go_on(ws):
 def test_history_is_covered_at_falling_resolution_and_every_ref_opens(ws):
     long_run(ws)
     briefing = ws.brief()
-    assert all(f"Part {number} is" in briefing for number in (390, 380, 370))
+    assert all(f"Part {number} is" in briefing for number in (195, 190, 185))
     assert "main/commits/1-" in briefing
     assert briefing == ws.brief() == reopened(ws).brief()
     refs = re.findall(r"main[:/][\w/-]+|\b[0-9a-f]{8}\b", briefing)

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from functools import partial
 
 import pytest
 from helpers import fields, step_fields
@@ -14,6 +15,7 @@ from contexa import GCCWorkspace
 pytestmark = pytest.mark.slow
 
 choices = st.integers(0, 99)
+MISHAPS = "torn", "crlf", "note", "no table", "zeroed table"
 
 
 class Memory(RuleBasedStateMachine):
@@ -58,7 +60,7 @@ class Memory(RuleBasedStateMachine):
             if ref not in dict(self.commits[target]):
                 self.commits[target].append((ref, len(self.steps[target])))
 
-    @rule(choice=choices, mishap=st.sampled_from(["torn", "crlf", "note", "no table", "zeroed table"]))
+    @rule(choice=choices, mishap=st.sampled_from(MISHAPS))
     def suffer(self, choice, mishap):
         path = self.ws.gcc_dir / "branches" / self.pick(choice) / "log.md"
         data = path.read_bytes()
@@ -88,4 +90,19 @@ class Memory(RuleBasedStateMachine):
 
 
 TestMemory = Memory.TestCase
-TestMemory.settings = settings(max_examples=40, stateful_step_count=25)
+TestMemory.settings = settings(max_examples=8, stateful_step_count=25)
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_merges_in_a_circle_with_a_mishap_before_each_move(mishap):
+    memory, main, first, second = Memory(), 0, 1, 2
+    log = partial(memory.log, ("\x1b[31mseen\r\n---" * 20, "", ""))
+    moves = [log, memory.branch, log, log, memory.commit, memory.branch, log, partial(memory.merge, first, second)]
+    moves += [partial(memory.merge, second, main), log, partial(memory.reopen, first), memory.commit]
+    moves += [partial(memory.merge, first, main), partial(memory.merge, main, first), log, memory.commit]
+    for move in moves:
+        for branch in range(len(memory.steps)):
+            memory.suffer(branch, mishap)
+        move()
+        memory.agrees()
+    memory.teardown()

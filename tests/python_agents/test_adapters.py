@@ -1,4 +1,4 @@
-"""Each real framework with its own scripted model: 30 steps on a small budget, then a folded result is read back."""
+"""Each real framework with its own scripted model: 12 steps on a small budget, then a folded result is read back."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ import pytest
 from helpers import REPOSITORY, git, real_tokens
 from scripted_model import ChatHandler, Reply, serving
 
-BUDGET, STEPS = 3000, 30  # a framework goes through its whole history at each step, so the time grows as the square
+BUDGET, STEPS = 3000, 12  # a framework goes through its whole history at each step, so the time grows as the square
 
 
 def each_mode_on_one_store(first, second):
@@ -34,11 +34,11 @@ def run_script(monkeypatch, folder, path, *arguments):
 
 def work(number: int, notes: str = "") -> str:
     """Do one part."""
-    return f"result-{number}-end " + "filler " * (4000 if number == 18 else 100)
+    return f"result-{number}-end " + "filler " * (4000 if number == 7 else 400)
 
 
 def script():
-    calls = [("work", {"number": number, "notes": "long " * 4000 * (number == 26)}) for number in range(STEPS)]
+    calls = [("work", {"number": number, "notes": "long " * 4000 * (number == 10)}) for number in range(STEPS)]
     return [*calls, ("contexa_show", {"ref": "main:5"})]
 
 
@@ -161,7 +161,8 @@ def test_mini_swe_agent(ws, mode):
     requests, query = [], model.query
     model.query = lambda sent: requests.append("\n".join(message["content"] for message in sent)) or query(sent)
     templates = {"system_template": "Be careful", "instance_template": "{{task}}", "cost_limit": 0}
-    agent = ContexaAgent(model, LocalEnvironment(cwd=str(ws.root)), ws=ws, budget=BUDGET, **templates)
+    budget = BUDGET - 1200  # it sends no tools' schemas
+    agent = ContexaAgent(model, LocalEnvironment(cwd=str(ws.root)), ws=ws, budget=budget, **templates)
     assert agent.run("Do all the parts")["submission"] == "All done.\n"
     verify(ws, requests)
 

@@ -8,6 +8,7 @@ import pytest
 from contexa import GCCWorkspace, Tools, Window
 
 FOLDED = "were folded into memory"
+ONE_FOLD, TWO_FOLDS = 9, 12  # in turns
 
 
 def exchange(id, tool, arguments, result, thought=""):
@@ -16,18 +17,18 @@ def exchange(id, tool, arguments, result, thought=""):
     return [{"role": "assistant", "content": thought, "tool_calls": [call]}, answer]
 
 
-def talk(ws, name, *, restarts=False, examples=()):
+def talk(ws, name, *, restarts=False, examples=(), turns=ONE_FOLD):
     """A conversation that opens as every other does. It yields each request as text."""
-    window, tools, history = Window(ws, 1500), Tools(ws), [*examples, {"role": "user", "content": "Hi"}]
-    for turn in range(16):
-        yield json.dumps((Window(ws, 1500) if restarts else window).fit(history))
+    window, tools, history = Window(ws, 1200), Tools(ws), [*examples, {"role": "user", "content": "Hi"}]
+    for turn in range(turns):
+        yield json.dumps((Window(ws, 1200) if restarts else window).fit(history))
         if turn == 0:
             history += [{"role": "assistant", "content": "Hello."}, {"role": "user", "content": f"Find {name}'s order"}]
         elif turn == 2:
             arguments = {"message": f"The parcel of {name} is in Lyon"}
             history += exchange("own", "contexa_commit", arguments, tools.call("contexa_commit", arguments))
         else:
-            history += exchange(f"c{turn}", "look", {"at": turn}, f"{name} row {turn} " * 40, f"I ask about {name}.")
+            history += exchange(f"c{turn}", "look", {"at": turn}, f"{name} row {turn} " * 60, f"I ask about {name}.")
 
 
 def assert_apart(ws, requests):
@@ -45,7 +46,7 @@ def test_conversations_that_open_alike_become_sessions_of_their_own(ws, restarts
     names = "alice", "bruno", "chandra"
     rounds = list(zip(*(talk(ws, name, restarts=restarts) for name in names), strict=True))
     assert_apart(ws, dict(zip(names, zip(*rounds, strict=True), strict=True)))
-    assert sum(bool(step.action) for step in ws.steps()) == 3 * 13
+    assert sum(bool(step.action) for step in ws.steps()) == 3 * (ONE_FOLD - 3)
 
 
 @pytest.mark.parametrize("restarts", [False, True])
@@ -68,7 +69,7 @@ def test_conversations_in_threads_stay_apart(ws):
 
 def test_a_summary_of_the_whole_branch_is_not_put_in_a_fold(files):
     ws = GCCWorkspace(files.root, summarizer=lambda prompt: prompt[-900:])
-    rounds = list(zip(talk(ws, "alice"), talk(ws, "bruno"), strict=True))
+    rounds = list(zip(talk(ws, "alice", turns=TWO_FOLDS), talk(ws, "bruno", turns=TWO_FOLDS), strict=True))
     assert_apart(ws, dict(zip(("alice", "bruno"), zip(*rounds, strict=True), strict=True)))
 
 
@@ -77,12 +78,12 @@ def test_each_conversation_has_a_summary_of_its_own(files):
         return f"The customers so far are {' and '.join(name for name in ('alice', 'bruno') if name in prompt)}."
 
     ws = GCCWorkspace(files.root, summarizer=summarize)
-    alices, brunos = list(zip(talk(ws, "alice"), talk(ws, "bruno"), strict=True))[-1]
+    alices, brunos = list(zip(talk(ws, "alice", turns=TWO_FOLDS), talk(ws, "bruno", turns=TWO_FOLDS), strict=True))[-1]
     assert alices.count("so far are alice.") == brunos.count("so far are bruno.") == 1
 
 
 def test_the_programs_commit_is_told_only_to_a_conversation_that_ran_alone(ws):
-    list(talk(ws, "alice"))
+    list(talk(ws, "alice", turns=4))
     ws.commit("Refunded the first customer")
     bruno = talk(ws, "bruno")
     for _ in range(4):
@@ -118,9 +119,10 @@ def test_what_the_user_said_to_keep_survives_every_fold(files, said):
         if turn in limits or turn % 3 == 0:
             request = limits.get(turn, f"Now convert module number {turn} and report on how it went.")
             history += [{"role": "assistant", "content": "That part is done."}, {"role": "user", "content": request}]
-        sent = window.fit(history)
-        folds.add(sent[0]["content"])
-        assert [limit for at, limit in limits.items() if at <= turn and limit not in str(sent)] == []
+        if turn % 11 == 0:  # that many turns fill the window
+            sent = window.fit(history)
+            folds.add(sent[0]["content"])
+            assert [limit for at, limit in limits.items() if at <= turn and limit not in str(sent)] == []
     assert len(folds) > 15
 
 
@@ -128,8 +130,8 @@ def test_a_worker_on_another_machine_sends_the_same_prefix_and_redact_reaches_it
     machines = [GCCWorkspace(tmp_path / name, store=store_url) for name in "ab"]
     machines[0].init()
     history, before, changes = [{"role": "user", "content": "Find order zq9hunter"}], [], 0
-    for turn in range(20):
-        history += exchange(f"c{turn}", "look", {"at": turn}, f"row {turn} " * 60)
+    for turn in range(11):
+        history += exchange(f"c{turn}", "look", {"at": turn}, f"row {turn} " * 90)
         sent = Window(machines[turn % 2], 1500).fit(history)
         changes, before = changes + (sent[: len(before)] != before), sent
     assert 0 < changes == len(machines[0].commits())

@@ -26,7 +26,7 @@ def provider(monkeypatch):
 
 def run(command: str) -> str:
     """Run a command."""
-    return f"result of {command[:6]} " + "filler " * 3000
+    return f"result of {command[:6]} " + "filler " * 1200
 
 
 def verify(ws, provider):

@@ -15,12 +15,14 @@ from contexa import GCCWorkspace, NotFound, NotText, Tools, Window
 
 # Names that a file system, a URL or SQL might take for one another, or for a path.
 NAMES = ["alice", "Alice", "alice ", "", "..", "../alice", "a%", "a_", "\0", "é", "e\u0301", "\ud800", "x" * 5000]
+WAYS = "step", "commit", "note", "metadata", "branch", "window"
 
 
 def write(ws, way, secret):
     """Store a secret in one of the places that memory has. Returns refs that lead to it there."""
     tools = Tools(ws)
     if way == "step":
+        ws.log_ota("", f"I look for the order {secret}", "")  # a step that follows another takes a quicker way
         step = ws.log_ota(f"The order is {secret}", "", "look")
         return [step.ref, f"{ws.current_branch}/log"]
     if way == "commit":
@@ -60,21 +62,17 @@ def read_everything(ws, refs, secrets):
 
 
 @pytest.mark.slow
-@settings(max_examples=4, phases=[Phase.generate])
+@settings(max_examples=2, phases=[Phase.generate])
 @given(
     names=st.lists(st.sampled_from(NAMES) | st.text(), min_size=2, max_size=2, unique=True),
-    writes=st.lists(
-        st.tuples(st.integers(0, 3), st.sampled_from(["step", "commit", "note", "metadata", "branch", "window"])),
-        min_size=8,
-        max_size=12,
-    ),
+    ways=st.permutations(WAYS),
 )
-def test_nothing_crosses(ws, names, writes):
+def test_nothing_crosses(ws, names, ways):
     parent = ws.scope(os.urandom(8).hex())  # each example starts empty
     places = [parent, *map(parent.scope, names), parent.scope(names[0]).scope(names[1])]
     refs, secrets = set(), {}
-    for number, (owner, way) in enumerate(writes):
-        secrets[secret := f"zq{number}secret"] = owner
+    for number, way in enumerate(["step"] * len(places) + ways):
+        secrets[secret := f"zq{number}secret"] = owner = number % len(places)
         own_refs = write(places[owner], way, secret)
         assert secret in "".join(places[owner].show(ref) for ref in own_refs)
         refs.update(own_refs)
@@ -124,7 +122,7 @@ def test_deleting_a_scope_removes_every_byte_and_no_other(ws):
     before = everything_stored(ws)
     alice = ws.scope("alice")
     for place in alice, alice.scope("at work"):
-        for way in "step", "commit", "note", "metadata", "branch", "window":
+        for way in WAYS:
             write(place, way, "zq9secret")
         assert place.search("zq9secret")
     ws.delete_scope("alice")

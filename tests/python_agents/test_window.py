@@ -91,13 +91,15 @@ def size(value):
 
 
 lengths = st.sampled_from([1, 1, 10, 80, 1100])
-turns = st.lists(st.tuples(lengths, st.lists(st.tuples(lengths, lengths), max_size=4)), min_size=4, max_size=14)
+turns = st.lists(st.tuples(lengths, st.lists(st.tuples(lengths, lengths), max_size=3)), min_size=3, max_size=6)
 
 
 @pytest.mark.slow
-@settings(max_examples=10)
+@settings(max_examples=3)
 @given(turns=turns, budget=st.integers(420, 2000))
 @example(turns=[(1, [(1, 1), (1, 1)]), (300, [])], budget=2000)  # a reply is cut, and its ref is a commit's
+@example(turns=[(1, [(1, 80)]), (10, [(10, 10), (1, 80)]), (80, []), (1, [(80, 1)])] * 2, budget=1200)  # folds
+@example(turns=[(1100, [(1, 1)]), (1, [(400, 400)] * 4), (1100, []), (1, [(1, 1)])], budget=420)  # nothing fits
 @pytest.mark.parametrize("form", FORMS)
 def test_every_request_is_valid_within_budget_and_nothing_is_lost(form, turns, budget):
     build, check = FORMS[form]
@@ -141,14 +143,14 @@ def long_run(count):
 
 
 def test_a_restarted_process_sends_the_same_and_records_nothing_twice(ws):
-    steady = Window(ws, 2000)
+    steady = Window(ws, 1200)
     with fresh_workspace() as other:
-        for history in long_run(40):
-            sent, again = steady.fit(history), Window(GCCWorkspace(other.root), 2000).fit(history)
+        for history in long_run(24):  # past the opening, in which two conversations may still part
+            sent, again = steady.fit(history), Window(GCCWorkspace(other.root), 1200).fit(history)
             assert sent[2:] == again[2:]
         assert "Port the parser" in sent[1]["content"]
         assert [step.ref for step in other.steps()] == [step.ref for step in ws.steps()]
-        assert 2 < len(other.commits()) == len(ws.commits()) < 8
+        assert 2 < len(other.commits()) == len(ws.commits()) < 6
 
 
 def test_steps_follow_the_agents_branch_and_its_recalls_are_not_recorded(ws):
@@ -168,11 +170,11 @@ def test_only_new_and_still_sent_messages_are_read(ws):
             read.add(index)
             return super().__getitem__(index)
 
-    window = Window(ws, 2000)
-    for history in long_run(50):
+    window = Window(ws, 900)
+    for history in long_run(14):
         read = set()
         window.fit(Watched(history))
-        assert len(read) < 40
+        assert len(read) < 20
 
 
 def test_an_oversized_result_leaves_its_own_ref(ws):

@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import time
@@ -176,7 +177,8 @@ def test_once_any_worker_has_indexed_the_log_a_search_downloads_only_its_hits(re
 
 def over_http(url, token, *calls):
     async def run():
-        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+        no_roots = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # plain HTTP needs none, and they are slow to load
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, verify=no_roots)
         async with http, Client(streamable_http_client(url, http_client=http)) as client:
             return [
                 (await client.call_tool(name, {**arguments, "session": "s"})).content[0].text

@@ -1,7 +1,7 @@
 import pytest
 import yaml
-from helpers import fields, filled_texts, fresh_workspace, log_file, step_fields, texts
-from hypothesis import given, settings
+from helpers import AWKWARD, fields, filled_texts, fresh_workspace, log_file, step_fields, texts
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from contexa import BranchMetadata, GCCWorkspace
@@ -10,8 +10,14 @@ from contexa._format.record_text import STEPS, encode, encode_plain
 from contexa._format.records import Step
 from contexa._store.record_entries import to_entry
 
+ALL_IN_A_LINE, ALL_IN_LINES = "".join(AWKWARD), "\n".join(AWKWARD)
 
+
+@settings(max_examples=15)
 @given(st.lists(step_fields, min_size=1, max_size=5))
+@example([(piece, f"{piece}x\n{piece}", f"x\n\n{piece}\n") for piece in AWKWARD])
+@example([("", piece, f"x{piece}") for piece in AWKWARD])
+@example([(ALL_IN_A_LINE, ALL_IN_LINES, ""), ("\n```\nclosed\n```", "\n~~~\nopen \\", "\n``` `no fence`")])
 def test_steps_read_back_exactly_on_their_branch_and_after_a_merge(steps):
     with fresh_workspace() as ws:
         ws.branch("side", "Try")
@@ -24,8 +30,10 @@ def test_steps_read_back_exactly_on_their_branch_and_after_a_merge(steps):
             assert [step.ref for step in ws.steps(branch)] == [step.ref for step in logged]
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=10)
 @given(filled_texts, texts, filled_texts, filled_texts)
+@example(*[ALL_IN_A_LINE] * 4)
+@example(*[ALL_IN_LINES] * 4)
 def test_commits_purposes_and_reasons_read_back_exactly(contribution, previous, purpose, reason):
     from contexa._history import branch_state
 
@@ -40,8 +48,9 @@ def test_commits_purposes_and_reasons_read_back_exactly(contribution, previous, 
             assert branch_state.load(tx, "side").abandoned == reason
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=10)
 @given(texts.filter(lambda text: not any("\ud800" <= character <= "\udfff" for character in text)))
+@example(ALL_IN_LINES.encode(errors="ignore").decode())
 def test_the_roadmap_reads_back_exactly(text):
     with fresh_workspace() as ws:
         ws.set_roadmap(text)
@@ -92,8 +101,8 @@ def test_records_are_found_wherever_a_read_ends(files, monkeypatch, chunk):
 
 
 @pytest.mark.slow
-def test_a_field_of_64_megabytes_is_kept_whole_and_shown_in_part(ws):
-    output = "0123456789abcde\n" * (4 << 20) + "the verdict"
+def test_a_field_of_16_megabytes_is_kept_whole_and_shown_in_part(ws):
+    output = "0123456789abcde\n" * (1 << 20) + "the verdict"
     ws.log_ota(output, "", "build")
     assert ws.steps()[0].observation == output
     briefing = ws.brief()

@@ -144,7 +144,7 @@ def serving(handler=Handler):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.script, server.requests, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
         server.asides, server.aside_reply = [], "An aside."
-        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}).start()
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}).start()
         try:
             yield server
         finally:
