@@ -65,6 +65,7 @@ def _away_from_home(tmp_path_factory):
         for name, value in away_from_home().items():
             patch.setenv(name, value)
         patch.setenv("CONTEXA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("GIT_CONFIG_SYSTEM", str(REPOSITORY / "tests/support/gitconfig"))
         yield
 
 

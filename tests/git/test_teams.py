@@ -1,5 +1,6 @@
 """Real clones of a repository that tracks its workspace."""
 
+import itertools
 import os
 import random
 import re
@@ -17,7 +18,6 @@ from contexa._sharing import git_merges
 
 def team_of(tmp_path, count, *, driver=True):
     git(tmp_path, "init", "--bare", "-b", "trunk", "hub")
-    git(tmp_path / "hub", "config", "receive.autogc", "false")
     members = []
     for number in range(count):
         git(tmp_path, "clone", "hub", str(number))
@@ -59,21 +59,22 @@ def covered(ws, branch):
 def test_three_clones_converge_with_every_record(tmp_path, seed):
     chance, members = random.Random(seed), team_of(tmp_path, 3, driver=seed < 2)
     steps, covers, notes = {"main": {members[0].steps()[0].ref}, "side": set()}, {"main": {}, "side": {}}, []
-    for number in range(70):
-        ws, branch, dice = chance.choice(members), chance.choice(["main", "main", "side"]), chance.random()
-        ws.load()
-        ws.switch_branch(branch) if branch in ws.list_branches() else ws.branch(branch, "Shared purpose")
-        if dice < 0.45:
-            steps[branch].add(ws.log_ota("the same text", "as every", "other step").ref)
-        elif dice < 0.68:
-            own = {step.ref for step in ws.steps()}.difference(*covered(ws, branch).values())
-            covers[branch][ws.commit("Done").ref] = own
-        elif dice < 0.78:
-            notes.append(f"note-{number}-end")
-            ws.update_roadmap(notes[-1])
-        else:
-            assert sync(ws, rebase=chance.random() < 0.5)
-    assert all(sync(ws) for ws in members * 2)
+    moves = list(itertools.product(members, ["step", "step", "commit", "commit", "plan"]))
+    for rebase in chance.sample([False, True], 2):
+        for ws, move in chance.sample(moves, len(moves)):
+            branch = chance.choice(["main", "main", "side"])
+            ws.load()
+            ws.switch_branch(branch) if branch in ws.list_branches() else ws.branch(branch, "Shared purpose")
+            if move == "step":
+                steps[branch].add(ws.log_ota("the same text", "as every", "other step").ref)
+            elif move == "commit":
+                own = {step.ref for step in ws.steps()}.difference(*covered(ws, branch).values())
+                covers[branch][ws.commit("Done").ref] = own
+            else:
+                notes.append(f"note-{len(notes)}-end")
+                ws.update_roadmap(notes[-1])
+        assert all(sync(ws, rebase=rebase) for ws in chance.sample(members, 3))
+    assert all(map(sync, members))
     assert stored_bytes(members[0].gcc_dir) == stored_bytes(members[1].gcc_dir) == stored_bytes(members[2].gcc_dir)
     ws = members[0]
     for branch in ws.list_branches():

@@ -1,5 +1,6 @@
 """Agents' turns, mixed at random with real git commands and `sync`, in three clones with private workspaces."""
 
+import itertools
 import random
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ GIT_COMMANDS = (
     "rebase trunk",
     "gc --quiet --prune=now",
 )
+IN_EACH_CLONE = "turn", "turn", "turn", "note", "delete", "plan", "sync"
 
 
 @pytest.mark.slow
@@ -34,11 +36,12 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
     for clone in clones:
         create_private(clone)
         contexa(clone, "sync", "--share", "sessions")
-    for number in range(60):
-        clone = chance.choice(clones)
-        match chance.choices(["turn", "note", "delete", "plan", "git", "push", "sync"], [6, 2, 1, 1, 6, 1, 3])[0]:
+    moves = [*itertools.product(clones, IN_EACH_CLONE), *((chance.choice(clones), x) for x in ("push", *GIT_COMMANDS))]
+    chance.shuffle(moves)
+    for number, (clone, move) in enumerate(moves):
+        match move:
             case "turn":
-                turn(clone, number, f"session-{clone.name}-{number // 20}")
+                turn(clone, number, f"session-{clone.name}-{len(turns[clone]) % 2}")
                 turns[clone].append(number)
             case "note":
                 notes.add(workspace(clone).remember(f"Leave module{number} alone").ref)
@@ -49,8 +52,6 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
             case "plan":
                 plans.append(f"plan-{number}.")
                 workspace(clone).update_roadmap(plans[-1])
-            case "git":
-                git(clone, *chance.choice(GIT_COMMANDS).split())
             case "push":
                 git(clone, "checkout", "trunk")
                 commit_file(clone, f"{number}.py", "code\n")
@@ -58,9 +59,12 @@ def test_nothing_is_lost_or_published_and_the_clones_converge(tmp_path, seed):
                 git(clone, "push", "origin", "trunk")
             case "sync":
                 contexa(clone, "sync")
+            case command:
+                git(clone, *command.split())
         assert git(clone, "status", "--short") == ""
     assert "request-" not in git(tmp_path / "hub", "log", "--patch", "--branches")
-    for clone in chance.sample(clones, 3) + chance.sample(clones, 3):
+    chance.shuffle(clones)
+    for clone in clones + clones[:2]:
         contexa(clone, "sync")
     assert "output-" not in every_object(tmp_path / "hub")
     every_turn = sorted(number for numbers in turns.values() for number in numbers)

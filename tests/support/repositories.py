@@ -41,7 +41,7 @@ def teammates_clone(folder, source, name):
 
 
 def clones_of_a_hub(tmp_path, count):
-    git(tmp_path, "clone", "--bare", "--config", "receive.autogc=false", repository(tmp_path / "seed"), "hub")
+    git(tmp_path, "clone", "--bare", repository(tmp_path / "seed"), "hub")
     for number in range(count):
         teammates_clone(tmp_path, "hub", str(number))
     return [tmp_path / str(number) for number in range(count)]
