@@ -10,6 +10,10 @@ from contexa._capture import readings
 AGENTS = SAMPLES / "agents"
 CALL = {"type": "tool_use", "id": "c1", "name": "bash", "input": {"command": "ls"}}
 RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "  a.py\r\n"}]}
+BOOKKEEPING = {
+    *("api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "attachment"),
+    *("call-started", "cost-state", "last-prompt", "mode", "token_usage_record", "tools-used"),
+}
 THE_SAME_RUN = {
     "openai-chat": CHAT,
     "anthropic": {
@@ -103,7 +107,10 @@ def test_a_coding_agents_own_transcript(ws, client, requests, calls, first_resul
 def test_importing_after_every_line_gives_what_one_import_does(ws, tmp_path, client):
     whole, growing = AGENTS / client / "transcript.jsonl", tmp_path / "growing.jsonl"
     lines = whole.read_bytes().splitlines(keepends=True)
-    for count in range(12, len(lines) + 1):
+    kinds = [json.loads(line).get("type") for line in lines]
+    for count, kind in enumerate(kinds[11:], 12):
+        if kind in BOOKKEEPING and kind in kinds[11 : count - 1]:
+            continue  # it adds nothing to the line before, so one cut after its kind will do
         growing.write_bytes(b"".join(lines[:count]))
         ws.import_transcript(growing)
     again = ws.import_transcript(whole)

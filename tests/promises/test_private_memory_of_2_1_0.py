@@ -34,6 +34,7 @@ def as_2_1_0_left_it(folder, *, in_gits_folder=False, sample=SAMPLE):
         for name in "objects", "refs":
             (root / ".git" / name).mkdir()
     if (folder / ".git").exists():
+        (folder / ".git/info").mkdir(exist_ok=True)
         (folder / ".git/info/exclude").write_text("/.GCC\n")
     return folder
 
@@ -73,11 +74,12 @@ def test_the_running_sessions_next_event_moves_it(tmp_path, place, monkeypatch):
 @pytest.mark.posix("it forks a process for each kill")
 @pytest.mark.parametrize("how", ["kill", "full disk"])
 def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(tmp_path, how, monkeypatch, kill_at):
-    empty = repository(tmp_path / "empty", "--template=")
-    (empty / ".git/info").mkdir()
+    empty = repository(tmp_path / "empty")
+    more_of_a_kind = ".gitattributes", ".local/recorded-by-", ".local/sessions/3f", ".local/sessions/bd"
+    files = {path: text for path, text in json.loads(SAMPLE).items() if not path.startswith(more_of_a_kind)}
     for at in itertools.count(0, 1 if how == "kill" else 3):
         monkeypatch.setenv("CONTEXA_HOME", str(tmp_path / f"data-{at}"))
-        folder = as_2_1_0_left_it(shutil.copytree(empty, tmp_path / str(at)))
+        folder = as_2_1_0_left_it(shutil.copytree(empty, tmp_path / str(at)), sample=json.dumps(files))
         if how == "kill":
             was_reached = kill_at(at, private_memory.move, locations.locate(str(folder)))
         else:

@@ -33,7 +33,8 @@ def failing(at, how):
 
     with pytest.MonkeyPatch.context() as patch:
         for name in "write", "pwrite", "fsync", "rename", "replace", "mkdir", "unlink", "rmdir", "ftruncate":
-            if hasattr(os, name):  # Windows has no `pwrite`
+            # Windows has no `pwrite`, and a kill before an `fsync` leaves what one before the next call does.
+            if hasattr(os, name) and (name, how) != ("fsync", "kill"):
                 patch.setattr(os, name, wrap(name, getattr(os, name)))
         patch.setattr(Table, "_write", wrap("_write", Table._write))
         yield reached
