@@ -154,6 +154,14 @@ def test_one_that_came_in_a_copy_of_the_project_waits_to_be_chosen(tmp_path, cop
     assert_moved(folder)
 
 
+def test_one_that_came_in_a_copy_can_be_left_alone_although_its_owner_had_chosen_it(tmp_path):
+    theirs = as_2_1_0_left_it(repository(tmp_path / "theirs"))
+    (theirs / ".git/contexa").mkdir(exist_ok=True)
+    (theirs / ".git/contexa/.chosen").write_text("1\n")
+    contexa(folder := shutil.copytree(theirs, tmp_path / "copy"), "on", "--private")
+    assert "Never round" not in contexa(folder, "context")
+
+
 def test_what_a_pull_had_just_overwritten_comes_from_its_spare(tmp_path):
     theirs, mine = repository(tmp_path / "theirs"), tmp_path / "mine"
     git(tmp_path, "clone", theirs, mine)
