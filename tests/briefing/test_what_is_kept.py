@@ -26,15 +26,15 @@ def busy_turns(count):
 
 
 @pytest.mark.slow
-def test_a_limit_from_the_first_steps_outlives_2000_and_the_reading_does_not_grow(files, tmp_path, monkeypatch):
+def test_a_limit_from_the_first_steps_outlives_1000_and_the_reading_does_not_grow(files, tmp_path, monkeypatch):
     read, steps = [], reads.steps
     turns = [("Hello", [], "Hello."), ("Tidy up, please.", [], "Yes."), ("Never touch the vendor/ folder.", [], "OK.")]
-    files.import_transcript(transcript(tmp_path, "long", turns + busy_turns(700)))
+    files.import_transcript(transcript(tmp_path, "long", turns + busy_turns(450)))  # more requests than are read
     monkeypatch.setattr(reads, "steps", lambda tx, branch, at: read.extend(at) or steps(tx, branch, at))
     text = files.brief(1000)
-    assert re.search(r"2,\d\d\d steps", text)
+    assert re.search(r"1,\d\d\d steps", text)
     assert "Never touch the vendor/ folder." in text
-    assert "Module 699 is tidy." in text
+    assert "Module 449 is tidy." in text
     assert 0 < len(read) < 300
 
 

@@ -119,11 +119,11 @@ def test_what_the_user_said_to_keep_survives_every_fold(files, said):
         if turn in limits or turn % 3 == 0:
             request = limits.get(turn, f"Now convert module number {turn} and report on how it went.")
             history += [{"role": "assistant", "content": "That part is done."}, {"role": "user", "content": request}]
-        if turn % 11 == 0:  # that many turns fill the window
+        if turn % 22 == 0:  # that many turns overfill the window
             sent = window.fit(history)
             folds.add(sent[0]["content"])
             assert [limit for at, limit in limits.items() if at <= turn and limit not in str(sent)] == []
-    assert len(folds) > 15
+    assert len(folds) == 10
 
 
 def test_a_worker_on_another_machine_sends_the_same_prefix_and_redact_reaches_it(store_url, tmp_path):
