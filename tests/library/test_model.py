@@ -95,11 +95,12 @@ TestMemory.settings = settings(max_examples=8, stateful_step_count=25)
 
 @pytest.mark.parametrize("mishap", MISHAPS)
 def test_merges_in_a_circle_with_a_mishap_before_each_move(mishap):
-    memory, main, first, second = Memory(), 0, 1, 2
+    memory, (main, first, second, third) = Memory(), range(4)
     log = partial(memory.log, ("\x1b[31mseen\r\n---" * 20, "", ""))
     moves = [log, memory.branch, log, log, memory.commit, memory.branch, log, partial(memory.merge, first, second)]
     moves += [partial(memory.merge, second, main), log, partial(memory.reopen, first), memory.commit]
     moves += [partial(memory.merge, first, main), partial(memory.merge, main, first), log, memory.commit]
+    moves += [memory.branch, log, partial(memory.merge, third, first)]
     for move in moves:
         for branch in range(len(memory.steps)):
             memory.suffer(branch, mishap)

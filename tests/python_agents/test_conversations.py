@@ -126,6 +126,17 @@ def test_what_the_user_said_to_keep_survives_every_fold(files, said):
     assert len(folds) == 10
 
 
+def test_a_folds_commit_is_told_once_its_steps_are_too_old_to_be_read(files):
+    window, history = Window(files, 4000), [{"role": "user", "content": "Port the parser to Rust"}]
+    history += exchange("first", "look", {}, "ok", "The root cause is a stale index.")
+    for turn in range(20):
+        history += exchange(f"long{turn}", "look", {}, f"line {turn} " * 90)
+    assert "Folded" not in window.fit(history)[0]["content"]
+    for turn in range(160):
+        history += exchange(f"short{turn}", "look", {}, "ok " * 20)
+    assert "Folded 20 steps. The root cause is a stale index." in window.fit(history)[0]["content"]
+
+
 def test_a_worker_on_another_machine_sends_the_same_prefix_and_redact_reaches_it(store_url, tmp_path):
     machines = [GCCWorkspace(tmp_path / name, store=store_url) for name in "ab"]
     machines[0].init()
