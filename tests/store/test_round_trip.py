@@ -101,8 +101,8 @@ def test_records_are_found_wherever_a_read_ends(files, monkeypatch, chunk):
 
 
 @pytest.mark.slow
-def test_a_field_of_16_megabytes_is_kept_whole_and_shown_in_part(ws):
-    output = "0123456789abcde\n" * (1 << 20) + "the verdict"
+def test_a_field_of_64_megabytes_is_kept_whole_and_shown_in_part(ws):
+    output = "0123456789abcde\n" * (4 << 20) + "the verdict"
     ws.log_ota(output, "", "build")
     assert ws.steps()[0].observation == output
     briefing = ws.brief()
