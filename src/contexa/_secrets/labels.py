@@ -105,12 +105,17 @@ def may_name_a_secret(text: str, lowered: str) -> bool:
         start = -1
         while (start := lowered.find(clue, start + 1)) >= 0:
             rest = text[start + 1 : start + 50]
-            after = rest.lstrip("abcdefghijklmnopqrstuvwxyz")
-            if not after or after[0].isalnum() or after[0] in "_-":
+            word = lower_case_start(rest)
+            after = rest[len(word) : len(word) + 1]
+            if not after or after.isalnum() or after in "_-":
                 return True
-            if _kind_of_word(clue[0] + rest.removesuffix(after), "admin", False):  # who may own any kind
+            if _kind_of_word(clue[0] + word, "admin", False):  # who may own any kind
                 return True
     return False
+
+
+def lower_case_start(text: str) -> str:
+    return text.removesuffix(text.lstrip("abcdefghijklmnopqrstuvwxyz"))
 
 
 def is_secret(match: re.Match[str]) -> bool:

@@ -72,7 +72,7 @@ _PHRASE = (
 )
 _NAMED_AFTERWARDS = r" (?:is|as) (?:my|the|our|your) (?:\w+ ){0,3}?(?i:(password)|token|key|secret)(?! ?\w{4})"
 
-_END_OF_A_NAME = r"(?:word|wd|phrase|code|d|s)?(?:value|string)?(?![a-z])"
+_ENDS_OF_A_NAME = {a + b for a in ("", "word", "wd", "phrase", "code", "d", "s") for b in ("", "value", "string")}
 _LETTER_BY_DIGIT = r"[A-Za-z][!-/@^_]?\d|\d[!-/@^_]?[A-Za-z]"
 _REACH = 160  # characters from a name, within which its value has one
 
@@ -96,7 +96,8 @@ def spans_in(text: str, lowered: str, names: list[str]) -> Iterator[tuple[int, i
         searched, position = lowered if clue.isascii() else text, 0
         while (start := searched.find(clue, position)) >= 0:
             position = start + len(clue)
-            if clue in labels.CLUES and not re.match(_END_OF_A_NAME, lowered[position : position + 20]):
+            rest_of_word = labels.lower_case_start(lowered[position : position + 20])
+            if clue in labels.CLUES and rest_of_word not in _ENDS_OF_A_NAME:
                 continue
             if not re.search(_LETTER_BY_DIGIT, text[position : position + _REACH]):
                 continue
