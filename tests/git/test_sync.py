@@ -308,6 +308,11 @@ def test_a_remote_with_a_push_url_of_its_own_shares_through_that(pair, hub, tmp_
     assert "is done" not in shared_text(hub)
 
 
+def test_it_connects_with_the_projects_own_settings(pair):
+    git(pair[0], "config", "protocol.file.allow", "never")
+    assert "transport 'file' not allowed" in contexa(pair[0], "sync", code=1)
+
+
 def test_it_works_among_the_variables_that_git_gives_a_hook(pair, hub, monkeypatch):
     contexa(pair[0], "commit", "The lexer is done")
     with monkeypatch.context() as in_a_hook:
