@@ -56,4 +56,4 @@ SECTIONS = {
     ),
 }
 NAMES = [name for rows in SECTIONS.values() for name, _, _ in rows]
-MODULES = {name: module for rows in SECTIONS.values() for name, module, _ in rows} | {"merge-driver": "sharing"}
+MODULES = {name: module for rows in SECTIONS.values() for name, module, _ in rows} | {"merge-driver": "merge_driver"}
