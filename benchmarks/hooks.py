@@ -37,7 +37,7 @@ from contexa._setup import programs
 from contexa._store import SHARED
 
 PROGRAMS = programs.for_client("claude-code", all_projects=True)
-STEPS_A_SESSION, ROUNDS = 34, 9
+STEPS_A_SESSION, ROUNDS = 34, 27
 TARGETS = {
     "A start, with another session in mid-turn": "≤ 4",
     "A request, with a recall": "≤ 3.5",
@@ -184,7 +184,7 @@ class Project:
 def idle_hook(table, project):
     """After `install`, the hook also runs where it has nothing to do."""
     project.run(None, PROGRAMS.contexa, "off")
-    for _ in range(3 * ROUNDS):
+    for _ in range(ROUNDS):
         project.fire("idle", "idle", "PostToolUse", tool_name="Bash", tool_response={"stdout": STEPS[0][0]})
         project.run("Python when idle", sys.executable, "-c", "pass")
     name = "A hook in a project that is off against `python -c pass`"
