@@ -1,4 +1,5 @@
 import inspect
+import shutil
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from helpers import observations
 
+from contexa import GCCWorkspace
 from contexa._home import lock
 
 
@@ -116,3 +118,14 @@ def test_a_file_is_replaced_although_another_program_is_reading_it(files):
     threading.Timer(0.2, reader.close).start()
     files.set_roadmap("Another plan")
     assert "Another plan" in (files.gcc_dir / "main.md").read_text()
+
+
+def test_a_step_that_another_port_numbered_before_our_merge_is_no_part_of_it(files):
+    files.branch("side", "Try it").log_ota("on the side", "t", "a")
+    time = files.steps("side")[0].timestamp[:19] + ".000001+00:00"
+    files.on("main").merge("side")
+    with open(files.gcc_dir / "branches/main/log.md", "a", encoding="utf-8", newline="") as log:
+        log.write(f"### Step 1 — {time}\n**Observation:** waited\n\n**Thought:** t\n\n**Action:** a\n\n---\n")
+    shutil.rmtree(files.gcc_dir / ".local")
+    steps = GCCWorkspace(files.root).steps("main")
+    assert [(step.observation, step.origin) for step in steps] == [("on the side", "side"), ("waited", "main")]

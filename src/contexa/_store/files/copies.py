@@ -16,10 +16,10 @@ def with_headings(
 
     Nothing marks the end of a merge: the copies last until a step that the merged branch does not have.
     """
-    heading, originals = None, None
+    heading, originals, is_ours = None, None, False
     for item in found:
         if isinstance(item, Heading):
-            heading, originals = item, None
+            heading, originals, is_ours = item, None, False
             continue
         if isinstance(item, ScannedRecord):
             if heading and not item.attrs:
@@ -27,10 +27,12 @@ def with_headings(
                     originals = _originals(folder, heading.branch, visiting)
                 if original := originals.get(_key(item)):
                     item = item._replace(id=original[0], attrs={"kind": original[1]})
-                elif int(item.label) > position or item.time[:19] > heading.time[:19]:
+                elif is_ours or int(item.label) > position or item.time[:19] > heading.time[:19]:
                     heading = None
             elif "merged" not in item.attrs:
                 heading = None
+            elif heading and item.attrs["merged"] == heading.time:
+                is_ours = True  # and so all its copies are marked
             position += 1
         is_copy = heading and isinstance(item, ScannedRecord) and "id" not in item.attrs
         yield item, heading.offset if heading and is_copy else 0
